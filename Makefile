@@ -1,0 +1,63 @@
+# `make` builds build/glovebox. docs/development.md describes the other targets.
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+MAKEFLAGS += --no-builtin-rules --jobs=$(shell nproc)
+
+LIBRARIES = libcurl jansson openssl libjwt sqlite3 libpq yaml-0.1 libcmark-gfm expat \
+            libh2o-evloop libseccomp
+LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES)))
+LDLIBS := $(shell pkg-config --silence-errors --libs $(LIBRARIES)) -lm
+
+WARN = -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wvla \
+       -Wstrict-prototypes -Wmissing-prototypes -Wimplicit-fallthrough \
+       -Wcast-qual -Wwrite-strings -Wnull-dereference -Werror
+HARDEN = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong \
+         -fstack-clash-protection -fcf-protection=full -ftrivial-auto-var-init=zero \
+         -fno-strict-aliasing -fno-strict-overflow -fno-delete-null-pointer-checks -fPIE
+SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+LANGUAGE = -std=c17 -D_GNU_SOURCE -I. $(LIBRARY_CFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(WARN) -g -pthread -ffile-prefix-map=$(CURDIR)=. -MMD -MP
+LINK_HARDEN = -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
+
+# Each file with a COMMAND() is linked whole; everything else comes from a library.
+SOURCES := $(sort $(wildcard base/*.c sandbox/*.c llm/*.c webhooks/*.c app/*/*.c))
+PROGRAM := app/cli/main.c $(filter app/cli/cmd_%.c,$(SOURCES))
+LIBRARY := $(filter-out $(PROGRAM),$(SOURCES))
+
+.PHONY: all clean
+all: build/glovebox
+
+clean:
+	rm -rf build
+
+# The compiler does not list the files that EMBED() names, so add them.
+define compile
+	@mkdir -p $(@D)
+	@echo "CC $@"
+	@$(COMPILE) $(1) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+	@sed -n 's|^EMBED(.*, "\(.*\)")$$|$@: \1\n\1:|p' $< >>$(@:.o=.d)
+endef
+
+build/obj/%.o: %.c
+	$(call compile,-O2 $(HARDEN))
+
+build/asan/%.o: %.c
+	$(call compile,-O1 $(SANITIZE))
+
+build/obj/libglovebox.a: $(LIBRARY:%.c=build/obj/%.o)
+build/asan/libglovebox.a: $(LIBRARY:%.c=build/asan/%.o)
+build/%/libglovebox.a:
+	@rm -f $@
+	@$(AR) rcsT $@ $^
+
+build/glovebox: $(PROGRAM:%.c=build/obj/%.o) build/obj/libglovebox.a
+	@echo "LD $@"
+	@$(CC) -pthread -pie $(LINK_HARDEN) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+build/asan/glovebox: $(PROGRAM:%.c=build/asan/%.o) build/asan/libglovebox.a
+	@echo "LD $@"
+	@$(CC) -pthread $(SANITIZE) -o $@ $^ $(LDLIBS)
+
+include $(wildcard mk/*.mk)
+-include $(shell find build/obj build/asan build/fuzz build/guest -name '*.d' 2>/dev/null)

@@ -1,0 +1,115 @@
+#include "base/log.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/deadline.h"
+#include "base/text.h"
+
+#define MESSAGE_MAX (2 * KIB)
+#define ID_SIZE 72
+
+/* Anything shorter would blank out ordinary words. */
+#define SECRET_MIN_LEN 8
+
+static const char *log_role;
+static enum log_level log_least = LOG_LEVEL_WARN;
+static _Thread_local char log_delivery[ID_SIZE];
+static _Thread_local char log_run[ID_SIZE];
+
+static pthread_mutex_t secrets_lock = PTHREAD_MUTEX_INITIALIZER;
+static char *secrets[64];
+static size_t secrets_added;
+
+void log_init(const char *role, enum log_level least)
+{
+    log_role = role;
+    log_least = least;
+}
+
+void log_set_ids(const char *delivery, const char *run)
+{
+    snprintf(log_delivery, sizeof log_delivery, "%s", delivery == NULL ? "" : delivery);
+    snprintf(log_run, sizeof log_run, "%s", run == NULL ? "" : run);
+}
+
+void log_hide(const char *secret)
+{
+    if (secret == NULL || strlen(secret) < SECRET_MIN_LEN)
+        return;
+    pthread_mutex_lock(&secrets_lock);
+    char **slot = &secrets[secrets_added++ % ARRAY_LEN(secrets)];
+    secret_free(*slot);
+    *slot = xstrdup(secret);
+    pthread_mutex_unlock(&secrets_lock);
+}
+
+static void blank_secrets(struct buf *message)
+{
+    pthread_mutex_lock(&secrets_lock);
+    for (size_t i = 0; i < ARRAY_LEN(secrets) && secrets[i] != NULL && message->len > 0; i++) {
+        size_t len = strlen(secrets[i]);
+        for (char *at = message->data; (at = strstr(at, secrets[i])) != NULL; at += len)
+            memset(at, '*', len);
+    }
+    pthread_mutex_unlock(&secrets_lock);
+}
+
+static void add_field(struct buf *line, const char *key, struct span value)
+{
+    if (value.len == 0)
+        return;
+    buf_addf(line, " %s=", key);
+    if (text_is_name(value, "-_./")) {
+        buf_add(line, value);
+        return;
+    }
+    AUTO_BUF safe = BUF_INIT(value.len * 3);
+    text_add_line(&safe, value);
+    buf_add_byte(line, '"');
+    for (size_t i = 0; i < safe.len; i++) {
+        if (safe.data[i] == '"' || safe.data[i] == '\\')
+            buf_add_byte(line, '\\');
+        buf_add_byte(line, safe.data[i]);
+    }
+    buf_add_byte(line, '"');
+}
+
+static void add_event(struct buf *line, enum log_level level, struct span message)
+{
+    static const char *const level_names[] = {"debug", "info", "warn", "error"};
+    int64_t now_ms = clock_unix_ms();
+    time_t seconds = now_ms / SECOND_MS;
+    struct tm utc;
+    char stamp[32];
+    strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &utc));
+    buf_addf(line, "time=%s.%03dZ level=%s role=%s", stamp, (int)(now_ms % SECOND_MS),
+             level_names[level], log_role);
+    add_field(line, "delivery", span_of(log_delivery));
+    add_field(line, "run", span_of(log_run));
+    add_field(line, "msg", message);
+}
+
+void log_at(enum log_level level, const char *fmt, ...)
+{
+    if (level < log_least)
+        return;
+    AUTO_BUF message = BUF_INIT(MIB);
+    va_list ap;
+    va_start(ap, fmt);
+    buf_vaddf(&message, fmt, ap);
+    va_end(ap);
+    blank_secrets(&message);
+
+    struct span shown = text_head(buf_span(&message), MESSAGE_MAX);
+    AUTO_BUF line = BUF_INIT(MESSAGE_MAX * 8);
+    if (log_role == NULL) {
+        buf_add_str(&line, "glovebox: ");
+        text_add_line(&line, shown);
+    } else {
+        add_event(&line, level, shown);
+    }
+    buf_add_byte(&line, '\n');
+    fputs(buf_str(&line), stderr);
+}
