@@ -1,0 +1,38 @@
+/* record.h: what happened in a review, gathered for its report.
+ * Any thread may call. All text is copied and repaired, and the totals capped. */
+#pragma once
+
+#include "base/json.h"
+#include "sandbox/sandbox.h"
+
+struct record;
+
+/* `send` gets each message that should leave at once, such as progress, one at
+ * a time. It does not own the message. */
+NONNULL_RESULT struct record *record_new(void (*send)(void *context, const json_t *message),
+                                         void *context);
+void record_free(struct record *record);
+DEFINE_CLEANUP(record)
+
+/* Milliseconds since the review began. */
+int64_t record_now_ms(const struct record *record);
+
+/* One short line for whoever is watching. */
+PRINTF(2, 3) void record_progress(struct record *record, const char *fmt, ...);
+
+/* A plain sentence for the report's `notes`. record_skipped also makes the
+ * review `partial`. Repeats are dropped. */
+PRINTF(2, 3) void record_note(struct record *record, const char *fmt, ...);
+PRINTF(2, 3) void record_skipped(struct record *record, const char *fmt, ...);
+
+/* Tokens spent since the last call. They are passed on at once, so that they
+ * count against a budget even if the review never ends. */
+void record_spend(struct record *record, int64_t input_tokens, int64_t output_tokens);
+
+void record_vm_started(struct record *record, const char *id, const char *purpose);
+void record_vm_ended(struct record *record, const char *id);
+void record_command(struct record *record, const char *vm, const char *command,
+                    const struct vm_result *result);
+
+/* Adds `status`, `notes`, `vms`, `commands` and `duration_ms`. */
+void record_report(struct record *record, json_t *report);

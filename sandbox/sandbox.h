@@ -1,0 +1,138 @@
+/* sandbox.h: microVMs that have no network card and never see a secret.
+ *
+ * A template is booted once for each image and size. Every VM is a child of a
+ * snapshot, with its own copy of the disk, the right time and fresh randomness.
+ * A sandbox and its snapshots may be used from any thread. A VM serves one call
+ * at a time; calls from other threads wait their turn. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/deadline.h"
+#include "base/strlist.h"
+
+/* Commands run as this user, who owns both folders. */
+#define GUEST_USER "runner"
+#define GUEST_HOME "/home/runner"
+#define GUEST_WORK "/work"
+
+enum sandbox_backend { SANDBOX_AUTO, SANDBOX_FIRECRACKER, SANDBOX_QEMU };
+
+struct sandbox_options {
+    const char *data_dir;
+    const char *image_dir;
+    enum sandbox_backend backend;
+    const char *firecracker; /* its path, or NULL to look on PATH */
+    bool allow_emulation;
+    unsigned cpus;
+    uint64_t memory_bytes;
+    uint64_t disk_bytes;
+    unsigned max_vms; /* on the whole host */
+};
+
+struct sandbox;
+struct snapshot;
+struct vm;
+
+/* Makes the caller PID 1 of a new PID namespace, so that the kernel ends every
+ * VMM with it. Call it before any thread starts. It returns in a child; the
+ * original process only waits, and exits with the child's status. Killing
+ * either, in any way, ends both. */
+MUST_USE bool sandbox_contain(struct error *err);
+
+/* Picks the backend, and removes what dead processes left behind. Starts no VM. */
+MUST_USE bool sandbox_open(const struct sandbox_options *options, struct sandbox **out,
+                           struct error *err);
+
+/* Free its VMs and snapshots first. */
+void sandbox_free(struct sandbox *sandbox);
+DEFINE_CLEANUP(sandbox)
+
+/* Waits until `lanes` of the host's VM slots are free at once, holding none
+ * meanwhile, and keeps them. Call it once, before any VM starts. A VM takes the
+ * slot of its lane, or a spare one of the host, or waits for either. So work
+ * cannot deadlock as long as no VM's holder waits for a VM of the same lane. */
+MUST_USE bool sandbox_reserve(struct sandbox *sandbox, unsigned lanes, struct deadline by,
+                              struct error *err);
+
+/* The image's template, booted now if there is no sound one. */
+MUST_USE bool sandbox_template(struct sandbox *sandbox, const char *image, struct snapshot **out,
+                               struct error *err);
+
+/* Changes whenever the image, the guest programs, the VMM or the VM size do. */
+const char *snapshot_template_key(const struct snapshot *snapshot);
+
+/* VMs that were started from it live on. */
+void snapshot_free(struct snapshot *snapshot);
+DEFINE_CLEANUP(snapshot)
+
+/* The guest's only way out. Each connection that the guest's proxy opens is
+ * given to `serve` as a socket, on a thread of its own. The sandbox closes the
+ * socket afterwards, and caps how many are open. All that is read is hostile. */
+struct vm_gateway {
+    void (*serve)(void *context, int fd);
+    void *context;
+};
+
+struct vm_options {
+    unsigned lane;
+    struct deadline start_by;  /* how long to wait for a slot */
+    int64_t ttl_ms;            /* from its start; then the VM is killed */
+    struct vm_gateway gateway; /* without one, connections are closed at once */
+};
+
+MUST_USE bool vm_start(struct snapshot *parent, const struct vm_options *options, struct vm **out,
+                       struct error *err);
+
+/* Destroys the VM. Returns after every call of its gateway's `serve` has. */
+void vm_free(struct vm *vm);
+DEFINE_CLEANUP(vm)
+
+const char *vm_id(const struct vm *vm);
+
+/* Saves the VM, with its running processes, and frees it, even on failure. */
+MUST_USE bool vm_snapshot(struct vm *vm, struct snapshot **out, struct error *err);
+
+enum vm_stream { VM_STDOUT = 1, VM_STDERR = 2 };
+
+struct vm_command {
+    const char *const *argv; /* argv[0] is looked up on the guest's PATH */
+    const char *const *env;  /* "NAME=value", over the guest's defaults; may be NULL */
+    const char *directory;   /* NULL for GUEST_WORK */
+    struct span input;       /* standard input */
+    int64_t timeout_ms;      /* then all that it started is killed */
+
+    /* What it leaves running lives on, until the VM ends. The call returns when
+     * the command itself exits, even if others hold its output open. */
+
+    /* Output is both streams as they came, cut to its head and tail within
+     * `output_limit`, with the cut marked. With on_output, all of both streams
+     * goes there instead; returning false kills the command and fails the call. */
+    size_t output_limit;
+    bool (*on_output)(void *context, enum vm_stream stream, struct span bytes, struct error *err);
+    void *context;
+};
+
+struct vm_result {
+    int exit_code; /* 128 plus the signal for a kill; 127 if it cannot start */
+    bool timed_out;
+    bool out_of_memory; /* the guest's kernel killed part of it */
+    bool out_of_disk;   /* the scratch disk was full when it ended */
+    int64_t duration_ms;
+    struct buf output;
+    uint64_t output_bytes; /* before any cut */
+};
+
+/* AUTO_VM_RESULT result = {0}; */
+#define AUTO_VM_RESULT __attribute__((cleanup(vm_result_release))) struct vm_result
+void vm_result_release(struct vm_result *result);
+
+/* Succeeds whatever the command's fate. It fails when the VM does (a panic, a
+ * frozen agent, a broken channel, the end of its life), and names the cause. */
+MUST_USE bool vm_run(struct vm *vm, const struct vm_command *command, struct vm_result *result,
+                     struct error *err);
+
+/* Both act as GUEST_USER, on regular files only. Reading appends to `out`, and
+ * fails with ERR_NOT_FOUND or ERR_TOO_BIG without harm to the VM. Writing makes
+ * missing folders, and keeps the mode of a file that exists. */
+MUST_USE bool vm_read_file(struct vm *vm, const char *path, struct buf *out, struct error *err);
+MUST_USE bool vm_write_file(struct vm *vm, const char *path, struct span bytes, struct error *err);
