@@ -47,6 +47,20 @@ MUST_USE bool sandbox_open(const struct sandbox_options *options, struct sandbox
 void sandbox_free(struct sandbox *sandbox);
 DEFINE_CLEANUP(sandbox)
 
+/* What is in use, for `doctor` and the log. The strings live as long as the sandbox. */
+struct sandbox_facts {
+    const char *backend; /* "qemu" or "firecracker" */
+    const char *program;
+    bool kvm;          /* else emulation */
+    bool own_user;     /* each VMM has a user id of its own on the host */
+    bool cgroups;      /* cgroup v2 limits each VMM's CPU, memory and threads */
+    bool reflinks;     /* a fork shares its parent's disk blocks */
+    unsigned max_vms;  /* after the limit on memory */
+    char summary[256]; /* all of this as one line */
+};
+
+void sandbox_describe(const struct sandbox *sandbox, struct sandbox_facts *out);
+
 /* Waits until `lanes` of the host's VM slots are free at once, holding none
  * meanwhile, and keeps them. Call it once, before any VM starts. A VM takes the
  * slot of its lane, or a spare one of the host, or waits for either. So work
@@ -78,6 +92,7 @@ struct vm_options {
     struct deadline start_by;  /* how long to wait for a slot */
     int64_t ttl_ms;            /* from its start; then the VM is killed */
     struct vm_gateway gateway; /* without one, connections are closed at once */
+    bool to_be_saved;          /* vm_snapshot() needs it; the start then copies memory */
 };
 
 MUST_USE bool vm_start(struct snapshot *parent, const struct vm_options *options, struct vm **out,
@@ -89,7 +104,8 @@ DEFINE_CLEANUP(vm)
 
 const char *vm_id(const struct vm *vm);
 
-/* Saves the VM, with its running processes, and frees it, even on failure. */
+/* Saves a VM that was started `to_be_saved`, with its running processes, and
+ * frees it, even on failure. */
 MUST_USE bool vm_snapshot(struct vm *vm, struct snapshot **out, struct error *err);
 
 enum vm_stream { VM_STDOUT = 1, VM_STDERR = 2 };
@@ -99,6 +115,7 @@ struct vm_command {
     const char *const *env;  /* "NAME=value", over the guest's defaults; may be NULL */
     const char *directory;   /* NULL for GUEST_WORK */
     struct span input;       /* standard input */
+    const int *input_fd;     /* if not NULL, read in its place while the command runs */
     int64_t timeout_ms;      /* then all that it started is killed */
 
     /* What it leaves running lives on, until the VM ends. The call returns when
