@@ -1,0 +1,12 @@
+/* worker.h: the role that turns deliveries into jobs, jobs into review
+ * processes, and their reports into what people see on GitHub. */
+#pragma once
+
+#include "app/cli/settings.h"
+
+/* Checks every setting that the worker and its reviews read. */
+MUST_USE bool worker_check_settings(const struct settings *settings, struct error *err);
+
+/* Works until SIGTERM or SIGINT, then drains. Returns the exit status. Call it
+ * with no other thread running: it takes those signals itself. */
+int worker_main(const struct settings *settings);
