@@ -12,7 +12,6 @@
 #include "base/text.h"
 
 #define NAME_LIMIT 64
-#define MANIFEST_LIMIT MIB
 
 static bool is_name(const char *name)
 {
@@ -71,7 +70,7 @@ static bool pin(struct image *image, const char *path, struct error *err)
 static bool read_manifest(struct image *image, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s/" IMAGE_MANIFEST_FILE, image->directory);
-    AUTO_BUF text = BUF_INIT(MANIFEST_LIMIT);
+    AUTO_BUF text = BUF_INIT(IMAGE_MANIFEST_LIMIT);
     AUTO_JSON manifest = NULL;
     if (!fs_read(path, &text, err))
         return false;

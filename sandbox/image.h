@@ -11,6 +11,7 @@
 #define IMAGE_ROOT_FILE "root.erofs"
 #define IMAGE_MODULES_FILE "modules.cpio"
 #define IMAGE_MANIFEST_FILE "image.json"
+#define IMAGE_MANIFEST_LIMIT MIB
 
 /* The paths are absolute and free of links. They lead to the same bytes for as
  * long as the image is open, even if its name is rebuilt meanwhile. */
