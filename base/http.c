@@ -133,7 +133,11 @@ static int on_tick(void *context, curl_off_t down_total, curl_off_t down, curl_o
     if (up != x->uploaded)
         note_activity(x);
     x->uploaded = up;
-    return deadline_passed(x->idle_by);
+    if (x->request->is_cancelled != NULL && x->request->is_cancelled(x->request->context)) {
+        error_set(x->err, ERR_CLOSED, "the request was cancelled");
+        x->failed = true;
+    }
+    return x->failed || deadline_passed(x->idle_by);
 }
 
 static CURLcode trust_more(CURL *curl, void *tls, void *ca_file)

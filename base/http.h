@@ -35,6 +35,9 @@ struct http_request {
      * be NULL, and either ends the exchange by failing. */
     bool (*on_headers)(void *context, const struct http_response *response, struct error *err);
     bool (*on_body)(void *context, struct span bytes, struct error *err);
+
+    /* May be NULL. Asked about once a second; true ends it with ERR_CLOSED. */
+    bool (*is_cancelled)(void *context);
     void *context;
 };
 
