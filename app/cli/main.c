@@ -105,7 +105,9 @@ static int run(int argc, char **argv)
     }
     struct error err = {0};
     AUTO(settings) settings = NULL;
-    if (!settings_load(options.env_file, &settings, &err))
+    const char *const *wanted =
+        command->wanted_settings == NULL ? NULL : command->wanted_settings(argc, argv);
+    if (!settings_load(options.env_file, wanted, &settings, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
     return command->run(settings, argc, argv);
 }

@@ -16,8 +16,16 @@
 #define SECRET_MAX_BYTES (64 * KIB)
 
 struct settings {
-    json_t *values; /* names without the prefix; no value is empty */
+    json_t *values;            /* names without the prefix; no value is empty */
+    const char *const *wanted; /* while loading */
 };
+
+static bool has_prefix(struct span name, const char *const *prefixes)
+{
+    while (*prefixes != NULL && !span_starts(name, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
 
 /* A setting whose name ends like this is a secret, and may come from a file. */
 static bool is_secret(struct span name)
@@ -36,6 +44,8 @@ static bool is_secret(struct span name)
 static bool put(struct settings *s, struct span name, struct span value, struct error *err)
 {
     if (!span_skip(&name, PREFIX) || value.len == 0)
+        return true;
+    if (s->wanted != NULL && !has_prefix(name, s->wanted) && !span_ends(name, "_DIR"))
         return true;
     AUTO_FREE char *key = span_dup(name);
     if (!text_is_utf8(value) || span_has_byte(value, '\0'))
@@ -156,9 +166,11 @@ static bool settle_folders(struct settings *s, struct error *err)
     return settle_folder(s, "IMAGE_DIR", image_dir, err);
 }
 
-bool settings_load(const char *env_file, struct settings **out, struct error *err)
+bool settings_load(const char *env_file, const char *const *wanted, struct settings **out,
+                   struct error *err)
 {
     AUTO(settings) s = settings_import(NULL);
+    s->wanted = wanted;
     if ((env_file != NULL && !load_file(s, env_file, err)) || !load_environment(s, err) ||
         !load_secrets(s, err) || !settle_folders(s, err))
         return false;
@@ -181,10 +193,8 @@ json_t *settings_export(const struct settings *s, const char *const *prefixes)
     const char *name;
     json_t *value;
     json_object_foreach (s->values, name, value) {
-        for (const char *const *prefix = prefixes; *prefix != NULL; prefix++) {
-            if (span_starts(span_of(name), *prefix))
-                json_put_str(exported, name, json_string_value(value));
-        }
+        if (has_prefix(span_of(name), prefixes))
+            json_put_str(exported, name, json_string_value(value));
     }
     return exported;
 }

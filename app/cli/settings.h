@@ -9,8 +9,10 @@
 struct settings;
 
 /* Reads `env_file`, which may be NULL, then the environment, which wins. For
- * each NAME_FILE of a secret, the file's contents become NAME. */
-MUST_USE bool settings_load(const char *env_file, struct settings **out, struct error *err);
+ * each NAME_FILE of a secret, the file's contents become NAME. Unless
+ * `wanted` is NULL, only names that start with one of its prefixes are kept. */
+MUST_USE bool settings_load(const char *env_file, const char *const *wanted, struct settings **out,
+                            struct error *err);
 void settings_free(struct settings *s);
 DEFINE_CLEANUP(settings)
 
