@@ -1,0 +1,26 @@
+/* document.h: one YAML document as a tree, with limits on depth and on aliases. */
+#pragma once
+
+#include "base/span.h"
+
+enum node_type { NODE_NULL, NODE_TEXT, NODE_LIST, NODE_MAP };
+
+struct node {
+    enum node_type type;
+    size_t line;
+    char *text; /* of NODE_TEXT: UTF-8 with no NUL */
+
+    /* A list's items. In a map, keys and values take turns, and keys are text. */
+    const struct node **children;
+    size_t child_count;
+};
+
+struct document;
+
+/* The caller caps the size of `text`. Errors start with "line N". */
+MUST_USE bool document_parse(struct span text, struct document **out, struct error *err);
+void document_free(struct document *document);
+DEFINE_CLEANUP(document)
+
+/* NODE_NULL for an empty document. */
+const struct node *document_root(const struct document *document);
