@@ -1,6 +1,7 @@
 /* diff.h: a change, as parsed from git's output. Immutable once parsed. */
 #pragma once
 
+#include "base/crypto.h"
 #include "base/json.h"
 
 enum diff_status { DIFF_ADDED, DIFF_MODIFIED, DIFF_DELETED, DIFF_RENAMED };
@@ -25,11 +26,12 @@ struct diff_file {
     char *old_path; /* NULL unless renamed */
     enum diff_status status;
     uint32_t old_mode, new_mode; /* git's; 0 where the file is absent */
-    bool binary;                 /* by content, never by .gitattributes */
+    bool binary;                 /* by content or size, never by .gitattributes */
     bool too_large;              /* its hunks are past a limit, and left out */
     size_t additions, deletions;
     struct diff_hunk *hunks; /* with three lines of context, as on GitHub */
     size_t hunk_count;
+    char patch_id[SHA256_HEX_SIZE]; /* stays the same while the hunks only move */
 };
 
 #define DIFF_MODE_SUBMODULE 0160000U

@@ -1,0 +1,13 @@
+#include "app/review/diff.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    for (int cut = 0; cut < 2; cut++) {
+        struct error err = {0};
+        AUTO(diff) diff = NULL;
+        if (diff_parse(span_bytes(data, size), cut, &diff, &err))
+            json_decref(diff_to_json(diff));
+    }
+    return 0;
+}
