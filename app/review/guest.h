@@ -16,6 +16,11 @@ struct guest;
  * report: "check:test", "agent:security". The VM ends with the review's time. */
 MUST_USE bool guest_start(const struct review *review, struct snapshot *parent, enum lane lane,
                           const char *purpose, struct guest **out, struct error *err);
+
+/* The same for a VM that guest_snapshot() will save. It costs a copy of memory. */
+MUST_USE bool guest_start_to_save(const struct review *review, struct snapshot *parent,
+                                  enum lane lane, const char *purpose, struct guest **out,
+                                  struct error *err);
 void guest_free(struct guest *guest);
 DEFINE_CLEANUP(guest)
 
@@ -27,6 +32,15 @@ MUST_USE bool guest_snapshot(struct guest *guest, struct snapshot **out, struct 
  * `timeout_ms` of 0 means the config's. Output is cut to 64 KiB. */
 MUST_USE bool guest_sh(struct guest *guest, const char *script, const char *const *env,
                        int64_t timeout_ms, struct vm_result *result, struct error *err);
+
+/* Has later calls of guest_sh() keep this much output, for a parser. */
+void guest_keep_output(struct guest *guest, size_t limit);
+
+/* Runs one of our own commands, off the record and without the config's
+ * environment. Its failure is an error that quotes it. Appends the little that
+ * it prints to `output`, which may be NULL. */
+MUST_USE bool guest_tool(struct guest *guest, const char *const *argv, struct buf *output,
+                         struct error *err);
 
 /* Makes the checkout of one side in a child of `fetched`. It is an ordinary
  * git work tree, in which the other commits of the review can be named too. */

@@ -17,6 +17,9 @@ DEFINE_CLEANUP(record)
 /* Milliseconds since the review began. */
 int64_t record_now_ms(const struct record *record);
 
+/* Says that policy lets the review go ahead. */
+void record_started(struct record *record);
+
 /* One short line for whoever is watching. */
 PRINTF(2, 3) void record_progress(struct record *record, const char *fmt, ...);
 

@@ -29,6 +29,7 @@ struct review {
     char commits[2][COMMIT_ID_SIZE]; /* by side: the head, and the merge base */
     char base_tip[COMMIT_ID_SIZE];   /* where settings and guidance come from */
 
+    struct snapshot *template;
     struct snapshot *fetched; /* has those three commits; nothing has run in it */
     struct reader *reader;
     struct diff *diff; /* from the merge base to the head */
