@@ -2,12 +2,18 @@
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-MAKEFLAGS += --no-builtin-rules --jobs=$(shell nproc)
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += --jobs=$(shell nproc)
+endif
+
+# Debian's own, which has the python3-* packages.
+PYTHON = /usr/bin/python3
 
 LIBRARIES = libcurl jansson openssl libjwt sqlite3 libpq yaml-0.1 libcmark-gfm expat \
             libh2o-evloop libseccomp
-LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES)))
-LDLIBS := $(shell pkg-config --silence-errors --libs $(LIBRARIES)) -lm
+LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm
 
 WARN = -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wvla \
        -Wstrict-prototypes -Wmissing-prototypes -Wimplicit-fallthrough \
@@ -60,4 +66,4 @@ build/asan/glovebox: $(PROGRAM:%.c=build/asan/%.o) build/asan/libglovebox.a
 	@$(CC) -pthread $(SANITIZE) -o $@ $^ $(LDLIBS)
 
 include $(wildcard mk/*.mk)
--include $(shell find build/obj build/asan build/fuzz build/guest -name '*.d' 2>/dev/null)
+-include $(shell find build/obj build/asan build/fuzz build/guest build/tidy -name '*.d' 2>/dev/null)
