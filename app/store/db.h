@@ -58,6 +58,7 @@ struct db_value {
     enum db_type type;
     int64_t number;
     struct span bytes;
+    bool is_null; /* a NULL that has a type, which PostgreSQL cannot always infer */
 };
 
 /* Text is repaired to valid UTF-8 without NUL. A NULL string is SQL's NULL. */

@@ -29,6 +29,9 @@ DEFINE_CLEANUP(inbox)
 MUST_USE bool inbox_add(struct inbox *inbox, struct inbox_entry *entries, size_t count,
                         struct error *err);
 
+/* Checks that a delivery could be stored now. */
+MUST_USE bool inbox_probe(struct inbox *inbox, struct error *err);
+
 /* Deletes some of what is no longer needed. *more says that there is more. */
 MUST_USE bool inbox_prune(struct inbox *inbox, bool *more, struct error *err);
 
