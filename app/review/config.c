@@ -106,8 +106,8 @@ static bool check_name(const char *what, const struct node *name, const char *ex
     if (name->type == NODE_TEXT && text_is_name(span_of(name->text), extra) &&
         strlen(name->text) <= MAX_NAME_LEN)
         return true;
-    return mistake(name, err, "the name of %s takes up to %d letters, digits and \"%s\"", what,
-                   MAX_NAME_LEN, extra);
+    return mistake(name, err, "the name of %s takes up to %d ASCII letters, digits and \"%s\"",
+                   what, MAX_NAME_LEN, extra);
 }
 
 static bool add_variable(struct config *config, const struct node *at, struct span name,
@@ -171,8 +171,11 @@ static bool add_check(struct config *config, const char *name, const struct node
 static bool add_named_checks(struct config *config, const struct node *map, struct error *err)
 {
     for (size_t i = 0; i < map->child_count; i += 2) {
-        if (!check_name("a check", map->children[i], " -_.:/+()", err) ||
-            !add_check(config, map->children[i]->text, map->children[i + 1], err))
+        struct span name = span_of(map->children[i]->text);
+        if (name.len == 0 || name.len > MAX_NAME_LEN || text_has_control(name))
+            return mistake(map->children[i], err,
+                           "the name of a check is one line of 1 to %d bytes", MAX_NAME_LEN);
+        if (!add_check(config, name.data, map->children[i + 1], err))
             return false;
     }
     return true;

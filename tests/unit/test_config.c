@@ -24,7 +24,7 @@ static const char every_key[] = "image: big\n"
                                 "setup: npm ci\n"
                                 "build: ''\n"
                                 "services: |\n  ./db\n  ./cache\n"
-                                "checks:\n  test: &t npm test\n  again: *t\n"
+                                "checks:\n  test: &t npm test\n  再び: *t\n"
                                 "timeout: 30\n"
                                 "agents: [security, {name: sql, prompt: Mind the joins.}]\n"
                                 "ignore: [\"vendor/**\", \"!vendor/ours\"]\n"
@@ -42,7 +42,7 @@ static void assert_every_key(const struct config *c)
     assert_string_equal(c->build, "");
     assert_string_equal(c->services, "./db\n./cache");
     assert_int_equal(c->check_count, 2);
-    assert_string_equal(c->checks[1].name, "again");
+    assert_string_equal(c->checks[1].name, "再び");
     assert_string_equal(c->checks[1].command, "npm test");
     assert_int_equal(c->timeout_ms, 30000);
     assert_int_equal(c->agent_count, 2);
