@@ -40,6 +40,13 @@ char *gateway_git_failure(struct gateway *gateway);
 /* Closes the git route for good, and wipes its credentials. */
 void gateway_close_git(struct gateway *gateway);
 
+/* Learns where the registries are. Call it before the registries route is first
+ * opened; later calls, from any thread, do nothing. It may start one VM, with
+ * `options`, to ask the image's package managers. Their word is trusted, so
+ * `template` must be what sandbox_template() gave, never a later snapshot. */
+MUST_USE bool gateway_find_registries(struct gateway *gateway, struct snapshot *template,
+                                      const struct vm_options *options, struct error *err);
+
 /* Adds the "NAME=value" entries that point a guest's tools at the gateway. */
 void gateway_guest_env(struct gateway *gateway, struct strlist *env);
 
@@ -55,3 +62,10 @@ void gateway_session_open(struct gateway_session *session, enum gateway_route ro
 
 /* Appends the host names refused so far, each once. Their number is capped. */
 void gateway_session_refused(struct gateway_session *session, struct strlist *hosts);
+
+/* Adds what commands need, beyond gateway_guest_env(), for the route that is open. */
+void gateway_session_env(struct gateway_session *session, struct strlist *env);
+
+/* Why a download was first refused, with the setting that would allow it, for
+ * the caller to free; or NULL. It quotes a URL of the guest's choice. */
+char *gateway_session_advice(struct gateway_session *session);

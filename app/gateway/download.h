@@ -1,0 +1,17 @@
+/* download.h: carries out a request that the policy has granted. */
+#pragma once
+
+#include "app/gateway/cache.h"
+#include "app/gateway/policy.h"
+#include "app/gateway/upstream.h"
+
+struct downloader {
+    struct policy *policy;
+    struct upstream *upstream;
+    struct cache cache;
+};
+
+/* Answers x from the cache or the upstream, or fails with the reason to refuse
+ * a redirect on the way. */
+MUST_USE bool download(const struct downloader *downloader, const struct grant *grant,
+                       struct exchange *x, struct error *refusal);

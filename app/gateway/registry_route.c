@@ -1,0 +1,128 @@
+#include "app/gateway/registry_route.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "app/gateway/download.h"
+#include "app/gateway/download_hosts.h"
+#include "base/thread.h"
+
+struct registry_route {
+    struct gateway_config *config;
+    struct upstream *upstream;
+    char *answers_folder;
+    struct cache cache;
+
+    struct policy *by_settings;
+    struct policy *_Atomic complete; /* NULL until the package managers were asked */
+
+    pthread_mutex_t learning; /* held while asking them, or a registry */
+    bool knows_download_hosts[ECO_COUNT];
+};
+
+struct registry_route *registry_route_new(struct gateway_config *config, const char *folder,
+                                          struct upstream *upstream)
+{
+    struct registry_route *route = xcalloc(1, sizeof *route);
+    route->config = config;
+    route->upstream = upstream;
+    route->answers_folder = xasprintf("%s/registries", folder);
+    route->cache = (struct cache){xasprintf("%s/cache", folder), config->cache_bytes};
+    route->by_settings = policy_new(config, &(struct manager_answers){0});
+    pthread_mutex_init(&route->learning, NULL);
+    return route;
+}
+
+void registry_route_free(struct registry_route *route)
+{
+    if (route == NULL)
+        return;
+    policy_free(route->complete);
+    policy_free(route->by_settings);
+    gateway_config_free(route->config);
+    free(route->answers_folder);
+    free(route->cache.folder);
+    pthread_mutex_destroy(&route->learning);
+    free(route);
+}
+
+bool registry_route_find(struct registry_route *route, struct snapshot *template,
+                         const struct vm_options *options, struct error *err)
+{
+    LOCKED(&route->learning);
+    if (!route->config->registries || route->complete != NULL)
+        return true;
+    AUTO_MANAGER_ANSWERS answers = {0};
+    if (!managers_ask(route->answers_folder, template, options, &answers, err))
+        return false;
+    route->complete = policy_new(route->config, &answers);
+    for (size_t i = 0; i < ECO_COUNT; i++)
+        route->knows_download_hosts[i] = false;
+    return true;
+}
+
+static struct policy *policy_of(struct registry_route *route)
+{
+    struct policy *complete = route->complete;
+    return complete != NULL ? complete : route->by_settings;
+}
+
+/* These tools bring their own list of authorities. A list of one is also far
+ * quicker to load than the system's. */
+static void add_trust_env(struct strlist *env)
+{
+    static const char *const names[] = {"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT",
+                                        "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO"};
+    for (size_t i = 0; i < ARRAY_LEN(names); i++)
+        strlist_addf(env, "%s=" EGRESS_CA_PEM, names[i]);
+    strlist_add(env, "JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=" EGRESS_CA_JKS);
+}
+
+void registry_route_env(struct registry_route *route, struct strlist *env)
+{
+    add_trust_env(env);
+    if (!route->config->registries)
+        return;
+    struct policy *policy = policy_of(route);
+    policy_add_proxy_env(policy, env);
+    /* Corepack would otherwise take Yarn from Yarn's own site. */
+    if (policy_upstream(policy, ECO_NPM) != NULL)
+        strlist_addf(env, "COREPACK_NPM_REGISTRY=%s", policy_upstream(policy, ECO_NPM));
+}
+
+bool registry_route_has_host(struct registry_route *route, const char *host)
+{
+    return route->config->registries && policy_has_host(policy_of(route), host);
+}
+
+/* A registry is asked only once a guest seems to want one of its files. */
+static bool learn_download_hosts(struct registry_route *route, const struct exchange *x,
+                                 struct error *err)
+{
+    enum ecosystem ecosystem = ECO_COUNT;
+    if (!download_hosts_guess(x->target, &ecosystem))
+        return true;
+    LOCKED(&route->learning);
+    if (!route->knows_download_hosts[ecosystem] &&
+        !download_hosts_learn(policy_of(route), ecosystem, route->upstream, x, err))
+        return error_wrap(err, "asking the registry where it keeps its files");
+    route->knows_download_hosts[ecosystem] = true;
+    return true;
+}
+
+bool registry_route_serve(struct registry_route *route, struct exchange *x, struct error *refusal)
+{
+    if (!route->config->registries)
+        return error_set(refusal, ERR_REFUSED,
+                         "the operator has turned downloads off with GLOVEBOX_GATEWAY_REGISTRIES");
+    if (!exchange_is(x, "GET") && !exchange_is(x, "HEAD"))
+        return error_set(refusal, ERR_INVALID, "only GET and HEAD requests leave the sandbox");
+
+    struct downloader downloader = {policy_of(route), route->upstream, route->cache};
+    AUTO_GRANT grant = {0};
+    if (!policy_judge(downloader.policy, x->origin, x->target, &grant, refusal) &&
+        !(refusal->kind == ERR_REFUSED && learn_download_hosts(route, x, refusal) &&
+          policy_judge(downloader.policy, x->origin, x->target, &grant, refusal)))
+        return false;
+    return download(&downloader, &grant, x, refusal);
+}
