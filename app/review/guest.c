@@ -92,6 +92,7 @@ bool guest_sh(struct guest *guest, const char *script, const char *const *env, i
     AUTO_STRLIST merged = {0};
     strlist_add(&merged, "CI=true");
     gateway_guest_env(review->gateway, &merged);
+    gateway_session_env(guest->session, &merged);
     add_all(&merged, strlist_vector(&review->config->env));
     add_all(&merged, env);
 
