@@ -201,6 +201,7 @@ static const struct reader {
     {"merge_group", "checks_requested", EVENT_MERGE_REQUESTED, read_merge_group},
     {"merge_group", "destroyed", EVENT_MERGE_DESTROYED, read_merge_group},
     {"installation", "suspend", EVENT_SUSPENDED, NULL},
+    {"installation", "unsuspend", EVENT_UNSUSPENDED, NULL},
     {"installation", "deleted", EVENT_UNINSTALLED, NULL},
     {"installation_repositories", "removed", EVENT_REPOSITORIES_REMOVED, read_removed},
 };

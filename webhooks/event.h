@@ -15,6 +15,7 @@ enum event_kind {
     EVENT_MERGE_REQUESTED, /* a merge queue waits for checks */
     EVENT_MERGE_DESTROYED,
     EVENT_SUSPENDED,
+    EVENT_UNSUSPENDED,
     EVENT_UNINSTALLED,
     EVENT_REPOSITORIES_REMOVED,
 };

@@ -199,16 +199,18 @@ bool runs_latest_of_commit(struct db *db, enum run_kind kind, int64_t repository
 
 bool runs_save(struct db *db, const struct run *run, struct error *err)
 {
+    AUTO_BUF orders = BUF_INIT(COLUMN_JSON_LIMIT);
     AUTO_BUF request = BUF_INIT(COLUMN_JSON_LIMIT);
     AUTO_BUF report = BUF_INIT(COLUMN_JSON_LIMIT);
-    return db_exec(db,
-                   "UPDATE runs SET state = $2, repository = $3, head = $4, error = $5,"
-                   " request = $6, report = $7, finished_ms = {now} * $8 WHERE id = $1",
-                   DB_ARGS(db_str(run->id), db_str(run_state_name(run->state)),
-                           db_str(run->repository), db_str(run->head), db_str(run->error),
-                           column_from_json(run->request, &request),
-                           column_from_json(run->report, &report), db_int(!run_is_active(run))),
-                   err);
+    return db_exec(
+        db,
+        "UPDATE runs SET state = $2, repository = $3, head = $4, error = $5,"
+        " orders = $6, request = $7, report = $8, finished_ms = {now} * $9 WHERE id = $1",
+        DB_ARGS(db_str(run->id), db_str(run_state_name(run->state)), db_str(run->repository),
+                db_str(run->head), db_str(run->error), column_from_json(run->orders, &orders),
+                column_from_json(run->request, &request), column_from_json(run->report, &report),
+                db_int(!run_is_active(run))),
+        err);
 }
 
 bool runs_mark_started(struct db *db, const char *id, struct error *err)

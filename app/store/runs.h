@@ -101,8 +101,8 @@ MUST_USE bool runs_latest(struct db *db, enum run_kind kind, int64_t repository_
 MUST_USE bool runs_latest_of_commit(struct db *db, enum run_kind kind, int64_t repository_id,
                                     const char *head, struct run *out, struct error *err);
 
-/* Stores the run's state, name, head, error, request and report as they now
- * are. A final state also sets the time at which it finished. */
+/* Stores the run's state, name, head, error, orders, request and report as they
+ * now are. A final state also sets the time at which it finished. */
 MUST_USE bool runs_save(struct db *db, const struct run *run, struct error *err);
 
 MUST_USE bool runs_mark_started(struct db *db, const char *id, struct error *err);

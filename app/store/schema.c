@@ -61,7 +61,7 @@ static const char *const migrations[] = {
     "CREATE TABLE commands ("
     "  key TEXT PRIMARY KEY,"
     "  obeyed_ms BIGINT NOT NULL,"
-    "  run_id TEXT);"
+    "  run_id TEXT NOT NULL);"
 
     "CREATE TABLE spend ("
     "  repository_id BIGINT NOT NULL,"

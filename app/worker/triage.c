@@ -1,0 +1,144 @@
+#include "app/worker/triage.h"
+
+#include <string.h>
+
+#include "app/store/retention.h"
+#include "app/worker/obey.h"
+#include "app/worker/plan.h"
+#include "app/worker/upkeep.h"
+#include "base/log.h"
+
+/* If no word of its end comes, a suspension's runs are tried, and fail, after this. */
+#define SUSPENSION_MS (24 * HOUR_MS)
+
+/* How often to read a pull request that does not yet show the push that we were told of. */
+#define STALE_READS 3
+
+struct triage {
+    struct task *task;
+    struct event event;
+    struct origin origin;
+    struct github_pull pull;
+    struct error cause;
+};
+
+static bool follow_pull(struct db *db, void *context, struct error *err)
+{
+    const struct triage *t = context;
+    enum plan_urge urge = t->task->job.redelivered ? PLAN_AGAIN
+                          : t->event.reopened      ? PLAN_RESUME
+                                                   : PLAN_IF_NEW;
+    /* Pushes come in bursts, and only the last is worth a VM. */
+    int64_t delay_ms = t->event.before[0] ? t->task->worker->options.settle_ms : 0;
+    struct pull_state state = {0};
+    return plan_lock(db, &t->origin, &t->pull, &state, err) &&
+           plan_follow(db, &t->origin, &t->pull, state.paused, urge, delay_ms, err);
+}
+
+static bool triage_pull(struct triage *t, struct error *err)
+{
+    struct task *task = t->task;
+    if (!github_get_pull(task->repo, t->event.pull_number, &t->pull, err))
+        return false;
+
+    /* Either the API lags behind the event, or the push has been undone since. */
+    if (strcmp(t->pull.head_sha, t->event.before) == 0 &&
+        task->job.attempts < MIN_OF(STALE_READS, task->worker->options.attempts))
+        return error_set(err, ERR_UNAVAILABLE, "the pull request does not show the push yet");
+    return task_finish(task, follow_pull, t, err);
+}
+
+static bool forget_removed(struct db *db, const struct event *event, struct error *err)
+{
+    for (size_t i = 0; i < event->removed_count; i++) {
+        if (!retention_forget(db, event->installation_id, event->removed_ids[i], err))
+            return false;
+    }
+    return true;
+}
+
+/* For the events that say all there is to know. */
+static bool apply_event(struct db *db, void *context, struct error *err)
+{
+    const struct triage *t = context;
+    const struct event *event = &t->event;
+    switch (event->kind) {
+    case EVENT_MERGE_REQUESTED:
+        return plan_merge(db, &t->origin, event->head, event->base, false, err);
+    case EVENT_MERGE_DESTROYED:
+        return plan_cancel_merge(db, event->repository_id, event->head, err);
+    case EVENT_SUSPENDED:
+        return jobs_suspend(db, event->installation_id, SUSPENSION_MS, err);
+    case EVENT_UNSUSPENDED:
+        return jobs_unsuspend(db, event->installation_id, err);
+    case EVENT_UNINSTALLED:
+        return retention_forget(db, event->installation_id, 0, err);
+    case EVENT_REPOSITORIES_REMOVED:
+        return forget_removed(db, event, err);
+    default:
+        return true;
+    }
+}
+
+static bool act(struct triage *t, struct error *err)
+{
+    const struct event *event = &t->event;
+    if (event->repository && !task_open_repo(t->task, event->installation_id, event->repository_id,
+                                             event->repository, err))
+        return false;
+    switch (event->kind) {
+    case EVENT_PULL:
+        return triage_pull(t, err);
+    case EVENT_COMMENT:
+        return obey_comment(t->task, &t->origin, event, err);
+    case EVENT_RERUN:
+        return obey_rerun(t->task, &t->origin, event, err);
+    case EVENT_UNINSTALLED:
+    case EVENT_REPOSITORIES_REMOVED:
+        if (!task_finish(t->task, apply_event, t, err))
+            return false;
+        upkeep_sweep_cache(t->task->worker);
+        return true;
+    default:
+        return task_finish(t->task, apply_event, t, err);
+    }
+}
+
+static bool record_failure(struct db *db, void *context, struct error *err)
+{
+    const struct triage *t = context;
+    const struct event *event = &t->event;
+    if (event->kind == EVENT_PULL) {
+        /* A commit that has a review keeps the check of that review. */
+        AUTO_RUN known = {0};
+        if (!runs_latest_of_commit(db, RUN_REVIEW, event->repository_id, event->head, &known, err))
+            return false;
+        if (!known.id[0])
+            return plan_failed_review(db, &t->origin, event->pull_number, event->head,
+                                      t->cause.message, err);
+    }
+    return plan_record_failure(db, &t->origin, event->pull_number, t->cause.message, err);
+}
+
+void triage_event(struct task *task)
+{
+    const struct job *job = &task->job;
+    struct triage t = {.task = task};
+    bool parsed = event_parse(job->event, buf_span(&job->payload), &t.event, &t.cause);
+    t.origin = (struct origin){
+        .installation_id = t.event.installation_id,
+        .repository_id = t.event.repository_id,
+        .repository = t.event.repository ? t.event.repository : "",
+        .delivery = job->delivery,
+    };
+
+    bool done = parsed && task_may_try(task, &t.cause) && act(&t, &t.cause);
+    if (!done && !task_retry(task, &t.cause)) {
+        log_error("giving up on the %s event: %s", job->event, t.cause.message);
+        struct error err = {0};
+        if (!task_finish(task, record_failure, &t, &err))
+            log_error("recording that: %s", err.message);
+    }
+    github_pull_release(&t.pull);
+    event_release(&t.event);
+}
