@@ -11,7 +11,8 @@ struct github_pull {
     int64_t number;
     bool open;
     bool draft;
-    bool fork; /* the head is in another repository, or in a deleted one */
+    bool fork;          /* the head is in another repository, or in a deleted one */
+    int64_t updated_ms; /* Unix time; a push, an edit or a comment moves it */
     char *title;
     char *body;
     char *author;
