@@ -1,0 +1,214 @@
+#include "tests/unit/work_db.h"
+
+#include "app/worker/earlier.h"
+#include "app/worker/plan.h"
+
+static const struct origin origin = {1, 1, "acme/widgets", "guid"};
+static const struct pull_key key = {1, 1};
+
+static struct github_pull pull_at(char head)
+{
+    static char base_ref[] = "main";
+    return (struct github_pull){
+        .number = 1, .open = true, .base_ref = base_ref, .head_sha = {head}};
+}
+
+static void follow(struct github_pull pull, enum plan_urge urge)
+{
+    assert_ok(plan_follow(db, &origin, &pull, false, urge, 0, &err));
+}
+
+static void command(struct github_pull pull, bool full)
+{
+    AUTO_JSON orders = json_pack("{sb}", "full", full);
+    char id[RUN_ID_SIZE];
+    assert_ok(plan_command(db, &origin, &pull, RUN_REVIEW, orders, id, &err));
+}
+
+/* Ends the latest run as a worker would. `status` is that of its report. */
+static void end_run(enum run_state state, const char *status)
+{
+    AUTO_RUN run = {0};
+    assert_ok(runs_latest(db, RUN_REVIEW, 1, 1, &run, &err));
+    run.state = state;
+    run.report = status ? json_pack("{ss}", "status", status) : NULL;
+    assert_ok(runs_save(db, &run, &err) && db_exec(db, "DELETE FROM jobs", DB_NO_ARGS, &err));
+}
+
+/* The heads of all runs, oldest first, and of those that are to go ahead. */
+static void expect(const char *all, const char *live)
+{
+    AUTO(db_rows) rows = NULL;
+    assert_ok(
+        db_query(db,
+                 "SELECT head, (SELECT COUNT(*) FROM jobs WHERE run_id = runs.id AND stop = 0)"
+                 " FROM runs ORDER BY serial",
+                 DB_NO_ARGS, &rows, &err));
+    AUTO_BUF all_heads = BUF_INIT(KIB);
+    AUTO_BUF live_heads = BUF_INIT(KIB);
+    while (db_next(rows)) {
+        buf_add_str(&all_heads, db_column_str(rows, 0));
+        for (int64_t i = 0; i < db_column_int(rows, 1); i++)
+            buf_add_str(&live_heads, db_column_str(rows, 0));
+    }
+    assert_string_equal(buf_str(&all_heads), all);
+    assert_string_equal(buf_str(&live_heads), live);
+}
+
+TEST(only_the_latest_head_goes_ahead)
+{
+    follow(pull_at('a'), PLAN_IF_NEW);
+    follow(pull_at('a'), PLAN_AGAIN);
+    expect("a", "a");
+    follow(pull_at('b'), PLAN_IF_NEW);
+    expect("ab", "b");
+    follow(pull_at('a'), PLAN_IF_NEW);
+    expect("aba", "a");
+
+    end_run(RUN_COMPLETED, "completed");
+    struct github_pull retargeted = pull_at('a');
+    retargeted.base_ref = (char[]){"next"};
+    follow(retargeted, PLAN_IF_NEW);
+    expect("abaa", "a");
+}
+
+TEST(each_ending_needs_its_own_reason_to_run_again)
+{
+    static const struct {
+        enum run_state state;
+        int least_urge;
+    } endings[] = {
+        {RUN_SUPERSEDED, PLAN_IF_NEW}, {RUN_FAILED, PLAN_AGAIN}, {RUN_SKIPPED, PLAN_AGAIN},
+        {RUN_CANCELLED, PLAN_RESUME},  {RUN_COMPLETED, 99},      {RUN_PARTIAL, 99},
+    };
+    follow(pull_at('a'), PLAN_IF_NEW);
+    for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
+        for (int urge = PLAN_IF_NEW; urge <= PLAN_RESUME; urge++) {
+            end_run(endings[i].state, NULL);
+            follow(pull_at('a'), (enum plan_urge)urge);
+            assert_int_equal(number_from("SELECT COUNT(*) FROM jobs"),
+                             urge >= endings[i].least_urge);
+        }
+    }
+}
+
+TEST(a_report_that_exists_is_published_and_not_made_again)
+{
+    follow(pull_at('a'), PLAN_IF_NEW);
+    end_run(RUN_FAILED, "completed");
+    follow(pull_at('a'), PLAN_AGAIN);
+    expect("a", "a");
+    end_run(RUN_FAILED, "partial");
+    command(pull_at('a'), false);
+    expect("a", "a");
+    end_run(RUN_FAILED, "completed");
+    command(pull_at('a'), true);
+    expect("aa", "a");
+    end_run(RUN_FAILED, "failed");
+    follow(pull_at('a'), PLAN_AGAIN);
+    expect("aaa", "a");
+}
+
+TEST(a_draft_that_becomes_ready_is_not_lost)
+{
+    struct github_pull draft = pull_at('a');
+    draft.draft = true;
+    follow(draft, PLAN_IF_NEW);
+    follow(pull_at('a'), PLAN_IF_NEW);
+    expect("aa", "a");
+
+    /* Once policy has let it through, it goes on. */
+    assert_ok(db_exec(db, "UPDATE runs SET started_ms = 1", DB_NO_ARGS, &err));
+    follow(draft, PLAN_IF_NEW);
+    expect("aa", "a");
+}
+
+TEST(closing_cancels_and_reopening_at_once_reviews)
+{
+    struct github_pull closed = pull_at('a');
+    closed.open = false;
+    follow(pull_at('a'), PLAN_IF_NEW);
+    follow(closed, PLAN_IF_NEW);
+    follow(pull_at('a'), PLAN_IF_NEW);
+    expect("a", "");
+    follow(pull_at('a'), PLAN_RESUME);
+    expect("aa", "a");
+}
+
+TEST(a_push_while_paused_stops_the_old_review_and_starts_none)
+{
+    follow(pull_at('a'), PLAN_IF_NEW);
+    struct github_pull pushed = pull_at('b');
+    assert_ok(plan_follow(db, &origin, &pushed, true, PLAN_AGAIN, 0, &err));
+    expect("a", "");
+}
+
+TEST(a_command_is_not_doubled_and_approves_one_commit)
+{
+    command(pull_at('a'), false);
+    command(pull_at('a'), false);
+    follow(pull_at('a'), PLAN_AGAIN);
+    expect("a", "a");
+    follow(pull_at('b'), PLAN_IF_NEW);
+    AUTO_RUN run = {0};
+    assert_ok(runs_latest(db, RUN_REVIEW, 1, 1, &run, &err));
+    assert_false(json_true_at(run.orders, "commanded"));
+}
+
+TEST(a_transfer_moves_a_waiting_review_to_the_new_installation)
+{
+    follow(pull_at('a'), PLAN_IF_NEW);
+    struct origin moved = {2, 1, "other/widgets", "guid"};
+    struct github_pull pull = pull_at('a');
+    assert_ok(plan_follow(db, &moved, &pull, false, PLAN_IF_NEW, 0, &err));
+    assert_int_equal(number_from("SELECT installation_id FROM jobs WHERE stop = 0"), 2);
+}
+
+TEST(a_head_keeps_the_time_at_which_it_was_first_seen)
+{
+    struct pull_state pull = {0};
+    assert_ok(pulls_lock(db, key, 1, "a", 10, &pull, &err));
+    assert_ok(pulls_lock(db, key, 1, "a", 20, &pull, &err));
+    assert_int_equal(pull.head_ms, 10);
+    assert_ok(pulls_lock(db, key, 1, "b", 30, &pull, &err));
+    assert_int_equal(pull.head_ms, 30);
+}
+
+static json_t *parsed(const char *text)
+{
+    json_t *value = NULL;
+    assert_ok(json_parse(span_of(text), &value, &err));
+    return value;
+}
+
+TEST(findings_are_remembered_until_fixed_and_only_a_whole_review_covers)
+{
+    AUTO_JSON first = parsed("{\"files\": [{\"path\": \"a.c\", \"patch_id\": \"1\"}], \"findings\":"
+                             " [{\"fingerprint\": \"x\"}, {\"fingerprint\": \"y\"},"
+                             " {\"fingerprint\": \"z\", \"line\": 1}]}");
+    AUTO_JSON second = parsed("{\"files\": [{\"path\": \"a.c\", \"patch_id\": \"2\"}], \"fixed\":"
+                              " [\"x\"], \"findings\": [{\"fingerprint\": \"z\", \"line\": 2}]}");
+    AUTO_JSON expected =
+        parsed("{\"head\": \"a\", \"file_ids\": {\"a.c\": \"1\"}, \"findings\":"
+               " [{\"fingerprint\": \"y\"}, {\"fingerprint\": \"z\", \"line\": 2}]}");
+    AUTO_JSON after_first = earlier_after(NULL, first, "a", true);
+    AUTO_JSON after_second = earlier_after(after_first, second, "b", false);
+    assert_true(json_equal(after_second, expected));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        DB_TEST(only_the_latest_head_goes_ahead),
+        DB_TEST(each_ending_needs_its_own_reason_to_run_again),
+        DB_TEST(a_report_that_exists_is_published_and_not_made_again),
+        DB_TEST(a_draft_that_becomes_ready_is_not_lost),
+        DB_TEST(closing_cancels_and_reopening_at_once_reviews),
+        DB_TEST(a_push_while_paused_stops_the_old_review_and_starts_none),
+        DB_TEST(a_command_is_not_doubled_and_approves_one_commit),
+        DB_TEST(a_transfer_moves_a_waiting_review_to_the_new_installation),
+        DB_TEST(a_head_keeps_the_time_at_which_it_was_first_seen),
+        cmocka_unit_test(findings_are_remembered_until_fixed_and_only_a_whole_review_covers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
