@@ -5,6 +5,9 @@
 
 struct evidence;
 
+/* Checks the REVIEW_ settings that the evidence reads, for use at start-up. */
+MUST_USE bool evidence_check_settings(const struct settings *settings, struct error *err);
+
 /* Works out the steps, from the config or by detection, and prepares head:
  * checkout, setup, build, services. A step that fails is evidence; only a
  * failure of the sandbox is an error. */
@@ -16,7 +19,7 @@ DEFINE_CLEANUP(evidence)
 /* Runs the checks and reaches their verdicts. Call it once. */
 void evidence_run_checks(struct evidence *evidence);
 
-/* Adds `steps`, `checks`, `refused_egress` and any findings of its own. */
+/* Adds `steps`, `checks`, `refused_egress`, `new_tests` and any findings of its own. */
 void evidence_report(struct evidence *evidence, json_t *report);
 
 /* The rest is safe in any thread. */

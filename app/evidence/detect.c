@@ -1,0 +1,181 @@
+#include "app/evidence/detect.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define MAX_DEPTH 3
+#define MAX_FOLDERS 6
+
+struct ecosystem {
+    const char *name;
+    const char *manifests[6];
+    bool (*detect)(const struct tree *tree, struct project *project);
+    /* A folder often has several of these for one program, or a Makefile that
+     * only wraps another ecosystem's commands. So the first with a check wins. */
+    bool fallback;
+};
+
+static const struct ecosystem ecosystems[] = {
+    {"Node", {"package.json"}, detect_node, false},
+    {"Python",
+     {"pyproject.toml", "setup.py", "requirements.txt", "requirements-dev.txt"},
+     detect_python,
+     false},
+    {"Go", {"go.work", "go.mod"}, detect_go, false},
+    {"Rust", {"Cargo.toml"}, detect_rust, false},
+    {"Maven", {"pom.xml"}, detect_maven, false},
+    {"Meson", {"meson.build"}, detect_meson, true},
+    {"CMake", {"CMakeLists.txt"}, detect_cmake, true},
+    {"Autotools", {"configure.ac", "configure"}, detect_configure, true},
+    {"Make", {"GNUmakefile", "makefile", "Makefile"}, detect_make, true},
+};
+
+static const struct ecosystem bare_pytest = {"Python", {NULL}, detect_pytest, true};
+
+void detection_release(struct detection *found)
+{
+    for (size_t i = 0; i < found->count; i++)
+        project_release(&found->projects[i]);
+    free(found->projects);
+    strlist_release(&found->passed_over);
+    *found = (struct detection){0};
+}
+
+static bool try_ecosystem(const struct tree *tree, const char *folder, const struct ecosystem *kind,
+                          struct project *out)
+{
+    *out = (struct project){.ecosystem = kind->name, .folder = xstrdup(folder)};
+    if (kind->detect(tree, out))
+        return true;
+    project_release(out);
+    return false;
+}
+
+static bool has_checks(const struct detection *found, const char *folder)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        const struct project *project = &found->projects[i];
+        if (project->check_count > 0 && (folder == NULL || strcmp(project->folder, folder) == 0))
+            return true;
+    }
+    return false;
+}
+
+static void detect_folder(const struct tree *tree, const char *folder, struct detection *found)
+{
+    struct project build_only = {0};
+    for (size_t i = 0; i < ARRAY_LEN(ecosystems); i++) {
+        const struct ecosystem *kind = &ecosystems[i];
+        struct project project = {0};
+        if ((kind->fallback && has_checks(found, folder)) ||
+            tree_first(tree, folder, kind->manifests) == NULL ||
+            !try_ecosystem(tree, folder, kind, &project))
+            continue;
+        if (!kind->fallback || project.check_count > 0)
+            *ARRAY_PUSH(found->projects, found->count) = project;
+        else if (build_only.folder == NULL)
+            build_only = project;
+        else
+            project_release(&project);
+    }
+    if (build_only.folder != NULL && !has_checks(found, folder))
+        *ARRAY_PUSH(found->projects, found->count) = build_only;
+    else
+        project_release(&build_only);
+}
+
+static const struct ecosystem *ecosystem_of(const char *path)
+{
+    for (size_t i = 0; i < ARRAY_LEN(ecosystems); i++) {
+        for (const char *const *name = ecosystems[i].manifests; *name != NULL; name++) {
+            if (strcmp(path_name(path), *name) == 0)
+                return &ecosystems[i];
+        }
+    }
+    return NULL;
+}
+
+static size_t depth_of(const char *path)
+{
+    size_t depth = 0;
+    for (; *path != '\0'; path++)
+        depth += *path == '/';
+    return depth;
+}
+
+static bool is_side_folder(const char *path)
+{
+    static const char *const names[] = {"node_modules", "vendor",   "third_party", "third-party",
+                                        "external",     "deps",     "subprojects", "doc",
+                                        "docs",         "example",  "examples",    "samples",
+                                        "fixtures",     "testdata", "bench",       "benchmarks",
+                                        "fuzz",         "debian",   "templates",   NULL};
+    return path[0] == '.' || path_is_under(path, names) || text_has_control(span_of(path));
+}
+
+/* A workspace's members and a build's subfolders belong to the project above them. */
+static bool is_claimed(const struct detection *found, const char *path,
+                       const struct ecosystem *kind)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        const struct project *project = &found->projects[i];
+        if (project->check_count > 0 && span_starts(span_of(path), project->folder) &&
+            (kind->fallback || strcmp(project->ecosystem, kind->name) == 0))
+            return true;
+    }
+    return false;
+}
+
+static void detect_subfolders(const struct tree *tree, struct detection *found)
+{
+    /* What the root runs is taken to be the whole of the project's own testing. */
+    bool root_suffices = has_checks(found, "");
+    AUTO_STRLIST seen = {0};
+    for (size_t depth = 1; depth <= MAX_DEPTH; depth++) {
+        for (size_t i = 0; i < tree->files->len && found->passed_over.len < MAX_FOLDERS; i++) {
+            const char *path = tree->files->items[i];
+            const struct ecosystem *kind = depth_of(path) == depth ? ecosystem_of(path) : NULL;
+            if (kind == NULL || is_side_folder(path) || is_claimed(found, path, kind) ||
+                (root_suffices && path_is_test(path)))
+                continue;
+            AUTO_FREE char *folder = xstrndup(path, (size_t)(path_name(path) - path));
+            if (strlist_has(&seen, folder))
+                continue;
+            strlist_add(&seen, folder);
+            if (root_suffices || seen.len > MAX_FOLDERS)
+                strlist_add(&found->passed_over, folder);
+            else
+                detect_folder(tree, folder, found);
+        }
+    }
+}
+
+/* A project with no check is prepared only if it is at the root: it may be what
+ * another's checks rely on, and the agents use it. */
+static void drop_idle_subfolders(struct detection *found)
+{
+    bool any_checks = has_checks(found, NULL);
+    size_t kept = 0;
+    for (size_t i = 0; i < found->count; i++) {
+        struct project *project = &found->projects[i];
+        if (any_checks && project->check_count == 0 && project->folder[0] != '\0')
+            project_release(project);
+        else
+            found->projects[kept++] = *project;
+    }
+    found->count = kept;
+}
+
+void detect(const struct tree *tree, bool checks_given, struct detection *out)
+{
+    detect_folder(tree, "", out);
+    if (checks_given)
+        return;
+    detect_subfolders(tree, out);
+    struct project project = {0};
+    if (!has_checks(out, NULL) && try_ecosystem(tree, "", &bare_pytest, &project))
+        *ARRAY_PUSH(out->projects, out->count) = project;
+    drop_idle_subfolders(out);
+}

@@ -1,0 +1,63 @@
+/* Go, Rust and Maven: one tool fetches, builds and tests, workspaces included. */
+#include "app/evidence/project.h"
+#include "app/evidence/toml.h"
+
+static void pin_at_least(struct project *project, const char *tool, struct span version,
+                         const char *file)
+{
+    AUTO_FREE char *range = xasprintf(">=%.*s", SPAN_ARG(span_trim(version)));
+    project_pin(project, tool, span_of(range), file);
+}
+
+bool detect_go(const struct tree *tree, struct project *project)
+{
+    bool workspace = tree_has(tree, project->folder, "go.work");
+    const char *manifest = workspace ? "go.work" : "go.mod";
+    const char *packages = workspace ? "$(go list -m -f '{{.Path}}/...')" : "./...";
+    strlist_add(&project->tools, "go");
+    if (!tree_has(tree, project->folder, "vendor/modules.txt"))
+        project->setup = xstrdup("go mod download");
+    /* This compiles the tests too, once for all the VMs that will run them. */
+    project->build = xasprintf("go test -exec true -vet=off %s", packages);
+    AUTO_FREE char *test = xasprintf("go test -json %s", packages);
+    project_add_check(project, "test", test);
+
+    AUTO_FREE char *text = tree_text(tree, project->folder, manifest);
+    struct span rest = span_of(text);
+    for (struct span line; span_take_line(&rest, &line);) {
+        if (span_skip(&line, "go "))
+            pin_at_least(project, "go", line, manifest);
+    }
+    return true;
+}
+
+bool detect_rust(const struct tree *tree, struct project *project)
+{
+    strlist_add_all(&project->tools, "cargo", "rustc", NULL);
+    project->setup = xstrdup("cargo fetch");
+    project->build = xstrdup("cargo test --offline --workspace --no-run");
+    project_add_check(project, "test", "cargo test --offline --workspace --no-fail-fast");
+
+    AUTO_FREE char *manifest = tree_text(tree, project->folder, "Cargo.toml");
+    AUTO_FREE char *toolchain = tree_text(tree, project->folder, "rust-toolchain.toml");
+    struct span version = {0};
+    if (toml_key(span_of(manifest), "package", "rust-version", &version) ||
+        toml_key(span_of(manifest), "workspace.package", "rust-version", &version))
+        pin_at_least(project, "rustc", version, "Cargo.toml");
+    if (toml_key(span_of(toolchain), "toolchain", "channel", &version))
+        project_pin(project, "rustc", version, "rust-toolchain.toml");
+    project_pin_file(project, tree, "rustc", "rust-toolchain");
+    return true;
+}
+
+bool detect_maven(const struct tree *tree, struct project *project)
+{
+    (void)tree;
+    strlist_add_all(&project->tools, "mvn", "java", NULL);
+    /* Surefire downloads its runner only when it is about to run tests. So go
+     * that far, with a JVM that exits at once. Real faults show in the build. */
+    project->setup = xstrdup("mvn --batch-mode --quiet --fail-never -DargLine=-version test");
+    project->build = xstrdup("mvn --batch-mode --quiet --offline test-compile");
+    project_add_check(project, "test", "mvn --batch-mode --offline --fail-at-end test");
+    return true;
+}

@@ -1,0 +1,120 @@
+/* package.json, with npm, pnpm or yarn. */
+#include <string.h>
+
+#include "app/evidence/project.h"
+#include "base/text.h"
+
+enum manager { NPM, PNPM, YARN_CLASSIC, YARN_BERRY };
+
+struct node {
+    const struct tree *tree;
+    const char *folder;
+    const json_t *package;
+    enum manager manager;
+    struct span version; /* of the manager, from `packageManager`; may be empty */
+};
+
+static void choose_manager(struct node *node)
+{
+    struct span field = json_span_at(node->package, "packageManager");
+    struct span name = {0};
+    struct span version = {0};
+    span_take_field(&field, '@', &name);
+    span_take_field(&field, '+', &version);
+    if (text_is_name(version, ".-"))
+        node->version = version;
+
+    const struct tree *tree = node->tree;
+    bool unnamed = name.len == 0;
+    if (span_is(name, "pnpm") ||
+        (unnamed && (tree_has(tree, node->folder, "pnpm-lock.yaml") ||
+                     tree_has(tree, node->folder, "pnpm-workspace.yaml")))) {
+        node->manager = PNPM;
+    } else if (span_is(name, "yarn") || (unnamed && tree_has(tree, node->folder, "yarn.lock"))) {
+        bool berry = node->version.len > 0 ? !span_starts(node->version, "1.")
+                                           : tree_has(tree, node->folder, ".yarnrc.yml");
+        node->manager = berry ? YARN_BERRY : YARN_CLASSIC;
+    }
+}
+
+static const char *program(const struct node *node)
+{
+    return node->manager == NPM ? "npm" : node->manager == PNPM ? "pnpm" : "yarn";
+}
+
+/* pnpm and yarn come from the registry, in the version that the project names. */
+static char *setup_command(const struct node *node)
+{
+    if (node->manager == NPM) {
+        static const char *const locks[] = {"package-lock.json", "npm-shrinkwrap.json", NULL};
+        bool locked = tree_first(node->tree, node->folder, locks) != NULL;
+        return xasprintf("npm %s --no-audit --no-fund", locked ? "ci" : "install");
+    }
+    const char *package = node->manager == YARN_BERRY ? "@yarnpkg/cli-dist" : program(node);
+    const char *lock = node->manager == PNPM ? "pnpm-lock.yaml" : "yarn.lock";
+    const char *frozen = node->manager == YARN_BERRY ? " --immutable" : " --frozen-lockfile";
+    AUTO_FREE char *get = node->version.len > 0
+                              ? xstrdup("")
+                              : xasprintf("command -v %s >/dev/null || ", program(node));
+    return xasprintf("%snpm install --global --prefix ~/.local --no-audit --no-fund %s%s%.*s && "
+                     "%s install%s",
+                     get, package, node->version.len > 0 ? "@" : "", SPAN_ARG(node->version),
+                     program(node), tree_has(node->tree, node->folder, lock) ? frozen : "");
+}
+
+static bool has_workspaces(const struct node *node)
+{
+    return json_at(node->package, "workspaces") != NULL ||
+           tree_has(node->tree, node->folder, "pnpm-workspace.yaml");
+}
+
+/* `npm init` writes a test script that only fails. */
+static bool has_script(const struct node *node, const char *name)
+{
+    struct span script = json_span_at(json_at(node->package, "scripts"), name);
+    return script.len > 0 && !span_contains(script, "no test specified");
+}
+
+/* The root's script, or else that of each workspace. NULL if there is neither. */
+static char *script_command(const struct node *node, const char *name)
+{
+    static const char *const in_each[] = {
+        [NPM] = "npm run --workspaces --if-present",
+        [PNPM] = "pnpm --recursive --if-present run",
+        /* Yarn 1 stops at a workspace that lacks the script, and npm reads the same list. */
+        [YARN_CLASSIC] = "npm run --workspaces --if-present",
+        [YARN_BERRY] = "yarn workspaces foreach --all --topological run",
+    };
+    if (has_script(node, name))
+        return xasprintf("%s %s%s", program(node), strcmp(name, "test") == 0 ? "" : "run ", name);
+    return has_workspaces(node) ? xasprintf("%s %s", in_each[node->manager], name) : NULL;
+}
+
+bool detect_node(const struct tree *tree, struct project *project)
+{
+    AUTO_FREE char *text = tree_text(tree, project->folder, "package.json");
+    AUTO_JSON package = NULL;
+    struct error ignored = {0};
+    if (!json_parse(span_of(text), &package, &ignored))
+        return false;
+    struct node node = {.tree = tree, .folder = project->folder, .package = package};
+    choose_manager(&node);
+
+    strlist_add_all(&project->tools, "node", "npm", NULL);
+    project->setup = setup_command(&node);
+    project->build = script_command(&node, "build");
+    AUTO_FREE char *test = script_command(&node, "test");
+    if (test != NULL)
+        project_add_check(project, "test", test);
+    if (has_script(&node, "lint")) {
+        AUTO_FREE char *lint = script_command(&node, "lint");
+        project_add_check(project, "lint", lint);
+    }
+
+    project_pin_file(project, tree, "node", ".nvmrc");
+    project_pin_file(project, tree, "node", ".node-version");
+    project_pin(project, "node", json_span_at(package, "engines.node"), "package.json");
+    if (span_starts(json_span_at(package, "packageManager"), "npm@"))
+        project_pin(project, "npm", node.version, "package.json");
+    return true;
+}

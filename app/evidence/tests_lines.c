@@ -1,0 +1,129 @@
+/* Runners that print one line for each result. */
+#include "app/evidence/tests.h"
+#include "base/text.h"
+
+#define TAP_INDENT 4
+#define TAP_MAX_DEPTH 8
+
+/* The names that "# Subtest:" lines gave, by depth. */
+struct tap {
+    struct span subtests[TAP_MAX_DEPTH];
+    bool in_yaml;
+    size_t yaml_indent;
+};
+
+static bool starts_nocase(struct span s, const char *word)
+{
+    return span_is_nocase(span_head(s, span_of(word).len), word);
+}
+
+/* Cuts a directive off the description. False if the result does not count. */
+static bool cut_directive(struct span *description)
+{
+    for (size_t i = 0; i < description->len; i++) {
+        if (description->data[i] != '#' || (i > 0 && description->data[i - 1] == '\\'))
+            continue;
+        struct span directive = span_trim(span_tail(*description, description->len - i - 1));
+        if (starts_nocase(directive, "skip") || starts_nocase(directive, "todo"))
+            return false;
+        if (span_starts(directive, "time=")) {
+            description->len = i;
+            break;
+        }
+    }
+    return true;
+}
+
+/* Numbers shift when a test is added, so one names a test only if nothing else does. */
+static void note_tap_result(struct tests *run, const struct tap *tap, size_t depth,
+                            struct span rest, bool passed)
+{
+    rest = span_trim(rest);
+    uint64_t number = 0;
+    struct span after = rest;
+    bool numbered = span_take_decimal(&after, &number) && (after.len == 0 || after.data[0] == ' ');
+    if (numbered)
+        rest = span_trim(after);
+    span_skip(&rest, "- ");
+    if (!cut_directive(&rest))
+        return;
+
+    AUTO_BUF name = BUF_INIT((TAP_MAX_DEPTH + 1) * (TESTS_MAX_NAME + 3));
+    for (size_t i = 0; i < depth; i++) {
+        if (tap->subtests[i].len > 0) {
+            buf_add(&name, text_head(tap->subtests[i], TESTS_MAX_NAME));
+            buf_add_str(&name, " > ");
+        }
+    }
+    if (span_trim(rest).len > 0)
+        buf_add(&name, text_head(rest, TESTS_MAX_NAME));
+    else if (numbered)
+        buf_addf(&name, "test %llu", (unsigned long long)number);
+    else
+        return;
+    tests_note(run, buf_span(&name), passed);
+}
+
+/* A YAML block may quote output that looks like results. */
+static bool in_yaml_block(struct tap *tap, struct span text, size_t indent)
+{
+    if (tap->in_yaml && text.len > 0 && indent < tap->yaml_indent)
+        tap->in_yaml = false;
+    if (tap->in_yaml) {
+        tap->in_yaml = !(indent == tap->yaml_indent && span_is(text, "..."));
+        return true;
+    }
+    tap->in_yaml = indent > 0 && span_is(text, "---");
+    tap->yaml_indent = indent;
+    return tap->in_yaml;
+}
+
+static void parse_tap(struct tests *run, struct tap *tap, struct span line)
+{
+    size_t indent = 0;
+    while (span_skip(&line, " "))
+        indent++;
+    size_t depth = indent / TAP_INDENT;
+    if (in_yaml_block(tap, span_trim(line), indent) || indent % TAP_INDENT != 0 ||
+        depth >= TAP_MAX_DEPTH)
+        return;
+    if (span_skip(&line, "# Subtest: ")) {
+        tap->subtests[depth] = span_trim(line);
+        return;
+    }
+    bool passed = !span_skip(&line, "not ");
+    /* Plain `go test` prints "ok", two spaces and a tab. */
+    if (!span_skip(&line, "ok ") || span_starts(line, " \t"))
+        return;
+    note_tap_result(run, tap, depth, line, passed);
+    tap->subtests[depth] = span_of(NULL);
+}
+
+static void parse_automake(struct tests *run, struct span line)
+{
+    bool passed = span_skip(&line, "PASS: ") || span_skip(&line, "XFAIL: ");
+    if (passed || span_skip(&line, "FAIL: ") || span_skip(&line, "XPASS: "))
+        tests_note(run, line, passed);
+}
+
+static void parse_rust(struct tests *run, struct span line)
+{
+    bool passed = span_ends(line, " ... ok");
+    const char *ending = passed ? " ... ok" : " ... FAILED";
+    if (!span_skip(&line, "test ") || !span_ends(line, ending))
+        return;
+    tests_note(run, span_head(line, line.len - span_of(ending).len), passed);
+}
+
+void tests_parse_lines(struct tests *run, struct span output)
+{
+    struct tap tap = {0};
+    output = text_skip_bom(output);
+    for (struct span line; span_take_line(&output, &line);) {
+        parse_tap(run, &tap, line);
+        if (!tap.in_yaml) {
+            parse_automake(run, line);
+            parse_rust(run, line);
+        }
+    }
+}
