@@ -53,8 +53,8 @@ struct inbox_delivery {
     const char *fault;   /* NULL, or why there is no payload */
 };
 
-/* `db` is the worker's own DB_WRITE handle, and must outlive the reader. The
- * web role need not have run yet. */
+/* `db` is the worker's own handle, and must outlive the reader. Once a DB_WRITE
+ * handle has been here, a DB_READ one can count. The web role need not have run. */
 MUST_USE bool inbox_reader_open(const struct settings *settings, struct db *db,
                                 struct inbox_reader **out, struct error *err);
 void inbox_reader_free(struct inbox_reader *reader);
