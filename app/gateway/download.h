@@ -12,6 +12,6 @@ struct downloader {
 };
 
 /* Answers x from the cache or the upstream, or fails with the reason to refuse
- * a redirect on the way. */
+ * a redirect on the way, whose host then takes the place of x's. */
 MUST_USE bool download(const struct downloader *downloader, const struct grant *grant,
                        struct exchange *x, struct error *refusal);

@@ -16,7 +16,7 @@ struct exchange {
     const char *accept;
     const char *git_protocol;
 
-    char *host;   /* in lower case */
+    char *host;   /* in lower case; a refusal is recorded under it */
     char *origin; /* as in struct url */
 };
 

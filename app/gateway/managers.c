@@ -23,8 +23,8 @@
 #define QUESTION_ENV "COLUMNS=1000", "GOTOOLCHAIN=local", "npm_config_update_notifier=false"
 
 /* What makes the host's tools forget their configuration. */
-#define FACTORY_ENV                                                          \
-    "npm_config_userconfig=/dev/null", "npm_config_globalconfig=/dev/null/", \
+#define FACTORY_ENV                                                            \
+    "npm_config_userconfig=/dev/null", "npm_config_globalconfig=/nonexistent", \
         "PIP_CONFIG_FILE=/dev/null", "GOENV=off"
 
 /* These cannot print the setting, but name the registry when it is out of reach. */
