@@ -63,15 +63,31 @@ void sides_free(struct sides *sides)
     free(sides);
 }
 
+/* Call it holding no VM, since it may start one. */
+static bool find_registries(const struct sides *sides, struct error *err)
+{
+    const struct review *review = sides->review;
+    const struct vm_options options = {
+        .lane = LANE_TASK,
+        .start_by = review->by,
+        .ttl_ms = deadline_left_ms(review->by),
+    };
+    return sides->plan->steps[STEP_SETUP] == NULL ||
+           gateway_find_registries(review->gateway, review->template, &options, err);
+}
+
 /* The one place where the registries are opened. They close again whatever
  * happens, which also cuts off anything that setup left running. */
-static bool run_setup(struct guest *guest, const char *command, struct trial *out,
+static bool run_setup(const struct sides *sides, struct guest *guest, struct trial *out,
                       struct error *err)
 {
     struct gateway_session *session = guest_gateway(guest);
     gateway_session_open(session, GATEWAY_REGISTRIES);
-    bool ran = trial_step(guest, command, out, err);
+    bool ran = trial_step(guest, sides->plan->steps[STEP_SETUP], out, err);
     gateway_session_open(session, GATEWAY_CLOSED);
+    AUTO_FREE char *advice = gateway_session_advice(session);
+    if (advice != NULL && out->ending != END_PASSED)
+        record_note(sides->review->record, "%s", advice);
     return ran;
 }
 
@@ -86,7 +102,7 @@ static bool run_steps(const struct sides *sides, enum side side, struct guest *g
         record_progress(sides->review->record, "Running %s on %s", step_name(step),
                         side_name(side));
         AUTO_TRIAL trial = {0};
-        if (!(step == STEP_SETUP ? run_setup(guest, command, &trial, err)
+        if (!(step == STEP_SETUP ? run_setup(sides, guest, &trial, err)
                                  : trial_step(guest, command, &trial, err)))
             return error_wrap(err, "running %s", step_name(step));
         tally_add(&prepared->steps[step], &trial);
@@ -103,7 +119,8 @@ static void attempt(const struct sides *sides, enum side side, struct prepared *
     AUTO_FREE char *purpose = xasprintf("prepare:%s", side_name(side));
     AUTO(guest) guest = NULL;
     snapshot_free(TAKE(prepared->snapshot));
-    if (!guest_start_to_save(review, review->fetched, LANE_TASK, purpose, &guest, err) ||
+    if (!find_registries(sides, err) ||
+        !guest_start_to_save(review, review->fetched, LANE_TASK, purpose, &guest, err) ||
         !guest_checkout(guest, side, err) || !run_steps(sides, side, guest, prepared, err) ||
         !guest_snapshot(TAKE(guest), &prepared->snapshot, err))
         error_record_context(err, "preparing %s", side_name(side));
