@@ -1,0 +1,255 @@
+#include <string.h>
+
+#include "app/evidence/plan.h"
+#include "app/evidence/version.h"
+#include "tests/unit/unit.h"
+
+/* Paths and contents, taking turns. */
+#define FILES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define PIP "python3 -m pip install --user --break-system-packages --no-compile"
+#define PYTEST "python3 -m pytest --continue-on-collection-errors"
+#define NPM_TEST "{\"scripts\": {\"test\": \"mocha\"}}"
+
+static bool read_file(void *context, const char *path, struct buf *out)
+{
+    const char *const *files = *(const char *const **)context;
+    while (strcmp(files[0], path) != 0)
+        files += 2;
+    buf_add_str(out, files[1]);
+    return true;
+}
+
+static void describe_findings(const struct detection *found, struct buf *out)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        for (size_t p = 0; p < found->projects[i].pin_count; p++) {
+            const struct pin *pin = &found->projects[i].pins[p];
+            buf_addf(out, "pin: %s %s in %s\n", pin->tool, pin->range, pin->source);
+        }
+    }
+    for (size_t i = 0; i < found->passed_over.len; i++)
+        buf_addf(out, "passed over: %s\n", found->passed_over.items[i]);
+}
+
+/* The plan as lines of "name: command". */
+static char *plan_of(const char *config_text, const char *missing_tool, const char *const *files)
+{
+    AUTO(config) config = config_new();
+    struct error err = {0};
+    assert_ok(config_apply(config, "config", span_of(config_text), &err));
+    AUTO_STRLIST paths = {0};
+    AUTO_STRLIST missing = {0};
+    for (size_t i = 0; files[i] != NULL; i += 2)
+        strlist_add(&paths, files[i]);
+    strlist_add(&missing, missing_tool);
+
+    AUTO_DETECTION found = {0};
+    struct plan plan = {0};
+    detect(&(struct tree){&paths, read_file, &files}, config->checks_given, &found);
+    plan_compose(config, &found, &missing, &plan);
+    AUTO_BUF text = BUF_INIT(MIB);
+    for (enum step step = 0; step < STEP_COUNT; step++) {
+        if (plan.steps[step] != NULL)
+            buf_addf(&text, "%s: %s\n", step_name(step), plan.steps[step]);
+    }
+    for (size_t i = 0; i < plan.check_count; i++) {
+        const struct planned_check *check = &plan.checks[i];
+        buf_addf(&text, "%s: %s%s\n", check->name, check->missing_tool ? "(cannot) " : "",
+                 check->command);
+    }
+    describe_findings(&found, &text);
+    plan_release(&plan);
+    return buf_take(&text);
+}
+
+static void assert_plan(const char *const *files, const char *expected)
+{
+    AUTO_FREE char *plan = plan_of("", "", files);
+    assert_string_equal(plan, expected);
+}
+
+static void assert_plan_has(const char *const *files, const char *part)
+{
+    AUTO_FREE char *plan = plan_of("", "", files);
+    if (strstr(plan, part) == NULL)
+        fail_msg("no \"%s\" in:\n%s", part, plan);
+}
+
+TEST(nothing_is_made_up)
+{
+    assert_plan(FILES("README.md", "", "main.c", ""), "");
+    assert_plan(FILES("package.json", "{not json", "pyproject.toml", "[tool.ruff]\n"), "");
+    assert_plan(FILES("Makefile", "# test: soon\ntest := 1\nhelp:\n\techo test: x\n"), "");
+}
+
+TEST(make)
+{
+    assert_plan(FILES("Makefile", ".PHONY: test\r\ntest: sum\r\n\t./sum\r\n"), "test: make test\n");
+    assert_plan(FILES("Makefile", "CC := cc\n%.o: %.c\nall: sum\nlint check:: all\n"),
+                "build: make\ntest: make check\n");
+    assert_plan(FILES("GNUmakefile", "\xEF\xBB\xBF"
+                                     "all: sum test\ntest:\n"),
+                "test: make test\n");
+    assert_plan(FILES("Makefile", "sum: sum.c\n"), "build: make\n");
+}
+
+TEST(other_c_builds_win_over_make_if_they_have_tests)
+{
+    assert_plan_has(FILES("Makefile", "test:\n", "CMakeLists.txt",
+                          "project(x)\noption(X_BUILD_TESTS \"\" OFF)\noption(X_NO_TESTS \"\" "
+                          "OFF)\nenable_testing()\n"),
+                    "build: cmake -S . -B _glovebox -DX_BUILD_TESTS=ON && cmake --build");
+    assert_plan(FILES("Makefile", "test:\n", "CMakeLists.txt", "project(x)"), "test: make test\n");
+    assert_plan_has(
+        FILES("meson.build", "project('x', 'c')\nsubdir('tests')", "tests/meson.build", ""),
+        "test: meson test");
+    assert_plan_has(FILES("configure.ac", "", "Makefile.am", ""),
+                    "autoreconf -fi && ./configure; } && make");
+    assert_plan_has(FILES("configure", "", "Makefile.in", "check: all\n"), "{ ./configure; }");
+}
+
+TEST(python)
+{
+    assert_plan(FILES("sum.py", "", "tests/test_sum.py", ""),
+                "setup: command -v pytest >/dev/null || " PIP " pytest\ntest: " PYTEST "\n");
+    assert_plan_has(
+        FILES("pyproject.toml",
+              "[project]\nrequires-python = \">=3.9\"\n[project.optional-dependencies]\n"
+              "docs = []\ntesting = [\n  \"pytest\",\n]\n[dependency-groups]\ndev = []\n",
+              "requirements-dev.txt", "", "a_test.py", ""),
+        PIP " -e '.[testing]' --group dev -r requirements-dev.txt && ");
+    assert_plan_has(FILES("setup.py", "", "tests.py", "", ".python-version", "3.12\n"),
+                    PYTEST " tests.py\npin: python3 3.12 in .python-version\n");
+    assert_plan_has(FILES("pyproject.toml", "", "uv.lock", "", "test_a.py", ""),
+                    "uv sync --frozen");
+    assert_plan(FILES("Makefile", "test:\n", "test_a.py", ""), "test: make test\n");
+    assert_plan_has(FILES("Makefile", "test:\n", "setup.py", "", "test_a.py", ""), "test: " PYTEST);
+}
+
+TEST(node)
+{
+    assert_plan(
+        FILES("package.json",
+              "\xEF\xBB\xBF{\"scripts\": {\"test\": \"a\", \"lint\": \"b\", \"build\": \"c\"},"
+              "\"engines\": {\"node\": \">=22\"}}",
+              "package-lock.json", "", ".nvmrc", "v22.1.0\r\n"),
+        "setup: npm ci --no-audit --no-fund\nbuild: npm run build\ntest: npm test\n"
+        "lint: npm run lint\npin: node v22.1.0 in .nvmrc\npin: node >=22 in package.json\n");
+    assert_plan(
+        FILES("package.json", "{\"scripts\": {\"test\": \"echo Error: no test specified\"}}"),
+        "setup: npm install --no-audit --no-fund\n");
+    assert_plan_has(FILES("package.json", "{\"packageManager\": \"pnpm@9.1.0+sha512.ab\"}",
+                          "pnpm-lock.yaml", ""),
+                    " pnpm@9.1.0 && pnpm install --frozen-lockfile\n");
+    assert_plan_has(FILES("package.json", "{\"packageManager\": \"pnpm@$(ls)\"}"),
+                    " pnpm && pnpm install\n");
+    assert_plan_has(FILES("package.json", NPM_TEST, "yarn.lock", ""),
+                    "yarn install --frozen-lockfile\ntest: yarn test");
+    assert_plan_has(FILES("package.json", NPM_TEST, "yarn.lock", "", ".yarnrc.yml", ""),
+                    "yarn install --immutable");
+}
+
+TEST(a_workspace_is_one_project)
+{
+    assert_plan(
+        FILES("package.json", "{\"workspaces\": [\"packages/*\"]}", "packages/a/package.json",
+              NPM_TEST),
+        "setup: npm install --no-audit --no-fund\nbuild: npm run --workspaces --if-present build\n"
+        "test: npm run --workspaces --if-present test\n");
+    assert_plan(
+        FILES("Cargo.toml", "[workspace]\n[workspace.package]\nrust-version = '1.90'\n",
+              "a/Cargo.toml", ""),
+        "setup: cargo fetch\nbuild: cargo test --offline --workspace --no-run\n"
+        "test: cargo test --offline --workspace --no-fail-fast\npin: rustc >=1.90 in Cargo.toml\n");
+    assert_plan_has(
+        FILES("go.work", "go 1.30\n", "a/go.mod", ""),
+        "test: go test -json $(go list -m -f '{{.Path}}/...')\npin: go >=1.30 in go.work\n");
+    assert_plan_has(FILES("pom.xml", "", "core/pom.xml", ""), "test: mvn --batch-mode --offline");
+}
+
+TEST(subfolders)
+{
+    assert_plan(FILES("my app/package.json", NPM_TEST, "server/go.mod", "", "server/sub/Makefile",
+                      "test:\n", "examples/x/Cargo.toml", "", "tools/package.json", "{}"),
+                "setup: (cd './my app/' && npm install --no-audit --no-fund) &&\n(cd ./server/ && "
+                "go mod download)\n"
+                "build: cd ./server/ && go test -exec true -vet=off ./...\n"
+                "my app/test: cd './my app/' && npm test\nserver/test: cd ./server/ && go test "
+                "-json ./...\n");
+    assert_plan(
+        FILES("Makefile", "test:\n", "src/Makefile", "test:\n", "web/package.json", NPM_TEST),
+        "test: make test\npassed over: web/\n");
+    assert_plan_has(FILES("package.json", NPM_TEST, "go.mod", ""),
+                    "test: npm test\ntest (Go): go test");
+}
+
+TEST(each_step_is_detected_only_where_the_config_is_silent)
+{
+    const char *const *files =
+        FILES("package.json", "{\"scripts\": {\"test\": \"a\", \"build\": \"b\"}}");
+    AUTO_FREE char *checks = plan_of("checks: {unit: ./t}\nbuild: ''", "", files);
+    assert_string_equal(checks, "setup: npm install --no-audit --no-fund\nunit: ./t\n");
+    AUTO_FREE char *setup = plan_of("setup: ./s\nservices: ./db", "", files);
+    assert_string_equal(setup,
+                        "setup: ./s\nbuild: npm run build\nservices: ./db\ntest: npm test\n");
+}
+
+TEST(a_missing_tool_stops_only_its_own_project)
+{
+    AUTO_FREE char *plan = plan_of("", "go", FILES("package.json", NPM_TEST, "go.mod", ""));
+    assert_string_equal(plan, "setup: npm install --no-audit --no-fund\ntest: npm test\n"
+                              "test (Go): (cannot) go test -json ./...\n");
+}
+
+TEST(version_ranges)
+{
+    static const char *const inside[] = {"20",       "v20.19",        "20.x",  "*",
+                                         ">=18",     ">= 18.0.0 <21", "^20.1", "~20.19.0",
+                                         "16 || 20", "18 - 20",       "<=20",  ">=3.8, !=20.18.*",
+                                         "~=20.1",   "lts/iron",      "stable"};
+    static const char *const outside[] = {"22",          "20.19.1",  ">20",     "<20",
+                                          "^18 || >=22", "~20.1",    "14 - 18", ">=18,<20.19",
+                                          "!=20.*",      "~=20.1.0", "^20.20"};
+    struct span version = version_find(span_of("go1 node v20.19.2 linux"));
+    assert_true(span_is(version, "20.19.2"));
+    for (size_t i = 0; i < ARRAY_LEN(inside); i++) {
+        if (version_is_outside(version, span_of(inside[i])))
+            fail_msg("outside %s", inside[i]);
+    }
+    for (size_t i = 0; i < ARRAY_LEN(outside); i++) {
+        if (!version_is_outside(version, span_of(outside[i])))
+            fail_msg("inside %s", outside[i]);
+    }
+    assert_false(version_is_outside(span_of(NULL), span_of("22")));
+}
+
+TEST(test_files_are_known_by_name)
+{
+    static const char *const tests[] = {"tests/a.c",        "a/test_b.py", "b_test.go",
+                                        "c.spec.ts",        "test.sh",     "src/test/java/A.java",
+                                        "d/__tests__/e.js", "run-tests.sh"};
+    static const char *const others[] = {"src/latest.c", "contest/a.c", "tests/README.md",
+                                         "attest.go"};
+    for (size_t i = 0; i < ARRAY_LEN(tests); i++)
+        assert_true(path_is_test(tests[i]));
+    for (size_t i = 0; i < ARRAY_LEN(others); i++)
+        assert_false(path_is_test(others[i]));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nothing_is_made_up),
+        cmocka_unit_test(make),
+        cmocka_unit_test(other_c_builds_win_over_make_if_they_have_tests),
+        cmocka_unit_test(python),
+        cmocka_unit_test(node),
+        cmocka_unit_test(a_workspace_is_one_project),
+        cmocka_unit_test(subfolders),
+        cmocka_unit_test(each_step_is_detected_only_where_the_config_is_silent),
+        cmocka_unit_test(a_missing_tool_stops_only_its_own_project),
+        cmocka_unit_test(version_ranges),
+        cmocka_unit_test(test_files_are_known_by_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,103 @@
+#include <string.h>
+
+#include "app/evidence/finding.h"
+#include "app/evidence/supply.h"
+#include "tests/unit/unit.h"
+
+#define NPM_ENTRY(name, url)                                   \
+    "  \"node_modules/" name "\": {\n    \"resolved\": \"" url \
+    "\",\n    \"funding\": {\"url\": \"https://" name ".invalid\"}\n  },\n"
+#define PAD NPM_ENTRY("pad", "https://npm.invalid/pad/-/pad-1.0.0.tgz")
+
+static bool read_side(void *context, enum side side, const char *path, struct buf *out)
+{
+    (void)path;
+    const char *const *texts = context;
+    buf_add_str(out, texts[side]);
+    return true;
+}
+
+/* `expected` is each finding's line and title. With no `before`, the file is new. */
+static void assert_findings(const char *path, const char *before, const char *after,
+                            const char *expected)
+{
+    AUTO_FREE char *name = xstrdup(path);
+    struct diff_file file = {.path = name, .status = before == NULL ? DIFF_ADDED : DIFF_MODIFIED};
+    const char *texts[] = {[SIDE_HEAD] = after, [SIDE_BASE] = before};
+    AUTO_JSON findings = json_array();
+    assert_true(supply_review(&(struct diff){.files = &file, .file_count = 1},
+                              &(struct supply_files){read_side, texts}, findings));
+    AUTO_BUF text = BUF_INIT(MIB);
+    size_t i = 0;
+    const json_t *finding = NULL;
+    json_array_foreach (findings, i, finding)
+        buf_addf(&text, "%d %s\n", (int)json_int_at(finding, "line", 0),
+                 json_str_at(finding, "title"));
+    assert_string_equal(buf_str(&text), expected);
+}
+
+TEST(new_and_changed_install_hooks)
+{
+    assert_findings(
+        "web/package.json", "{\"scripts\": {\"install\": \"a\", \"prepare\": \"b\"}}",
+        "{\"scripts\": {\"install\": \"c\", \"prepare\": \"b\", \"test\": \"d\", \"postinstall\": "
+        "\"e\"}}",
+        "0 The install hook `install` is changed\n0 The install hook `postinstall` is new\n");
+    assert_findings("package.json", "{}",
+                    "{\"scripts\": {}, \"scripts\": {\"\\u0069nstall\": \"x\"}}",
+                    "0 The install hook `install` is new\n");
+    assert_findings("build.rs", NULL, "", "1 `build.rs` adds code that runs at install time\n");
+    assert_findings("build.rs", "", "fn main() {}", "");
+}
+
+TEST(an_upgrade_or_a_new_package_from_the_same_registry_is_quiet)
+{
+    assert_findings("package-lock.json", PAD,
+                    NPM_ENTRY("pad", "https://npm.invalid/pad/-/pad-2.0.0.tgz")
+                        NPM_ENTRY("new", "https://npm.invalid/new/-/new-1.0.0.tgz"),
+                    "");
+    assert_findings("package-lock.json", NULL, PAD, "");
+    assert_findings("requirements.txt", "six\n",
+                    "# https://docs.invalid\nsix  # see https://docs.invalid\n", "");
+    assert_findings("Cargo.lock",
+                    "name = \"a\"\nsource = \"git+https://git.invalid/me/a?rev=1#1\"\n",
+                    "name = \"a\"\nsource = \"git+https://git.invalid/me/a?rev=2#2\"\n", "");
+}
+
+TEST(entries_that_point_elsewhere)
+{
+    assert_findings("package-lock.json", PAD,
+                    NPM_ENTRY("pad", "https://npm.invalid:secret@other.invalid/pad.tgz"),
+                    "2 `pad` now comes from `https://other.invalid`\n");
+    assert_findings("package-lock.json", PAD,
+                    NPM_ENTRY("pad", "https://npm.invalid/bad/-/bad-1.0.0.tgz"),
+                    "2 `pad` now comes from `https://npm.invalid/bad`\n");
+    assert_findings("yarn.lock",
+                    "\"@s/a@^1\":\r\n  resolved \"https://npm.invalid/@s/a/-/a-1.tgz#1\"\r\n",
+                    "\"@s/a@^1\":\r\n  resolved \"http://npm.invalid/@s/a/-/a-1.tgz#1\"\r\n",
+                    "2 `@s/a` now comes from `http://npm.invalid/@s/a`\n");
+    assert_findings("Cargo.lock", "name = \"a\"\nsource = \"git+https://git.invalid/me/a#1\"\n",
+                    "name = \"a\"\nsource = \"git+https://git.invalid/you/a#1\"\n",
+                    "2 `a` now comes from `git+https://git.invalid/you/a`\n");
+    assert_findings(".npmrc", NULL, "registry=https://other.invalid/\n",
+                    "1 A dependency now comes from `https://other.invalid`\n");
+}
+
+TEST(untrusted_text_cannot_leave_its_code_span)
+{
+    AUTO_FREE char *code = finding_code(span_of("a` @everyone\n\n# <b>"));
+    assert_string_equal(code, "`a' @everyone  # <b>`");
+    AUTO_FREE char *empty = finding_code(span_of("\x1b[0m"));
+    assert_string_equal(empty, "` `");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(new_and_changed_install_hooks),
+        cmocka_unit_test(an_upgrade_or_a_new_package_from_the_same_registry_is_quiet),
+        cmocka_unit_test(entries_that_point_elsewhere),
+        cmocka_unit_test(untrusted_text_cannot_leave_its_code_span),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
