@@ -1,0 +1,13 @@
+/* reply.h: answers to commands, and to findings that are fixed. The caller frees each. */
+#pragma once
+
+#include "base/json.h"
+
+/* The `answer` or `run` of a report, or why there is none. */
+NONNULL_RESULT char *render_report_reply(const json_t *report);
+
+/* `unknown` is the word that was not understood, or NULL. */
+NONNULL_RESULT char *render_help(const char *unknown);
+
+NONNULL_RESULT char *render_text_reply(const char *text);
+NONNULL_RESULT char *render_fixed_reply(const char *commit);

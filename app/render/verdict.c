@@ -1,0 +1,134 @@
+#include "app/render/verdict.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "app/render/finding.h"
+#include "app/render/page.h"
+
+struct tally {
+    int64_t checks, broken, undecided, already_failing, flaky;
+    int64_t proven, unproven, high_regressions;
+};
+
+static bool is_pass(const json_t *check)
+{
+    return json_is_at(check, "verdict", "passed") || json_is_at(check, "verdict", "fixed");
+}
+
+static void count_check(struct tally *t, const json_t *check)
+{
+    t->checks++;
+    if (json_is_at(check, "verdict", "broken"))
+        t->broken++;
+    else if (json_is_at(check, "verdict", "already_failing"))
+        t->already_failing++;
+    else if (json_is_at(check, "verdict", "flaky"))
+        t->flaky++;
+    else if (!is_pass(check))
+        t->undecided++;
+}
+
+static struct tally tally_of(const json_t *report)
+{
+    struct tally t = {0};
+    size_t i;
+    const json_t *item;
+    json_array_foreach (json_at(report, "checks"), i, item)
+        count_check(&t, item);
+    json_array_foreach (json_at(report, "findings"), i, item) {
+        t.proven += finding_is_proven(item);
+        t.unproven += !finding_is_proven(item);
+        t.high_regressions +=
+            json_is_at(item, "proof", "regression") && json_is_at(item, "severity", "high");
+    }
+    return t;
+}
+
+static void add_clause(struct buf *title, int64_t count, const char *noun, const char *rest)
+{
+    if (count == 0)
+        return;
+    buf_add_str(title, title->len > 0 ? ", " : "");
+    page_add_count(title, count, noun);
+    buf_add_str(title, rest);
+}
+
+static void add_title(struct buf *title, const struct tally *t, bool partial, bool had_model)
+{
+    add_clause(title, t->broken, "check", " broken");
+    add_clause(title, t->proven, "fault", " proven");
+    add_clause(title, t->unproven, "unproven finding", "");
+    add_clause(title, t->undecided, "check", " without a result");
+    bool is_clean = title->len == 0;
+    if (is_clean && t->checks == 0 && !had_model)
+        buf_add_str(title, "no checks to run");
+    else if (is_clean && partial)
+        buf_add_str(title, "nothing found so far");
+    else if (is_clean && t->checks > t->already_failing + t->flaky)
+        add_clause(title, t->checks - t->already_failing - t->flaky, "check", " passed");
+    else if (is_clean)
+        buf_add_str(title, "nothing found");
+    if (is_clean && t->already_failing > 0)
+        buf_addf(title, ", %lld already failing", (long long)t->already_failing);
+    if (is_clean && t->flaky > 0)
+        buf_addf(title, ", %lld flaky", (long long)t->flaky);
+    buf_add_str(title, partial ? " (partial review)" : "");
+}
+
+static bool has_new_egress(const json_t *report)
+{
+    size_t i;
+    const json_t *refusal;
+    json_array_foreach (json_at(report, "refused_egress"), i, refusal) {
+        if (!json_true_at(refusal, "on_base_too"))
+            return true;
+    }
+    return false;
+}
+
+static struct verdict verdict_of_review(const json_t *report, bool partial)
+{
+    struct tally t = tally_of(report);
+    bool had_model = json_str_at(report, "model") != NULL;
+    struct verdict v = {.outcome = OUTCOME_PASSED, .breaks_a_check = t.broken > 0};
+    if (t.broken > 0 || t.high_regressions > 0)
+        v.outcome = OUTCOME_FAULTY;
+    else if (partial || t.undecided > 0 || (t.checks == 0 && !had_model))
+        v.outcome = OUTCOME_INCOMPLETE;
+    v.worth_a_comment =
+        partial || t.broken + t.undecided + t.proven + t.unproven > 0 || has_new_egress(report);
+
+    AUTO_BUF title = BUF_INIT(sizeof v.title);
+    add_title(&title, &t, partial, had_model);
+    snprintf(v.title, sizeof v.title, "%s", buf_str(&title));
+    v.title[0] = (char)toupper((unsigned char)v.title[0]);
+    return v;
+}
+
+struct verdict verdict_of(const json_t *report)
+{
+    static const struct {
+        const char *reason;
+        struct verdict verdict;
+    } held_back[] = {
+        {"draft", {.outcome = OUTCOME_WAITING, .title = "Waiting until it is ready for review"}},
+        {"approval", {.outcome = OUTCOME_WAITING, .title = "Waiting for a maintainer's approval"}},
+        {"author", {.outcome = OUTCOME_SKIPPED, .title = "Skipped because of its author"}},
+        {"label", {.outcome = OUTCOME_SKIPPED, .title = "Skipped because of a label"}},
+        {"branch", {.outcome = OUTCOME_SKIPPED, .title = "Skipped because of its branch"}},
+    };
+    bool partial = json_is_at(report, "status", "partial");
+    if (partial || json_is_at(report, "status", "completed"))
+        return verdict_of_review(report, partial);
+    for (size_t i = 0; json_is_at(report, "status", "skipped") && i < ARRAY_LEN(held_back); i++) {
+        if (json_is_at(report, "skipped", held_back[i].reason))
+            return held_back[i].verdict;
+    }
+    return (struct verdict){.outcome = OUTCOME_NOT_REVIEWED, .title = "The review could not run"};
+}
+
+bool verdict_is_review(enum outcome outcome)
+{
+    return outcome == OUTCOME_FAULTY || outcome == OUTCOME_INCOMPLETE || outcome == OUTCOME_PASSED;
+}
