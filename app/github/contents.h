@@ -3,7 +3,7 @@
 
 #include "base/http.h"
 
-/* Appends the file at `commit` to out, whose ceiling is the size cap.
+/* Appends the file at `commit` to out, whose ceiling is the size cap, up to 1 MiB.
  * `api_url` is the repository in GitHub's API, and `http` may be NULL.
  * A missing file or a folder is ERR_NOT_FOUND, and one past the cap ERR_TOO_BIG.
  * app.h describes the other errors. */

@@ -14,7 +14,7 @@
 MUST_USE bool github_publish_report(struct github_repo *repo, int64_t pull, const char *head_sha,
                                     const char *key, const json_t *report, struct error *err);
 
-/* The comment that gave a command. It gets at most one reply. */
+/* The comment that gave a command. It gets one reply, which a later one replaces. */
 struct github_comment {
     int64_t pull;
     int64_t id;

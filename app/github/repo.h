@@ -33,7 +33,7 @@ DEFINE_CLEANUP(github_repo)
  * if it named none and the caller's own back-off applies. */
 int64_t github_retry_after_ms(const struct github_repo *repo);
 
-/* These follow a rename or a transfer as soon as any call has succeeded, and
+/* These follow a rename or a transfer whenever a token is issued, and
  * are valid until the next call. */
 NONNULL_RESULT const char *github_repo_name(const struct github_repo *repo);
 NONNULL_RESULT const char *github_repo_git_url(const struct github_repo *repo);

@@ -125,7 +125,7 @@ def _complete(schema, value):
     if not isinstance(value, dict) or not shape.get("properties"):
         return value
     fields = shape["properties"]
-    blanks = {k: _blank(fields[k]) for k in shape.get("required", []) if k not in value}
+    blanks = {k: _blank(fields.get(k, {})) for k in shape.get("required", []) if k not in value}
     return blanks | {k: _complete(fields[k], v) if k in fields else v for k, v in value.items()}
 
 

@@ -126,6 +126,13 @@ def reply(request, pull, comment_id):
     return 201, pull.inline_comments[-1]
 
 
+@handles("pulls/update-review-comment", "pull_requests=write")
+def update_inline_comment(request, repo, comment_id):
+    comment = with_id([c for pull in repo.pulls for c in pull.inline_comments], comment_id)
+    comment["body"] = _checked_body(request.json["body"])
+    return 200, comment
+
+
 @handles("issues/list-comments", "pull_requests=read")
 def list_comments(request, pull):
     return 200, page(request, pull.comments)

@@ -126,10 +126,12 @@ class Pull:
         self.reviews, self.inline_comments, self.comments = [], [], []
         self.reactions = []  # each (comment id, content)
         self.heads = []
+        self.created = self.github.now()
         self.base_sha = repo.push(base)
         self._take_head()
 
     def _take_head(self):
+        self.updated = self.github.now()
         own_branch = [] if self.fork else [f"refs/heads/{self.head}"]
         self.heads.append(self.repo.push(self.head, f"refs/pull/{self.number}/head", *own_branch))
 
@@ -175,7 +177,7 @@ class Pull:
     def change(self, action, **attributes):
         """Such as change("ready_for_review", draft=False), or change("edited", base="next")."""
         was = {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}
-        vars(self).update(attributes)
+        vars(self).update(attributes, updated=self.github.now())
         if "base" not in attributes:
             return self.event(action)
         self.base_sha = self.repo.push(self.base)
@@ -204,8 +206,10 @@ class Pull:
         return self._said_inline(self.new_comment(body, author, "discussion_r") | place | fields)
 
     def new_comment(self, body, author, anchor):
-        number = self.github.new_id()
+        number, self.updated = self.github.new_id(), self.github.now()
         return {
+            "created_at": views.timestamp(self.updated),
+            "updated_at": views.timestamp(self.updated),
             "id": number,
             "body": body,
             "user": views.user(author),

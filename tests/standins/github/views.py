@@ -73,6 +73,8 @@ def pull(it):
         "user": user(it.author),
         "labels": [{"name": label} for label in it.labels],
         "html_url": it.url,
+        "created_at": timestamp(it.created),
+        "updated_at": timestamp(it.updated),
         "head": {"ref": it.head, "sha": it.head_sha, "repo": head_repository(it)},
         "base": {"ref": it.base, "sha": it.base_sha, "repo": repository(it.repo)},
     }

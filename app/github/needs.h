@@ -1,0 +1,10 @@
+/* needs.h: what the App must be granted. docs/github-app.md says why. */
+#pragma once
+
+#include "base/json.h"
+
+/* A new object of permission to "read" or "write", as GitHub names them. */
+NONNULL_RESULT json_t *github_needed_permissions(void);
+
+/* A new array of the events to subscribe to. */
+NONNULL_RESULT json_t *github_needed_events(void);
