@@ -18,7 +18,8 @@ struct machine {
     unsigned cpus;
     uint64_t memory_bytes;
     uint64_t disk_bytes;
-    bool kvm; /* /dev/kvm works */
+    const char *cgroup; /* may be NULL */
+    bool kvm;           /* /dev/kvm works */
     bool allow_emulation;
 
     /* From probe(). Templates are keyed by the program's file and by the version. */
@@ -81,6 +82,12 @@ struct backend {
      * The caller then ends the VMM and freezes those files. */
     bool (*save)(struct vmm *vmm, struct deadline by, struct error *err);
 };
+
+/* The backend that the options ask for, or the best that works. Fills in `machine`. */
+MUST_USE bool backend_choose(const struct sandbox_options *options, struct machine *machine,
+                             const struct backend **out, struct error *err);
+
+struct jail_limits backend_limits(const struct machine *machine);
 
 extern const struct backend qemu_backend;
 extern const struct backend firecracker_backend;

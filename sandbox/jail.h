@@ -19,6 +19,7 @@ struct jail_limits {
     unsigned cpus;
     uint64_t memory_bytes; /* the guest's; the jail adds room for the VMM */
     uint64_t file_bytes;   /* the largest file that it may write */
+    const char *cgroup;    /* from cgroup_find(); without it only file_bytes holds */
 };
 
 struct jail_spec {

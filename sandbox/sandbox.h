@@ -26,7 +26,12 @@ struct sandbox_options {
     unsigned cpus;
     uint64_t memory_bytes;
     uint64_t disk_bytes;
-    unsigned max_vms; /* on the whole host */
+    const char *cgroup; /* a delegated cgroup v2 folder, or NULL to look for one */
+
+    /* Shared by all processes with this data folder. 0 bytes means no limit. */
+    unsigned max_vms;
+    uint64_t max_memory_bytes;
+    uint64_t max_snapshot_bytes;
 };
 
 struct sandbox;
@@ -36,12 +41,16 @@ struct vm;
 /* Makes the caller PID 1 of a new PID namespace, so that the kernel ends every
  * VMM with it. Call it before any thread starts. It returns in a child; the
  * original process only waits, and exits with the child's status. Killing
- * either, in any way, ends both. */
+ * either, in any way, ends both. After a signal that can be caught, such as
+ * SIGTERM, the original process ends only when every VMM has. */
 MUST_USE bool sandbox_contain(struct error *err);
 
 /* Picks the backend, and removes what dead processes left behind. Starts no VM. */
 MUST_USE bool sandbox_open(const struct sandbox_options *options, struct sandbox **out,
                            struct error *err);
+
+/* Only removes the leftovers, as after killing a process that had a sandbox. */
+void sandbox_sweep(const char *data_dir);
 
 /* Free its VMs and snapshots first. */
 void sandbox_free(struct sandbox *sandbox);
@@ -55,7 +64,6 @@ struct sandbox_facts {
     bool own_user;     /* each VMM has a user id of its own on the host */
     bool cgroups;      /* cgroup v2 limits each VMM's CPU, memory and threads */
     bool reflinks;     /* a fork shares its parent's disk blocks */
-    unsigned max_vms;  /* after the limit on memory */
     char summary[256]; /* all of this as one line */
 };
 

@@ -6,7 +6,9 @@
  * are always of one version. */
 #pragma once
 
-#include "base/base.h"
+#include <errno.h>
+
+#include "base/frame.h"
 
 /* The guest listens on these vsock ports, or opens these virtio-serial ports. */
 #define WIRE_CALLS_VSOCK_PORT 52
@@ -22,6 +24,13 @@
 
 /* While a command runs, the agent is never silent for longer. */
 #define WIRE_HEARTBEAT_MS 2000
+
+/* On the console, before the reason why the agent gave up. */
+#define WIRE_LAST_WORDS "glovebox agent: "
+
+/* The error number for a file that is not a regular one. open() gives it too,
+ * for a socket and for a FIFO that has no reader. */
+#define WIRE_NOT_REGULAR ENXIO
 
 enum wire_type {
     /* Calls. Each is answered by WIRE_DONE or WIRE_FAILED, unless it says otherwise. */
@@ -58,3 +67,7 @@ enum wire_exit_flag {
     WIRE_EXIT_OUT_OF_MEMORY = 2,
     WIRE_EXIT_OUT_OF_DISK = 4,
 };
+
+/* frame_write(), but in one write: each costs the guest an interrupt. */
+MUST_USE bool wire_send(int fd, enum wire_type type, struct span body, struct deadline by,
+                        struct error *err);

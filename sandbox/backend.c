@@ -1,0 +1,42 @@
+#include "sandbox/backend.h"
+
+#include <cpuid.h>
+#include <fcntl.h>
+#include <linux/kvm.h>
+#include <sys/ioctl.h>
+
+#define CPUID_INTEL_VMX (1u << 5)
+#define CPUID_AMD_SVM (1u << 2)
+
+static bool cpu_can_virtualise(void)
+{
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    return (__get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & CPUID_INTEL_VMX) != 0) ||
+           (__get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx) && (ecx & CPUID_AMD_SVM) != 0);
+}
+
+static bool kvm_works(void)
+{
+    /* Some clouds offer a /dev/kvm that is made in software (PVM). An ordinary
+     * kernel never finishes booting on it. */
+    AUTO_FD kvm = cpu_can_virtualise() ? open("/dev/kvm", O_RDWR | O_CLOEXEC) : -1;
+    return kvm >= 0 && ioctl(kvm, KVM_GET_API_VERSION, 0) == KVM_API_VERSION;
+}
+
+bool backend_choose(const struct sandbox_options *options, struct machine *machine,
+                    const struct backend **out, struct error *err)
+{
+    machine->kvm = kvm_works();
+    if (options->backend == SANDBOX_FIRECRACKER)
+        return error_set(err, ERR_INVALID, "this build has no Firecracker backend");
+    *out = &qemu_backend;
+    return qemu_backend.probe(options, machine, err);
+}
+
+struct jail_limits backend_limits(const struct machine *machine)
+{
+    return (struct jail_limits){.cpus = machine->cpus,
+                                .memory_bytes = machine->memory_bytes,
+                                .file_bytes = MAX_OF(machine->memory_bytes, machine->disk_bytes),
+                                .cgroup = machine->cgroup};
+}
