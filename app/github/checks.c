@@ -4,8 +4,8 @@
 
 #include "app/github/session.h"
 #include "app/render/check_page.h"
+#include "app/render/headline.h"
 #include "app/render/markdown.h"
-#include "app/render/verdict.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -144,13 +144,13 @@ static bool conclude(struct github_repo *repo, int64_t id, enum github_conclusio
 bool github_check_report(struct github_repo *repo, int64_t id, const json_t *report,
                          struct error *err)
 {
-    struct verdict verdict = verdict_of(report);
+    struct headline headline = headline_of(report);
     struct render_links links = {github_repo_web_url(repo), json_str_at(report, "head")};
     AUTO_FREE char *summary = render_check_summary(report, links);
     AUTO_FREE char *text = render_check_log(report);
-    json_t *output = new_output(verdict.title, span_of(summary));
+    json_t *output = new_output(headline.title, span_of(summary));
     json_put(output, "text", json_text(span_of(text)));
-    return conclude(repo, id, conclusion_of_outcome[verdict.outcome], output, err);
+    return conclude(repo, id, conclusion_of_outcome[headline.outcome], output, err);
 }
 
 bool github_check_conclude(struct github_repo *repo, int64_t id, enum github_conclusion conclusion,

@@ -5,9 +5,9 @@
 #include "app/github/anchors.h"
 #include "app/github/marked.h"
 #include "app/render/finding.h"
+#include "app/render/headline.h"
 #include "app/render/reply.h"
 #include "app/render/summary.h"
-#include "app/render/verdict.h"
 #include "base/log.h"
 
 /* GitHub times out on a review with very many. The rest go in the summary. */
@@ -21,7 +21,7 @@ struct publication {
     struct github_repo *repo;
     int64_t pull;
     const json_t *report;
-    struct verdict verdict;
+    struct headline headline;
     struct render_links links;
     json_t *threads; /* the App's inline comments and replies, oldest first */
 };
@@ -108,7 +108,7 @@ static json_t *new_inline_comment(const json_t *finding)
  * nobody, so news that has no lines to go on also gets one. */
 static bool gather_news(const struct publication *p, json_t *comments)
 {
-    bool any = p->verdict.breaks_a_check && !json_is_at(p->report, "comments", "none");
+    bool any = p->headline.breaks_a_check && !json_is_at(p->report, "comments", "none");
     AUTO_JSON findings = findings_in_order(p->report);
     size_t i;
     const json_t *finding;
@@ -181,7 +181,7 @@ static bool put_summary(const struct publication *p, struct error *err)
     struct marker marker = marker_new("summary", NULL);
     struct summary summary = {p->report, is_inline, p};
     AUTO_FREE char *markdown = render_summary(&summary, p->links);
-    return marked_put(list_of(p, MARKED_COMMENT), 0, &marker, markdown, p->verdict.worth_a_comment,
+    return marked_put(list_of(p, MARKED_COMMENT), 0, &marker, markdown, p->headline.worth_a_comment,
                       err) ||
            error_wrap(err, "posting the summary");
 }
@@ -221,8 +221,8 @@ bool github_publish_report(struct github_repo *repo, int64_t pull, const char *h
                            const char *key, const json_t *report, struct error *err)
 {
     struct publication p = {
-        .repo = repo, .pull = pull, .report = report, .verdict = verdict_of(report)};
-    if (!verdict_is_review(p.verdict.outcome))
+        .repo = repo, .pull = pull, .report = report, .headline = headline_of(report)};
+    if (!outcome_is_review(p.headline.outcome))
         return true;
     if (!github_require_sha(head_sha, err) || !read_threads(&p, err))
         return false;

@@ -1,14 +1,14 @@
 #include "app/render/check_page.h"
 
+#include "app/render/headline.h"
 #include "app/render/summary.h"
-#include "app/render/verdict.h"
 
 #define ERROR_MAX_BYTES (4 * KIB)
 
 static void write_summary(const struct page *page, const void *report)
 {
-    enum outcome outcome = verdict_of(report).outcome;
-    if (verdict_is_review(outcome)) {
+    enum outcome outcome = headline_of(report).outcome;
+    if (outcome_is_review(outcome)) {
         summary_add(page, &(struct summary){.report = report});
     } else if (outcome == OUTCOME_NOT_REVIEWED) {
         struct span cause = json_span_at(report, "error");
@@ -49,6 +49,20 @@ static void add_run(const struct page *page, const json_t *named, bool on_base,
     page_add_output(page, json_span_at(named, "command"), json_span_at(result, "output"));
 }
 
+static void add_egress(const struct page *page, const json_t *report)
+{
+    AUTO_JSON hosts = json_array();
+    size_t i;
+    const json_t *refusal;
+    json_array_foreach (json_at(report, "refused_egress"), i, refusal)
+        json_array_append(hosts, json_at(refusal, "host"));
+    if (json_array_size(hosts) == 0)
+        return;
+    buf_add_str(page->out, "### Network\n\nThe code tried to reach ");
+    page_add_names(page, hosts);
+    buf_add_str(page->out, ", and was refused.\n\n");
+}
+
 static void write_log(const struct page *page, const void *report)
 {
     const json_t *checks = json_at(report, "checks");
@@ -67,6 +81,7 @@ static void write_log(const struct page *page, const void *report)
         add_run(page, step, json_is_at(step, "side", "base"), step);
     }
     page_add_left_out(page, json_array_size(steps), "more step");
+    add_egress(page, report);
 }
 
 char *render_check_log(const json_t *report)

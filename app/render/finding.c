@@ -29,6 +29,12 @@ bool finding_is_proven(const json_t *finding)
     return is_regression(finding) || json_is_at(finding, "proof", "reproduced");
 }
 
+bool finding_is_observed(const json_t *finding)
+{
+    return !finding_is_proven(finding) && json_is_at(finding, "agent", "evidence") &&
+           json_true_at(finding, "confirmed");
+}
+
 bool finding_is_important(const json_t *finding)
 {
     return finding_is_proven(finding) ||
@@ -67,8 +73,7 @@ static const char *label_of(const json_t *finding)
 {
     if (finding_is_proven(finding))
         return is_regression(finding) ? "Regression" : "Reproduced";
-    bool seen = json_is_at(finding, "agent", "evidence") && json_true_at(finding, "confirmed");
-    return seen ? "Observed" : "Unproven";
+    return finding_is_observed(finding) ? "Observed" : "Unproven";
 }
 
 /* The label comes first, and is the only bold type, so a title cannot pose as one. */

@@ -5,6 +5,9 @@
 
 bool finding_is_proven(const json_t *finding);
 
+/* The host saw it happen, with no model and no reproducer. */
+bool finding_is_observed(const json_t *finding);
+
 /* Proven, or high and confirmed. The rest are folded away. */
 bool finding_is_important(const json_t *finding);
 

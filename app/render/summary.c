@@ -2,7 +2,7 @@
 
 #include "app/render/checks.h"
 #include "app/render/finding.h"
-#include "app/render/verdict.h"
+#include "app/render/headline.h"
 
 #define DOT " \xC2\xB7 "
 #define COST_MAX_USD 1e6
@@ -42,26 +42,9 @@ static void add_all_findings(const struct page *page, const struct summary *summ
     size_t count = json_array_size(folded);
     if (count == 0)
         return;
-    markdown_open_fold(page->out, "%zu %sfinding%s without proof", count,
-                       json_array_size(shown) > 0 ? "more " : "", count == 1 ? "" : "s");
+    markdown_open_fold(page->out, "%zu minor or unproven finding%s", count, count == 1 ? "" : "s");
     add_findings(page, summary, folded);
     markdown_close_fold(page->out);
-}
-
-static void add_egress(const struct page *page, const json_t *report)
-{
-    AUTO_JSON hosts = json_array();
-    size_t i;
-    const json_t *refusal;
-    json_array_foreach (json_at(report, "refused_egress"), i, refusal) {
-        if (!json_true_at(refusal, "on_base_too"))
-            json_array_append(hosts, json_at(refusal, "host"));
-    }
-    if (json_array_size(hosts) == 0)
-        return;
-    buf_add_str(page->out, "**Network:** the code tried to reach ");
-    page_add_names(page, hosts);
-    buf_add_str(page->out, ", and was refused.\n\n");
 }
 
 /* They explain a partial review. Beside a complete one they are small print. */
@@ -119,7 +102,6 @@ void summary_add(const struct page *page, const struct summary *summary)
 {
     checks_add_troubled(page, summary->report);
     add_all_findings(page, summary);
-    add_egress(page, summary->report);
     checks_add_rest(page, summary->report);
     add_notes(page, summary->report);
     summary_add_footer(page, summary->report, "Reviewed");
@@ -128,8 +110,8 @@ void summary_add(const struct page *page, const struct summary *summary)
 static void write_summary(const struct page *page, const void *subject)
 {
     const struct summary *summary = subject;
-    struct verdict verdict = verdict_of(summary->report);
-    buf_addf(page->out, "### %s\n\n", verdict.title);
+    struct headline headline = headline_of(summary->report);
+    buf_addf(page->out, "### %s\n\n", headline.title);
     summary_add(page, summary);
 }
 
@@ -140,8 +122,8 @@ char *render_summary(const struct summary *summary, struct render_links links)
 
 static void write_review(const struct page *page, const void *report)
 {
-    struct verdict verdict = verdict_of(report);
-    buf_addf(page->out, "**%s** at ", verdict.title);
+    struct headline headline = headline_of(report);
+    buf_addf(page->out, "**%s** at ", headline.title);
     page_add_commit(page->out, page->links.commit);
     buf_add_str(page->out, ". ");
     checks_add_broken_names(page, report);

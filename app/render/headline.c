@@ -1,4 +1,4 @@
-#include "app/render/verdict.h"
+#include "app/render/headline.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 
 struct tally {
     int64_t checks, broken, undecided, already_failing, flaky;
-    int64_t proven, unproven, high_regressions;
+    int64_t proven, observed, unproven, high_regressions;
 };
 
 static bool is_pass(const json_t *check)
@@ -38,7 +38,8 @@ static struct tally tally_of(const json_t *report)
         count_check(&t, item);
     json_array_foreach (json_at(report, "findings"), i, item) {
         t.proven += finding_is_proven(item);
-        t.unproven += !finding_is_proven(item);
+        t.observed += finding_is_observed(item);
+        t.unproven += !finding_is_proven(item) && !finding_is_observed(item);
         t.high_regressions +=
             json_is_at(item, "proof", "regression") && json_is_at(item, "severity", "high");
     }
@@ -58,6 +59,7 @@ static void add_title(struct buf *title, const struct tally *t, bool partial, bo
 {
     add_clause(title, t->broken, "check", " broken");
     add_clause(title, t->proven, "fault", " proven");
+    add_clause(title, t->observed, "observation", "");
     add_clause(title, t->unproven, "unproven finding", "");
     add_clause(title, t->undecided, "check", " without a result");
     bool is_clean = title->len == 0;
@@ -76,41 +78,29 @@ static void add_title(struct buf *title, const struct tally *t, bool partial, bo
     buf_add_str(title, partial ? " (partial review)" : "");
 }
 
-static bool has_new_egress(const json_t *report)
-{
-    size_t i;
-    const json_t *refusal;
-    json_array_foreach (json_at(report, "refused_egress"), i, refusal) {
-        if (!json_true_at(refusal, "on_base_too"))
-            return true;
-    }
-    return false;
-}
-
-static struct verdict verdict_of_review(const json_t *report, bool partial)
+static struct headline headline_of_review(const json_t *report, bool partial)
 {
     struct tally t = tally_of(report);
     bool had_model = json_str_at(report, "model") != NULL;
-    struct verdict v = {.outcome = OUTCOME_PASSED, .breaks_a_check = t.broken > 0};
+    struct headline h = {.outcome = OUTCOME_PASSED, .breaks_a_check = t.broken > 0};
     if (t.broken > 0 || t.high_regressions > 0)
-        v.outcome = OUTCOME_FAULTY;
+        h.outcome = OUTCOME_FAULTY;
     else if (partial || t.undecided > 0 || (t.checks == 0 && !had_model))
-        v.outcome = OUTCOME_INCOMPLETE;
-    v.worth_a_comment =
-        partial || t.broken + t.undecided + t.proven + t.unproven > 0 || has_new_egress(report);
+        h.outcome = OUTCOME_INCOMPLETE;
+    h.worth_a_comment = partial || t.broken + t.undecided + t.proven + t.observed + t.unproven > 0;
 
-    AUTO_BUF title = BUF_INIT(sizeof v.title);
+    AUTO_BUF title = BUF_INIT(sizeof h.title);
     add_title(&title, &t, partial, had_model);
-    snprintf(v.title, sizeof v.title, "%s", buf_str(&title));
-    v.title[0] = (char)toupper((unsigned char)v.title[0]);
-    return v;
+    snprintf(h.title, sizeof h.title, "%s", buf_str(&title));
+    h.title[0] = (char)toupper((unsigned char)h.title[0]);
+    return h;
 }
 
-struct verdict verdict_of(const json_t *report)
+struct headline headline_of(const json_t *report)
 {
     static const struct {
         const char *reason;
-        struct verdict verdict;
+        struct headline headline;
     } held_back[] = {
         {"draft", {.outcome = OUTCOME_WAITING, .title = "Waiting until it is ready for review"}},
         {"approval", {.outcome = OUTCOME_WAITING, .title = "Waiting for a maintainer's approval"}},
@@ -120,15 +110,15 @@ struct verdict verdict_of(const json_t *report)
     };
     bool partial = json_is_at(report, "status", "partial");
     if (partial || json_is_at(report, "status", "completed"))
-        return verdict_of_review(report, partial);
+        return headline_of_review(report, partial);
     for (size_t i = 0; json_is_at(report, "status", "skipped") && i < ARRAY_LEN(held_back); i++) {
         if (json_is_at(report, "skipped", held_back[i].reason))
-            return held_back[i].verdict;
+            return held_back[i].headline;
     }
-    return (struct verdict){.outcome = OUTCOME_NOT_REVIEWED, .title = "The review could not run"};
+    return (struct headline){.outcome = OUTCOME_NOT_REVIEWED, .title = "The review could not run"};
 }
 
-bool verdict_is_review(enum outcome outcome)
+bool outcome_is_review(enum outcome outcome)
 {
     return outcome == OUTCOME_FAULTY || outcome == OUTCOME_INCOMPLETE || outcome == OUTCOME_PASSED;
 }

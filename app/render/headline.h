@@ -1,4 +1,4 @@
-/* verdict.h: what a report comes to. Only fields that the host sets count, so
+/* headline.h: what a report comes to. Only fields that the host sets count, so
  * nothing that a model or a guest writes can change it. */
 #pragma once
 
@@ -13,7 +13,7 @@ enum outcome {
     OUTCOME_WAITING, /* the config wants it later */
 };
 
-struct verdict {
+struct headline {
     enum outcome outcome;
     char title[256]; /* our own words and numbers, safe in Markdown */
 
@@ -22,7 +22,7 @@ struct verdict {
     bool breaks_a_check;
 };
 
-struct verdict verdict_of(const json_t *report);
+struct headline headline_of(const json_t *report);
 
 /* True if there was a review to show. */
-bool verdict_is_review(enum outcome outcome);
+bool outcome_is_review(enum outcome outcome);
