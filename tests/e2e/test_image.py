@@ -1,0 +1,244 @@
+"""`glovebox image`: real builds from tarballs, with the kernel of the test image."""
+
+import fcntl
+import io
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+from support.product import IMAGE_DIR
+
+DATE = 1_600_000_000
+
+
+def entry(name, data=b"", mode=0o644, **fields):
+    info = tarfile.TarInfo(name)
+    info.size, info.mode, info.mtime = len(data), mode, DATE
+    for field, value in fields.items():
+        setattr(info, field, value)
+    return info, data
+
+
+def link(name, target, kind=tarfile.SYMTYPE):
+    return entry(name, type=kind, linkname=str(target))
+
+
+SYSTEM = [
+    entry("usr/bin/sh", b"sh", 0o755),
+    entry("usr/bin/git", b"git", 0o755),
+    link("bin", "/usr/bin"),
+]
+
+
+class Images:
+    """An image folder that starts with one image, `donor`, whose kernel the others take."""
+
+    def __init__(self, glovebox, folder):
+        self.glovebox, self.folder, self.dir = glovebox, folder, folder / "images"
+        glovebox.settings["IMAGE_DIR"] = self.dir
+        donor = self.dir / "donor"
+        donor.mkdir(parents=True)
+        shutil.copy(IMAGE_DIR / "default" / "image.json", donor)
+        for name in "vmlinux", "modules.cpio", "root.erofs":
+            (donor / name).write_text(name)
+
+    def tarball(self, entries, compression=""):
+        path = self.folder / "root.tar"
+        with tarfile.open(path, f"w:{compression}") as tar:
+            for info, data in entries:
+                tar.addfile(info, io.BytesIO(data))
+        return path
+
+    def run_build(self, tarball, *options, name="team", **how):
+        source = ["--tarball", tarball, "--kernel-from", "donor"]
+        return self.glovebox.run("image", "build", name, *source, *options, **how)
+
+    def build(self, entries, *options):
+        done = self.run_build(self.tarball(entries), *options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def manifest(self):
+        return json.loads((self.dir / "team" / "image.json").read_text())
+
+    def versions(self):
+        return set((self.dir / ".versions").iterdir())
+
+    def unpacked(self):
+        root = self.folder / "unpacked"
+        disk = self.dir / "team" / "root.erofs"
+        subprocess.run(["fsck.erofs", f"--extract={root}", "--preserve-perms", disk], check=True)
+        return root
+
+
+@pytest.fixture
+def images(glovebox, tmp_path):
+    return Images(glovebox, tmp_path)
+
+
+def test_a_tarball_becomes_a_guests_root(images):
+    passwd = b"root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh"
+    contents = [
+        entry("./etc/passwd", passwd),
+        entry("etc/shadow", b"hashes"),
+        entry("etc/apt/auth.conf.d/mirror.conf", b"password"),
+        entry("etc/hostname", b"build-server"),
+        entry("usr/bin/su", b"su", 0o4755),
+        link("usr/bin/git-upload-pack", "usr/bin/git", tarfile.LNKTYPE),
+        entry("opt/node's/café", b"shared", 0o600, uid=1000),
+        entry("opt/private", b"root's", 0o600),
+        entry("opt/closed", mode=0, type=tarfile.DIRTYPE),
+        entry("opt/disk", type=tarfile.BLKTYPE),
+        entry("var/lib/dpkg/status", b"Package: git\nVersion: 1:2.47\n"),
+    ]
+    images.build(SYSTEM + contents, "--env", "GOFLAGS=-mod=vendor -v", "--env", "TZ=UTC")
+    root = images.unpacked()
+
+    users = (root / "etc/passwd").read_text().splitlines()
+    assert users == ["root:x:0:0::/root:/bin/sh", "runner:x:1000:1000::/home/runner:/bin/sh"]
+    assert (root / "etc/glovebox/env").read_text() == "GOFLAGS=-mod=vendor -v\nTZ=UTC\n"
+    assert (root / "etc/hostname").read_text() == "glovebox\n"
+    assert (root / "usr/bin/git-upload-pack").read_text() == "git"
+    assert (root / "usr/bin/git").stat().st_mtime == DATE
+    modes = {"usr/bin/su": 0o755, "opt/node's/café": 0o666, "opt/private": 0o600, "tmp": 0o1777}
+    assert {name: (root / name).stat().st_mode & 0o7777 for name in modes} == modes
+    for gone in "etc/shadow", "etc/apt/auth.conf.d", "opt/disk":
+        assert not (root / gone).exists()
+    assert images.manifest()["packages"] == {"git": "1:2.47"}
+
+    rows = [line.split() for line in images.glovebox.run("image", "list").stdout.splitlines()]
+    assert [row[0] for row in rows] == ["NAME", "donor", "team"]
+    assert rows[2] == ["team", images.manifest()["id"][:12], "0", "MiB", "tarball"]
+
+
+def test_the_id_follows_the_contents_and_work_is_not_repeated(images):
+    assert "was built" in images.build(SYSTEM)
+    first = images.manifest()["id"]
+    assert "is up to date" in images.build(SYSTEM)
+
+    packed = images.tarball(SYSTEM[::-1], "gz").read_bytes()
+    umask = os.umask(0o077)
+    try:
+        done = images.run_build("-", input=packed, text=False)
+    finally:
+        os.umask(umask)
+    assert b"was built" in done.stdout
+    assert images.manifest()["id"] == first
+
+    assert "was built" in images.build(SYSTEM, "--env", "A=b")
+    assert images.manifest()["id"] != first
+    assert "was built" in images.build(SYSTEM, "--env", "A=b", "--force")
+
+
+def test_an_old_version_stays_only_while_it_is_open(images):
+    images.build(SYSTEM)
+    old = (images.dir / "team").resolve()
+    held = os.open(old, os.O_RDONLY)
+    fcntl.flock(held, fcntl.LOCK_SH)
+    images.build(SYSTEM, "--force")
+    new = (images.dir / "team").resolve()
+    assert new != old and images.versions() == {old, new}
+
+    os.close(held)
+    (images.dir / ".versions" / "scratch" / "left-by-a-killed-build").mkdir(parents=True)
+    assert "is up to date" in images.build(SYSTEM)
+    assert images.versions() == {new}
+
+
+def test_a_damaged_image_is_named_and_rebuilt(images):
+    images.build(SYSTEM)
+    (images.dir / "team" / "root.erofs").unlink()
+    done = images.glovebox.run("image", "list")
+    assert done.returncode == 1
+    assert "glovebox image build team" in done.stderr and "donor" in done.stdout
+    assert "was built" in images.build(SYSTEM)
+
+
+def test_a_tarball_reaches_nothing_on_the_host(images, tmp_path):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    secret = outside / "secret"
+    secret.write_text("the host's own")
+    refused = [
+        [entry("../../../../outside/secret", b"overwritten")],
+        [link("out", outside), entry("out/secret", b"overwritten")],
+        [link("copy", "../../../../outside/secret", tarfile.LNKTYPE)],
+        [link("copy", secret, tarfile.LNKTYPE)],
+        [link("out", outside), link("copy", "out/secret", tarfile.LNKTYPE)],
+        [link("etc", outside)],
+    ]
+    for entries in refused:
+        done = images.run_build(images.tarball(SYSTEM + entries))
+        assert done.returncode == 1 and "cannot use the tarball" in done.stderr, entries
+
+    images.build([*SYSTEM, link("etc/passwd", secret), link("etc/resolv.conf", secret)])
+    assert b"the host's own" not in (images.dir / "team" / "root.erofs").read_bytes()
+    assert list(outside.iterdir()) == [secret] and secret.read_text() == "the host's own"
+
+
+def test_a_failed_build_names_its_cause_and_keeps_the_old_image(images):
+    images.build(SYSTEM)
+    before = images.versions()
+
+    def complaint(tarball, **how):
+        done = images.run_build(tarball, **how)
+        assert done.returncode == 1 and done.stderr.count("\n") == 1, done.stderr
+        assert images.versions() == before
+        return done.stderr
+
+    assert "docker save" in complaint(images.tarball([entry("manifest.json")]))
+    assert "no git" in complaint(images.tarball([entry("bin/sh", b"sh", 0o755)]))
+    assert "No such file" in complaint(images.folder / "absent.tar")
+    assert "move it away" in complaint(images.tarball(SYSTEM), name="donor")
+    cut = images.tarball([*SYSTEM, entry("big", bytes(100_000))])
+    os.truncate(cut, 50_000)
+    assert "Truncated" in complaint(cut)
+    cut.write_text("not an archive")
+    assert "not a tar archive" in complaint(cut)
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        ([], "expected `image build`"),
+        (["build", "../up"], "an image's name"),
+        (["build", "a", "b"], "unexpected argument b"),
+        (["build", "--preset", "huge"], "full, small or minimal"),
+        (["build", "--packages", "git,--hook=x"], '"--hook=x" is not the name'),
+        (["build", "--packages", "./local.deb"], "is not the name"),
+        (["build", "--env", "A=b\nB=c"], "NAME=VALUE"),
+        (["build", "--tarball", "a.tar", "--packages", "git"], "taken as it is"),
+    ],
+)
+def test_a_wrong_call_is_refused_in_one_line(images, arguments, cause):
+    done = images.glovebox.run("image", *arguments)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert cause in done.stderr
+
+
+@pytest.mark.vm
+def test_the_debian_image_is_ready_to_use_and_tells_nothing_of_its_host(glovebox):
+    script = """
+        id -un; cat /etc/hostname
+        ls -d /etc/apt /etc/shadow /var/lib/apt /var/log/* /boot/* /usr/lib/modules/* 2>/dev/null
+        find /usr/bin /usr/sbin -perm /6000
+        python3 -S -v -c 'import json' 2>&1 | grep -c 'bytecode is stale'
+    """
+    done = glovebox.run("exec", "--", "sh", "-c", script)
+    assert done.stdout.split() == ["runner", "glovebox", "0"], done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.vm
+def test_a_build_from_packages_boots_and_can_be_repeated(glovebox, tmp_path):
+    glovebox.settings["IMAGE_DIR"] = tmp_path / "images"
+    ids = set()
+    for _ in range(2):
+        done = glovebox.run("image", "build", "--preset", "minimal", "--packages", "jq", "--force")
+        assert done.returncode == 0, done.stderr
+        ids.add(json.loads((tmp_path / "images/default/image.json").read_text())["id"])
+    assert len(ids) == 1
+    assert glovebox.run("exec", "--", "jq", "-n", "1 + 1").stdout == "2\n"
