@@ -5,6 +5,8 @@
 #include <linux/kvm.h>
 #include <sys/ioctl.h>
 
+#include "base/log.h"
+
 #define CPUID_INTEL_VMX (1u << 5)
 #define CPUID_AMD_SVM (1u << 2)
 
@@ -23,14 +25,35 @@ static bool kvm_works(void)
     return kvm >= 0 && ioctl(kvm, KVM_GET_API_VERSION, 0) == KVM_API_VERSION;
 }
 
+/* False only for a Firecracker that the operator asked for, by name or by path. */
+static bool try_firecracker(const struct sandbox_options *options, struct machine *machine,
+                            bool *usable, struct error *err)
+{
+    *usable = firecracker_backend.probe(options, machine, err);
+    if (!*usable && (options->backend == SANDBOX_FIRECRACKER || options->firecracker != NULL))
+        return false;
+    if (!*usable && err->kind != ERR_NOT_FOUND)
+        log_warn("using QEMU: %s", err->message);
+    return true;
+}
+
+bool backend_choose_for(const struct sandbox_options *options, struct machine *machine,
+                        const struct backend **out, struct error *err)
+{
+    bool considered = options->backend == SANDBOX_FIRECRACKER ||
+                      (options->backend == SANDBOX_AUTO && machine->kvm);
+    bool usable = false;
+    if (considered && !try_firecracker(options, machine, &usable, err))
+        return false;
+    *out = usable ? &firecracker_backend : &qemu_backend;
+    return usable || qemu_backend.probe(options, machine, err);
+}
+
 bool backend_choose(const struct sandbox_options *options, struct machine *machine,
                     const struct backend **out, struct error *err)
 {
     machine->kvm = kvm_works();
-    if (options->backend == SANDBOX_FIRECRACKER)
-        return error_set(err, ERR_INVALID, "this build has no Firecracker backend");
-    *out = &qemu_backend;
-    return qemu_backend.probe(options, machine, err);
+    return backend_choose_for(options, machine, out, err);
 }
 
 struct jail_limits backend_limits(const struct machine *machine)

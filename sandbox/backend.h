@@ -87,6 +87,10 @@ struct backend {
 MUST_USE bool backend_choose(const struct sandbox_options *options, struct machine *machine,
                              const struct backend **out, struct error *err);
 
+/* The same, taking machine->kvm as given. */
+MUST_USE bool backend_choose_for(const struct sandbox_options *options, struct machine *machine,
+                                 const struct backend **out, struct error *err);
+
 struct jail_limits backend_limits(const struct machine *machine);
 
 extern const struct backend qemu_backend;
