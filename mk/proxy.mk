@@ -12,3 +12,6 @@ build/guest/proxy: $(PROXY_SOURCES:%.c=build/obj/%.o)
 	@$(CC) -pthread -static-pie -s $(LINK_HARDEN) -Wl,--gc-sections,--undefined=abort \
 	    $(PROXY_ABSENT:%=-Wl,--wrap=%) $(PROXY_ABSENT:%=-Wl,--defsym=__wrap_%=abort) \
 	    -o $@ $^ -lssl -lcrypto -lz
+
+build/fuzz/tests/fuzz/fuzz_proxy: $(patsubst %,build/fuzz/sandbox/guest/proxy/%.o,dns request stream tls)
+build/fuzz/tests/fuzz/fuzz_proxy: LDLIBS += build/fuzz/libglovebox.a -lz

@@ -37,8 +37,8 @@
 static const struct question {
     const char *name;
     enum ecosystem ecosystem;
-    const char *argv[5];
     bool image_only;
+    const char *argv[5];
     const char *marker;  /* the answer is the first URL after this */
     const char *request; /* what follows the registry in that URL */
 } questions[MANAGER_COUNT] = {

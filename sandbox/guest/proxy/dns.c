@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <arpa/nameser.h>
+#include <sys/utsname.h>
 
 #include "sandbox/egress.h"
 
@@ -40,10 +41,18 @@ static void add_address(struct buf *reply, uint32_t address)
     buf_add_be32(reply, address);
 }
 
+/* The hosts file does not stop a query for a kind of address that it lacks. */
+static bool is_this_guest(struct span name)
+{
+    struct utsname self;
+    return span_is_nocase(name, "localhost") || span_ends(name, ".localhost") ||
+           (uname(&self) == 0 && span_is_nocase(name, self.nodename));
+}
+
 /* 0 for a name that does not exist. */
 static uint32_t address_of(struct span name, bool (*resolves)(struct span name))
 {
-    if (span_is_nocase(name, "localhost") || span_ends(name, ".localhost"))
+    if (is_this_guest(name))
         return INADDR_LOOPBACK;
     /* Looking up the name of an address is no attempt to reach anyone. */
     if (name.len == 0 || span_ends(name, ".in-addr.arpa") || span_ends(name, ".ip6.arpa"))

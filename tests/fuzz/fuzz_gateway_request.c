@@ -1,0 +1,46 @@
+/* A guest's request, up to the decision. Whatever is granted must still lie
+ * under an allowed prefix once libcurl has read the URL its own way. */
+#include <string.h>
+
+#include "app/gateway/exchange.h"
+#include "app/gateway/path.h"
+#include "app/gateway/policy.h"
+#include "base/url.h"
+#include "tests/fuzz/fuzz.h"
+
+static char mirror[] = "https://mirror.invalid/npm";
+static char usual[] = "https://npm.invalid";
+static char private[] = "https://mirror.invalid/private";
+static char secret[] = "Authorization: Bearer secret";
+static char scope[] = "@acme/";
+
+static void check(const struct grant *grant)
+{
+    struct error err = {0};
+    AUTO_URL url = {0};
+    if (!url_parse(grant->url, &url, &err) || url.userinfo != NULL)
+        __builtin_trap();
+    AUTO_FREE char *fetched = url_to_string(&url);
+    if (!path_is_under(fetched, grant->authorization != NULL ? private : mirror))
+        __builtin_trap();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct private_registry registry = {.setting = scope,
+                                        .prefix = private,
+                                        .packages = {(char *[]){scope, NULL}, 1},
+                                        .authorization = secret};
+    struct gateway_config config = {
+        .upstreams[ECO_NPM].prefix = mirror, .privates = &registry, .private_count = 1};
+    struct manager_answers answers = {.usual[MANAGER_NPM] = usual};
+    AUTO(policy) policy = policy_new(&config, &answers);
+
+    struct error err = {0};
+    AUTO_EXCHANGE x = {.fd = -1};
+    AUTO_GRANT grant = {0};
+    if (exchange_parse(&x, span_bytes(data, size), &err) &&
+        policy_judge(policy, x.origin, x.target, &grant, &err))
+        check(&grant);
+    return 0;
+}
