@@ -41,7 +41,7 @@ bool tests_any_failed(const struct tests *tests);
 /* A document with a DTD is not read, so no entity is ever expanded. */
 void tests_parse_junit(struct tests *run, struct span xml);
 
-/* TAP, and the one-line results of Automake and of Rust's test harness. */
+/* TAP, and the one-line results of Automake, Unity and Rust's test harness. */
 void tests_parse_lines(struct tests *run, struct span output);
 
 /* `go test -json`. If that is what the output is, it adds to `plain` what

@@ -115,6 +115,20 @@ static void parse_rust(struct tests *run, struct span line)
     tests_note(run, span_head(line, line.len - span_of(ending).len), passed);
 }
 
+/* "file:line:name:PASS", or "file:line:name:FAIL" and a message. */
+static void parse_unity(struct tests *run, struct span line)
+{
+    struct span file = {0};
+    struct span name = {0};
+    uint64_t number = 0;
+    if (!span_take_field(&line, ':', &file) || !span_take_decimal(&line, &number) ||
+        !span_skip(&line, ":") || !span_take_field(&line, ':', &name) || !text_is_name(name, "_"))
+        return;
+    bool passed = span_is(line, "PASS");
+    if (passed || span_is(line, "FAIL") || span_starts(line, "FAIL:"))
+        tests_note(run, name, passed);
+}
+
 void tests_parse_lines(struct tests *run, struct span output)
 {
     struct tap tap = {0};
@@ -124,6 +138,7 @@ void tests_parse_lines(struct tests *run, struct span output)
         if (!tap.in_yaml) {
             parse_automake(run, line);
             parse_rust(run, line);
+            parse_unity(run, line);
         }
     }
 }

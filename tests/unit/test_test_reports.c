@@ -81,12 +81,16 @@ TEST(tap_subtests_are_named_after_their_parents)
         "-sum > zero,+sum > one,-sum,+mean > zero,+mean,");
 }
 
-TEST(automake_and_rust_lines_are_read)
+TEST(automake_unity_and_rust_lines_are_read)
 {
     assert_parses(tests_parse_lines,
                   "PASS: a.sh\nFAIL: b\nSKIP: c\nXFAIL: d\n# FAIL: 1\ntest m::x ... ok\n"
                   "test m::y ... FAILED\ntest m::z ... ignored\ntest result: FAILED. 1 passed\n",
                   "+a.sh,-b,+d,+m::x,-m::y,");
+    assert_parses(
+        tests_parse_lines,
+        "t.c:3:adds:PASS\nt.c:9:carries:FAIL: Expected 1\nt.c:4:later:IGNORE\nt.c:1:2: error\n",
+        "+adds,-carries,");
 }
 
 TEST(go_events_give_results_and_plain_output)
@@ -200,7 +204,7 @@ int main(void)
         cmocka_unit_test(junit_nested_too_deeply_is_dropped),
         cmocka_unit_test(tap_is_read_by_name_not_number),
         cmocka_unit_test(tap_subtests_are_named_after_their_parents),
-        cmocka_unit_test(automake_and_rust_lines_are_read),
+        cmocka_unit_test(automake_unity_and_rust_lines_are_read),
         cmocka_unit_test(go_events_give_results_and_plain_output),
         cmocka_unit_test(a_huge_suite_is_capped_and_keeps_its_failure),
         cmocka_unit_test(only_plain_names_reach_the_shell),
