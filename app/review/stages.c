@@ -1,0 +1,235 @@
+#include "app/review/stages.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/cli/sandbox_settings.h"
+#include "app/github/contents.h"
+#include "app/review/agents.h"
+#include "app/review/config.h"
+#include "app/review/fetch.h"
+#include "app/review/policy.h"
+#include "app/review/reader.h"
+#include "app/review/record.h"
+
+static const char *const config_paths[] = {".github/glovebox.yml", ".github/glovebox.yaml"};
+
+struct limits {
+    int64_t review_s;
+    int64_t command_s;
+};
+
+static bool load_limits(const struct settings *settings, struct limits *limits, struct error *err)
+{
+    *limits = (struct limits){.review_s = 3600, .command_s = 1800};
+    return settings_number(settings, "REVIEW_TIMEOUT", 10, 86400, &limits->review_s, err) &&
+           settings_number(settings, "REVIEW_COMMAND_TIMEOUT", 1, 86400, &limits->command_s, err);
+}
+
+bool stages_check_settings(const struct settings *settings, struct error *err)
+{
+    struct limits limits;
+    struct sandbox_options options;
+    AUTO(config) config = NULL;
+    return load_limits(settings, &limits, err) && config_defaults(settings, &config, err) &&
+           sandbox_settings_load(settings, &options, err) &&
+           gateway_check_settings(settings, err) && evidence_check_settings(settings, err) &&
+           agents_check_settings(settings, err);
+}
+
+static bool read_from_base_tip(const struct review *review, const char *path, struct buf *out,
+                               struct error *err)
+{
+    if (review->reader != NULL)
+        return reader_read(review->reader, review->base_tip, path, out, err);
+    const json_t *request = review->request;
+    struct http_options http = settings_http(review->settings);
+    return github_read_file(&http, json_str_at(request, "source.api_url"),
+                            json_str_at(request, "source.token"), json_str_at(request, "base_tip"),
+                            path, out, err);
+}
+
+/* From the tip of the base branch, so that a change cannot set its own terms. */
+static bool read_config(struct review *review, struct error *err)
+{
+    const char *given = json_str_at(review->request, "config_name");
+    if (given != NULL)
+        return config_apply(review->config, given, json_span_at(review->request, "config_text"),
+                            err);
+    for (size_t i = 0; i < ARRAY_LEN(config_paths); i++) {
+        AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
+        if (read_from_base_tip(review, config_paths[i], &text, err))
+            return config_apply(review->config, config_paths[i], buf_span(&text), err);
+        if (err->kind != ERR_NOT_FOUND)
+            return error_wrap(err, "reading the config");
+    }
+    return true;
+}
+
+static bool open_sandbox(struct review *review, const struct limits *limits, struct error *err)
+{
+    struct sandbox_options options;
+    if (!sandbox_settings_load(review->settings, &options, err) ||
+        !sandbox_open(&options, &review->sandbox, err))
+        return false;
+    if (!sandbox_reserve(review->sandbox, LANE_COUNT, deadline_in(SECOND_MS), err)) {
+        if (err->kind != ERR_TIMEOUT)
+            return false;
+        record_progress(review->record, "Waiting for room to start VMs");
+        if (!sandbox_reserve(review->sandbox, LANE_COUNT, DEADLINE_NEVER, err))
+            return false;
+    }
+    /* Time spent in the queue is not the review's. */
+    review->by = deadline_in(limits->review_s * SECOND_MS);
+    return true;
+}
+
+static bool fetch_and_read(struct review *review, struct error *err)
+{
+    return fetch_commits(review, err) && reader_start(review, &review->reader, err);
+}
+
+static void drop_fetched(struct review *review)
+{
+    reader_free(TAKE(review->reader));
+    snapshot_free(TAKE(review->fetched));
+    snapshot_free(TAKE(review->template));
+}
+
+/* Without GitHub's API, only a VM can read the config that names the image. */
+static bool read_config_in_guest(struct review *review, struct error *err)
+{
+    AUTO_FREE char *first_image = xstrdup(review->config->image);
+    if (!read_config(review, err))
+        return false;
+    if (strcmp(first_image, review->config->image) == 0)
+        return true;
+    drop_fetched(review);
+    return fetch_and_read(review, err);
+}
+
+static void cap_timeout(struct review *review, const struct limits *limits)
+{
+    if (review->config->timeout_ms <= limits->command_s * SECOND_MS)
+        return;
+    review->config->timeout_ms = limits->command_s * SECOND_MS;
+    record_note(review->record, "This installation limits each command to %d seconds.",
+                (int)limits->command_s);
+}
+
+/* The files that are not as an earlier review saw them. The result borrows from
+ * the diff: free only its array. */
+static struct diff changed_since_earlier(const struct review *review)
+{
+    const json_t *earlier = json_at(review->request, "earlier.file_ids");
+    struct diff scope = {0};
+    for (size_t i = 0; i < review->diff->file_count; i++) {
+        const struct diff_file *file = &review->diff->files[i];
+        if (!span_is(span_of(json_string_value(json_object_get(earlier, file->path))),
+                     file->patch_id))
+            *ARRAY_PUSH(scope.files, scope.file_count) = *file;
+    }
+    return scope;
+}
+
+static void ask_agents(const struct review *review, struct evidence *evidence, json_t *report)
+{
+    struct diff scope = changed_since_earlier(review);
+    size_t total = review->diff->file_count;
+    const char *earlier = json_str_at(review->request, "earlier.head");
+    if (total == 0)
+        record_note(review->record, "The head has no changes against the merge base.");
+    else if (scope.file_count == 0)
+        record_note(review->record, "The diff is as it was at %.12s, so no model was asked.",
+                    earlier == NULL ? "" : earlier);
+    else if (scope.file_count < total)
+        record_note(review->record, "%zu of the %zu files changed since the review of %.12s.",
+                    scope.file_count, total, earlier == NULL ? "" : earlier);
+    if (scope.file_count > 0)
+        agents_review(review, evidence, &scope, report);
+    free(scope.files);
+}
+
+static bool run_command(const struct review *review, struct evidence *evidence, json_t *report,
+                        struct error *err)
+{
+    AUTO_FREE char *command = span_dup(json_span_at(review->request, "text"));
+    struct snapshot *head = NULL;
+    AUTO(guest) guest = NULL;
+    AUTO_VM_RESULT result = {0};
+    if (!evidence_snapshot(evidence, SIDE_HEAD, &head, NULL, err) ||
+        !guest_start(review, head, LANE_TASK, "run", &guest, err) ||
+        !guest_sh(guest, command, NULL, 0, &result, err))
+        return false;
+    json_t *run = json_object();
+    json_put_str(run, "command", command);
+    json_put_int(run, "exit_code", result.exit_code);
+    json_put_bool(run, "timed_out", result.timed_out);
+    json_put_int(run, "duration_ms", result.duration_ms);
+    json_put(run, "output", json_text(buf_span(&result.output)));
+    json_put(report, "run", run);
+    return true;
+}
+
+/* From here on, code from the repository runs. */
+static bool examine(const struct review *review, json_t *report, struct error *err)
+{
+    const json_t *request = review->request;
+    AUTO(evidence) evidence = NULL;
+    if (!evidence_prepare(review, &evidence, err))
+        return false;
+    bool ok = true;
+    if (json_is_at(request, "kind", "ask")) {
+        ok = agents_answer(review, evidence, json_span_at(request, "text"), report, err);
+    } else if (json_is_at(request, "kind", "run")) {
+        ok = run_command(review, evidence, report, err);
+    } else {
+        evidence_run_checks(evidence);
+        agents_recheck_earlier(review, evidence, report);
+        ask_agents(review, evidence, report);
+    }
+    evidence_report(evidence, report);
+    return ok;
+}
+
+static bool run_in_order(struct review *review, json_t *report, struct error *err)
+{
+    struct limits limits;
+    bool config_first = json_at(review->request, "source.api_url") != NULL ||
+                        json_at(review->request, "config_name") != NULL;
+    if (!load_limits(review->settings, &limits, err) ||
+        !config_defaults(review->settings, &review->config, err) ||
+        (config_first && !read_config(review, err)))
+        return false;
+    const char *held_back = policy_holds_back(review->config, review->request);
+    if (held_back != NULL) {
+        json_put_str(report, "skipped", held_back);
+        return true;
+    }
+    record_started(review->record);
+
+    if (!open_sandbox(review, &limits, err) || !fetch_and_read(review, err) ||
+        (!config_first && !read_config_in_guest(review, err)))
+        return false;
+    gateway_close_git(review->gateway);
+    cap_timeout(review, &limits);
+    json_put_str(report, "base", review->commits[SIDE_BASE]);
+    json_put_str(report, "head", review->commits[SIDE_HEAD]);
+    json_put_str(report, "comments", config_comments_name(review->config));
+
+    if (!reader_diff(review->reader, review->commits[SIDE_BASE], review->commits[SIDE_HEAD],
+                     &review->diff, err))
+        return false;
+    json_put(report, "files", diff_to_json(review->diff));
+    return examine(review, report, err);
+}
+
+bool stages_run(struct review *review, json_t *report, struct error *err)
+{
+    bool ok = run_in_order(review, report, err);
+    diff_free(TAKE(review->diff));
+    drop_fetched(review);
+    sandbox_free(TAKE(review->sandbox));
+    config_free(TAKE(review->config));
+    return ok;
+}
