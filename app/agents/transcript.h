@@ -1,0 +1,23 @@
+/* transcript.h: one entry of the report's `agents`.
+ * An agent has a conversation for each part of a change, and the sceptic one
+ * for each finding. They share an entry, so any thread may call. */
+#pragma once
+
+#include "llm/llm.h"
+
+struct transcript;
+
+/* It counts as skipped until a conversation ends. */
+NONNULL_RESULT struct transcript *transcript_new(const char *name);
+void transcript_free(struct transcript *transcript);
+DEFINE_CLEANUP(transcript)
+
+/* Long text is cut, and so is a long list of steps. */
+void transcript_add_step(struct transcript *transcript, const char *tool, const json_t *arguments,
+                         struct span result);
+void transcript_add_usage(struct transcript *transcript, const struct llm_usage *usage);
+
+/* `failure` is NULL for a conversation that ended well. */
+void transcript_end(struct transcript *transcript, const struct error *failure);
+
+void transcript_report(struct transcript *transcript, json_t *report);

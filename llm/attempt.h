@@ -1,0 +1,22 @@
+/* attempt.h: one HTTP exchange with the model's server. */
+#pragma once
+
+#include "llm/provider.h"
+
+struct attempt {
+    const struct llm_options *options;
+    const struct provider *provider;
+    struct http_client *http;
+    const json_t *history;
+    struct span body;
+    struct deadline by;
+    void (*on_begin)(void *context); /* at least once, if the model begins to reply */
+    void *context;
+};
+
+/* Fills in `reply`. Returns how many milliseconds the server asks us to wait
+ * before another attempt, or -1 if it does not say. */
+int64_t attempt_send(const struct attempt *attempt, struct reply *reply);
+
+/* For where the server has not counted. */
+int64_t attempt_guess_tokens(size_t bytes);
