@@ -5,8 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "app/gateway/path.h"
 #include "app/gateway/upstream.h"
+#include "app/gateway/url_path.h"
 #include "base/text.h"
 
 #define CACHE_DEFAULT_BYTES (10 * GIB)
@@ -29,7 +29,7 @@ bool gateway_config_prefix(const char *text, char **out, struct error *err)
     if (strchr(text, '*') != NULL)
         return error_set(err, ERR_INVALID, "a URL here is a prefix, and takes no *");
     struct span path = span_of(url.path);
-    if (!path_decode(path, &decoded))
+    if (!url_path_decode(path, &decoded))
         return error_set(err, ERR_INVALID, "a URL here must have a plain path");
     *out = xasprintf("%s%.*s", url.origin, (int)path.len - span_ends(path, "/"), path.data);
     return true;

@@ -104,7 +104,8 @@ static bool follow(const struct transfer *t, const struct http_response *respons
         return false;
     AUTO_FREE char *url = url_to_string(&to);
     grant_release(hop);
-    if (!policy_judge(t->downloader->policy, to.origin, url + strlen(to.origin), hop, refusal)) {
+    if (!allowlist_judge(t->downloader->allowlist, to.origin, url + strlen(to.origin), hop,
+                         refusal)) {
         free(t->x->host);
         t->x->host = exchange_host_name(span_of(to.host));
         /* The rest of a private registry's link may be as good as its credentials. */

@@ -1,12 +1,12 @@
-/* download.h: carries out a request that the policy has granted. */
+/* download.h: carries out a request that the allowlist has granted. */
 #pragma once
 
+#include "app/gateway/allowlist.h"
 #include "app/gateway/cache.h"
-#include "app/gateway/policy.h"
 #include "app/gateway/upstream.h"
 
 struct downloader {
-    struct policy *policy;
+    struct allowlist *allowlist;
     struct upstream *upstream;
     struct cache cache;
 };

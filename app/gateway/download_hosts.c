@@ -101,10 +101,10 @@ static bool may_name(const struct url *index, const char *prefix)
 }
 
 /* No credentials are sent: what a private registry allows is up to its settings alone. */
-bool download_hosts_learn(struct policy *policy, enum ecosystem ecosystem,
+bool download_hosts_learn(struct allowlist *allowlist, enum ecosystem ecosystem,
                           struct upstream *upstream, const struct exchange *x, struct error *err)
 {
-    const char *index = policy_upstream(policy, ecosystem);
+    const char *index = allowlist_upstream(allowlist, ecosystem);
     if (index == NULL)
         return true;
     AUTO_FREE char *url =
@@ -125,6 +125,6 @@ bool download_hosts_learn(struct policy *policy, enum ecosystem ecosystem,
         return error_set(err, ERR_UNAVAILABLE, "%s answered %d", parsed.host, response.status);
     AUTO_FREE char *prefix = download_hosts_parse(ecosystem, url, &document);
     if (prefix != NULL && may_name(&parsed, prefix))
-        policy_allow(policy, prefix);
+        allowlist_allow(allowlist, prefix);
     return true;
 }

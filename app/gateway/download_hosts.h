@@ -3,7 +3,7 @@
  * publisher of a package has a say. */
 #pragma once
 
-#include "app/gateway/policy.h"
+#include "app/gateway/allowlist.h"
 #include "app/gateway/upstream.h"
 
 /* True if the path looks like a file of an ecosystem whose files live apart
@@ -12,7 +12,7 @@ bool download_hosts_guess(const char *path, enum ecosystem *out);
 
 /* Asks that ecosystem's upstream, and allows what it names. `x` is the request
  * that is waiting. It fails only if asking again might help. */
-MUST_USE bool download_hosts_learn(struct policy *policy, enum ecosystem ecosystem,
+MUST_USE bool download_hosts_learn(struct allowlist *allowlist, enum ecosystem ecosystem,
                                    struct upstream *upstream, const struct exchange *x,
                                    struct error *err);
 

@@ -13,8 +13,8 @@ struct registry_route {
     char *answers_folder;
     struct cache cache;
 
-    struct policy *by_settings;
-    struct policy *_Atomic complete; /* NULL until the package managers were asked */
+    struct allowlist *by_settings;
+    struct allowlist *_Atomic complete; /* NULL until the package managers were asked */
 
     pthread_mutex_t learning; /* held while asking them, or a registry */
     bool knows_download_hosts[ECO_COUNT];
@@ -28,7 +28,7 @@ struct registry_route *registry_route_new(struct gateway_config *config, const c
     route->upstream = upstream;
     route->answers_folder = xasprintf("%s/registries", folder);
     route->cache = (struct cache){xasprintf("%s/cache", folder), config->cache_bytes};
-    route->by_settings = policy_new(config, &(struct manager_answers){0});
+    route->by_settings = allowlist_new(config, &(struct manager_answers){0});
     pthread_mutex_init(&route->learning, NULL);
     return route;
 }
@@ -37,8 +37,8 @@ void registry_route_free(struct registry_route *route)
 {
     if (route == NULL)
         return;
-    policy_free(route->complete);
-    policy_free(route->by_settings);
+    allowlist_free(route->complete);
+    allowlist_free(route->by_settings);
     gateway_config_free(route->config);
     free(route->answers_folder);
     free(route->cache.folder);
@@ -55,15 +55,15 @@ bool registry_route_find(struct registry_route *route, struct snapshot *template
     AUTO_MANAGER_ANSWERS answers = {0};
     if (!managers_ask(route->answers_folder, template, options, &answers, err))
         return false;
-    route->complete = policy_new(route->config, &answers);
+    route->complete = allowlist_new(route->config, &answers);
     for (size_t i = 0; i < ECO_COUNT; i++)
         route->knows_download_hosts[i] = false;
     return true;
 }
 
-static struct policy *policy_of(struct registry_route *route)
+static struct allowlist *allowlist_of(struct registry_route *route)
 {
-    struct policy *complete = route->complete;
+    struct allowlist *complete = route->complete;
     return complete != NULL ? complete : route->by_settings;
 }
 
@@ -83,16 +83,16 @@ void registry_route_env(struct registry_route *route, struct strlist *env)
     add_trust_env(env);
     if (!route->config->registries)
         return;
-    struct policy *policy = policy_of(route);
-    policy_add_proxy_env(policy, env);
+    struct allowlist *allowlist = allowlist_of(route);
+    allowlist_add_proxy_env(allowlist, env);
     /* Corepack would otherwise take Yarn from Yarn's own site. */
-    if (policy_upstream(policy, ECO_NPM) != NULL)
-        strlist_addf(env, "COREPACK_NPM_REGISTRY=%s", policy_upstream(policy, ECO_NPM));
+    if (allowlist_upstream(allowlist, ECO_NPM) != NULL)
+        strlist_addf(env, "COREPACK_NPM_REGISTRY=%s", allowlist_upstream(allowlist, ECO_NPM));
 }
 
 bool registry_route_has_host(struct registry_route *route, const char *host)
 {
-    return route->config->registries && policy_has_host(policy_of(route), host);
+    return route->config->registries && allowlist_has_host(allowlist_of(route), host);
 }
 
 /* A registry is asked only once a guest seems to want one of its files. */
@@ -104,7 +104,7 @@ static bool learn_download_hosts(struct registry_route *route, const struct exch
         return true;
     LOCKED(&route->learning);
     if (!route->knows_download_hosts[ecosystem] &&
-        !download_hosts_learn(policy_of(route), ecosystem, route->upstream, x, err))
+        !download_hosts_learn(allowlist_of(route), ecosystem, route->upstream, x, err))
         return error_wrap(err, "asking the registry where it keeps its files");
     route->knows_download_hosts[ecosystem] = true;
     return true;
@@ -118,11 +118,11 @@ bool registry_route_serve(struct registry_route *route, struct exchange *x, stru
     if (!exchange_is(x, "GET") && !exchange_is(x, "HEAD"))
         return error_set(refusal, ERR_INVALID, "only GET and HEAD requests leave the sandbox");
 
-    struct downloader downloader = {policy_of(route), route->upstream, route->cache};
+    struct downloader downloader = {allowlist_of(route), route->upstream, route->cache};
     AUTO_GRANT grant = {0};
-    if (!policy_judge(downloader.policy, x->origin, x->target, &grant, refusal) &&
+    if (!allowlist_judge(downloader.allowlist, x->origin, x->target, &grant, refusal) &&
         !(refusal->kind == ERR_REFUSED && learn_download_hosts(route, x, refusal) &&
-          policy_judge(downloader.policy, x->origin, x->target, &grant, refusal)))
+          allowlist_judge(downloader.allowlist, x->origin, x->target, &grant, refusal)))
         return false;
     return download(&downloader, &grant, x, refusal);
 }

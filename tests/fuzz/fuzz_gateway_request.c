@@ -2,9 +2,9 @@
  * under an allowed prefix once libcurl has read the URL its own way. */
 #include <string.h>
 
+#include "app/gateway/allowlist.h"
 #include "app/gateway/exchange.h"
-#include "app/gateway/path.h"
-#include "app/gateway/policy.h"
+#include "app/gateway/url_path.h"
 #include "base/url.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -21,7 +21,7 @@ static void check(const struct grant *grant)
     if (!url_parse(grant->url, &url, &err) || url.userinfo != NULL)
         __builtin_trap();
     AUTO_FREE char *fetched = url_to_string(&url);
-    if (!path_is_under(fetched, grant->authorization != NULL ? private : mirror))
+    if (!url_path_is_under(fetched, grant->authorization != NULL ? private : mirror))
         __builtin_trap();
 }
 
@@ -34,13 +34,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct gateway_config config = {
         .upstreams[ECO_NPM].prefix = mirror, .privates = &registry, .private_count = 1};
     struct manager_answers answers = {.usual[MANAGER_NPM] = usual};
-    AUTO(policy) policy = policy_new(&config, &answers);
+    AUTO(allowlist) allowlist = allowlist_new(&config, &answers);
 
     struct error err = {0};
     AUTO_EXCHANGE x = {.fd = -1};
     AUTO_GRANT grant = {0};
     if (exchange_parse(&x, span_bytes(data, size), &err) &&
-        policy_judge(policy, x.origin, x.target, &grant, &err))
+        allowlist_judge(allowlist, x.origin, x.target, &grant, &err))
         check(&grant);
     return 0;
 }

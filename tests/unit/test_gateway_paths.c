@@ -1,13 +1,13 @@
 #include <string.h>
 
 #include "app/gateway/download_hosts.h"
-#include "app/gateway/path.h"
+#include "app/gateway/url_path.h"
 #include "tests/unit/unit.h"
 
 static bool decodes_to(const char *path, const char *expected)
 {
     AUTO_BUF decoded = BUF_INIT(KIB);
-    return path_decode(span_of(path), &decoded) && span_is(buf_span(&decoded), expected);
+    return url_path_decode(span_of(path), &decoded) && span_is(buf_span(&decoded), expected);
 }
 
 TEST(the_names_that_registries_use_are_accepted)
@@ -32,7 +32,7 @@ TEST(an_accepted_path_has_no_way_to_climb)
         buf_add_byte(&path, '/');
         for (uint32_t n = unit_random(&seed, 7); n > 0; n--)
             buf_add_str(&path, pieces[unit_random(&seed, ARRAY_LEN(pieces))]);
-        if (!path_decode(buf_span(&path), &decoded))
+        if (!url_path_decode(buf_span(&path), &decoded))
             continue;
         accepted++;
         assert_int_equal(strcspn(buf_str(&decoded), "%;\\"), decoded.len);
@@ -61,9 +61,9 @@ TEST(only_files_with_a_version_count_as_package_files)
         "/1.0/tools/all.zip",
     };
     for (size_t i = 0; i < ARRAY_LEN(fixed); i++)
-        assert_true(path_is_package_file(span_of(fixed[i])));
+        assert_true(url_path_is_package_file(span_of(fixed[i])));
     for (size_t i = 0; i < ARRAY_LEN(moving); i++)
-        assert_false(path_is_package_file(span_of(moving[i])));
+        assert_false(url_path_is_package_file(span_of(moving[i])));
 }
 
 static void assert_names(enum ecosystem ecosystem, const char *text, const char *expected)

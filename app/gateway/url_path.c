@@ -1,4 +1,4 @@
-#include "app/gateway/path.h"
+#include "app/gateway/url_path.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -32,7 +32,7 @@ static bool is_named(struct span segment)
     return false;
 }
 
-bool path_decode(struct span path, struct buf *out)
+bool url_path_decode(struct span path, struct buf *out)
 {
     size_t start = out->len;
     if (span_has_byte(path, ' ') || !span_starts(path, "/"))
@@ -53,7 +53,7 @@ bool path_decode(struct span path, struct buf *out)
     return true;
 }
 
-bool path_is_under(const char *text, const char *prefix)
+bool url_path_is_under(const char *text, const char *prefix)
 {
     size_t len = strlen(prefix);
     return strncmp(text, prefix, len) == 0 &&
@@ -73,7 +73,7 @@ static bool ends_with_version(struct span path)
     return false;
 }
 
-bool path_is_package_file(struct span path)
+bool url_path_is_package_file(struct span path)
 {
     static const char *const endings[] = {
         ".tgz", ".tar.gz", ".tar.bz2",  ".tar.xz", ".tar.zst", ".zip",    ".whl",  ".metadata",

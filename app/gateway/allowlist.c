@@ -1,10 +1,10 @@
-#include "app/gateway/policy.h"
+#include "app/gateway/allowlist.h"
 
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/gateway/path.h"
+#include "app/gateway/url_path.h"
 #include "base/thread.h"
 #include "base/url.h"
 #include "sandbox/egress.h"
@@ -18,7 +18,7 @@ struct alias {
     enum ecosystem ecosystem;
 };
 
-struct policy {
+struct allowlist {
     const struct gateway_config *config;
     char *upstreams[ECO_COUNT];
     struct alias *aliases;
@@ -33,69 +33,69 @@ static const char *either(const char *first, const char *second)
     return first != NULL ? first : second;
 }
 
-static void adopt(struct policy *policy, enum manager manager, const char *usual,
+static void adopt(struct allowlist *allowlist, enum manager manager, const char *usual,
                   const char *configured)
 {
     enum ecosystem ecosystem = manager_ecosystem(manager);
     const char *reported = either(configured, usual);
-    if (reported == NULL || policy->config->upstreams[ecosystem].off)
+    if (reported == NULL || allowlist->config->upstreams[ecosystem].off)
         return;
     if (manager == MANAGER_GO_SUMS) {
-        policy_allow(policy, either(usual, configured));
+        allowlist_allow(allowlist, either(usual, configured));
         return;
     }
-    if (policy->upstreams[ecosystem] == NULL)
-        policy->upstreams[ecosystem] = xstrdup(reported);
-    if (usual != NULL && strcmp(usual, policy->upstreams[ecosystem]) != 0)
-        *ARRAY_PUSH(policy->aliases, policy->alias_count) =
+    if (allowlist->upstreams[ecosystem] == NULL)
+        allowlist->upstreams[ecosystem] = xstrdup(reported);
+    if (usual != NULL && strcmp(usual, allowlist->upstreams[ecosystem]) != 0)
+        *ARRAY_PUSH(allowlist->aliases, allowlist->alias_count) =
             (struct alias){xstrdup(usual), ecosystem};
 }
 
-struct policy *policy_new(const struct gateway_config *config,
-                          const struct manager_answers *answers)
+struct allowlist *allowlist_new(const struct gateway_config *config,
+                                const struct manager_answers *answers)
 {
-    struct policy *policy = xcalloc(1, sizeof *policy);
-    policy->config = config;
-    pthread_mutex_init(&policy->lock, NULL);
+    struct allowlist *allowlist = xcalloc(1, sizeof *allowlist);
+    allowlist->config = config;
+    pthread_mutex_init(&allowlist->lock, NULL);
     for (size_t i = 0; i < ECO_COUNT; i++) {
         if (config->upstreams[i].prefix != NULL)
-            policy->upstreams[i] = xstrdup(config->upstreams[i].prefix);
+            allowlist->upstreams[i] = xstrdup(config->upstreams[i].prefix);
     }
     for (enum manager i = 0; i < MANAGER_COUNT; i++)
-        adopt(policy, i, answers->usual[i], answers->configured[i]);
+        adopt(allowlist, i, answers->usual[i], answers->configured[i]);
     for (size_t i = 0; i < ECO_COUNT; i++) {
-        if (policy->upstreams[i] != NULL)
-            policy_allow(policy, policy->upstreams[i]);
+        if (allowlist->upstreams[i] != NULL)
+            allowlist_allow(allowlist, allowlist->upstreams[i]);
     }
     for (size_t i = 0; i < config->allowed.len; i++)
-        policy_allow(policy, config->allowed.items[i]);
-    return policy;
+        allowlist_allow(allowlist, config->allowed.items[i]);
+    return allowlist;
 }
 
-void policy_free(struct policy *policy)
+void allowlist_free(struct allowlist *allowlist)
 {
-    if (policy == NULL)
+    if (allowlist == NULL)
         return;
     for (size_t i = 0; i < ECO_COUNT; i++)
-        free(policy->upstreams[i]);
-    for (size_t i = 0; i < policy->alias_count; i++)
-        free(policy->aliases[i].usual);
-    free(policy->aliases);
-    strlist_release(&policy->public);
-    pthread_mutex_destroy(&policy->lock);
-    free(policy);
+        free(allowlist->upstreams[i]);
+    for (size_t i = 0; i < allowlist->alias_count; i++)
+        free(allowlist->aliases[i].usual);
+    free(allowlist->aliases);
+    strlist_release(&allowlist->public);
+    pthread_mutex_destroy(&allowlist->lock);
+    free(allowlist);
 }
 
-const char *policy_upstream(const struct policy *policy, enum ecosystem ecosystem)
+const char *allowlist_upstream(const struct allowlist *allowlist, enum ecosystem ecosystem)
 {
-    return policy->upstreams[ecosystem];
+    return allowlist->upstreams[ecosystem];
 }
 
-void policy_allow(struct policy *policy, const char *prefix)
+void allowlist_allow(struct allowlist *allowlist, const char *prefix)
 {
-    LOCKED(&policy->lock);
-    if (!strlist_has(&policy->public, prefix))
-        strlist_add(&policy->public, prefix);
+    LOCKED(&allowlist->lock);
+    if (!strlist_has(&allowlist->public, prefix))
+        strlist_add(&allowlist->public, prefix);
 }
 
 void grant_release(struct grant *grant)
@@ -104,22 +104,22 @@ void grant_release(struct grant *grant)
     *grant = (struct grant){0};
 }
 
-static bool is_public(struct policy *policy, const char *url)
+static bool is_public(struct allowlist *allowlist, const char *url)
 {
-    LOCKED(&policy->lock);
-    for (size_t i = 0; i < policy->public.len; i++) {
-        if (path_is_under(url, policy->public.items[i]))
+    LOCKED(&allowlist->lock);
+    for (size_t i = 0; i < allowlist->public.len; i++) {
+        if (url_path_is_under(url, allowlist->public.items[i]))
             return true;
     }
     return false;
 }
 
-static char *at_upstream(const struct policy *policy, const char *url)
+static char *at_upstream(const struct allowlist *allowlist, const char *url)
 {
-    for (size_t i = 0; i < policy->alias_count; i++) {
-        const struct alias *alias = &policy->aliases[i];
-        const char *upstream = policy->upstreams[alias->ecosystem];
-        if (path_is_under(url, alias->usual) && !path_is_under(url, upstream))
+    for (size_t i = 0; i < allowlist->alias_count; i++) {
+        const struct alias *alias = &allowlist->aliases[i];
+        const char *upstream = allowlist->upstreams[alias->ecosystem];
+        if (url_path_is_under(url, alias->usual) && !url_path_is_under(url, upstream))
             return xasprintf("%s%s", upstream, url + strlen(alias->usual));
     }
     return xstrdup(url);
@@ -129,7 +129,7 @@ static char *at_upstream(const struct policy *policy, const char *url)
 static bool is_listed_package(const struct private_registry *registry, const char *url)
 {
     AUTO_BUF path = BUF_INIT(EGRESS_HEAD_MAX);
-    if (!path_decode(span_of(url + strlen(registry->prefix)), &path))
+    if (!url_path_decode(span_of(url + strlen(registry->prefix)), &path))
         return false;
     for (size_t i = 0; i < registry->packages.len; i++) {
         if (span_starts(span_of(buf_str(&path) + 1), registry->packages.items[i]))
@@ -138,13 +138,13 @@ static bool is_listed_package(const struct private_registry *registry, const cha
     return false;
 }
 
-static bool authorize(struct policy *policy, const char *url, const char **authorization,
+static bool authorize(struct allowlist *allowlist, const char *url, const char **authorization,
                       struct error *refusal)
 {
     const struct private_registry *closed = NULL;
-    for (size_t i = 0; i < policy->config->private_count; i++) {
-        const struct private_registry *registry = &policy->config->privates[i];
-        if (!path_is_under(url, registry->prefix))
+    for (size_t i = 0; i < allowlist->config->private_count; i++) {
+        const struct private_registry *registry = &allowlist->config->privates[i];
+        if (!url_path_is_under(url, registry->prefix))
             continue;
         if (registry->authorization != NULL && is_listed_package(registry, url)) {
             *authorization = registry->authorization;
@@ -152,7 +152,7 @@ static bool authorize(struct policy *policy, const char *url, const char **autho
         }
         closed = registry;
     }
-    if (is_public(policy, url))
+    if (is_public(allowlist, url))
         return true;
 
     /* Without the query, which may hold a signature. */
@@ -178,47 +178,48 @@ static bool is_plain_query(const char *query)
     return true;
 }
 
-bool policy_judge(struct policy *policy, const char *origin, const char *target, struct grant *out,
-                  struct error *refusal)
+bool allowlist_judge(struct allowlist *allowlist, const char *origin, const char *target,
+                     struct grant *out, struct error *refusal)
 {
     size_t path_len = strcspn(target, "?");
     AUTO_BUF path = BUF_INIT(EGRESS_HEAD_MAX);
-    if (!path_decode(span_bytes(target, path_len), &path) || !is_plain_query(target + path_len))
+    if (!url_path_decode(span_bytes(target, path_len), &path) || !is_plain_query(target + path_len))
         return error_set(refusal, ERR_INVALID, "the path could lead out of the registry");
 
     AUTO_FREE char *asked = xasprintf("%s%s", origin, target);
-    AUTO_FREE char *url = at_upstream(policy, asked);
+    AUTO_FREE char *url = at_upstream(allowlist, asked);
     const char *authorization = NULL;
-    if (!authorize(policy, url, &authorization, refusal))
+    if (!authorize(allowlist, url, &authorization, refusal))
         return false;
-    const char *pypi = policy->upstreams[ECO_PYPI];
-    bool package_file = path_is_package_file(buf_span(&path));
-    *out = (struct grant){.authorization = authorization,
-                          .package_file = package_file && target[path_len] == '\0',
-                          .pypi_page = !package_file && pypi != NULL && path_is_under(url, pypi),
-                          .renamed = strcmp(url, asked) != 0};
+    const char *pypi = allowlist->upstreams[ECO_PYPI];
+    bool package_file = url_path_is_package_file(buf_span(&path));
+    *out =
+        (struct grant){.authorization = authorization,
+                       .package_file = package_file && target[path_len] == '\0',
+                       .pypi_page = !package_file && pypi != NULL && url_path_is_under(url, pypi),
+                       .renamed = strcmp(url, asked) != 0};
     out->url = TAKE(url);
     return true;
 }
 
 /* Every prefix that a guest may ask for. */
-static void list_prefixes(struct policy *policy, struct strlist *out)
+static void list_prefixes(struct allowlist *allowlist, struct strlist *out)
 {
-    for (size_t i = 0; i < policy->alias_count; i++)
-        strlist_add(out, policy->aliases[i].usual);
-    for (size_t i = 0; i < policy->config->private_count; i++) {
-        if (policy->config->privates[i].authorization != NULL)
-            strlist_add(out, policy->config->privates[i].prefix);
+    for (size_t i = 0; i < allowlist->alias_count; i++)
+        strlist_add(out, allowlist->aliases[i].usual);
+    for (size_t i = 0; i < allowlist->config->private_count; i++) {
+        if (allowlist->config->privates[i].authorization != NULL)
+            strlist_add(out, allowlist->config->privates[i].prefix);
     }
-    LOCKED(&policy->lock);
-    for (size_t i = 0; i < policy->public.len; i++)
-        strlist_add(out, policy->public.items[i]);
+    LOCKED(&allowlist->lock);
+    for (size_t i = 0; i < allowlist->public.len; i++)
+        strlist_add(out, allowlist->public.items[i]);
 }
 
-bool policy_has_host(struct policy *policy, const char *host)
+bool allowlist_has_host(struct allowlist *allowlist, const char *host)
 {
     AUTO_STRLIST prefixes = {0};
-    list_prefixes(policy, &prefixes);
+    list_prefixes(allowlist, &prefixes);
     for (size_t i = 0; i < prefixes.len; i++) {
         struct error err = {0};
         AUTO_URL url = {0};
@@ -236,11 +237,11 @@ static bool needs_proxy(const struct url *url)
            inet_pton(AF_INET, url->host, &address) == 1;
 }
 
-void policy_add_proxy_env(struct policy *policy, struct strlist *env)
+void allowlist_add_proxy_env(struct allowlist *allowlist, struct strlist *env)
 {
     static const char *const names[] = {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"};
     AUTO_STRLIST prefixes = {0};
-    list_prefixes(policy, &prefixes);
+    list_prefixes(allowlist, &prefixes);
     bool needed = false;
     bool for_loopback = false;
     for (size_t i = 0; i < prefixes.len; i++) {
