@@ -6,6 +6,7 @@
 #include "base/base.h"
 
 /* Holds the mutex until the end of the enclosing scope. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it expands to a declaration. */
 #define LOCKED(mutex) \
     __attribute__((cleanup(thread_unlock), unused)) pthread_mutex_t *held_ = thread_lock(mutex)
 

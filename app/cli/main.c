@@ -9,10 +9,8 @@
 #include "base/text.h"
 
 /* The linker gathers every COMMAND() between these two. */
-__attribute__((weak)) extern const struct command *const
-    commands_begin[] __asm__("__start_glovebox_commands");
-__attribute__((weak)) extern const struct command *const
-    commands_end[] __asm__("__stop_glovebox_commands");
+extern const struct command *const commands_begin[] __asm__("__start_glovebox_commands");
+extern const struct command *const commands_end[] __asm__("__stop_glovebox_commands");
 
 static size_t command_count(void)
 {

@@ -13,8 +13,9 @@ GLOVEBOX_SANITIZED = BUILD / "asan" / "glovebox"
 DRIVERS = BUILD / "asan" / "tests" / "drivers"
 IMAGE_DIR = Path(os.environ.get("TEST_IMAGE_DIR", BUILD / "test-images"))
 
-# Booting a template takes seconds, so tests share them.
+# Booting a template and asking its package managers take seconds, so tests share both.
 TEMPLATES = BUILD / "test-templates"
+REGISTRIES = BUILD / "test-registries"
 
 # Emulated VMs on a busy machine are slow. This only ends a test that hangs.
 PATIENCE = 600
@@ -28,8 +29,10 @@ class Glovebox:
         self.data_dir = Path(data_dir)
         self.data_dir.mkdir(parents=True, exist_ok=True)
         if share_templates:
-            TEMPLATES.mkdir(exist_ok=True)
-            (self.data_dir / "templates").symlink_to(TEMPLATES)
+            (self.data_dir / "gateway").mkdir()
+            for name, shared in {"templates": TEMPLATES, "gateway/registries": REGISTRIES}.items():
+                shared.mkdir(exist_ok=True)
+                (self.data_dir / name).symlink_to(shared)
         self.settings = {
             "DATA_DIR": data_dir,
             "IMAGE_DIR": IMAGE_DIR,
