@@ -10,12 +10,13 @@ import sqlite3
 import ssl
 import subprocess
 import uuid
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from support.product import wait_for
 
 SECRET = "the-webhook-secret-0b5c1d"
+MODEL_KEY = "the-model-key-77e1a0"
 
 # Only ends a test that hangs.
 PATIENCE = 60
@@ -51,6 +52,26 @@ def make_certificate(folder, name="localhost", days=30):
         capture_output=True,
     )
     return {"TLS_CERT": cert, "TLS_KEY": key}
+
+
+@contextmanager
+def lone_app(folder):
+    """A worker's settings. Its GitHub and model are a port of ours that refuses connections."""
+    key = folder / "app.pem"
+    subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        yield {
+            "GITHUB_APP_ID": 1,
+            "GITHUB_PRIVATE_KEY_FILE": key,
+            "GITHUB_URL": url,
+            "GITHUB_API_URL": url,
+            "LLM_PROVIDER": "openai-compatible",
+            "LLM_URL": url,
+            "LLM_MODEL": "none",
+            "LLM_API_KEY": MODEL_KEY,
+        }
 
 
 def is_running(pid):
