@@ -94,7 +94,7 @@ static bool starts_emoji(struct span s)
 static bool starts_live_text(struct span s)
 {
     return span_has_byte(span_of("@$`"), s.data[0]) || span_starts(s, "://") ||
-           starts_nocase(s, "www.") || (span_starts(s, "#") && is_alnum_at(s, 1)) ||
+           starts_nocase(s, "www") || (span_starts(s, "#") && is_alnum_at(s, 1)) ||
            (starts_nocase(s, "gh-") && s.len > 3 && isdigit((unsigned char)s.data[3])) ||
            span_starts(s, "[!") || starts_emoji(s);
 }
@@ -108,15 +108,15 @@ static bool is_live(struct span word)
     return false;
 }
 
-/* Whether the byte at i would start a block or another bot's command, if the
- * word were first on its line. */
-static bool starts_block(struct span word, size_t i)
+/* The index of the byte that would start a block or another bot's command if
+ * the word were first on its line, or SIZE_MAX. */
+static size_t block_starter(struct span word)
 {
-    size_t digits = 0;
-    while (digits < word.len && isdigit((unsigned char)word.data[digits]))
-        digits++;
-    const char *starters = digits == 0 ? "#>+-=:/" : digits + 1 == word.len ? ".)" : "";
-    return i == digits && span_has_byte(span_of(starters), word.data[i]);
+    size_t i = 0;
+    while (i + 1 < word.len && isdigit((unsigned char)word.data[i]))
+        i++;
+    const char *starters = i == 0 ? "#>+-=:/" : i + 1 == word.len ? ".)" : "";
+    return span_has_byte(span_of(starters), word.data[i]) ? i : SIZE_MAX;
 }
 
 static bool needs_escape(struct span word, size_t i)
@@ -129,8 +129,9 @@ static bool needs_escape(struct span word, size_t i)
 static void add_word(struct buf *out, struct span word, bool first)
 {
     if (!is_live(word)) {
+        size_t starter = first ? block_starter(word) : SIZE_MAX;
         for (size_t i = 0; i < word.len; i++) {
-            if (needs_escape(word, i) || (first && starts_block(word, i)))
+            if (needs_escape(word, i) || i == starter)
                 buf_add_byte(out, '\\');
             buf_add_byte(out, word.data[i]);
         }

@@ -12,8 +12,10 @@
 #define MAX_DEPTH 4
 #define LINE_MAX_BYTES (16 * PROSE_MAX_BYTES)
 #define URL_MAX_BYTES 200
+#define MARKERS_MAX_BYTES 200
 
 struct item {
+    int number;
     char marker[16]; /* such as "- " or "12. " */
     bool started;    /* its marker has been written */
 };
@@ -85,11 +87,10 @@ static const char *allowed_language(const char *info)
     return "";
 }
 
-static void put_code_block(struct writer *w, cmark_node *node)
+static void put_code_block(struct writer *w, const char *info, const char *code)
 {
     AUTO_BUF block = BUF_INIT(LINE_MAX_BYTES);
-    markdown_add_block(&block, allowed_language(cmark_node_get_fence_info(node)),
-                       span_of(cmark_node_get_literal(node)), 4 * PROSE_MAX_BYTES);
+    markdown_add_block(&block, allowed_language(info), span_of(code), 4 * PROSE_MAX_BYTES);
     struct span rest = span_head(buf_span(&block), block.len - 1);
     /* No line of a quote starts in the first column, so the indent is not needed. */
     const char *indent = span_starts(rest, " ") ? " " : "";
@@ -120,13 +121,12 @@ static void enter_item(struct writer *w, cmark_node *node)
     if (w->depth++ >= MAX_DEPTH)
         return;
     cmark_node *list = cmark_node_parent(node);
-    int number = cmark_node_get_list_start(list);
-    for (cmark_node *n = cmark_node_previous(node); n != NULL; n = cmark_node_previous(n))
-        number++;
     struct item *item = &w->items[w->depth - 1];
+    bool is_first = cmark_node_previous(node) == NULL;
+    item->number = is_first ? cmark_node_get_list_start(list) : item->number + 1;
     item->started = false;
     if (cmark_node_get_list_type(list) == CMARK_ORDERED_LIST)
-        snprintf(item->marker, sizeof item->marker, "%d. ", number % 10000);
+        snprintf(item->marker, sizeof item->marker, "%d. ", item->number % 10000);
     else
         snprintf(item->marker, sizeof item->marker, "- ");
     w->gap = w->last_list != list;
@@ -156,7 +156,7 @@ static void enter(struct writer *w, cmark_node *node)
         break;
     case CMARK_NODE_CODE_BLOCK:
     case CMARK_NODE_HTML_BLOCK:
-        put_code_block(w, node);
+        put_code_block(w, cmark_node_get_fence_info(node), cmark_node_get_literal(node));
         break;
     case CMARK_NODE_ITEM:
         enter_item(w, node);
@@ -186,13 +186,27 @@ static void leave(struct writer *w, cmark_node *node)
     }
 }
 
-static void write_tree(struct writer *w, cmark_node *document)
+/* Blank lines under thousands of nested lists are the parser's slowest input. */
+static bool nests_deeply(const struct buf *source)
 {
+    struct span rest = buf_span(source);
+    for (struct span line; span_take_line(&rest, &line);) {
+        if (strspn(line.data, " \t>-+*.)0123456789") > MARKERS_MAX_BYTES)
+            return true;
+    }
+    return false;
+}
+
+static void write_markdown(struct writer *w, const struct buf *source)
+{
+    /* No extensions, since they have slow inputs of their own. */
+    cmark_node *document = cmark_parse_document(buf_str(source), source->len, CMARK_OPT_DEFAULT);
     cmark_iter *walk = cmark_iter_new(document);
     cmark_event_type event;
     while (!w->out->overflowed && (event = cmark_iter_next(walk)) != CMARK_EVENT_DONE)
         (event == CMARK_EVENT_ENTER ? enter : leave)(w, cmark_iter_get_node(walk));
     cmark_iter_free(walk);
+    cmark_node_free(document);
 }
 
 void prose_add_quote(struct buf *out, struct span markdown, size_t limit)
@@ -203,12 +217,12 @@ void prose_add_quote(struct buf *out, struct span markdown, size_t limit)
     AUTO_BUF source = BUF_INIT(3 * PROSE_MAX_BYTES);
     text_add_printable(&source, kept);
 
-    /* No extensions: that is where the slowest inputs are. */
-    cmark_node *document = cmark_parse_document(buf_str(&source), source.len, CMARK_OPT_DEFAULT);
     struct writer w = {
         .out = out, .text = BUF_INIT(LINE_MAX_BYTES), .line = BUF_INIT(LINE_MAX_BYTES)};
-    write_tree(&w, document);
-    cmark_node_free(document);
+    if (nests_deeply(&source))
+        put_code_block(&w, NULL, buf_str(&source));
+    else
+        write_markdown(&w, &source);
     buf_release(&w.text);
     buf_release(&w.line);
 

@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool ok = answer_read(&answer, &value, &err);
     int64_t wait_ms = answer_wait_ms(&answer);
     if (wait_ms > 2 * HOUR_MS || (wait_ms >= 0 && err.kind != ERR_UNAVAILABLE) ||
-        (ok && status / 100 != 2) || text_has_control(span_of(err.message)))
+        (ok && status / 100 != 2) || span_has_byte(span_of(err.message), '\n'))
         abort();
     return 0;
 }

@@ -16,6 +16,7 @@ static const char *const attacks[] = {
     "GH-1",
     "https://x.invalid",
     "www.x.invalid",
+    "www",
     "[www]().x.invalid",
     "ww*w*.x.invalid",
     "<https://x.invalid>",
@@ -168,6 +169,16 @@ TEST(a_block_holds_its_text_unchanged)
     }
 }
 
+TEST(lists_that_would_be_slow_to_parse_are_shown_as_code)
+{
+    AUTO_BUF text = BUF_INIT(MIB);
+    AUTO_BUF out = BUF_INIT(MIB);
+    add_times(&text, "- ", 500);
+    buf_add_str(&text, "deep");
+    prose_add_quote(&out, buf_span(&text), PROSE_MAX_BYTES);
+    assert_true(span_starts(buf_span(&out), "> ```\n> - - "));
+}
+
 TEST(ordinary_prose_stays_readable)
 {
     const char *const cases[][2] = {
@@ -199,6 +210,7 @@ int main(void)
         cmocka_unit_test(long_and_deep_input_fits_and_is_inert),
         cmocka_unit_test(a_report_of_any_size_keeps_its_verdict),
         cmocka_unit_test(a_block_holds_its_text_unchanged),
+        cmocka_unit_test(lists_that_would_be_slow_to_parse_are_shown_as_code),
         cmocka_unit_test(ordinary_prose_stays_readable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
