@@ -115,6 +115,14 @@ static void add_fix(const struct page *page, const json_t *finding, bool on_its_
     markdown_add_block(page->out, offered ? "suggestion" : "text", fix, limit);
 }
 
+/* The same that the review ran it with. */
+static const char *shell_of(struct span script)
+{
+    struct span first = {0};
+    span_take_line(&script, &first);
+    return span_starts(first, "#!") && span_contains(first, "bash") ? "bash" : "sh";
+}
+
 /* In a file, since the script's `exit` would close the shell that it was pasted into. */
 static void add_script(const struct page *page, struct span script)
 {
@@ -132,8 +140,9 @@ static void add_script(const struct page *page, struct span script)
     bool is_taken = span_contains(buf_span(&printable), "EOF");
     AUTO_FREE char *end = xasprintf("EOF%.*s", is_taken ? 32 : 0, digest);
     AUTO_FREE char *paste = xasprintf(
-        "cat >" SCRIPT_NAME " <<'%s'\n%s%s%s\nsh " SCRIPT_NAME "; echo \"exit status $?\"\n", end,
-        buf_str(&printable), span_ends(buf_span(&printable), "\n") ? "" : "\n", end);
+        "cat >" SCRIPT_NAME " <<'%s'\n%s%s%s\n%s " SCRIPT_NAME "; echo \"exit status $?\"\n", end,
+        buf_str(&printable), span_ends(buf_span(&printable), "\n") ? "" : "\n", end,
+        shell_of(script));
     buf_add_str(page->out, "Paste this in the repository's root. A model wrote it, so run it "
                            "only where you would run this pull request.\n\n");
     markdown_add_block(page->out, "sh", span_of(paste), limit + KIB);

@@ -52,7 +52,7 @@ def test_a_review_has_the_verdict_first_and_the_evidence_folded(pull, client):
 
 
 def test_a_reproducer_can_be_pasted(pull, client, tmp_path):
-    script = "cat <<'EOF'\n$HOME ```\nEOF\n\techo 'it`s'\nexit 1"
+    script = "#!/bin/bash\ncat <<'EOF'\n$HOME ```\nEOF\n\tcat <<<'it`s'\nexit 1"
     client.post(pull, report(finding(reproducer=script)))
     block = re.search(r"\n(`+)sh\n(.*?)\n\1\n", pull.inline_comments[0]["body"], re.DOTALL)[2]
     done = subprocess.run(["sh"], input=block, text=True, capture_output=True, cwd=tmp_path)
