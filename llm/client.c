@@ -196,5 +196,6 @@ void client_send(struct client *client, json_t *history, int64_t output_tokens, 
     lead_or_wait(client, attempt.by);
     send_with_retries(client, &attempt, reply, &spent);
     let_others_follow(client);
-    task->account(task->context, &spent);
+    if (task->account != NULL)
+        task->account(task->context, &spent);
 }

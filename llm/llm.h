@@ -60,7 +60,7 @@ struct llm_task {
     /* Before each turn. It sets the turn's deadline, or fails the task. */
     bool (*admit)(void *context, int64_t expected_tokens, struct deadline *by, struct error *err);
 
-    /* After each admitted turn, whatever became of it. */
+    /* After each admitted turn, whatever became of it. May be NULL. */
     void (*account)(void *context, const struct llm_usage *usage);
 
     /* Runs one of `tools`. The arguments fit its schema, and hold no null. */

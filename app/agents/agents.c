@@ -19,13 +19,22 @@ struct hearing {
     struct transcript *sceptic;
 };
 
+static void note_no_such_agent(const struct review *review, const char *name)
+{
+    AUTO_BUF names = BUF_INIT(KIB);
+    for (size_t i = 0; i < review->config->agent_count; i++)
+        buf_addf(&names, "%s%s", i > 0 ? ", " : "", review->config->agents[i].name);
+    record_skipped(review->record, "There is no agent called %.64s. This repository has: %s.", name,
+                   names.len > 0 ? buf_str(&names) : "none");
+}
+
 static void enlist(struct hearing *hearing, const char *name, const char *prompt)
 {
     struct agent agent;
     if (agent_init(&agent, hearing->agent_count, name, prompt))
         *ARRAY_PUSH(hearing->agents, hearing->agent_count) = agent;
     else
-        record_skipped(hearing->panel->review->record, "There is no agent called %s.", name);
+        note_no_such_agent(hearing->panel->review, name);
 }
 
 /* An agent that a maintainer names runs, whatever the config or the files. */
@@ -89,9 +98,6 @@ static void hear(struct hearing *hearing)
 static void report_hearing(const struct hearing *hearing, json_t *report)
 {
     const struct review *review = hearing->panel->review;
-    AUTO_JSON lists = json_pack("{s[] s[] s[]}", "findings", "dropped", "agents");
-    json_object_update_missing(report, lists);
-
     docket_mark_repeats(hearing->docket, json_at(review->request, "earlier.findings"),
                         json_at(report, "fixed"));
     bool judged = false;

@@ -85,9 +85,7 @@ static bool locate(const struct review *review, struct finding *finding, struct 
     if (!read_file(review, finding->path, changed, &file, err))
         return false;
 
-    /* The name at base, which no later push can change. */
-    bool moved = changed != NULL && changed->old_path != NULL;
-    fingerprint_line(moved ? changed->old_path : finding->path, buf_span(&file), finding->line,
+    fingerprint_line(fingerprint_path(review->diff, finding->path), buf_span(&file), finding->line,
                      finding->fingerprint);
 
     uint32_t count = lines_count(buf_span(&file));
@@ -162,6 +160,23 @@ static void add_particulars(const struct finding *finding, const struct diff *di
     json_put_bool(entry, "repeated", finding->repeated);
 }
 
+/* A finding that is made again may already be listed, from an earlier review. */
+static void add_once(json_t *report, json_t *entry)
+{
+    json_t *findings = json_at(report, "findings");
+    size_t i;
+    json_t *listed;
+    json_array_foreach (findings, i, listed) {
+        if (!json_equal(json_at(listed, "fingerprint"), json_at(entry, "fingerprint")))
+            continue;
+        if (json_is_at(listed, "proof", proof_name(PROOF_UNPROVEN)))
+            json_array_set(findings, i, entry);
+        json_decref(entry);
+        return;
+    }
+    json_push(report, "findings", entry);
+}
+
 void finding_report(const struct finding *finding, const struct diff *diff, json_t *report)
 {
     static const char *const reasons[] = {
@@ -173,7 +188,7 @@ void finding_report(const struct finding *finding, const struct diff *diff, json
     json_put_str(entry, "title", finding->title);
     if (finding->fate == FATE_KEPT) {
         add_particulars(finding, diff, entry);
-        json_push(report, "findings", entry);
+        add_once(report, entry);
     } else {
         json_put_str(entry, "reason", reasons[finding->fate]);
         json_put_str(entry, "detail", finding->detail);

@@ -2,13 +2,23 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 
-#include "app/agents/lines.h"
 #include "base/crypto.h"
-#include "base/strlist.h"
+#include "base/json.h"
 
 #define LINE_MAX_BYTES (4 * KIB)
+#define MAX_LINES 200000
 #define TITLE_MAX_BYTES KIB
+
+/* These name the line. The rest tell apart the findings on it. */
+#define LINE_DIGITS 10
+
+const char *fingerprint_path(const struct diff *diff, const char *path)
+{
+    const struct diff_file *changed = diff_find(diff, path);
+    return changed != NULL && changed->old_path != NULL ? changed->old_path : path;
+}
 
 static void digest(struct span bytes, char out[static FINGERPRINT_SIZE])
 {
@@ -17,36 +27,54 @@ static void digest(struct span bytes, char out[static FINGERPRINT_SIZE])
     snprintf(out, FINGERPRINT_SIZE, "%.*s", FINGERPRINT_SIZE - 1, hex);
 }
 
-static void set_without_space(struct buf *out, struct span line)
+static void add_without_space(struct buf *out, struct span line)
 {
-    buf_truncate(out, 0);
     for (size_t i = 0; i < line.len && !out->overflowed; i++) {
         if (line.data[i] != '\0' && !isspace((unsigned char)line.data[i]))
             buf_add_byte(out, line.data[i]);
     }
 }
 
+/* A file has many a `return false;`, so `seen` counts the twins above a line. */
+static void name_next_line(const char *path, struct span line, json_t *seen,
+                           char out[static FINGERPRINT_SIZE])
+{
+    AUTO_BUF text = BUF_INIT(LINE_MAX_BYTES);
+    add_without_space(&text, line);
+    json_int_t twins = json_integer_value(json_object_get(seen, buf_str(&text)));
+    json_object_set_new_nocheck(seen, buf_str(&text), json_integer(twins + 1));
+    AUTO_FREE char *identity = xasprintf("%lld %s %s", twins, buf_str(&text), path);
+    digest(span_of(identity), out);
+}
+
 void fingerprint_line(const char *path, struct span file, uint32_t line,
                       char out[static FINGERPRINT_SIZE])
 {
-    AUTO_BUF text = BUF_INIT(LINE_MAX_BYTES);
-    set_without_space(&text, lines_range(file, line, line));
+    AUTO_JSON seen = json_object();
+    digest(span_of(path), out);
+    struct span text;
+    for (uint32_t n = 0; n < MIN_OF(line, MAX_LINES) && span_take_field(&file, '\n', &text); n++)
+        name_next_line(path, text, seen, out);
+}
 
-    /* A file has many a `return false;`. */
-    AUTO_BUF other = BUF_INIT(LINE_MAX_BYTES);
-    uint32_t twins_above = 0;
-    struct span above;
-    for (uint32_t n = 1; n < line && span_take_field(&file, '\n', &above); n++) {
-        set_without_space(&other, above);
-        twins_above += span_is(buf_span(&other), buf_str(&text));
+uint32_t fingerprint_find(const char *path, struct span file, const char *fingerprint)
+{
+    AUTO_JSON seen = json_object();
+    struct span text;
+    for (uint32_t n = 1; n <= MAX_LINES && span_take_field(&file, '\n', &text); n++) {
+        char name[FINGERPRINT_SIZE];
+        name_next_line(path, text, seen, name);
+        if (strncmp(name, fingerprint, LINE_DIGITS) == 0)
+            return n;
     }
-    AUTO_FREE char *identity = xasprintf("%u %s %s", twins_above, buf_str(&text), path);
-    digest(span_of(identity), out);
+    return 0;
 }
 
 void fingerprint_next(char fingerprint[static FINGERPRINT_SIZE])
 {
-    digest(span_of(fingerprint), fingerprint);
+    char hex[SHA256_HEX_SIZE];
+    crypto_sha256_hex(span_of(fingerprint), hex);
+    memcpy(&fingerprint[LINE_DIGITS], hex, FINGERPRINT_SIZE - 1 - LINE_DIGITS);
 }
 
 static void list_words(struct span title, struct strlist *words)

@@ -163,14 +163,21 @@ void proof_describe(const struct proof *proof, size_t limit, struct buf *out)
     }
 }
 
+json_t *proof_run_to_json(const struct vm_result *result)
+{
+    AUTO_BUF output = BUF_INIT(OUTPUT_KEPT_BYTES);
+    text_add_clipped(&output, buf_span(&result->output), OUTPUT_KEPT_BYTES);
+    json_t *run = json_object();
+    json_put_int(run, "exit_code", result->exit_code);
+    json_put_bool(run, "timed_out", result->timed_out);
+    json_put(run, "output", json_text(buf_span(&output)));
+    return run;
+}
+
 void proof_report(const struct proof *proof, json_t *finding)
 {
-    for (enum side side = SIDE_HEAD; side <= SIDE_BASE && proof->ran[side]; side++) {
-        const struct vm_result *result = &proof->results[side];
-        AUTO_BUF output = BUF_INIT(OUTPUT_KEPT_BYTES);
-        text_add_clipped(&output, buf_span(&result->output), OUTPUT_KEPT_BYTES);
-        json_put(finding, side == SIDE_HEAD ? "reproducer_head" : "reproducer_base",
-                 json_pack("{si sb so}", "exit_code", result->exit_code, "timed_out",
-                           result->timed_out, "output", json_text(buf_span(&output))));
-    }
+    if (proof->ran[SIDE_HEAD])
+        json_put(finding, "reproducer_head", proof_run_to_json(&proof->results[SIDE_HEAD]));
+    if (proof->ran[SIDE_BASE])
+        json_put(finding, "reproducer_base", proof_run_to_json(&proof->results[SIDE_BASE]));
 }

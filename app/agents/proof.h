@@ -36,5 +36,7 @@ const char *proof_name(enum proof_grade grade);
 /* Adds the grade and the runs for a model, with `limit` bytes of output. */
 void proof_describe(const struct proof *proof, size_t limit, struct buf *out);
 
+NONNULL_RESULT json_t *proof_run_to_json(const struct vm_result *result);
+
 /* Adds `reproducer_head` and `reproducer_base`, where they ran. */
 void proof_report(const struct proof *proof, json_t *finding);

@@ -14,9 +14,10 @@ never quality.
         report = glovebox.review(repo, **model.settings)
         assert "exit status 0" in model.results("correctness")[0]
 
-A role is an agent's name, "sceptic", "answer" (the ask command), or "*" for every agent that has
-no script. Past the end of its script an agent answers "Nothing to report.", and the sceptic
-confirms. Each conversation starts at the top of its script, so one script serves many reviews.
+A role is an agent's name, "sceptic", "answer" (the ask command), "doctor", or "*" for every agent
+that has no script. Past the end of its script an agent answers "Nothing to report.", the sceptic
+confirms, and the doctor's probe succeeds. Each conversation starts at the top of its script, so one
+script serves many reviews.
 
 A turn is text, a call, a list of calls, a Reply, a Failure, tries(...), or a function from the
 Request to any of those. Functions run on the server's threads, and may block.
@@ -183,6 +184,9 @@ class Model:
         if "judge_finding" in request.tools:
             script = self._verdicts.get(request.title, self._scripts.get("sceptic", ()))
             turn = verdict("confirmed")
+        elif request.tools == ["ready"]:
+            script = self._scripts.get("doctor", ())
+            turn = call("ready")
         else:
             script = self._scripts.get(request.role, self._scripts.get("*", ()))
             turn = "Nothing to report."
