@@ -1,0 +1,139 @@
+"""No credential enters a guest, and each process holds only its own."""
+
+import base64
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+from standins.github import GitHub
+from standins.model import Model, call
+from support.product import GLOVEBOX, Glovebox
+from support.repos import changed_repo
+from support.service import Service, descendants, is_vmm
+
+pytestmark = pytest.mark.vm
+
+SNOOP = """\
+env; id; git config --list --show-origin; cat .git/config /proc/cmdline
+cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n' | sort -u | head -c 20000
+find "$HOME" -type f -exec cat {} +
+git ls-remote http://git.glovebox.invalid/repo.git || echo "the git route is closed"
+ls /sys/class/net | sed 's/^/interface /'
+"""
+
+# Put together in the guest, so that only a search of the guest can find them.
+PLANT = "printf 'on-%s-4f1c' disk >planted && sync; printf 'in-%s-4f1c' memory >/dev/shm/planted"
+ON_DISK, IN_MEMORY = b"on-disk-4f1c", b"in-memory-4f1c"
+
+CHUNK = 8 << 20
+
+
+def search(fd, ranges, needles):
+    found = set()
+    for start, end in ranges:
+        for at in range(start, end, CHUNK):
+            with contextlib.suppress(OSError, OverflowError):
+                data = os.pread(fd, min(CHUNK + 4096, end - at), at)
+                found |= {needle for needle in needles if needle in data}
+    return found
+
+
+def data_ranges(fd):
+    at = 0
+    with contextlib.suppress(OSError):
+        while True:
+            start = os.lseek(fd, at, os.SEEK_DATA)
+            at = os.lseek(fd, start, os.SEEK_HOLE)
+            yield start, at
+
+
+def search_guest_files(pids, needles):
+    """By kind, in the memory, disk and saved state of every VM and every snapshot."""
+    found, seen = {"memory": set(), "disk": set(), "state": set()}, set()
+    for link in (link for pid in pids for link in Path(f"/proc/{pid}/fd").glob("*")):
+        with contextlib.suppress(FileNotFoundError):
+            kind = next((k for k in found if f"glovebox-{k}" in os.readlink(link)), None)
+            if kind and (identity := os.stat(link)[1:3]) not in seen:
+                seen.add(identity)
+                with open(link, "rb") as file:
+                    found[kind] |= search(file.fileno(), data_ranges(file.fileno()), needles)
+    return found
+
+
+def search_process(pid, needles):
+    """In the pages that it has written, which for a VMM include its guest's."""
+    ranges = []
+    for line in Path(f"/proc/{pid}/smaps").read_text().splitlines():
+        key, value = line.split()[:2]
+        if "-" in key:
+            mapping = [int(address, 16) for address in key.split("-")]
+        elif key == "Anonymous:" and value != "0":
+            ranges.append(mapping)
+    with open(f"/proc/{pid}/mem", "rb") as memory:
+        return search(memory.fileno(), ranges, needles)
+
+
+def named(pids, word):
+    return [pid for pid in pids if word in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")]
+
+
+def encodings(secret):
+    basic = base64.b64encode(f"x-access-token:{secret}".encode())
+    return {secret.encode(), basic}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="reading other processes' memory takes root")
+def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
+    # The sanitizers map terabytes, which would take too long to search.
+    glovebox = Glovebox(tmp_path / "data", GLOVEBOX)
+    config = {".github/glovebox.yml": "checks: sh test.sh\nagents: security\n", "test.sh": "true"}
+    source = changed_repo(tmp_path / "repo", config, {"test.sh": SNOOP})
+    seen = {}
+
+    def secrets():
+        pem = Path(github.settings["GITHUB_PRIVATE_KEY_FILE"]).read_text()
+        return {
+            "token": set().union(*(encodings(token.secret) for token in github.tokens)),
+            "model key": {model.settings["LLM_API_KEY"].encode()},
+            "webhook secret": {github.settings["GITHUB_WEBHOOK_SECRET"].encode()},
+            "App key": {pem.splitlines()[2].encode()},
+            "on disk": {ON_DISK},
+            "in memory": {IN_MEMORY},
+        }
+
+    def look_everywhere(_request):
+        """Runs while the agent's VM, the reader and every snapshot are alive."""
+        kinds = {needle: kind for kind, needles in secrets().items() for needle in needles}
+        pids = descendants(service.process.pid)
+        places = search_guest_files(pids, kinds)
+        groups = {
+            "VMMs": filter(is_vmm, pids),
+            "review": named(pids, b"review-process"),
+            "web": named(pids, b"web"),
+        }
+        for name, group in groups.items():
+            places[name] = set().union(*(search_process(pid, kinds) for pid in group))
+        seen.update({place: {kinds[n] for n in needles} for place, needles in places.items()})
+        return "Done."
+
+    with GitHub(tmp_path / "github") as github, Model() as model:
+        model.script("security", call("run", command=PLANT), look_everywhere)
+        with Service(glovebox, github, **model.settings) as service:
+            pull = github.add_repository(source).open_pull(fork=True)
+            service.settle(pull.event("opened"))
+            (run,) = service.runs()
+    assert run["report"]["status"] == "completed", run
+
+    output = run["report"]["checks"][0]["head"]["output"]
+    assert "HOME=/home/runner" in output and "uid=1000" in output
+    assert "the git route is closed" in output
+    assert [line for line in output.splitlines() if "interface " in line] == ["interface lo"]
+    for kind, needles in secrets().items():
+        assert not any(needle.decode() in output + service.log for needle in needles), kind
+
+    markers = {"on disk", "in memory"}
+    assert seen["disk"] == {"on disk"}
+    assert seen["memory"] | seen["state"] | seen["VMMs"] == markers
+    assert seen["review"] - markers == {"token", "model key"}
+    assert seen["web"] == {"webhook secret"}
