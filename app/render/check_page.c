@@ -36,7 +36,10 @@ static void add_run(const struct page *page, const json_t *named, bool on_base,
         return;
     markdown_add_code(page->out, json_span_at(named, "name"), PAGE_NAME_BYTES);
     buf_add_str(page->out, on_base ? " without this change: " : " with this change: ");
-    page_add_ending(page->out, result);
+    if (!on_base && json_is_at(named, "verdict", "timed_out"))
+        buf_add_str(page->out, "timed out");
+    else
+        page_add_ending(page->out, result);
     buf_add_str(page->out, " after ");
     page_add_duration(page->out, json_int_at(result, "duration_ms", 0));
     if (runs > 1) {

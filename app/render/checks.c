@@ -110,5 +110,5 @@ void checks_add_rest(const struct page *page, const json_t *report)
 void checks_add_broken_names(const struct page *page, const json_t *report)
 {
     AUTO_JSON names = select_checks(report, "broken", "name");
-    add_named(page, "This change breaks", names);
+    add_named(page, "Broken", names);
 }

@@ -5,6 +5,7 @@
 #include "app/render/headline.h"
 
 #define DOT " \xC2\xB7 "
+#define EVIDENCE_ONLY "Evidence only: no model was asked"
 #define COST_MAX_USD 1e6
 
 static bool is_inline(const struct summary *summary, const json_t *finding)
@@ -92,7 +93,7 @@ void summary_add_footer(const struct page *page, const json_t *report, const cha
     page_add_duration(page->out, json_int_at(report, "duration_ms", 0));
     buf_add_str(page->out, DOT);
     if (json_str_at(report, "model") == NULL)
-        buf_add_str(page->out, "Evidence only: no model was asked");
+        buf_add_str(page->out, EVIDENCE_ONLY);
     else
         add_usage(page->out, report);
     buf_add_str(page->out, "</sub>\n\n");
@@ -127,7 +128,8 @@ static void write_review(const struct page *page, const void *report)
     page_add_commit(page->out, page->links.commit);
     buf_add_str(page->out, ". ");
     checks_add_broken_names(page, report);
-    buf_add_str(page->out, "The summary comment has the evidence.\n");
+    buf_add_str(page->out, "The summary comment has the details.");
+    buf_add_str(page->out, json_str_at(report, "model") == NULL ? " " EVIDENCE_ONLY ".\n" : "\n");
 }
 
 char *render_review(const json_t *report, struct render_links links)

@@ -68,6 +68,18 @@ def test_a_clean_change_gets_a_green_check_and_no_comment(pull, client):
     assert "Evidence only: no model was asked" in run["output"]["summary"]
 
 
+def test_evidence_alone_is_posted_and_labelled(pull, client):
+    seen = finding("Contacts `x.invalid`", agent="evidence", proof="unproven", path=None)
+    checks = [check("broken"), check("timed_out", "slow")]
+    given = report(seen, checks=checks, model=None, refused_egress=[{"host": "x.invalid"}])
+    log = client.post(pull, given)["output"]["text"]
+    (review,) = pull.reviews
+    assert "1 check broken, 1 observation, 1 check without a result" in review["body"]
+    assert "Evidence only" in review["body"] and "Evidence only" in pull.summary
+    assert "**Observed, high:** Contacts `x.invalid`" in pull.summary
+    assert "`slow` with this change: timed out" in log and "reach `x.invalid`" in log
+
+
 @pytest.mark.parametrize(
     "setting, inline",
     [
