@@ -51,16 +51,33 @@ struct collector {
     const char *login;
     const struct marker *only; /* stop at the first with this marker; may be NULL */
     json_t *found;
+    int64_t pending_review;
 };
 
 static bool collect(void *context, json_t *item)
 {
     struct collector *c = context;
-    if (!json_is_at(item, "user.login", c->login) || !json_is_at(item, "user.type", "Bot") ||
-        (c->only != NULL && !marker_is_on(c->only, item)))
+    if (!json_is_at(item, "user.login", c->login) || !json_is_at(item, "user.type", "Bot"))
+        return true;
+    if (json_is_at(item, "state", "PENDING")) {
+        c->pending_review = json_int_at(item, "id", 0);
+        return true;
+    }
+    if (c->only != NULL && !marker_is_on(c->only, item))
         return true;
     json_array_append(c->found, item);
     return c->only == NULL;
+}
+
+/* We never leave a review pending on purpose, so this one is half of a write.
+ * Nobody can see it, and GitHub takes no other from us while it is there. */
+static bool discard_review(struct marked_list list, int64_t id, struct error *err)
+{
+    AUTO_FREE char *review = xasprintf("/%" PRId64, id);
+    AUTO_FREE char *path = path_of(list, review);
+    struct github_call call = {.method = "DELETE", .path = path, .scope = SCOPE_PULLS_WRITE};
+    return github_call(github_repo_session(list.repo), &call, NULL, err) ||
+           err->kind == ERR_NOT_FOUND || error_wrap(err, "discarding a pending review");
 }
 
 static bool read_own(struct marked_list list, const struct marker *only, json_t **out,
@@ -72,10 +89,12 @@ static bool read_own(struct marked_list list, const struct marker *only, json_t 
     AUTO_FREE char *login = xasprintf("%s[bot]", slug);
     AUTO_FREE char *path = path_of(list, "?per_page=100");
     AUTO_JSON found = json_array();
-    struct collector collector = {login, only, found};
+    struct collector collector = {.login = login, .only = only, .found = found};
     struct github_call call = {.path = path, .scope = SCOPE_PULLS_WRITE};
     if (!github_list(github_repo_session(list.repo), &call, NULL, collect, &collector, err))
         return error_wrap(err, "listing %s", paths[list.kind].name);
+    if (collector.pending_review != 0 && !discard_review(list, collector.pending_review, err))
+        return false;
     *out = TAKE(found);
     return true;
 }

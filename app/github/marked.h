@@ -30,7 +30,8 @@ struct marked_list {
 /* A new array of what the App has posted there, oldest first. */
 MUST_USE bool marked_read(struct marked_list list, json_t **out, struct error *err);
 
-/* The first that bears the marker. *out is NULL if there is none. */
+/* The first that bears the marker. *out is NULL if there is none.
+ * A review that was left pending does not count, and is deleted. */
 MUST_USE bool marked_find(struct marked_list list, const struct marker *marker, json_t **out,
                           struct error *err);
 

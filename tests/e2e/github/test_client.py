@@ -55,7 +55,9 @@ def test_a_token_is_reused_and_renewed_before_it_expires(github, client):
     assert len(github.tokens) == 1
     github.token_lifetime = 3
     client.tip(branch="main")
-    wait_for(lambda: client.tip(branch="main") and len(github.tokens) == 3, "a new token")
+    count = len(github.tokens)
+    github.tokens[-1].expires += 3600  # so that no 401 can be what prompts the renewal
+    wait_for(lambda: client.tip(branch="main") and len(github.tokens) > count, "a new token")
 
 
 @pytest.mark.parametrize("skew", [-3600, 3600])

@@ -266,6 +266,19 @@ def test_a_write_that_fails_is_made_exactly_once(github, pull, client, kind):
     assert [len(things) for things in posted] == [1, 1, 1, 1]
 
 
+def test_a_review_that_github_left_pending_is_replaced(github, pull, client):
+    def leave_pending():
+        pull.reviews[0]["state"] = "PENDING"
+        pull.inline_comments.clear()
+
+    github.faults.add("pulls/create-review", "502-after")
+    github.faults.before("pulls/list-reviews", lambda: None)
+    github.faults.before("pulls/list-reviews", leave_pending)
+    client.post(pull, report(finding()))
+    assert [review["state"] for review in pull.reviews] == ["COMMENTED"]
+    assert titles(pull) == ["Off by one"]
+
+
 def test_a_job_that_is_cut_off_at_any_write_resumes(github, pull, client):
     given = report(finding(), checks=[check("broken")])
     for done in range(len(WRITES) - 1):
