@@ -1,0 +1,105 @@
+/* check_service.c: the receiver, the database and the App. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "app/doctor/doctor.h"
+#include "app/github/diagnose.h"
+#include "app/review/runner.h"
+#include "app/store/inbox_schema.h"
+#include "app/store/schema.h"
+#include "app/web/web.h"
+#include "app/worker/options.h"
+#include "webhooks/tls.h"
+
+#define SECRET_LEAST_BYTES 16
+#define DAY_SECONDS (24 * 3600)
+#define RENEW_DAYS 14
+
+static void check_secret(struct doctor *d)
+{
+    static const char subject[] = "Webhook secret";
+    struct error err = {0};
+    const char *secret = NULL;
+    if (!settings_require(d->settings, "GITHUB_WEBHOOK_SECRET", &secret, &err))
+        doctor_fail(d, subject, err.message, "Run `glovebox setup`, and pass its --env-file.");
+    else if (strlen(secret) < SECRET_LEAST_BYTES)
+        doctor_warn(d, subject, "it is short enough to guess",
+                    "Set one from `openssl rand -hex 32`, here and on the App's page.");
+    else
+        doctor_pass(subject, "it is set");
+}
+
+static void check_expiry(struct doctor *d, const SSL_CTX *tls)
+{
+    static const char remedy[] = "Renew it, and send the service SIGHUP.";
+    int64_t seconds = tls_expiry(tls) - clock_unix_ms() / SECOND_MS;
+    AUTO_FREE char *detail = xasprintf("it expires in %" PRId64 " days", seconds / DAY_SECONDS);
+    if (seconds <= 0)
+        doctor_fail(d, "Certificate", "it has expired", remedy);
+    else if (seconds < RENEW_DAYS * DAY_SECONDS)
+        doctor_warn(d, "Certificate", detail, remedy);
+    else
+        doctor_pass("Certificate", "it matches its key, and %s", detail);
+}
+
+void doctor_check_web(struct doctor *d)
+{
+    check_secret(d);
+    struct error err = {0};
+    AUTO_TLS tls = NULL;
+    if (!web_load_tls(d->settings, &tls, &err))
+        doctor_fail(d, "Certificate", err.message,
+                    "Give the full chain and its key as PEM files that this user can read.");
+    else if (tls != NULL)
+        check_expiry(d, tls);
+    else
+        doctor_pass("Certificate", "none: plain HTTP on %s, for a proxy to stand before",
+                    settings_get(d->settings, "LISTEN", WEB_DEFAULT_ADDRESS));
+}
+
+/* Read-only, since the service may be running. It makes missing tables itself. */
+static bool can_read(const struct settings *settings, const struct db_schema *schema,
+                     struct error *err)
+{
+    AUTO(db) db = NULL;
+    return db_open(settings, schema, DB_READ, &db, err) || err->kind == ERR_NOT_FOUND;
+}
+
+void doctor_check_database(struct doctor *d)
+{
+    struct error err = {0};
+    bool postgres = settings_get(d->settings, "DATABASE_URL", NULL) != NULL;
+    if (can_read(d->settings, &inbox_schema, &err) && can_read(d->settings, &work_schema, &err))
+        doctor_pass("Database", "%s",
+                    postgres ? "PostgreSQL answers" : "SQLite, in the data folder");
+    else
+        doctor_fail(d, "Database", err.message,
+                    postgres ? "Check that URL, and that the server runs."
+                             : "Check the files' owner, or restore a backup.");
+}
+
+void doctor_check_settings(struct doctor *d)
+{
+    struct error err = {0};
+    AUTO_WORKER_OPTIONS options = {0};
+    if (worker_options_load(d->settings, &options, &err) &&
+        runner_check_settings(d->settings, &err))
+        doctor_pass("Review settings", "they are valid");
+    else
+        doctor_fail(d, "Review settings", err.message, "Correct that setting.");
+}
+
+static void show_diagnosis(void *context, const struct github_diagnosis *diagnosis)
+{
+    if (diagnosis->health == GITHUB_HEALTHY)
+        doctor_pass(diagnosis->subject, "%s", diagnosis->detail);
+    else if (diagnosis->health == GITHUB_WARNING)
+        doctor_warn(context, diagnosis->subject, diagnosis->detail, diagnosis->remedy);
+    else
+        doctor_fail(context, diagnosis->subject, diagnosis->detail, diagnosis->remedy);
+}
+
+void doctor_check_app(struct doctor *d)
+{
+    github_diagnose(d->settings, show_diagnosis, d);
+}

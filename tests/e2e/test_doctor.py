@@ -1,0 +1,75 @@
+"""`glovebox doctor`, on a sound installation and on broken ones."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from standins.github import GitHub
+from standins.model import Model, call
+from support.product import PATIENCE
+from support.serving import make_certificate
+
+
+def verdicts(output):
+    """By subject: the verdict, the detail and any remedy."""
+    lines = re.findall(r"^(ok|WARN|FAIL) +(.+?)  +(.*)\n(?: {20,}(.*)\n)?", output, re.MULTILINE)
+    assert all(remedy for verdict, _, _, remedy in lines if verdict != "ok"), output
+    return {subject: f"{verdict} {detail} {remedy}" for verdict, subject, detail, remedy in lines}
+
+
+@pytest.mark.vm
+def test_a_sound_installation(glovebox, tmp_path):
+    with GitHub(tmp_path / "github") as github, Model() as model:
+        github.webhook_url = "https://hooks.invalid/webhook"
+        model.script("*", call("echo", word="ready"))
+        done = glovebox.run(
+            "doctor", **github.settings | model.settings | make_certificate(tmp_path)
+        )
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    found = verdicts(done.stdout)
+    assert found["VM"].startswith("ok one started, and runs Linux 6.")
+    assert "calls tools" in found["Model"]
+    for subject in ("Confinement", "Image", "VMM", "Certificate", "App key", "App permissions"):
+        assert found[subject].startswith("ok"), done.stdout
+    assert {"KVM", "Reflinks", "Cgroups", "Database", "App events"} <= found.keys()
+
+
+def test_one_fault_hides_no_other(glovebox, tmp_path):
+    with Model() as model:
+        done = glovebox.run(
+            "doctor",
+            IMAGE_DIR=tmp_path,
+            SANDBOX_ALLOW_EMULATION=None,
+            DATABASE_URL=f"postgresql:///db?host={tmp_path}",
+            WORKER_REVIEWS="many",
+            **model.settings | {"LLM_API_KEY": "a-wrong-key-1234"},
+            **make_certificate(tmp_path, days=3),
+        )
+    assert (done.returncode, done.stderr) == (1, "")
+    found = verdicts(done.stdout)
+    for subject in ("Image", "Database", "Review settings", "Webhook secret", "App key", "Model"):
+        assert found[subject].startswith("FAIL"), done.stdout
+    assert found["Certificate"].startswith("WARN it expires in")
+    assert not found["KVM"].startswith("WARN") and "VM" not in found
+    assert "a-wrong-key" not in done.stdout
+
+
+def test_a_host_that_forbids_user_namespaces(glovebox):
+    """The limit is set inside a namespace of the test's own, and holds only there."""
+    forbid = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$0" doctor'
+    command = ["unshare", "--map-root-user", "sh", "-c", forbid, glovebox.program]
+    done = subprocess.run(
+        command, env=glovebox.env(), capture_output=True, text=True, timeout=PATIENCE
+    )
+    found = verdicts(done.stdout)
+    assert re.match("FAIL .*namespace.*max_user_namespaces", found["Confinement"]), done.stdout
+    assert "VM" not in found
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write to another user's folder")
+def test_root_leaves_the_folder_of_the_service_alone(glovebox):
+    os.chown(glovebox.data_dir, 65534, 65534)
+    before = os.listdir(glovebox.data_dir)
+    assert "another user" in verdicts(glovebox.run("doctor").stdout)["Data folder"]
+    assert os.listdir(glovebox.data_dir) == before
