@@ -1,0 +1,29 @@
+# Installing, and the Debian package.
+
+PREFIX ?= /usr/local
+BINDIR = $(PREFIX)/bin
+DOCDIR = $(PREFIX)/share/doc/glovebox
+MANDIR = $(PREFIX)/share/man/man1
+UNITDIR = $(PREFIX)/lib/systemd/system
+VERSION = $(shell sed -n 's/.*define GLOVEBOX_VERSION "\(.*\)"/\1/p' app/cli/command.h)
+
+# Installs packaging/$(1) in the folder $(2), with its placeholders filled in.
+define install_template
+	sed 's|@BINDIR@|$(BINDIR)|; s|@DOCDIR@|$(DOCDIR)|; s|@VERSION@|$(VERSION)|' packaging/$(1) \
+	    | install -D -m 0644 /dev/stdin "$(DESTDIR)$(2)/$(1)"
+endef
+
+.PHONY: install deb
+install: build/glovebox
+	install -D -m 0755 -t "$(DESTDIR)$(BINDIR)" build/glovebox
+	install -D -m 0644 -t "$(DESTDIR)$(DOCDIR)" LICENSE $(wildcard README.md)
+	install -D -m 0644 -t "$(DESTDIR)$(DOCDIR)/docs" docs/*.md
+	install -D -m 0644 -t "$(DESTDIR)$(PREFIX)/share/glovebox" packaging/glovebox.env
+	$(call install_template,glovebox.1,$(MANDIR))
+	$(call install_template,glovebox.service,$(UNITDIR))
+
+deb:
+	@scripts/install-packages build package
+	@rm -rf build/deb build/glovebox_*.deb
+	@$(MAKE) --silent install DESTDIR=build/deb PREFIX=/usr UNITDIR=/lib/systemd/system
+	@packaging/build-deb build/deb $(VERSION) build
