@@ -23,6 +23,8 @@ from support.serving import (
     request_head,
 )
 
+pytest_plugins = ["support.postgres"]
+
 MIB = 1024 * 1024
 LARGEST = 25 * MIB
 

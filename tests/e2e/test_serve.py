@@ -22,6 +22,8 @@ from support.serving import (
     make_certificate,
 )
 
+pytest_plugins = ["support.postgres"]
+
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
@@ -123,7 +125,10 @@ def test_each_role_reports_its_health(glovebox, app, promtool, role):
 
 
 def test_a_worker_is_not_ready_without_its_database(glovebox, app, postgres):
-    with Server(glovebox, "worker", DATABASE_URL=postgres.new_database(), **app) as server:
+    url = postgres.new_database()
+    listeners = "SELECT pid FROM pg_stat_activity WHERE query LIKE 'LISTEN %'"
+    with Server(glovebox, "worker", DATABASE_URL=url, **app) as server:
+        wait_for(lambda: postgres.query(url, listeners), "the worker to start", PATIENCE)
         assert server.status("/readyz") == 200
         postgres.stop()
         try:

@@ -5,6 +5,8 @@ import subprocess
 import pytest
 from support.product import DRIVERS, PATIENCE
 
+pytest_plugins = ["support.postgres"]
+
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
 def test_store(glovebox, request, database):

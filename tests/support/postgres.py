@@ -79,7 +79,8 @@ class Postgres:
         self.query(self.url("postgres"), f"CREATE DATABASE {name}")
         return self.url(name)
 
-    def query(self, url, sql):
+    @staticmethod
+    def query(url, sql):
         """The rows of one statement, each a list of strings."""
         command = [program("psql"), "-XqAt", "-F", "\t", "--dbname", url, "--command", sql]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
