@@ -57,23 +57,37 @@ static char *copy_column(const struct db_rows *rows, size_t column)
     return text ? xstrdup(text) : NULL;
 }
 
+struct claim {
+    struct db_args args;
+    struct db_rows **rows;
+};
+
+/* The head of the lane is asked for in the one form that keeps PostgreSQL on the
+ * lane's index: NOT EXISTS or MIN(id) may scan the table. And after a burst, while
+ * its statistics still show a short queue, it would rather sort every job. */
+static bool claim_row(struct db *db, void *context, struct error *err)
+{
+    const struct claim *claim = context;
+    if (db_is_postgres(db) && !db_exec(db, "SET LOCAL enable_sort = off", DB_NO_ARGS, err))
+        return false;
+    return db_query(db,
+                    "UPDATE jobs SET lease = $2, ready_ms = {now} + $3, attempts = attempts + 1"
+                    " WHERE id = (SELECT j.id FROM jobs j WHERE j.queue = $1"
+                    "  AND j.ready_ms <= {now} AND j.id <= (SELECT k.id FROM jobs k"
+                    "   WHERE k.lane >= j.lane ORDER BY k.lane, k.id LIMIT 1)"
+                    "  ORDER BY j.priority, j.turn, j.id LIMIT 1 {skip_locked})"
+                    " RETURNING id, attempts, delivery, redelivered, run_id, event, payload",
+                    claim->args, claim->rows, err);
+}
+
 bool jobs_claim(struct db *db, enum job_queue queue, int64_t lease_ms, struct job *out,
                 struct error *err)
 {
     *out = (struct job){0};
     crypto_random_id(out->lease, sizeof out->lease);
-
-    /* The head of the lane is asked for in the one form that keeps PostgreSQL's
-     * planner on the lane's index. NOT EXISTS or MIN(id) may scan the table. */
     AUTO(db_rows) rows = NULL;
-    if (!db_query(db,
-                  "UPDATE jobs SET lease = $2, ready_ms = {now} + $3, attempts = attempts + 1"
-                  " WHERE id = (SELECT j.id FROM jobs j WHERE j.queue = $1 AND j.ready_ms <= {now}"
-                  "  AND j.id <= (SELECT k.id FROM jobs k WHERE k.lane >= j.lane"
-                  "   ORDER BY k.lane, k.id LIMIT 1)"
-                  "  ORDER BY j.priority, j.turn, j.id LIMIT 1 {skip_locked})"
-                  " RETURNING id, attempts, delivery, redelivered, run_id, event, payload",
-                  DB_ARGS(db_int(queue), db_str(out->lease), db_int(lease_ms)), &rows, err))
+    struct claim claim = {DB_ARGS(db_int(queue), db_str(out->lease), db_int(lease_ms)), &rows};
+    if (!db_transaction(db, claim_row, &claim, err))
         return false;
     if (!db_next(rows))
         return true;
