@@ -116,3 +116,10 @@ static inline bool run_is_active(const struct run *run)
 {
     return run->id[0] && (run->state == RUN_QUEUED || run->state == RUN_RUNNING);
 }
+
+/* Whether there is a report that is worth publishing, whatever became of the run. */
+static inline bool run_has_result(const struct run *run)
+{
+    return json_is_at(run->report, "status", "completed") ||
+           json_is_at(run->report, "status", "partial");
+}

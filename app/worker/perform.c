@@ -130,8 +130,7 @@ static bool show_on_check(const struct attempt *a, const json_t *report, struct 
     struct github_repo *repo = a->task->repo;
     int64_t id = 0;
 
-    /* A skipped check would satisfy a required one from the moment when the
-     * draft is marked as ready until its review starts. */
+    /* A draft needs no action from anyone, so it gets no mark. */
     bool is_draft = json_is_at(report, "skipped", "draft");
     if (!(is_draft ? github_check_find : github_check_start)(repo, a->run.head, a->run.id, &id,
                                                              err))
@@ -153,8 +152,24 @@ static bool show(const struct attempt *a, const json_t *report, struct error *er
     return show_on_check(a, report, err);
 }
 
+/* Comments may be refused, as in a locked conversation, while the check can
+ * still give the verdict and every finding. */
+static bool show_unpublished(const struct attempt *a, struct error *err)
+{
+    AUTO_JSON report = json_deep_copy(a->run.report);
+    AUTO_FREE char *note = xasprintf("There was an error in %s.", a->run.error);
+    json_push(report, "notes", json_text(span_of(note)));
+    return show_on_check(a, report, err);
+}
+
 static bool show_error(const struct attempt *a, struct error *err)
 {
+    if (has_check(&a->run) && run_has_result(&a->run)) {
+        if (show_unpublished(a, err))
+            return true;
+        if (err->kind == ERR_UNAVAILABLE)
+            return false;
+    }
     AUTO_JSON report = json_object();
     json_put_str(report, "status", "failed");
     json_put_str(report, "head", a->run.head);

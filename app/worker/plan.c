@@ -142,8 +142,7 @@ bool plan_republish(struct db *db, const struct origin *origin, const char *run_
     AUTO_RUN run = {0};
     if (!runs_get(db, run_id, &run, err))
         return false;
-    *queued = run.state == RUN_FAILED && (json_is_at(run.report, "status", "completed") ||
-                                          json_is_at(run.report, "status", "partial"));
+    *queued = run.state == RUN_FAILED && run_has_result(&run);
     return !*queued || (runs_reopen(db, run.id, err) &&
                         add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err));
 }

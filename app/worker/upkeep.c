@@ -6,6 +6,7 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "sandbox/sandbox.h"
 #include "webhooks/event.h"
 
 #define TIDY_INTERVAL_MS (10 * MINUTE_MS)
@@ -61,6 +62,9 @@ void upkeep_sweep_cache(const struct worker *worker)
 
 static void tidy(const struct upkeep *u)
 {
+    /* What reviews left behind that died with their worker. */
+    sandbox_sweep(u->worker->options.data_dir);
+
     struct error err = {0};
     for (bool more = true; more && !u->stopping;) {
         if (!retention_prune(u->worker->db, u->worker->options.keep_ms, &more, &err)) {

@@ -7,6 +7,6 @@
 /* Checks every setting that the worker and its reviews read. */
 MUST_USE bool worker_check_settings(const struct settings *settings, struct error *err);
 
-/* Works until SIGTERM or SIGINT, then drains. Returns the exit status. Call it
- * with no other thread running: it takes those signals itself. */
+/* Works until SIGTERM or SIGINT, then drains. Returns the exit status. It takes
+ * those signals itself, so any other thread must have them blocked. */
 int worker_main(const struct settings *settings);
