@@ -4,12 +4,11 @@ import os
 import subprocess
 
 import pytest
-from support.postgres import postgres  # noqa: F401
 from support.product import BUILD, PATIENCE
 
 
 @pytest.mark.parametrize("name", ["test_jobs", "test_plan"])
-def test_on_postgres(name, postgres):  # noqa: F811
+def test_on_postgres(name, postgres):
     env = os.environ | {"TEST_DATABASE_URL": postgres.new_database()}
     program = BUILD / "asan/tests/unit" / name
     done = subprocess.run([program], env=env, capture_output=True, text=True, timeout=PATIENCE)

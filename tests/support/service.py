@@ -15,8 +15,9 @@ import sqlite3
 import subprocess
 from pathlib import Path
 
-from support.postgres import Postgres
+from support.postgres import program
 from support.product import PATIENCE, wait_for
+from support.serving import is_running
 
 RUN_COLUMNS = [
     "id",
@@ -42,13 +43,6 @@ def descendants(pid):
         with contextlib.suppress(OSError):
             found += map(int, task.read_text().split())
     return found + [grandchild for child in found for grandchild in descendants(child)]
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 def is_vmm(pid):
@@ -115,7 +109,7 @@ class Service:
         family = descendants(process.pid)
         process.send_signal(how)
         status = process.wait(PATIENCE)
-        wait_for(lambda: not any(map(is_alive, family)), "the service's processes to end", 60)
+        wait_for(lambda: not any(map(is_running, family)), "the service's processes to end", 60)
         return status
 
     def kill(self):
@@ -129,8 +123,8 @@ class Service:
         """Rows of the service's own database, as dictionaries."""
         select = f"SELECT {', '.join(columns)} FROM {table} {rest}"
         if url := self.settings.get("DATABASE_URL"):
-            rows = Postgres.query(url, f"SELECT to_json(r) FROM ({select}) r")
-            return [json.loads(row[0]) for row in rows]
+            command = [program("psql"), "-XqAtc", f"SELECT json_agg(r) FROM ({select}) r", url]
+            return json.loads(subprocess.check_output(command).strip() or "[]")
         path = self.glovebox.data_dir / f"{database}.db"
         with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db:
             return [dict(zip(columns, row, strict=True)) for row in db.execute(select)]

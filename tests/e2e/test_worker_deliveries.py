@@ -1,0 +1,215 @@
+"""From deliveries to runs and checks, on paths that need no VM."""
+
+import socket
+import sqlite3
+import time
+from urllib.parse import urlsplit
+
+import pytest
+from standins.github import Delivery, webhook_examples
+from support.product import wait_for
+from support.scenes import CONFIG, MISTAKEN, SKIP_ALL, advance_main, conclusions, host, propose
+from support.service import Service
+from support.serving import request_head
+
+
+def test_every_example_payload_is_read_or_ignored(service, github):
+    examples = [
+        Delivery(github, name, payload)
+        for name, payloads in webhook_examples().items()
+        for payload in payloads
+    ]
+    assert len(examples) > 200
+    service.settle(*examples)
+
+    # The stand-in knows none of the examples' installations, so that is all that may go wrong.
+    assert service.runs()
+    assert [run["error"] for run in service.runs() if "404" not in run["error"]] == []
+
+
+def test_an_unreadable_body_is_a_failed_run_with_its_cause(service, github):
+    pull = propose(host(github, SKIP_ALL))
+    not_an_object, nameless = pull.event("opened"), pull.event("opened")
+    not_an_object.payload = "text"
+    nameless.payload["repository"]["full_name"] = "../.."
+    service.settle(not_an_object, nameless, pull.event("opened"))
+
+    first, second, third = service.runs()
+    assert (first["state"], first["delivery"]) == ("failed", not_an_object.guid)
+    assert "cannot read the pull_request delivery" in first["error"]
+    assert "repository.full_name" in second["error"]
+    assert third["state"] == "skipped"
+
+
+def test_f9_f17_no_description_and_an_emoji_split_over_two_reads(service, github):
+    title = "Fix the \N{BUG}"
+    pull = propose(host(github, SKIP_ALL), title=title, body=None)
+    body, headers = pull.event("opened").request()
+    cut = body.index("\N{BUG}".encode()) + 2
+
+    url = urlsplit(service.url)
+    with socket.create_connection((url.hostname, url.port)) as peer:
+        peer.sendall(request_head(headers, len(body)) + body[:cut])
+        time.sleep(0.2)
+        peer.sendall(body[cut:])
+        assert peer.recv(100).startswith(b"HTTP/1.1 202")
+    service.settle()
+
+    (run,) = service.runs()
+    assert (run["request"]["pull"]["title"], run["request"]["pull"]["body"]) == (title, "")
+
+
+def test_a_review_gets_one_narrow_token_and_our_own_url(service, github):
+    repo = host(github, SKIP_ALL)
+    opened = propose(repo).event("opened")
+    opened.payload["repository"]["clone_url"] = "https://elsewhere.invalid/x.git"
+    service.settle(opened)
+
+    (run,) = service.runs()
+    assert run["request"]["source"]["url"] == f"{github.url}/acme/widgets.git"
+    assert all(token.repository_ids == [repo.id] for token in github.tokens)
+    assert [token.permissions for token in github.tokens if token.revoked] == [{"contents": "read"}]
+    assert not [token for token in github.tokens if token.secret in f"{run}{service.log}"]
+    assert any(opened.guid in line and run["id"] in line for line in service.log.splitlines())
+
+
+def test_a_failure_shows_on_the_check_and_only_a_redelivery_retries_it(service, github):
+    repo = host(github, MISTAKEN)
+    pull = propose(repo)
+    opened = pull.event("opened")
+    service.settle(opened)
+    assert conclusions(pull) == ["failure"]
+    assert "chekcs" in pull.check_runs[0]["output"]["summary"]
+    assert "chekcs" in service.runs()[0]["error"]
+
+    advance_main(repo, {CONFIG: SKIP_ALL})
+    service.settle(pull.event("ready_for_review"))
+    assert service.states() == ["failed"]
+    service.settle(opened)
+    assert service.states() == ["failed", "skipped"]
+    assert conclusions(pull) == ["failure", "skipped"]
+
+
+def test_late_and_reordered_events_review_only_the_last_head(service, github):
+    pull = propose(host(github, SKIP_ALL))
+    events = [pull.event("opened")] + [pull.push({"notes.txt": str(n)}) for n in range(4)]
+    service.settle(events[3], events[0], events[4])
+    service.settle(events[2], events[1])
+    assert [run["head"] for run in service.runs()] == [pull.head_sha]
+
+
+def test_a_push_whose_event_is_lost_is_still_followed(service, github):
+    pull = propose(host(github, SKIP_ALL))
+    github.faults.before("repos/get-content", lambda: pull.push({"notes.txt": "later"}))
+    service.settle(pull.event("opened"))
+    assert service.states() == ["superseded", "skipped"]
+    assert [check["head_sha"] for check in pull.check_runs] == [pull.head_sha]
+
+
+def test_policy_holds_reviews_back(service, github):
+    repo = host(github, "forks: approval\nskip: {labels: [wip], authors: ['deps[bot]']}\n")
+    draft = propose(repo, draft=True, fork=True)
+    labelled = propose(repo, labels=["wip"], fork=True)
+    by_bot = propose(repo, author="deps[bot]")
+    service.settle(*(pull.event("opened") for pull in repo.pulls))
+    assert [conclusions(pull) for pull in repo.pulls] == [[], ["skipped"], ["skipped"]]
+    assert "bot" in service.runs(by_bot)[0]["request"]["evidence_only"]
+
+    service.settle(
+        draft.change("ready_for_review", draft=False), labelled.change("unlabeled", labels=[])
+    )
+    assert conclusions(draft) == ["action_required"]
+    assert conclusions(labelled) == ["skipped", "action_required"]
+    assert not github.calls("git")
+
+
+def test_only_listed_accounts_may_use_the_app(glovebox, github):
+    ours, theirs = host(github, SKIP_ALL), host(github, SKIP_ALL, name="acme-fake/widgets")
+    with Service(glovebox, github, GITHUB_ALLOWED_ACCOUNTS="someone, ACME") as running:
+        running.settle(propose(theirs).event("opened"), propose(ours).event("opened"))
+        assert [run["repository"] for run in running.runs()] == ["acme/widgets"]
+    assert {token.installation for token in github.tokens} == {ours.installation}
+
+
+def test_deliveries_that_were_missed_are_asked_for_at_start_and_on_a_timer(glovebox, github):
+    repo = host(github, SKIP_ALL)
+    early, late = propose(repo), propose(repo)
+    early.event("opened").lose()
+    github.event("star", "created").lose()
+    with Service(glovebox, github, WORKER_CATCH_UP_SECONDS=1) as running:
+        wait_for(lambda: conclusions(early) == ["skipped"], "the first missed delivery")
+        late.event("opened").lose()
+        wait_for(lambda: conclusions(late) == ["skipped"], "the second missed delivery")
+        running.settle()
+    assert "star" not in [a.delivery.event for a in github.attempts if a.redelivery]
+
+
+def test_attempts_are_bounded_but_rate_limits_cost_none(glovebox, github):
+    repo = host(github, SKIP_ALL)
+    limited, unlucky = propose(repo), propose(repo)
+    with Service(glovebox, github, WORKER_ATTEMPTS=1) as running:
+        github.faults.add("pulls/get", "secondary-429", wait=7)
+        running.settle(limited.event("opened"))
+        assert conclusions(limited) == ["skipped"]
+        assert "trying again in" in running.log
+
+        github.faults.add("pulls/get", "502", times=100)
+        running.settle(unlucky.event("opened"))
+        assert conclusions(unlucky) == ["failure"]
+        assert "502" in unlucky.check_runs[0]["output"]["summary"]
+
+
+def test_renames_transfers_and_removals(service, github, glovebox):
+    repo, sibling = host(github, SKIP_ALL), host(github, SKIP_ALL, name="acme/gadgets")
+    pull = propose(repo)
+    under_old_name = pull.event("opened")
+    repo.rename("acme/renamed")
+    service.settle(under_old_name, propose(sibling).event("opened"))
+    assert service.runs(pull)[0]["request"]["source"]["url"].endswith("/acme/renamed.git")
+
+    repo.rename("other/renamed")
+    service.settle(pull.push({"notes.txt": "moved"}))
+    assert conclusions(pull) == ["skipped", "skipped"]
+
+    cache = glovebox.data_dir / "base-results"
+    for name in (repo.id, sibling.id, "command-line"):
+        (cache / str(name)).mkdir(parents=True)
+        (cache / str(name) / "result").write_text("private")
+    service.settle(github.installation.change("deleted"))
+    assert [run["repository"] for run in service.runs()] == ["other/renamed"]
+    wait_for(lambda: not (cache / str(sibling.id)).exists(), "the cache to go")
+    assert (cache / str(repo.id)).exists()
+
+    service.settle(repo.uninstall())
+    assert service.runs() == [] and service.query("pulls", ["number"]) == []
+    wait_for(lambda: [path.name for path in cache.iterdir()] == ["command-line"], "the cache to go")
+
+
+def test_a_suspension_holds_a_run_until_it_is_lifted(glovebox, github):
+    pull = propose(host(github, SKIP_ALL))
+    with Service(glovebox, github, WORKER_SETTLE_SECONDS=3600) as running:
+        running.send(pull.push({"notes.txt": "more"}))
+        running.send(github.installation.change("suspend"))
+        assert running.states() == ["queued"]
+        running.settle(github.installation.change("unsuspend"))
+    assert conclusions(pull) == ["skipped"]
+
+
+def test_old_records_are_deleted(service, github, glovebox):
+    repo = host(github, SKIP_ALL)
+    service.settle(propose(repo).event("opened"), propose(repo).event("opened"))
+    service.stop()
+    with sqlite3.connect(glovebox.data_dir / "work.db") as db:
+        db.execute("UPDATE runs SET finished_ms = finished_ms - pull_number * 2 * 86400000")
+    db.close()
+    service.start(RETENTION_DAYS=3)
+    wait_for(lambda: [run["pull_number"] for run in service.runs()] == [1], "the old run to go")
+
+
+@pytest.mark.parametrize(
+    "name, value", [("WORKER_REVIEWS", "0"), ("GITHUB_ALLOWED_ACCOUNTS", "acme/widgets")]
+)
+def test_a_wrong_setting_stops_the_start(glovebox, github, name, value):
+    done = glovebox.run("serve", "--role", "worker", **github.settings | {name: value})
+    assert done.returncode == 2
+    assert f"GLOVEBOX_{name}" in done.stderr and done.stderr.count("\n") == 1
