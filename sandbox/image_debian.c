@@ -8,10 +8,8 @@
 #include "base/fs.h"
 #include "base/io.h"
 #include "base/process.h"
-#include "base/text.h"
 
 #define CLEAN_UP_TIMEOUT_MS (10 * MINUTE_MS)
-#define LOG_QUOTED 600
 
 /* What glovebox itself runs in a guest. */
 #define PACKAGES_MINIMAL "git ca-certificates netbase procps curl"
@@ -147,16 +145,17 @@ bool image_debian_install(const struct image_debian *debian, const struct strlis
            error_wrap(err, "cannot install the packages");
 }
 
+/* The first error is the cause, and the rest follow from it. */
 static bool quote_log(int log_fd, struct error *err)
 {
-    char tail[LOG_QUOTED];
-    off_t size = lseek(log_fd, 0, SEEK_END);
-    ssize_t got = pread(log_fd, tail, sizeof tail, MAX_OF(size - LOG_QUOTED, 0));
-    AUTO_BUF line = BUF_INIT(4 * KIB);
-    text_add_line(&line, span_trim(span_bytes(tail, (size_t)MAX_OF(got, 0))));
-    if (line.len == 0)
-        return error_wrap(err, "cannot fetch the kernel");
-    return error_wrap(err, "cannot fetch the kernel (%s)", buf_str(&line));
+    char log[64 * KIB];
+    ssize_t got = pread(log_fd, log, sizeof log, 0);
+    struct span rest = span_bytes(log, (size_t)MAX_OF(got, 0));
+    for (struct span line; span_take_line(&rest, &line);) {
+        if (span_skip(&line, "E: "))
+            return error_set(err, err->kind, "cannot fetch the kernel: %.*s", SPAN_ARG(line));
+    }
+    return error_wrap(err, "cannot fetch the kernel");
 }
 
 bool image_debian_unpack_kernel(const struct image_debian *debian, struct image_tree *tree,

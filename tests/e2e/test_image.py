@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+import socket
 import subprocess
 import tarfile
 
@@ -198,6 +199,17 @@ def test_a_failed_build_names_its_cause_and_keeps_the_old_image(images):
     assert "Truncated" in complaint(cut)
     cut.write_text("not an archive")
     assert "not a tar archive" in complaint(cut)
+
+
+def test_a_mirror_that_cannot_be_reached_is_named(images):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        mirror = f"http://127.0.0.1:{closed.getsockname()[1]}/debian"
+        tarball = images.tarball(SYSTEM)
+        done = images.glovebox.run("image", "build", "--tarball", tarball, IMAGE_MIRROR=mirror)
+    assert done.returncode == 1
+    assert f"cannot fetch the kernel: Failed to fetch {mirror}" in done.stderr
+    assert images.versions() == set()
 
 
 @pytest.mark.parametrize(
