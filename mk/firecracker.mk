@@ -13,3 +13,10 @@ build/standins/firecracker build/bench/sandbox:
 
 build/asan/tests/unit/test_firecracker: | build/standins/firecracker
 test-programs: build/bench/sandbox
+
+# TESTS passes arguments to pytest: make test-kvm TESTS='-k firecracker'
+.PHONY: test-kvm
+test-kvm:
+	@scripts/install-packages build run test extra
+	@$(MAKE) test-image build/glovebox build/asan/tests/drivers/sandbox_conformance
+	@$(PYTHON) tests/kvm/host.py $(PYTHON) -m pytest -v tests/kvm/backends.py $(TESTS)

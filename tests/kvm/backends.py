@@ -1,0 +1,83 @@
+"""Both backends on KVM. `make test-kvm` runs this file on an emulated host; on a real one, name
+it to pytest. Its own name keeps it out of `make test`."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from support.product import DRIVERS, GLOVEBOX, Glovebox
+from support.repos import changed_repo
+
+NOBODY = 65534
+
+
+@pytest.fixture(params=["firecracker", "qemu"])
+def glovebox(request, tmp_path):
+    glovebox = Glovebox(tmp_path / "data", program=GLOVEBOX)
+    glovebox.settings |= {
+        "SANDBOX_BACKEND": request.param,
+        "SANDBOX_FIRECRACKER": os.environ["GLOVEBOX_SANDBOX_FIRECRACKER"],
+        "SANDBOX_CGROUP": os.environ.get("GLOVEBOX_SANDBOX_CGROUP"),
+        "SANDBOX_ALLOW_EMULATION": None,
+        "SANDBOX_MEMORY": "256M",
+    }
+    return glovebox
+
+
+def drive(glovebox, driver, *arguments, **settings):
+    """Returns the line in which the driver describes its sandbox."""
+    argv = [DRIVERS / driver, *arguments]
+    done = subprocess.run(argv, env=glovebox.env(**settings), capture_output=True, text=True)
+    assert done.returncode == 0 and "  OK ]" in done.stdout, done.stdout + done.stderr
+    return done.stdout.splitlines()[0]
+
+
+@pytest.mark.parametrize("group", ["run", "files", "fork", "life", "streams", "hog"])
+def test_conformance(glovebox, group):
+    summary = drive(glovebox, "sandbox_conformance", f"{group}_*")
+    assert summary.startswith(glovebox.settings["SANDBOX_BACKEND"] + " with KVM")
+
+
+@pytest.mark.parametrize("glovebox", ["auto"], indirect=True)
+def test_auto_prefers_firecracker_and_does_without_it(glovebox):
+    def choice(**settings):
+        return drive(glovebox, "sandbox_conformance", "run_gives_*", **settings)
+
+    assert choice().startswith("firecracker with KVM")
+    if shutil.which("firecracker") is None:
+        assert choice(SANDBOX_FIRECRACKER=None).startswith("qemu with KVM")
+
+
+def test_a_whole_review(glovebox, tmp_path):
+    config = """
+        setup: cp sum installed
+        services: mkfifo ask && (while :; do cat installed >ask; done >/dev/null 2>&1 &)
+        checks:
+          sum: test $(head -n 1 ask) = 4
+          fine: test -s installed
+    """
+    base = {".github/glovebox.yml": config, "sum": "4\n"}
+    report = glovebox.review(changed_repo(tmp_path / "repo", base, {"sum": "5\n"}))
+    verdicts = {check["name"]: check["verdict"] for check in report["checks"]}
+    assert (report["status"], verdicts) == ("completed", {"sum": "broken", "fine": "passed"}), (
+        report
+    )
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="every other test has run without root")
+def test_without_root_and_with_two_cpus(glovebox):
+    with tempfile.TemporaryDirectory(dir=os.environ.get("TEST_REFLINK_DIR")) as folder:
+        os.chown(folder, NOBODY, NOBODY)
+        done = subprocess.run(
+            [shutil.copy(GLOVEBOX, folder), "exec", "--", "nproc"],
+            env=glovebox.env(DATA_DIR=folder, SANDBOX_CGROUP=None, SANDBOX_CPUS=2),
+            user=NOBODY,
+            group=Path("/dev/kvm").stat().st_gid,
+            extra_groups=[],
+            capture_output=True,
+            text=True,
+        )
+    assert done.stdout == "2\n", done.stderr
