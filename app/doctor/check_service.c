@@ -1,9 +1,10 @@
-/* check_service.c: the receiver, the database and the App. */
+/* check_service.c: the receiver, the database, the App and the model. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "app/doctor/doctor.h"
 #include "app/github/diagnose.h"
+#include "app/review/agents.h"
 #include "app/review/runner.h"
 #include "app/store/inbox_schema.h"
 #include "app/store/schema.h"
@@ -102,4 +103,18 @@ static void show_diagnosis(void *context, const struct github_diagnosis *diagnos
 void doctor_check_app(struct doctor *d)
 {
     github_diagnose(d->settings, show_diagnosis, d);
+}
+
+void doctor_check_model(struct doctor *d)
+{
+    struct error err = {0};
+    if (settings_get(d->settings, "LLM_PROVIDER", NULL) == NULL)
+        doctor_pass("Model", "none: reviews are evidence only");
+    else if (agents_probe_model(d->settings, &err))
+        doctor_pass("Model", "%s answers, and calls tools",
+                    settings_get(d->settings, "LLM_MODEL", "it"));
+    else
+        doctor_fail(d, "Model", err.message,
+                    "Check GLOVEBOX_LLM_URL and GLOVEBOX_LLM_API_KEY, and that GLOVEBOX_LLM_MODEL "
+                    "names a model that can call tools.");
 }

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from standins.github import GitHub
-from standins.model import Model, call
+from standins.model import Model
 from support.product import PATIENCE
 from support.serving import make_certificate
 
@@ -22,7 +22,6 @@ def verdicts(output):
 def test_a_sound_installation(glovebox, tmp_path):
     with GitHub(tmp_path / "github") as github, Model() as model:
         github.webhook_url = "https://hooks.invalid/webhook"
-        model.script("*", call("echo", word="ready"))
         done = glovebox.run(
             "doctor", **github.settings | model.settings | make_certificate(tmp_path)
         )
