@@ -5,12 +5,16 @@ import signal
 from pathlib import Path
 
 import pytest
+from standins.model import Model, finding
 from support.product import wait_for
-from support.scenes import conclusions, host, propose
-from support.service import descendants
+from support.scenes import advance_main, conclusions, host, propose
+from support.service import Service, descendants
 from support.serving import is_running
 
 pytestmark = pytest.mark.vm
+
+ONE_AGENT = "checks: {test: 'true'}\nagents: [correctness]\n"
+DAILY_TOKENS = 1_000_000
 
 
 def running_review(service):
@@ -75,3 +79,91 @@ def test_a_maintainer_runs_a_command_and_a_merge_queue_gets_its_check(service, g
     assert "seen-in-the-vm" in reply["body"]
     assert conclusions(pull) == ["success"] and pull.reviews == []
     assert sorted(run["kind"] for run in service.runs()) == ["merge", "run"]
+
+
+def chatter(pull, count):
+    for number in range(count):
+        pull.comments.append(pull.new_comment(f"Remark {number}", "sam", "issuecomment-"))
+
+
+def first_review_is_paid_for_once(service, model, pull):
+    """F15, F16, and a report that outlives a failure to publish it."""
+    github = service.github
+    reproducer = 'test "$(sh sum.sh 2 1)" = 3'
+    model.script("correctness", finding("sum.sh", 1, "Subtracts", reproducer=reproducer))
+    chatter(pull, 119)
+    opened = pull.event("opened")
+    github.installation.permissions["pull_requests"] = "read"
+    service.settle(opened, opened)
+    assert service.states() == ["failed"] and pull.reviews == []
+    assert "Subtracts" in pull.check_runs[0]["output"]["summary"]
+
+    asked = len(model.requests)
+    github.installation.permissions["pull_requests"] = "write"
+    github.faults.before("pulls/create-review", github.expire_tokens)
+    service.settle(opened)
+    service.settle(opened)
+    assert service.states() == ["completed"] and conclusions(pull) == ["failure"]
+    assert len(github.calls("pulls/create-review")) == 2
+    assert len(pull.reviews) == len(pull.inline_comments) == 1
+    assert len(model.requests) == asked
+
+
+def merging_main_in_asks_no_model_and_hides_no_finding(service, model, pull):
+    """F7 and F13."""
+    asked, summary = len(model.requests), pull.summary
+    chatter(pull, 15)
+    advance_main(pull.repo, {"b.py": "print()\n"})
+    pull.repo.source.git("switch", "-q", pull.head)
+    pull.repo.source.git("merge", "-q", "--no-edit", "main")
+    service.settle(pull.sync())
+
+    report = service.runs()[-1]["report"]
+    assert report["base"] == pull.repo.commit_id("main")
+    assert [file["path"] for file in report["files"]] == ["sum.sh"]
+    assert len(model.requests) == asked
+    assert conclusions(pull)[-1] == "failure" and len(pull.inline_comments) == 1
+    assert len(pull.comments) == 135 and pull.comments[119]["body"] == pull.summary != summary
+
+
+def an_amended_commit_is_reviewed_and_its_fix_is_told(service, model, pull):
+    """F8."""
+    model.script("correctness")
+    source = pull.repo.source
+    source.git("reset", "-q", "--hard", pull.heads[0])
+    (source.path / "sum.sh").write_text("echo $(($2 + $1))\n")
+    source.git("commit", "-q", "--all", "--amend", "--no-edit")
+    service.settle(pull.sync())
+
+    assert "$(($2 + $1))" in model.requests[-1].prompt
+    assert conclusions(pull)[-1] == "success" and len(pull.reviews) == 1
+    first, reply = pull.inline_comments
+    assert reply["in_reply_to_id"] == first["id"] and pull.head_sha[:7] in reply["body"]
+
+
+def forks_have_a_budget_of_their_own(service, model, pull):
+    *earlier, last = service.runs()
+    spent = sum(run["input_tokens"] + run["output_tokens"] for run in earlier)
+    assert spent > 0 and last["request"]["token_budget"] == DAILY_TOKENS - spent
+
+    asked = len(model.requests)
+    fork = propose(pull.repo, {"sum.sh": "expr $1 + $2\n"}, fork=True)
+    service.settle(fork.event("opened"))
+    assert service.states(fork) == ["partial"] and conclusions(fork) == ["neutral"]
+    assert service.runs(fork)[0]["report"]["checks"][0]["verdict"] == "passed"
+    assert len(model.requests) == asked
+
+
+def test_f7_f8_f13_f15_f16_the_life_of_a_pull_request(glovebox, github):
+    repo = host(github, ONE_AGENT, {"sum.sh": "echo $(($1 + $2))\n"})
+    pull = propose(repo, {"sum.sh": "echo $(($1 - $2))\n"})
+    budgets = {"BUDGET_DAILY_TOKENS": DAILY_TOKENS, "BUDGET_DAILY_FORK_TOKENS": 0}
+    with Model() as model, Service(glovebox, github, **model.settings, **budgets) as service:
+        first_review_is_paid_for_once(service, model, pull)
+        merging_main_in_asks_no_model_and_hides_no_finding(service, model, pull)
+        an_amended_commit_is_reviewed_and_its_fix_is_told(service, model, pull)
+        forks_have_a_budget_of_their_own(service, model, pull)
+
+        model.script("answer", "It adds the other way round.")
+        service.settle(pull.reply(pull.inline_comments[0], "/glovebox ask what changed?"))
+        assert "the other way round" in pull.inline_comments[-1]["body"]
