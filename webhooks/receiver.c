@@ -34,7 +34,8 @@ _Static_assert(H2O_VERSION_MAJOR == 2 && H2O_VERSION_MINOR == 2,
 
 enum connection_state {
     CONNECTION_READING,
-    CONNECTION_HANDLED, /* the handler has its request, so it must not be dropped */
+    CONNECTION_HANDLED, /* the handler has its request */
+    CONNECTION_TRUSTED, /* and has vouched for it, so it is never dropped */
     CONNECTION_IDLE,
     CONNECTION_DROPPED, /* h2o will close it on its next read or write */
 };
@@ -53,7 +54,7 @@ struct receiver {
     h2o_accept_ctx_t accepting;
     h2o_multithread_receiver_t answers;
     h2o_socket_t *listener;
-    h2o_linklist_t connections; /* the one that was answered longest ago comes first */
+    h2o_linklist_t connections; /* oldest first */
     int64_t max_connections;
     struct receiver_counts counts;
     request_handler *handle;
@@ -120,6 +121,20 @@ static void drop(struct connection *c)
     c->state = CONNECTION_DROPPED;
 }
 
+/* Unlike drop(), this lets the last answer reach the peer. */
+static void hang_up(struct connection *c)
+{
+    shutdown(h2o_socket_get_fd(c->socket), SHUT_RDWR);
+    c->state = CONNECTION_DROPPED;
+}
+
+/* Requests that were already buffered still come through a dropped connection. */
+static void set_state(struct connection *c, enum connection_state state)
+{
+    if (c->state != CONNECTION_DROPPED)
+        c->state = state;
+}
+
 static void drop_for(struct connection *c, enum receiver_drop reason)
 {
     c->receiver->counts.dropped[reason]++;
@@ -128,7 +143,7 @@ static void drop_for(struct connection *c, enum receiver_drop reason)
 
 static bool may_drop(const struct connection *c)
 {
-    return c->state == CONNECTION_READING || c->state == CONNECTION_IDLE;
+    return c->state != CONNECTION_TRUSTED && c->state != CONNECTION_DROPPED;
 }
 
 /* Refusing newcomers instead would let idle strangers lock GitHub out. */
@@ -173,7 +188,7 @@ static void enforce_deadline(struct connection *c, int64_t now_ms)
     if (c->state == CONNECTION_READING && now_ms >= c->by.at_ms)
         drop_for(c, RECEIVER_DROP_SLOW);
     else if (c->state == CONNECTION_IDLE && now_ms >= c->by.at_ms)
-        drop(c);
+        hang_up(c);
 }
 
 static void enforce_limits(struct receiver *r)
@@ -200,7 +215,7 @@ static void on_accept(h2o_socket_t *listener, const char *failure)
         track(r, socket);
         h2o_accept(&r->accepting, socket);
 
-        /* If every other one is being handled, the newcomer is the oldest. */
+        /* If every other one is trusted, the newcomer is the oldest. */
         if (full)
             drop_oldest(r);
     }
@@ -262,7 +277,7 @@ static int on_request(h2o_handler_t *handler, h2o_req_t *req)
     };
 
     /* h2o neither reads nor closes until we answer, so the body stays where it is. */
-    x->connection->state = CONNECTION_HANDLED;
+    set_state(x->connection, CONNECTION_HANDLED);
     r->handle(r->handle_context, &x->request);
     return 0;
 }
@@ -275,6 +290,11 @@ struct span request_header(const struct request *request, const char *name)
             return span_trim(span_from_h2o(headers->entries[i].value));
     }
     return span_of("");
+}
+
+void request_trust(struct request *request)
+{
+    set_state(((struct exchange *)request)->connection, CONNECTION_TRUSTED);
 }
 
 void request_answer(struct request *request, int status, const char *content_type, struct span body)
@@ -329,10 +349,8 @@ static void add_header(h2o_req_t *req, const h2o_token_t *name, const char *valu
 static void send_answer(struct exchange *x)
 {
     struct connection *c = x->connection;
-    c->state = CONNECTION_IDLE;
+    set_state(c, CONNECTION_IDLE);
     c->by = deadline_in(IDLE_TIMEOUT_MS);
-    h2o_linklist_unlink(&c->link);
-    h2o_linklist_insert(&c->receiver->connections, &c->link);
 
     h2o_req_t *req = x->req;
     AUTO_FREE char *answer = x->answer;
@@ -431,7 +449,9 @@ void receiver_stop(struct receiver *r)
     struct deadline by = deadline_in(DRAIN_TIMEOUT_MS);
     while (r->counts.connections > 0) {
         for (struct connection *c = NULL; (c = next_of(r, c)) != NULL;) {
-            if (c->state == CONNECTION_IDLE || (may_drop(c) && deadline_passed(by)))
+            if (c->state == CONNECTION_IDLE)
+                hang_up(c);
+            else if (may_drop(c) && deadline_passed(by))
                 drop(c);
         }
         receiver_turn(r);

@@ -20,6 +20,10 @@ struct request {
 /* The first header of that name, in any case, or the empty span. */
 struct span request_header(const struct request *request, const char *name);
 
+/* For the handler, once it knows the sender: the limits then leave the connection
+ * alone until the request is answered. */
+void request_trust(struct request *request);
+
 /* Any thread. Each request must be answered exactly once. `content_type` must
  * outlive the receiver; `body` is copied. */
 void request_answer(struct request *request, int status, const char *content_type,

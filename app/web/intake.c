@@ -147,12 +147,14 @@ void intake_handle(struct intake *intake, struct request *request)
     struct error err = {0};
     AUTO_FREE struct pending *pending = xcalloc(1, sizeof *pending);
     pending->request = request;
-    if (!delivery_verify(request, intake->secrets, &pending->delivery, &err))
+    if (!delivery_verify(request, intake->secrets, &pending->delivery, &err)) {
         refuse(intake, request, &err);
-    else if (!event_is_used(pending->delivery.event))
+    } else if (!event_is_used(pending->delivery.event)) {
         answer(intake, request, IGNORED, "signature accepted; this event needs no work");
-    else
+    } else {
+        request_trust(request);
         batcher_add(intake->writer, TAKE(pending));
+    }
 }
 
 bool intake_is_ready(const struct intake *intake)

@@ -251,6 +251,31 @@ def test_nothing_piles_up_after_the_end_of_tls(glovebox, tmp_path):
             plain.sendall(bytes(4 * LARGEST))
 
 
+def test_pipelining_does_not_shelter_a_large_buffer(tmp_path):
+    """A connection that always has a request in hand keeps the buffer of its first body."""
+    health = b"GET /healthz HTTP/1.1\r\n\r\n"
+    hoard = request_head({}, 17 * MIB) + bytes(17 * MIB) + health * 40000
+
+    def read_to_the_end(connection):
+        with suppress(OSError):
+            while connection.recv(MIB):
+                pass
+
+    with Server(Glovebox(tmp_path / "data", GLOVEBOX)) as server, ThreadPoolExecutor(6) as pool:
+        hoarders = [server.connect() for _ in range(3)]
+        for connection in hoarders:
+            pool.submit(connection.sendall, hoard)
+            pool.submit(read_to_the_end, connection)
+        refused = 'deliveries_total{result="bad_signature"}'
+        wait_for(lambda: server.metrics()[refused] == 3, "the first bodies", PATIENCE)
+        try:
+            assert server.deliver(bytes(5 * MIB)) == 202
+        finally:
+            for connection in hoarders:
+                with suppress(OSError), connection:
+                    connection.shutdown(socket.SHUT_RDWR)
+
+
 @pytest.mark.parametrize("tls", [False, True])
 def test_a_delivery_gets_through_a_crowd_and_a_flood(tmp_path, tls):
     """The sanitizers hold on to freed memory, so this uses the program as it ships."""
