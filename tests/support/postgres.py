@@ -1,4 +1,7 @@
-"""A throwaway server from Debian's PostgreSQL, on a Unix socket in a folder of its own."""
+"""A throwaway server from Debian's PostgreSQL, on a Unix socket in a folder of its own.
+
+PYTEST_DONT_REWRITE: it is both a plugin and a module that others import.
+"""
 
 import itertools
 import os
