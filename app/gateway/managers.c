@@ -27,12 +27,17 @@
     "npm_config_userconfig=/dev/null", "npm_config_globalconfig=/nonexistent", \
         "PIP_CONFIG_FILE=/dev/null", "GOENV=off"
 
-/* These cannot print the setting, but name the registry when it is out of reach. */
+/* Cargo and Maven cannot print the setting, but name the registry when it is out of reach. */
 #define ASK_CARGO                                                                     \
     "cargo init -q --vcs none --name probe && echo 'absent = \"1\"' >>Cargo.toml && " \
     "CARGO_NET_RETRY=0 cargo fetch"
 #define ASK_MAVEN "MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn -B invalid:absent:1:goal"
-#define ASK_YARN "COREPACK_ENABLE_NETWORK=0 corepack yarn@1.22.22 --version"
+
+/* Lock files name Yarn's alias of the npm registry. Yarn is seldom installed before
+ * setup, but Corepack's list of downloads has the alias too. */
+#define ASK_YARN                                                                \
+    "program=$(command -v corepack) && program=$(readlink -f \"$program\") && " \
+    "grep -F /yarn/-/ \"${program%/*}/lib/corepack.cjs\""
 
 static const struct question {
     const char *name;
