@@ -1,0 +1,9 @@
+# Reviews of published projects. It takes hours under emulation, and resumes
+# where it stopped. `make corpus PROJECT=fnv` runs one afresh.
+
+.PHONY: corpus
+corpus: build/glovebox
+ifndef TEST_IMAGE_DIR
+	@GLOVEBOX_IMAGE_DIR=build/test-images build/glovebox image build full --preset full
+endif
+	@PYTHONPATH=tests /usr/bin/python3 -m corpus.run $(PROJECT)
