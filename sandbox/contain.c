@@ -98,8 +98,18 @@ static bool become_first_process(int parent_alive, struct error *err)
     return true;
 }
 
+/* Else a VM's file could get the number of a closed one, and a guest's output with it. */
+static void occupy_standard_descriptors(void)
+{
+    int fd = 0;
+    while (fd >= 0 && fd <= STDERR_FILENO)
+        fd = open("/dev/null", O_RDWR);
+    fd_close(&fd);
+}
+
 bool sandbox_contain(struct error *err)
 {
+    occupy_standard_descriptors();
     cgroup_make_room();
     AUTO_FD watched = -1;
     AUTO_FD alive = -1;
