@@ -8,9 +8,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/crypto.h"
 #include "base/fs.h"
-#include "base/log.h"
 
 #define MOUNT_POINT "/sys/fs/cgroup"
 #define OUR_LEAF "glovebox"
@@ -84,9 +82,9 @@ void cgroup_make_room(void)
     mkdir(leaf, 0755);
     struct span rest = buf_span(&pids);
     for (struct span pid; span_take_line(&rest, &pid);) {
-        struct error err = {0};
-        if (!set(&err, leaf, "cgroup.procs", "%.*s", SPAN_ARG(pid)))
-            log_debug("%s", err.message);
+        /* One that stays behind shows later, when the controllers are refused. */
+        struct error ignored = {0};
+        set(&ignored, leaf, "cgroup.procs", "%.*s", SPAN_ARG(pid));
     }
 }
 
@@ -133,12 +131,10 @@ bool cgroup_find(const char *wanted, char **out, struct error *err)
 
 bool cgroup_new(const struct jail_limits *limits, int pid, struct cgroup **out, struct error *err)
 {
-    char id[17];
-    crypto_random_id(id, sizeof id);
     AUTO(cgroup) cgroup = xcalloc(1, sizeof *cgroup);
-    const char *path = cgroup->path = xasprintf("%s/" VMM_PREFIX "%s", limits->cgroup, id);
+    char *path = cgroup->path = xasprintf("%s/" VMM_PREFIX "XXXXXX", limits->cgroup);
     AUTO_FD nobody_sweeps = lock_folder(limits->cgroup, LOCK_SH);
-    cgroup->lock = mkdir(path, 0755) == 0 ? lock_folder(path, LOCK_EX) : -1;
+    cgroup->lock = mkdtemp(path) != NULL ? lock_folder(path, LOCK_EX) : -1;
     if (cgroup->lock < 0)
         return error_errno(err, "cannot create %s", path);
 

@@ -12,6 +12,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -119,9 +120,10 @@ void jail_stop(struct jail *jail)
     int status = 0;
     jail_kill(jail);
 
-    /* Both, in case someone has killed bubblewrap and left the VMM running. */
-    if (jail->vmm >= 0 && !io_wait(jail->vmm, POLLIN, DEADLINE_NEVER, &ignored))
-        return;
+    /* If someone has killed bubblewrap, the VMM has become our child. */
+    siginfo_t orphan;
+    if (jail->vmm >= 0 && io_wait(jail->vmm, POLLIN, DEADLINE_NEVER, &ignored))
+        waitid(P_PIDFD, (id_t)jail->vmm, &orphan, WEXITED | WNOHANG);
     if (!process_wait(jail->bubblewrap, deadline_in(EXIT_PATIENCE_MS), &status, &ignored))
         process_signal(jail->bubblewrap, SIGKILL);
 }
@@ -178,6 +180,11 @@ int jail_output_fd(const struct jail *jail)
     return jail->output;
 }
 
+int jail_exit_fd(const struct jail *jail)
+{
+    return process_fd(jail->bubblewrap);
+}
+
 bool jail_read_output(struct jail *jail)
 {
     char chunk[OUTPUT_KEPT];
@@ -219,17 +226,18 @@ static bool name_cause(const struct jail *jail, int status, struct error *err)
                      quote.len > 0 ? ": " : "", buf_str(&quote));
 }
 
+static bool await_exit(struct jail *jail, struct deadline by, int *status, struct error *err)
+{
+    while (io_wait(jail->output, POLLIN, by, err) && jail_read_output(jail) && !deadline_passed(by))
+        continue;
+    return process_wait(jail->bubblewrap, by, status, err);
+}
+
 bool jail_explain(struct jail *jail, struct error *err)
 {
-    if (jail == NULL)
-        return false;
-
     /* A VMM that has timed out is not about to end. */
     struct deadline by = deadline_in(err->kind == ERR_TIMEOUT ? 0 : EXIT_PATIENCE_MS);
     struct error ignored = {0};
     int status = 0;
-    while (io_wait(jail->output, POLLIN, by, &ignored) && jail_read_output(jail) &&
-           !deadline_passed(by))
-        continue;
-    return process_wait(jail->bubblewrap, by, &status, &ignored) && name_cause(jail, status, err);
+    return jail != NULL && await_exit(jail, by, &status, &ignored) && name_cause(jail, status, err);
 }

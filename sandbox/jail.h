@@ -57,6 +57,10 @@ MUST_USE bool jail_connect(struct jail *jail, const char *name, struct deadline 
 int jail_output_fd(const struct jail *jail);
 bool jail_read_output(struct jail *jail);
 
+/* Readable when the program has ended, or when someone has killed bubblewrap,
+ * which leaves the program running. */
+int jail_exit_fd(const struct jail *jail);
+
 /* If the program has ended or is about to, replaces `err` with the cause: a
  * panic on the guest's console, or its status and last words. Returns false. */
 bool jail_explain(struct jail *jail, struct error *err);

@@ -175,6 +175,11 @@ static bool launch(const struct vmm_spec *spec, const struct strlist *argv, stru
                              .limits = backend_limits(spec->machine),
                              .fds = fds,
                              .fd_count = parent == NULL ? ARRAY_LEN(fds) : ARRAY_LEN(fds) - 2};
+
+    /* A page that the child is the first to touch is made in the parent's file, on
+     * the child's account, and then copied. */
+    if (shares_memory)
+        jail.limits.memory_bytes *= 2;
     return jail_start(&jail, &vmm->jail, err);
 }
 

@@ -141,7 +141,7 @@ struct vm_result {
     int exit_code; /* 128 plus the signal for a kill; 127 if it cannot start */
     bool timed_out;
     bool out_of_memory; /* the guest's kernel killed part of it */
-    bool out_of_disk;   /* the scratch disk was full when it ended */
+    bool out_of_disk;   /* its disk, or the host's, was full when it ended */
     int64_t duration_ms;
     struct buf output;
     uint64_t output_bytes; /* before any cut */

@@ -8,12 +8,14 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/fs.h"
 
 #define PAGE_BYTES (4 * KIB)
 #define COPY_BYTES (256 * KIB)
+#define FULL_BELOW_BYTES (4 * MIB)
 
 /* A jail has another user id where it can, so these give "others" the rights. */
 #define MODE_WRITABLE 0666
@@ -186,6 +188,14 @@ uint64_t scratch_size(int fd)
 {
     struct stat st;
     return fstat(fd, &st) == 0 ? (uint64_t)st.st_blocks * S_BLKSIZE : 0;
+}
+
+bool scratch_is_full(const char *folder)
+{
+    struct statvfs disk;
+    if (statvfs(folder, &disk) < 0 || disk.f_blocks == 0)
+        return false;
+    return disk.f_bavail * disk.f_frsize < FULL_BELOW_BYTES;
 }
 
 bool scratch_has_reflinks(const char *folder)

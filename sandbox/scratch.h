@@ -29,6 +29,7 @@ MUST_USE bool scratch_checksum(int fd, uint64_t *out, struct error *err);
 /* The bytes that the file takes up. */
 uint64_t scratch_size(int fd);
 
+bool scratch_is_full(const char *folder);
 bool scratch_has_reflinks(const char *folder);
 
 /* Removes the names that a killed process had no time to. */

@@ -16,7 +16,9 @@ void snapshot_count(struct snapshot *snapshot)
 {
     int64_t memory_file = (int64_t)scratch_size(snapshot->saved.memory);
     bool in_memory = snapshot->sandbox->backend->needs_sealed_memory;
-    snapshot->memory_bytes = in_memory ? memory_file : 0;
+
+    /* Sealed or not, a file in memory grows by each hole that a child touches. */
+    snapshot->memory_bytes = in_memory ? (int64_t)snapshot->sandbox->machine.memory_bytes : 0;
 
     /* A template's files on disk are shared by all processes, and pruned by number. */
     if (!snapshot->is_template)

@@ -184,7 +184,12 @@ bool vm_run(struct vm *vm, const struct vm_command *command, struct vm_result *r
             struct error *err)
 {
     LOCKED(&vm->mutex);
-    return is_alive(vm, err) && (calls_run(&vm->channel, command, result, err) || fail(vm, err));
+    if (!is_alive(vm, err) || !(calls_run(&vm->channel, command, result, err) || fail(vm, err)))
+        return false;
+
+    /* The guest sees a full host as a failing disk, and its code would get the blame. */
+    result->out_of_disk = result->out_of_disk || scratch_is_full(vm->sandbox->scratch_dir);
+    return true;
 }
 
 bool vm_read_file(struct vm *vm, const char *path, struct buf *out, struct error *err)

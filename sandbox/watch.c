@@ -84,9 +84,10 @@ static int accept_stream(void *context)
 
 static bool step(struct watch *watch, struct mux *mux, struct deadline by, struct error *err)
 {
-    enum { OUTPUT = MUX_POLL_FDS, DOORBELL };
+    enum { OUTPUT = MUX_POLL_FDS, EXIT, DOORBELL };
     struct pollfd fds[] = {
         [OUTPUT] = {.fd = jail_output_fd(watch->vmm->jail), .events = POLLIN},
+        [EXIT] = {.fd = jail_exit_fd(watch->vmm->jail), .events = POLLIN},
         [DOORBELL] = {.fd = watch->doorbell, .events = POLLIN},
     };
     eventfd_t rings = 0;
@@ -99,6 +100,8 @@ static bool step(struct watch *watch, struct mux *mux, struct deadline by, struc
                          (intmax_t)(watch->ttl_ms / SECOND_MS));
     if (deadline_passed(by))
         return error_set(err, ERR_TIMEOUT, "the guest did not close its connections in time");
+    if (fds[EXIT].revents != 0)
+        jail_kill(watch->vmm->jail);
     if (fds[OUTPUT].revents != 0 && !jail_read_output(watch->vmm->jail))
         return error_set(err, ERR_CLOSED, "the VMM ended");
     return mux_step(mux, fds, err) ||

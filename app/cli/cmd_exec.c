@@ -78,7 +78,7 @@ static int conclude(const struct request *request, const struct vm_result *resul
     if (result->out_of_memory)
         command_fail(0, "the VM ran out of memory (GLOVEBOX_SANDBOX_MEMORY)");
     if (result->out_of_disk)
-        command_fail(0, "the VM's disk is full (GLOVEBOX_SANDBOX_DISK)");
+        command_fail(0, "the VM's disk (GLOVEBOX_SANDBOX_DISK) or the host's is full");
     if (result->timed_out)
         return command_fail(EXIT_TIMED_OUT, "timed out after %ju s", (uintmax_t)request->timeout_s);
     return result->exit_code;
