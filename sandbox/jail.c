@@ -43,10 +43,11 @@ struct jail {
 static bool spawn(struct jail *jail, const struct jail_spec *spec, int *info, int *block,
                   struct error *err)
 {
-    AUTO_FD program = -1;
-    if (jail_command_needs_program_fd(spec) &&
-        (program = open(spec->argv[0], O_PATH | O_CLOEXEC)) < 0)
+    AUTO_FD program = open(spec->argv[0], O_PATH | O_CLOEXEC);
+    if (program < 0)
         return error_errno(err, "cannot start %s", spec->argv[0]);
+    if (!jail_command_needs_program_fd(spec))
+        fd_close(&program);
     AUTO_STRLIST argv = {0};
     AUTO_FD filter = -1;
     AUTO_FD output = -1;

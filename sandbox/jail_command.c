@@ -1,6 +1,7 @@
 #include "sandbox/jail_command.h"
 
 #include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -113,10 +114,29 @@ static void show_folder_or_link(struct strlist *argv, const char *path)
         show(argv, path);
 }
 
+/* There, QEMU finds its firmware by its own path. */
+static bool is_system_program(const struct jail_spec *spec)
+{
+    return span_starts(span_of(spec->argv[0]), "/usr/");
+}
+
+/* A user of its own may have no right to walk the path. Any other must get a
+ * read-only mount: it may own the program, and could rewrite it for later VMs. */
 bool jail_command_needs_program_fd(const struct jail_spec *spec)
 {
-    /* Anywhere else, the jail's user may have no right to walk the path. */
-    return !span_starts(span_of(spec->argv[0]), "/usr/");
+    return !is_system_program(spec) && jail_has_own_user(spec->kvm);
+}
+
+/* Returns its path in the jail, for the caller to free. */
+static char *show_program(struct strlist *argv, const struct jail_spec *spec)
+{
+    const char *outside = spec->argv[0];
+    if (jail_command_needs_program_fd(spec))
+        return xasprintf("/proc/self/fd/%d", JAIL_PROGRAM_FD);
+    char *inside =
+        is_system_program(spec) ? xstrdup(outside) : xasprintf("/program/%s", basename(outside));
+    strlist_add_all(argv, "--ro-bind", outside, inside, NULL);
+    return inside;
 }
 
 static void add_files(struct strlist *argv, const struct jail_spec *spec)
@@ -125,8 +145,6 @@ static void add_files(struct strlist *argv, const struct jail_spec *spec)
     for (size_t i = 0; i < ARRAY_LEN(libraries); i++)
         show_folder_or_link(argv, libraries[i]);
     show(argv, "/etc/ld.so.cache");
-    if (!jail_command_needs_program_fd(spec))
-        show(argv, spec->argv[0]);
     for (const char *const *path = spec->visible; path != NULL && *path != NULL; path++)
         show(argv, *path);
     strlist_add_all(argv, "--dev-bind", "/dev/null", "/dev/null", "--dev-bind", "/dev/urandom",
@@ -153,15 +171,12 @@ bool jail_command_build(const struct jail_spec *spec, struct strlist *argv, stru
      * races with start-up. sandbox_contain() does that job. */
     strlist_add_all(argv, "--unshare-all", "--unshare-user", "--as-pid-1", "--new-session",
                     "--cap-drop", "ALL", "--hostname", "vmm", NULL);
+    AUTO_FREE char *program = show_program(argv, spec);
     add_files(argv, spec);
     add_descriptor(argv, "--seccomp", JAIL_FILTER_FD);
     add_descriptor(argv, "--info-fd", JAIL_INFO_FD);
     add_descriptor(argv, "--block-fd", JAIL_BLOCK_FD);
-    strlist_add(argv, "--");
-    if (jail_command_needs_program_fd(spec))
-        strlist_addf(argv, "/proc/self/fd/%d", JAIL_PROGRAM_FD);
-    else
-        strlist_add(argv, spec->argv[0]);
+    strlist_add_all(argv, "--", program, NULL);
     for (const char *const *arg = spec->argv + 1; *arg != NULL; arg++)
         strlist_add(argv, *arg);
     return true;

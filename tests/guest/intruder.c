@@ -79,6 +79,7 @@ int main(int argc, char **argv)
     static const char *const places[] = {"/new", "/usr/lib/new", "/dev/new", "new"};
     for (int i = 0; i < 4; i++)
         report(open(places[i], O_WRONLY | O_CREAT, 0600) >= 0, "create", places[i]);
+    report(access("/proc/self/exe", W_OK) == 0, "write", "program");
     try_system_calls();
     return 0;
 }
