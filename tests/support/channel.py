@@ -1,0 +1,33 @@
+"""A review with a request that only the worker can make, over the review's own channel."""
+
+import json
+import os
+import socket
+import struct
+import subprocess
+
+from support.product import PATIENCE
+
+HEADER = struct.Struct(">II")
+
+
+def request_review(glovebox, repo, settings, **request):
+    """The report, with the messages before it as `messages`. docs/protocol.md has the fields."""
+    usual = {"kind": "review", "source": {"path": str(repo)}, "head": "change", "base_tip": "main"}
+    opening = {
+        "settings": {name: str(value) for name, value in (glovebox.settings | settings).items()},
+        "request": usual | request,
+    }
+    ours, theirs = socket.socketpair()
+    command = ["sh", "-c", 'exec "$0" review-process 3<&0 </dev/null', glovebox.program]
+    with theirs:
+        process = subprocess.Popen(command, stdin=theirs, env={"PATH": os.environ["PATH"]})
+    ours.settimeout(PATIENCE)
+    messages = []
+    with process, ours, ours.makefile("rb") as stream:
+        body = json.dumps(opening).encode()
+        ours.sendall(HEADER.pack(1, len(body)) + body)
+        while header := stream.read(HEADER.size):
+            messages.append(json.loads(stream.read(HEADER.unpack(header)[1])))
+    assert process.returncode == 0
+    return messages.pop()["report"] | {"messages": messages}

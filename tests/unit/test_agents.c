@@ -1,0 +1,213 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "app/agents/budget.h"
+#include "app/agents/change.h"
+#include "app/agents/docket.h"
+#include "app/agents/fence.h"
+#include "app/agents/lines.h"
+#include "tests/unit/unit.h"
+
+static void assert_replaced(const char *text, uint32_t first, uint32_t last, const char *with,
+                            const char *expected)
+{
+    AUTO_BUF out = BUF_INIT(KIB);
+    lines_replace(&out, span_of(text), first, last, span_of(with));
+    assert_string_equal(buf_str(&out), expected);
+}
+
+TEST(a_suggestion_keeps_the_files_line_ends)
+{
+    assert_replaced("a\nb\nc\n", 2, 2, "x\ny", "a\nx\ny\nc\n");
+    assert_replaced("a\nb\nc\n", 1, 3, "x\n", "x\n");
+    assert_replaced("a\r\nb\r\n", 1, 1, "x\ny\n", "x\r\ny\r\nb\r\n");
+    assert_replaced("a\r\nb", 2, 2, "x\ny\n", "a\r\nx\r\ny");
+    assert_true(lines_equal(span_of("run();\r\n"), span_of("run();")));
+    assert_false(lines_equal(span_of("run();\n"), span_of(" run();")));
+    assert_false(lines_equal(span_of("run();\n"), span_of("run();\n\n")));
+}
+
+TEST(a_fingerprint_follows_its_line)
+{
+    char first[FINGERPRINT_SIZE];
+    char second[FINGERPRINT_SIZE];
+    struct span before = span_of("f();\nreturn 0;\ng();\nreturn 0;\n");
+    fingerprint_line("a.c", before, 2, first);
+    fingerprint_line("a.c", before, 4, second);
+    assert_string_not_equal(first, second);
+
+    struct span after = span_of("// new\r\nf();\r\n\treturn 0;\r\nh();\r\nh();\r\n  return  0;");
+    assert_int_equal(fingerprint_find("a.c", after, first), 3);
+    fingerprint_next(second);
+    assert_int_equal(fingerprint_find("a.c", after, second), 6);
+    assert_int_equal(fingerprint_find("b.c", after, first), 0);
+}
+
+TEST(text_cannot_close_its_own_fence)
+{
+    AUTO_BUF inner = BUF_INIT(KIB);
+    fence_add(&inner, "diff", span_of("text"), 128);
+    AUTO_BUF outer = BUF_INIT(KIB);
+    fence_add(&outer, "diff", buf_span(&inner), 512);
+    AUTO_FREE char *closing = span_dup(span_tail(buf_span(&outer), strlen("</data->\n") + 16));
+    assert_true(span_starts(span_of(closing), "</data-"));
+    assert_false(span_contains(buf_span(&inner), closing));
+}
+
+static enum file_kind kind_of(const char *path, const char *old_path, uint32_t mode)
+{
+    AUTO_FREE char *name = xstrdup(path);
+    AUTO_FREE char *old_name = old_path == NULL ? NULL : xstrdup(old_path);
+    return file_kind_of(&(struct diff_file){.path = name, .old_path = old_name, .new_mode = mode});
+}
+
+TEST(code_cannot_pass_for_docs)
+{
+    assert_int_equal(kind_of("docs/Guide.MD", NULL, 0100644), FILE_DOCS);
+    assert_int_equal(kind_of("web/package-lock.json", NULL, 0100644), FILE_LOCK);
+    assert_int_equal(kind_of("app.min.js", NULL, 0100644), FILE_GENERATED);
+    assert_int_equal(kind_of("requirements.txt", NULL, 0100644), FILE_CODE);
+    assert_int_equal(kind_of("docs/conf.py", NULL, 0100644), FILE_CODE);
+    assert_int_equal(kind_of("AGENTS.md", NULL, 0100644), FILE_CODE);
+    assert_int_equal(kind_of("run.md", NULL, 0100755), FILE_CODE);
+    assert_int_equal(kind_of("auth.md", "auth.py", 0100644), FILE_CODE);
+}
+
+static size_t count_of(const char *text, const char *word)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, word)) != NULL; text++)
+        count++;
+    return count;
+}
+
+TEST(every_line_is_in_one_part_and_no_part_is_too_long)
+{
+    static struct diff_line lines[300];
+    static char text[3000] = "LINE";
+    static char path[2000];
+    memset(text + 4, 0xFF, sizeof text - 4);
+    memset(path, 0xFF, sizeof path - 1);
+    AUTO(config) config = config_new();
+    uint64_t seed = 1;
+    for (int round = 0; round < 20; round++) {
+        struct diff_hunk hunk = {.lines = lines, .line_count = 1 + unit_random(&seed, 300)};
+        for (uint32_t i = 0; i < hunk.line_count; i++) {
+            size_t len = 4 + unit_random(&seed, unit_random(&seed, 8) == 0 ? 2996 : 40);
+            lines[i] = (struct diff_line){'+', 0, i + 1, false, span_bytes(text, len)};
+        }
+        struct diff_file file = {.path = path, .old_path = path, .hunks = &hunk, .hunk_count = 1};
+        size_t part_bytes = 4 * KIB + unit_random(&seed, 20000);
+        AUTO(change) change =
+            change_new(&(struct diff){.files = &file, .file_count = 1}, config, part_bytes);
+        size_t shown = 0;
+        for (size_t p = 0; p < change->part_count; p++) {
+            AUTO_BUF part = BUF_INIT(part_bytes);
+            change_add_text(change, change->parts[p], &part);
+            assert_false(part.overflowed);
+            shown += count_of(buf_str(&part), "+LINE");
+        }
+        assert_int_equal(shown, hunk.line_count);
+    }
+}
+
+TEST(agents_in_flight_cannot_spend_the_sceptics_share)
+{
+    struct error err = {0};
+    struct model_options options = {.agent = {5000, 10, 600}, .review = {1000, 10, 600}};
+    AUTO(budget) budget = budget_new(&options, INT64_MAX, DEADLINE_NEVER);
+    struct meter first = meter_start(budget, false);
+    struct meter second = meter_start(budget, false);
+    struct meter sceptic = meter_start(budget, true);
+    assert_ok(meter_admit(&first, 500, &err));
+    assert_fails(meter_admit(&second, 500, &err), ERR_REFUSED, "review's budget of 1000 tokens");
+    meter_account(&first, &(struct llm_usage){.input_tokens = 250, .output_tokens = 50});
+    assert_ok(meter_admit(&second, 500, &err));
+    assert_fails(meter_check(&first, &err), ERR_REFUSED, "1000 tokens");
+    assert_ok(meter_admit(&sceptic, 200, &err));
+}
+
+TEST(turns_and_time_run_out)
+{
+    struct error err = {0};
+    struct model_options options = {.agent = {5000, 10, 600}, .review = {5000, 1, 600}};
+    AUTO(budget) budget = budget_new(&options, INT64_MAX, DEADLINE_NEVER);
+    struct meter meter = meter_start(budget, false);
+    meter.by = deadline_in(-1);
+    assert_fails(meter_check(&meter, &err), ERR_REFUSED, "its budget of 600 seconds");
+    meter_excuse(&meter, HOUR_MS);
+    assert_ok(meter_admit(&meter, 1, &err));
+    assert_fails(meter_check(&meter, &err), ERR_REFUSED, "review's budget of 1 turns");
+
+    AUTO(budget) late = budget_new(&options, INT64_MAX, deadline_in(0));
+    meter = meter_start(late, true);
+    assert_fails(meter_check(&meter, &err), ERR_REFUSED, "review's budget of 0 seconds");
+}
+
+static struct finding *file_finding(struct docket *docket, size_t agent, uint32_t line,
+                                    const char *title)
+{
+    struct finding *finding = xcalloc(1, sizeof *finding);
+    *finding = (struct finding){.path = xstrdup("a.c"),
+                                .start_line = line,
+                                .line = line,
+                                .title = xstrdup(title),
+                                .agent = "some",
+                                .agent_index = agent};
+    snprintf(finding->fingerprint, FINGERPRINT_SIZE, "%010u000000", line);
+    assert_true(docket_add(docket, finding));
+    return finding;
+}
+
+TEST(duplicates_are_near_and_alike_or_on_one_line)
+{
+    AUTO_DOCKET docket = DOCKET_INIT;
+    struct finding *best = file_finding(&docket, 0, 10, "sum() skips the last element");
+    struct finding *alike = file_finding(&docket, 1, 12, "Sum skips last element");
+    struct finding *same_line = file_finding(&docket, 2, 10, "Needless copy");
+    file_finding(&docket, 0, 10, "Overflows on large input");
+    file_finding(&docket, 3, 12, "mean() skips the last element");
+    assert_int_equal(docket_merge(&docket), 3);
+    assert_ptr_equal(alike->duplicate_of, best);
+    assert_ptr_equal(same_line->duplicate_of, best);
+
+    for (size_t i = 0; i < docket.count; i++) {
+        if (docket.findings[i]->fate == FATE_PENDING)
+            docket.findings[i]->fate = FATE_REJECTED;
+    }
+    assert_int_equal(docket_merge(&docket), 1);
+    assert_int_equal(same_line->fate, FATE_PENDING);
+}
+
+TEST(a_new_fault_on_a_mended_line_is_no_repeat)
+{
+    AUTO_DOCKET docket = DOCKET_INIT;
+    struct finding *on_mended_line = file_finding(&docket, 0, 1, "Another fault");
+    struct finding *on_edited_line = file_finding(&docket, 0, 9, "Leaks the socket");
+    on_mended_line->fate = on_edited_line->fate = FATE_KEPT;
+    AUTO_JSON earlier = json_pack("[{ss ss ss} {ss ss ss}]", "path", "a.c", "title", "Old",
+                                  "fingerprint", "0000000001000000", "path", "a.c", "title",
+                                  "Leaks a socket", "fingerprint", "0000000005000000");
+    AUTO_JSON fixed = json_pack("[s]", "0000000001000000");
+    docket_mark_repeats(&docket, earlier, fixed);
+    assert_false(on_mended_line->repeated);
+    assert_string_not_equal(on_mended_line->fingerprint, "0000000001000000");
+    assert_true(on_edited_line->repeated);
+    assert_string_equal(on_edited_line->fingerprint, "0000000005000000");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_suggestion_keeps_the_files_line_ends),
+        cmocka_unit_test(a_fingerprint_follows_its_line),
+        cmocka_unit_test(text_cannot_close_its_own_fence),
+        cmocka_unit_test(code_cannot_pass_for_docs),
+        cmocka_unit_test(every_line_is_in_one_part_and_no_part_is_too_long),
+        cmocka_unit_test(agents_in_flight_cannot_spend_the_sceptics_share),
+        cmocka_unit_test(turns_and_time_run_out),
+        cmocka_unit_test(duplicates_are_near_and_alike_or_on_one_line),
+        cmocka_unit_test(a_new_fault_on_a_mended_line_is_no_repeat),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
