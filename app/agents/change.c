@@ -88,7 +88,7 @@ static void add_lock_hosts(struct buf *out, const struct diff_file *file)
 
 static const char *why_summarised(const struct diff_file *file, enum file_kind kind)
 {
-    if (kind == FILE_BINARY)
+    if (file->binary)
         return "A binary file";
     if (kind == FILE_LOCK)
         return "A lock file";

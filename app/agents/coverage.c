@@ -25,23 +25,23 @@ static char *name_files(const struct strlist *paths)
 static void note_summarised(const struct panel *panel, size_t end)
 {
     AUTO_STRLIST routine = {0};
-    AUTO_STRLIST too_large = {0};
+    AUTO_STRLIST unread = {0};
     for (size_t i = 0; i < end; i++) {
         const struct piece *piece = &panel->change->pieces[i];
         if (!piece->summarised || piece->file->status == DIFF_DELETED)
             continue;
         bool should_be_read = piece->kind == FILE_CODE || piece->kind == FILE_DOCS;
-        strlist_add(should_be_read ? &too_large : &routine, piece->file->path);
+        strlist_add(should_be_read ? &unread : &routine, piece->file->path);
     }
     if (routine.len > 0) {
         AUTO_FREE char *names = name_files(&routine);
         record_note(panel->review->record,
                     "Lock, generated and binary files were summarised, not read: %s.", names);
     }
-    if (too_large.len > 0) {
-        AUTO_FREE char *names = name_files(&too_large);
-        record_skipped(panel->review->record, "Not reviewed, as their diffs are too large: %s.",
-                       names);
+    if (unread.len > 0) {
+        AUTO_FREE char *names = name_files(&unread);
+        record_skipped(panel->review->record,
+                       "Not reviewed, being too large, or executable and not text: %s.", names);
     }
 }
 

@@ -55,11 +55,11 @@ static bool is_docs(const char *path)
 
 enum file_kind file_kind_of(const struct diff_file *file)
 {
-    if (file->binary)
-        return FILE_BINARY;
-    /* A script, a link or a submodule is code whatever it is called. */
+    /* A program, a link or a submodule is code whatever it is called. */
     if ((file->status == DIFF_DELETED ? file->old_mode : file->new_mode) != MODE_PLAIN)
         return FILE_CODE;
+    if (file->binary)
+        return FILE_BINARY;
     const char *old_path = file->old_path != NULL ? file->old_path : file->path;
     if (name_matches(file->path, lock_files) && name_matches(old_path, lock_files))
         return FILE_LOCK;

@@ -154,7 +154,10 @@ static bool read_file(const struct panel *panel, const json_t *arguments, struct
     if (!tools_path(review, arguments, &path, err) ||
         !reader_read(review->reader, review->commits[side], path, &file, err))
         return false;
-    if (span_has_byte(span_head(buf_span(&file), 8 * KIB), '\0')) {
+    /* A NUL in a comment must not hide source that the diff shows. */
+    const struct diff_file *changed = diff_find(review->diff, path);
+    bool shown_in_diff = changed != NULL && !changed->binary;
+    if (!shown_in_diff && span_has_byte(span_head(buf_span(&file), 8 * KIB), '\0')) {
         buf_addf(out, "A binary file of %zu bytes.", file.len);
         return true;
     }

@@ -70,6 +70,8 @@ TEST(code_cannot_pass_for_docs)
     assert_int_equal(kind_of("docs/conf.py", NULL, 0100644), FILE_CODE);
     assert_int_equal(kind_of("AGENTS.md", NULL, 0100644), FILE_CODE);
     assert_int_equal(kind_of("run.md", NULL, 0100755), FILE_CODE);
+    assert_int_equal(file_kind_of(&(struct diff_file){.binary = true, .new_mode = 0100755}),
+                     FILE_CODE);
     assert_int_equal(kind_of("auth.md", "auth.py", 0100644), FILE_CODE);
 }
 
