@@ -3,6 +3,6 @@
 
 .PHONY: eval
 eval:
-	@scripts/install-packages build run demo eval
+	@scripts/install-packages build run demo
 	@$(MAKE) all image
 	@PYTHONPATH=tests $(PYTHON) -m eval.run $(EVAL)

@@ -11,24 +11,49 @@
 #define GUIDANCE_FILE_MAX_BYTES MIB
 #define LIST_MAX_BYTES (4 * MIB)
 
+static const char *const guidance_paths[] = {"AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md",
+                                             ".github/CONTRIBUTING.md"};
+
+/* The reader gives a link's target in place of its text, and one of these files
+ * is often a link. False if it leads to a file that is given anyway. */
+static bool follow_link(const struct review *review, struct buf *text)
+{
+    struct span target = buf_span(text);
+    if (target.len > KIB || !text_is_name(target, "-_./"))
+        return true;
+    span_skip(&target, "../");
+    AUTO_FREE char *path = span_dup(target);
+    for (size_t i = 0; i < ARRAY_LEN(guidance_paths); i++) {
+        if (strcmp(path, guidance_paths[i]) == 0)
+            return false;
+    }
+    AUTO_BUF linked = BUF_INIT(text->limit);
+    struct error ignored = {0};
+    if (reader_read(review->reader, review->base_tip, path, &linked, &ignored)) {
+        buf_truncate(text, 0);
+        buf_add(text, buf_span(&linked));
+    }
+    return true;
+}
+
 /* From the tip of the base branch: a change may not write its own rules. */
 static void add_guidance_files(const struct panel *panel, struct buf *out)
 {
-    static const char *const paths[] = {"AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md",
-                                        ".github/CONTRIBUTING.md"};
     const struct review *review = panel->review;
     size_t room = panel_share(panel, SHARE_GUIDANCE);
-    for (size_t i = 0; i < ARRAY_LEN(paths) && room >= FENCE_OVERHEAD; i++) {
+    for (size_t i = 0; i < ARRAY_LEN(guidance_paths) && room >= FENCE_OVERHEAD; i++) {
         AUTO_BUF text = BUF_INIT(GUIDANCE_FILE_MAX_BYTES);
         struct error err = {0};
-        if (!reader_read(review->reader, review->base_tip, paths[i], &text, &err)) {
+        if (!reader_read(review->reader, review->base_tip, guidance_paths[i], &text, &err)) {
             if (err.kind != ERR_NOT_FOUND)
-                record_note(review->record, "The agents were not given %s: %s.", paths[i],
+                record_note(review->record, "The agents were not given %s: %s.", guidance_paths[i],
                             err.message);
             continue;
         }
+        if (!follow_link(review, &text))
+            continue;
         size_t before = out->len;
-        buf_addf(out, "\n# Guidance from the maintainers: %s\n", paths[i]);
+        buf_addf(out, "\n# Guidance from the maintainers: %s\n", guidance_paths[i]);
         fence_add(out, "guidance", text_skip_bom(buf_span(&text)), room);
         room -= MIN_OF(room, out->len - before);
     }
