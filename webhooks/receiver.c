@@ -367,8 +367,8 @@ static void send_answer(struct exchange *x)
 static void on_answers(h2o_multithread_receiver_t *answers, h2o_linklist_t *messages)
 {
     (void)answers;
-    while (!h2o_linklist_is_empty(messages)) {
-        h2o_linklist_t *link = messages->next;
+    for (h2o_linklist_t *link = messages->next, *next; link != messages; link = next) {
+        next = link->next;
         h2o_linklist_unlink(link);
         send_answer(H2O_STRUCT_FROM_MEMBER(struct exchange, message.link, link));
     }
