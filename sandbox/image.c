@@ -49,8 +49,9 @@ static bool lock_version(struct image *image, const char *path, struct error *er
     fd_close(&image->lock_fd);
     free(image->directory);
     image->directory = realpath(path, NULL);
-    if (image->directory != NULL)
-        image->lock_fd = open(image->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (image->directory == NULL)
+        return error_errno(err, "cannot open %s", path);
+    image->lock_fd = open(image->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (image->lock_fd < 0 || flock(image->lock_fd, LOCK_SH) < 0)
         return error_errno(err, "cannot open %s", path);
 

@@ -19,7 +19,6 @@
 #define BUILDER_REVISION 1
 
 #define KERNEL_LIMIT (256 * MIB)
-#define ENV_LIMIT (16 * KIB)
 
 enum { PART_KERNEL, PART_ROOT, PART_COUNT };
 
@@ -29,6 +28,7 @@ struct build {
     int tarball_fd;
     struct image *kernel_image;
     struct image_store *store;
+    char *mkfs;
     char digest[SHA256_HEX_SIZE]; /* of the recipe */
     json_t *installed;
 
@@ -43,6 +43,7 @@ static void build_release(struct build *b)
     fd_close(&b->tarball_fd);
     image_free(b->kernel_image);
     image_store_free(b->store);
+    free(b->mkfs);
     json_decref(b->installed);
 }
 
@@ -69,8 +70,8 @@ static bool check_env(const struct strlist *env, struct error *err)
             return error_set(err, ERR_INVALID, "a variable must be NAME=VALUE, on one line");
         total += variable.len + 1;
     }
-    return total <= ENV_LIMIT ||
-           error_set(err, ERR_INVALID, "the variables take more than %zu bytes", ENV_LIMIT);
+    return total <= IMAGE_ENV_LIMIT ||
+           error_set(err, ERR_INVALID, "the variables take more than %zu bytes", IMAGE_ENV_LIMIT);
 }
 
 bool image_check_recipe(const struct image_recipe *recipe, struct error *err)
@@ -233,7 +234,7 @@ static bool make_root(struct build *b, struct error *err)
         return false;
     b->installed = image_root_packages(tree);
     AUTO_FREE char *path = draft_path(b, IMAGE_ROOT_FILE);
-    return image_root_write(tree, path, err);
+    return image_root_write(tree, b->mkfs, path, err);
 }
 
 static void make_part(void *context, size_t part)
@@ -245,6 +246,9 @@ static void make_part(void *context, size_t part)
 
 static bool make_parts(struct build *b, struct error *err)
 {
+    /* Now, and not after minutes of installing. */
+    if (!fs_find_program("mkfs.erofs", &b->mkfs, err))
+        return error_wrap(err, "an image needs erofs-utils");
     thread_for_each(PART_COUNT, PART_COUNT, make_part, b);
     for (size_t part = 0; part < PART_COUNT; part++) {
         if (!b->made[part]) {

@@ -2,19 +2,19 @@
 
 #include <stdlib.h>
 
-#include "base/fs.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "sandbox/sandbox.h"
 
 #define TEXT_LIMIT (32 * MIB)
 #define MKFS_TIMEOUT_MS (2 * HOUR_MS)
+#define ENV_FILE "etc/glovebox/env"
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
-static bool has_git(const struct image_tree *tree, const struct strlist *env)
+static bool has_git(const struct image_tree *tree, struct span env)
 {
     struct span folders = span_of(DEFAULT_PATH);
-    for (size_t i = 0; i < env->len; i++) {
-        struct span variable = span_of(env->items[i]);
+    for (struct span variable; span_take_line(&env, &variable);) {
         if (span_skip(&variable, "PATH="))
             folders = variable;
     }
@@ -26,14 +26,16 @@ static bool has_git(const struct image_tree *tree, const struct strlist *env)
     return false;
 }
 
-static bool check_programs(const struct image_tree *tree, const struct strlist *env,
-                           struct error *err)
+static bool check_programs(const struct image_tree *tree, struct error *err)
 {
+    AUTO_BUF env = BUF_INIT(IMAGE_ENV_LIMIT);
+    if (!image_tree_read(tree, ENV_FILE, &env, err) && err->kind != ERR_NOT_FOUND)
+        return false;
     if (!image_tree_has_program(tree, "bin/sh"))
         return error_set(err, ERR_INVALID,
                          "it has no /bin/sh: it must be a root file system, as `docker export` "
                          "writes, and not the layers that `docker save` writes");
-    return has_git(tree, env) ||
+    return has_git(tree, text_skip_bom(buf_span(&env))) ||
            error_set(err, ERR_INVALID, "it has no git on its PATH, and a review fetches with git");
 }
 
@@ -97,13 +99,13 @@ static bool add_environment(struct image_tree *tree, const struct strlist *env, 
     for (size_t i = 0; i < env->len; i++)
         buf_addf(&text, "%s\n", env->items[i]);
     return buf_check(&text, "the environment", err) &&
-           image_tree_add_file(tree, "etc/glovebox/env", buf_span(&text), err);
+           image_tree_add_file(tree, ENV_FILE, buf_span(&text), err);
 }
 
 bool image_root_adapt(struct image_tree *tree, const struct strlist *env, struct error *err)
 {
-    return check_programs(tree, env, err) && add_directories(tree, err) && add_user(tree, err) &&
-           add_names(tree, err) && add_environment(tree, env, err);
+    return add_directories(tree, err) && add_user(tree, err) && add_names(tree, err) &&
+           add_environment(tree, env, err) && check_programs(tree, err);
 }
 
 json_t *image_root_packages(const struct image_tree *tree)
@@ -127,12 +129,9 @@ json_t *image_root_packages(const struct image_tree *tree)
     return packages;
 }
 
-bool image_root_write(struct image_tree *tree, const char *path, struct error *err)
+bool image_root_write(struct image_tree *tree, const char *mkfs, const char *path,
+                      struct error *err)
 {
-    AUTO_FREE char *mkfs = NULL;
-    if (!fs_find_program("mkfs.erofs", &mkfs, err))
-        return error_wrap(err, "erofs-utils is needed");
-
     /* Later dates, which are those of this build, are lowered to this one. */
     AUTO_FREE char *date = xasprintf("SOURCE_DATE_EPOCH=%lld", (long long)image_tree_newest(tree));
     const char *const env[] = {date, NULL};

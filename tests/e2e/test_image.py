@@ -134,6 +134,12 @@ def test_the_id_follows_the_contents_and_work_is_not_repeated(images):
     assert "was built" in images.build(SYSTEM, "--env", "A=b", "--force")
 
 
+def test_git_may_be_anywhere_on_the_images_own_path(images):
+    system = [entry("bin/sh", b"sh", 0o755), entry("opt/bin/git", b"git", 0o755)]
+    images.build(system, "--env", "PATH=/bin:/opt/bin")
+    images.build([*system, entry("etc/glovebox/env", b"\xef\xbb\xbfPATH=/bin:/opt/bin\r\n")])
+
+
 def test_an_old_version_stays_only_while_it_is_open(images):
     images.build(SYSTEM)
     old = (images.dir / "team").resolve()

@@ -35,22 +35,6 @@ def drive(glovebox, driver, *arguments, **settings):
     return done.stdout.splitlines()[0]
 
 
-@pytest.mark.parametrize("group", ["run", "files", "fork", "life", "streams", "hog"])
-def test_conformance(glovebox, group):
-    summary = drive(glovebox, "sandbox_conformance", f"{group}_*")
-    assert summary.startswith(glovebox.settings["SANDBOX_BACKEND"] + " with KVM")
-
-
-@pytest.mark.parametrize("glovebox", ["auto"], indirect=True)
-def test_auto_prefers_firecracker_and_does_without_it(glovebox):
-    def choice(**settings):
-        return drive(glovebox, "sandbox_conformance", "run_gives_*", **settings)
-
-    assert choice().startswith("firecracker with KVM")
-    if shutil.which("firecracker") is None:
-        assert choice(SANDBOX_FIRECRACKER=None).startswith("qemu with KVM")
-
-
 def test_a_whole_review(glovebox, tmp_path):
     config = """
         setup: cp sum installed
@@ -81,3 +65,19 @@ def test_without_root_and_with_two_cpus(glovebox):
             text=True,
         )
     assert done.stdout == "2\n", done.stderr
+
+
+@pytest.mark.parametrize("group", ["run", "files", "fork", "life", "streams", "hog"])
+def test_conformance(glovebox, group):
+    summary = drive(glovebox, "sandbox_conformance", f"{group}_*")
+    assert summary.startswith(glovebox.settings["SANDBOX_BACKEND"] + " with KVM")
+
+
+@pytest.mark.parametrize("glovebox", ["auto"], indirect=True)
+def test_auto_prefers_firecracker_and_does_without_it(glovebox):
+    def choice(**settings):
+        return drive(glovebox, "sandbox_conformance", "run_gives_*", **settings)
+
+    assert choice().startswith("firecracker with KVM")
+    if shutil.which("firecracker") is None:
+        assert choice(SANDBOX_FIRECRACKER=None).startswith("qemu with KVM")
