@@ -56,6 +56,24 @@ static bool pass_on(void *context, enum vm_stream stream, struct span bytes, str
     return error_wrap(err, "cannot pass the output on");
 }
 
+/* Replaces the last step on a terminal. The empty step leaves no trace. */
+static void show_step(const char *step)
+{
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "\r\033[K%s\r", step);
+}
+
+static bool start_vm(struct sandbox *sandbox, const char *image, int64_t ttl_ms,
+                     struct snapshot **template, struct vm **out, struct error *err)
+{
+    show_step("waiting for room for a VM");
+    if (!sandbox_reserve(sandbox, 1, DEADLINE_NEVER, err))
+        return false;
+    show_step("starting a VM");
+    return sandbox_template(sandbox, image, template, err) &&
+           vm_start(*template, &(struct vm_options){.ttl_ms = ttl_ms}, out, err);
+}
+
 static bool run_in_vm(struct sandbox *sandbox, struct request *request, struct vm_result *result,
                       struct error *err)
 {
@@ -65,12 +83,12 @@ static bool run_in_vm(struct sandbox *sandbox, struct request *request, struct v
                                  .timeout_ms = (int64_t)request->timeout_s * SECOND_MS,
                                  .on_output = pass_on,
                                  .context = request};
-    struct vm_options options = {.ttl_ms = command.timeout_ms + TTL_MARGIN_MS};
     AUTO(snapshot) template = NULL;
     AUTO(vm) vm = NULL;
-    return sandbox_reserve(sandbox, 1, DEADLINE_NEVER, err) &&
-           sandbox_template(sandbox, request->image, &template, err) &&
-           vm_start(template, &options, &vm, err) && vm_run(vm, &command, result, err);
+    bool started =
+        start_vm(sandbox, request->image, command.timeout_ms + TTL_MARGIN_MS, &template, &vm, err);
+    show_step("");
+    return started && vm_run(vm, &command, result, err);
 }
 
 static int conclude(const struct request *request, const struct vm_result *result)
