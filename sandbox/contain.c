@@ -9,6 +9,7 @@
 #include <sys/mount.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -107,8 +108,17 @@ static void occupy_standard_descriptors(void)
     fd_close(&fd);
 }
 
+/* Each guest may hold a few hundred, through its gateway connections. */
+static void allow_more_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 bool sandbox_contain(struct error *err)
 {
+    allow_more_descriptors();
     occupy_standard_descriptors();
     cgroup_make_room();
     AUTO_FD watched = -1;
