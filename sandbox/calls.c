@@ -280,10 +280,8 @@ static bool take_exit(struct channel *channel, const struct reply *reply, struct
 {
     struct span body = buf_span(&reply->body);
     uint32_t code = 0, flags = 0;
-    if (reply->type != WIRE_EXITED)
-        return take_failure(channel, reply, err) || error_wrap(err, "cannot start a command");
-    if (!span_take_be32(&body, &code) || !span_take_be32(&body, &flags) || body.len > 0 ||
-        code > UINT8_MAX)
+    if (reply->type != WIRE_EXITED || !span_take_be32(&body, &code) ||
+        !span_take_be32(&body, &flags) || body.len > 0 || code > UINT8_MAX)
         return violation(channel, reply, err);
     result->exit_code = (int)code;
     result->timed_out = (flags & WIRE_EXIT_TIMED_OUT) != 0;

@@ -77,7 +77,12 @@ struct launch {
     int stdio[3];
 };
 
-/* Turns a new child of the agent into the command, or exits with 127. */
+#define LAUNCH_FAILED 127
+
+/* Writes one short line, with errno. */
+void launch_complain(int fd, const char *action, const char *name);
+
+/* Turns a new child of the agent into the command, or exits with LAUNCH_FAILED. */
 _Noreturn void launch_command(const struct agent *agent, const struct launch *launch);
 
 /* run.c and files.c: the calls. False means that the connection has failed. */

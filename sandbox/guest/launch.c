@@ -9,12 +9,15 @@
 
 #include "sandbox/guest/agent.h"
 
-#define EXIT_CANNOT_START 127
+void launch_complain(int fd, const char *action, const char *name)
+{
+    dprintf(fd, "glovebox: cannot %s %.1024s: %s\n", action, name, strerror(errno));
+}
 
 static _Noreturn void give_up(const char *action, const char *name)
 {
-    dprintf(STDERR_FILENO, "glovebox: cannot %s %s: %s\n", action, name, strerror(errno));
-    _exit(EXIT_CANNOT_START);
+    launch_complain(STDERR_FILENO, action, name);
+    _exit(LAUNCH_FAILED);
 }
 
 static bool become_runner(void)

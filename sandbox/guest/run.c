@@ -66,8 +66,7 @@ static char **split_strings(char *strings, size_t len, size_t argc)
     return vector;
 }
 
-/* Returns 0 or an error number. */
-static int start(struct run *run, struct buf *request)
+static void start(struct run *run, struct buf *request)
 {
     struct span rest = buf_span(request);
     uint64_t timeout_ms = 0;
@@ -92,7 +91,13 @@ static int start(struct run *run, struct buf *request)
     run->pid = group_fork();
     if (run->pid == 0)
         launch_command(run->agent, &launch);
-    return run->pid < 0 ? errno : 0;
+
+    /* What earlier commands left running may have used up the processes. */
+    if (run->pid < 0) {
+        launch_complain(launch.stdio[STDERR_FILENO], "start", launch.argv[0]);
+        run->status = W_EXITCODE(LAUNCH_FAILED, 0);
+        run->ended = true;
+    }
 }
 
 static void kill_all(struct run *run)
@@ -229,8 +234,8 @@ bool call_run(struct agent *agent, struct buf *request, struct error *err)
     struct run run = {
         .agent = agent, .output = {-1, -1}, .input = -1, .unwritten = BUF_INIT(WIRE_CHUNK)};
     uint64_t oom_kills = group_oom_kills();
-    int failure = start(&run, request);
-    bool ok = failure == 0 ? follow(&run, oom_kills, err) : call_answer(agent, failure, err);
+    start(&run, request);
+    bool ok = follow(&run, oom_kills, err);
     for (size_t which = 0; which < ARRAY_LEN(run.output); which++) {
         if (run.output[which] >= 0)
             strays_adopt(agent, run.output[which]);

@@ -344,6 +344,23 @@ TEST(hog_of_processes_ends_at_its_timeout)
     assert_prints(vm, "echo fine", "fine\n");
 }
 
+TEST(hog_of_processes_that_stays_keeps_later_commands_from_starting)
+{
+    /* Takes every slot, ends the shell that waits for it, and takes that slot too. */
+    static const char hog[] = "perl -e 'while (1) { $child = fork;"
+                              "  if (!defined $child) { kill 9, getppid; select $x, $x, $x, 0.1 }"
+                              "  elsif ($child == 0) { sleep } }' & wait";
+    AUTO(vm) vm = start(template);
+    AUTO_VM_RESULT first = run(vm, SHELL(hog));
+    struct deadline by = deadline_in(PATIENCE_MS);
+    for (bool started = true; started; deadline_sleep(deadline_in(SECOND_MS))) {
+        AUTO_VM_RESULT next = run(vm, SHELL(":"));
+        started =
+            next.exit_code != 127 || !span_contains(buf_span(&next.output), "cannot start sh");
+        assert_false(deadline_passed(by));
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -367,6 +384,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(hog_of_memory_is_killed_and_named),
         cmocka_unit_test(hog_of_disk_is_named),
         cmocka_unit_test(hog_of_processes_ends_at_its_timeout),
+        cmocka_unit_test(hog_of_processes_that_stays_keeps_later_commands_from_starting),
     };
     fixture_open(argc, argv);
     return fixture_close(cmocka_run_group_tests(tests, NULL, NULL));
