@@ -107,6 +107,7 @@ static int run(int argc, char **argv)
         command->wanted_settings == NULL ? NULL : command->wanted_settings(argc, argv);
     if (!settings_load(options.env_file, wanted, &settings, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
+    settings_warn_misspelt(settings);
     return command->run(settings, argc, argv);
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "app/cli/env_file.h"
+#include "app/cli/setting_names.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -41,6 +42,12 @@ static bool is_secret(struct span name)
     return false;
 }
 
+static struct span without_file_suffix(struct span name)
+{
+    struct span secret = span_head(name, name.len - MIN_OF(name.len, strlen("_FILE")));
+    return span_ends(name, "_FILE") && is_secret(secret) ? secret : name;
+}
+
 static bool put(struct settings *s, struct span name, struct span value, struct error *err)
 {
     if (!span_skip(&name, PREFIX) || value.len == 0)
@@ -54,6 +61,14 @@ static bool put(struct settings *s, struct span name, struct span value, struct 
     return true;
 }
 
+static bool is_known(struct span name)
+{
+    const char *const *known = setting_names;
+    while (*known != NULL && !span_is(without_file_suffix(name), *known))
+        known++;
+    return *known != NULL;
+}
+
 static bool load_file(struct settings *s, const char *path, struct error *err)
 {
     AUTO_BUF text = BUF_INIT(ENV_FILE_MAX_BYTES);
@@ -65,20 +80,34 @@ static bool load_file(struct settings *s, const char *path, struct error *err)
     const char *name;
     json_t *value;
     json_object_foreach (entries, name, value) {
+        if (!span_starts(span_of(name), PREFIX) && is_known(span_of(name)))
+            log_warn("%s: %s is ignored; did you mean " PREFIX "%s?", path, name, name);
         if (!put(s, span_of(name), span_of(json_string_value(value)), err))
             return false;
     }
     return true;
 }
 
+/* A secret in the environment replaces the file's, in whichever form each has it. */
 static bool load_environment(struct settings *s, struct error *err)
 {
+    AUTO_JSON from_file = s->values;
+    s->values = json_object();
     for (char **entry = environ; *entry != NULL; entry++) {
         struct span value = span_of(*entry);
         struct span name;
         if (span_take_field(&value, '=', &name) && !put(s, name, value, err))
             return false;
     }
+    const char *key;
+    json_t *value;
+    json_object_foreach (s->values, key, value) {
+        AUTO_FREE char *plain = span_dup(without_file_suffix(span_of(key)));
+        AUTO_FREE char *in_file = xasprintf("%s_FILE", plain);
+        json_object_del(from_file, plain);
+        json_object_del(from_file, in_file);
+    }
+    json_object_update_missing(s->values, from_file);
     return true;
 }
 
@@ -102,11 +131,8 @@ static bool load_secrets(struct settings *s, struct error *err)
     const char *key;
     json_t *value;
     json_object_foreach (given, key, value) {
-        struct span name = span_of(key);
-        if (!span_ends(name, "_FILE"))
-            continue;
-        name = span_head(name, name.len - strlen("_FILE"));
-        if (is_secret(name) && !load_secret(s, name, json_string_value(value), err))
+        struct span name = without_file_suffix(span_of(key));
+        if (!span_is(name, key) && !load_secret(s, name, json_string_value(value), err))
             return false;
     }
     return true;
@@ -185,6 +211,18 @@ void settings_free(struct settings *s)
         return;
     json_decref(s->values);
     free(s);
+}
+
+void settings_warn_misspelt(const struct settings *s)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (s->values, name, value) {
+        const char *nearest = text_nearest(name, setting_names);
+        if (nearest != NULL && !is_known(span_of(name)) &&
+            !span_starts(span_of(name), "GATEWAY_PRIVATE_"))
+            log_warn(PREFIX "%s is not a setting; did you mean " PREFIX "%s?", name, nearest);
+    }
 }
 
 json_t *settings_export(const struct settings *s, const char *const *prefixes)

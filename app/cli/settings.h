@@ -16,6 +16,9 @@ MUST_USE bool settings_load(const char *env_file, const char *const *wanted, str
 void settings_free(struct settings *s);
 DEFINE_CLEANUP(settings)
 
+/* Warns of each name that is no setting but is close to one. */
+void settings_warn_misspelt(const struct settings *s);
+
 /* To hand settings to another process: an object of those whose names start
  * with one of the NULL-terminated `prefixes`, and the way back. */
 NONNULL_RESULT json_t *settings_export(const struct settings *s, const char *const *prefixes);

@@ -1,0 +1,47 @@
+"""Settings that are misspelt, given twice, or missing from the manual."""
+
+import re
+
+from support.product import ROOT
+
+
+def known_names():
+    return set(re.findall(r'"([A-Z_]+)"', (ROOT / "app/cli/setting_names.c").read_text()))
+
+
+def test_a_slip_in_a_name_is_pointed_out(glovebox, tmp_path):
+    path = tmp_path / "settings"
+    path.write_text("LLM_MODEL=m\nEDITOR=vi\nGLOVEBOX_SOMETHING_ELSE=1\n")
+    done = glovebox.run("image", "list", "--env-file", path, LLM_PROVIDR="anthropic")
+    assert done.returncode == 0
+    assert [line for line in done.stderr.splitlines() if "did you mean" in line] == [
+        f"glovebox: {path}: LLM_MODEL is ignored; did you mean GLOVEBOX_LLM_MODEL?",
+        "glovebox: GLOVEBOX_LLM_PROVIDR is not a setting; did you mean GLOVEBOX_LLM_PROVIDER?",
+    ]
+
+
+def test_a_secret_in_the_environment_replaces_the_files_in_either_form(glovebox, tmp_path):
+    path = tmp_path / "settings"
+    path.write_text("GLOVEBOX_LLM_API_KEY_FILE=/no/such\n")
+    assert glovebox.run("image", "list", "--env-file", path, LLM_API_KEY="key").returncode == 0
+    done = glovebox.run("image", "list", LLM_API_KEY="key", LLM_API_KEY_FILE=path)
+    assert done.returncode == 2
+    assert "both GLOVEBOX_LLM_API_KEY and GLOVEBOX_LLM_API_KEY_FILE are set" in done.stderr
+
+
+def test_every_setting_that_is_read_is_known_and_documented():
+    source = "".join(path.read_text() for path in ROOT.glob("app/*/*.c"))
+    read = set(re.findall(r'\bsettings_[a-z]+\([\w>-]+,\s*"([A-Z_]+)"', source))
+    assert len(read) > 50
+    assert {name for name in read if name.removesuffix("_FILE") not in known_names()} <= {"CA_FILE"}
+
+    pages = [path.read_text() for path in ROOT.glob("docs/*.md")]
+
+    def is_documented(name):
+        group, _, rest = name.partition("_")
+        return any(
+            name in page or (f"`GLOVEBOX_{group}_` +" in page and f"`{rest}`" in page)
+            for page in pages
+        )
+
+    assert [name for name in sorted(known_names()) if not is_documented(name)] == []
