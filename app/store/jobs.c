@@ -4,6 +4,9 @@
 
 #include "base/crypto.h"
 
+/* GitHub ends every request after this long. */
+#define WRITE_IN_FLIGHT_MS (10 * SECOND_MS)
+
 void job_release(struct job *job)
 {
     free(job->delivery);
@@ -194,6 +197,9 @@ bool jobs_unsuspend(struct db *db, int64_t installation_id, struct error *err)
 
 bool jobs_expire_leases(struct db *db, struct error *err)
 {
-    return db_exec(db, "UPDATE jobs SET lease = NULL, ready_ms = 0 WHERE lease IS NOT NULL",
-                   DB_NO_ARGS, err);
+    return db_exec(db,
+                   "UPDATE jobs SET lease = NULL, ready_ms ="
+                   " CASE WHEN queue = $1 AND run_id IS NOT NULL THEN {now} + $2 ELSE 0 END"
+                   " WHERE lease IS NOT NULL",
+                   DB_ARGS(db_int(JOB_QUICK), db_int(WRITE_IN_FLIGHT_MS)), err);
 }

@@ -88,6 +88,18 @@ TEST(a_lost_lease_can_change_nothing)
     expect_served(99, "job");
 }
 
+TEST(a_restart_lets_a_write_in_flight_land_before_it_is_looked_for)
+{
+    add("publishing", (struct job_spec){.queue = JOB_REVIEW, .run_id = "a"});
+    add("reviewing", (struct job_spec){.queue = JOB_REVIEW, .run_id = "b"});
+    AUTO_JOB publishing = claim(JOB_REVIEW, LONG_MS);
+    AUTO_JOB reviewing = claim(JOB_REVIEW, LONG_MS);
+    assert_ok(jobs_turn_quick(db, &publishing, &err) && jobs_expire_leases(db, &err));
+    expect_served(99, "");
+    AUTO_JOB again = claim(JOB_REVIEW, LONG_MS);
+    assert_int_equal(again.id, reviewing.id);
+}
+
 TEST(only_failures_use_up_attempts)
 {
     add("job", (struct job_spec){0});
@@ -262,6 +274,7 @@ int main(void)
         DB_TEST(repositories_take_turns_and_bots_come_last),
         DB_TEST(a_lane_runs_one_job_at_a_time_in_order),
         DB_TEST(a_lost_lease_can_change_nothing),
+        DB_TEST(a_restart_lets_a_write_in_flight_land_before_it_is_looked_for),
         DB_TEST(only_failures_use_up_attempts),
         DB_TEST(a_stopped_job_needs_no_review_slot_and_no_wait),
         DB_TEST(a_suspension_parks_the_runs_of_one_installation),
