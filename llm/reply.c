@@ -79,8 +79,8 @@ void reply_unknown_stop(struct reply *reply, struct span reason)
 
 /* One kind of error, known by its status, a name, or words in its message. */
 struct error_class {
-    enum outcome outcome;
     const char *meaning;
+    enum outcome outcome;
     int statuses[3];
     const char *name_endings[8];
     const char *phrases[5];
@@ -88,45 +88,45 @@ struct error_class {
 
 /* In order: a spent quota has the status of a rate limit, and is not one. */
 static const struct error_class error_classes[] = {
-    {OUTCOME_BARRED,
-     "the model's account is out of credit or past its spending limit",
+    {"the model's account is out of credit or past its spending limit",
+     OUTCOME_BARRED,
      {402},
      {"insufficient_quota", "credit_balance_exhausted", "_spend_limit_exceeded",
       "_spend_limit_reached", "organization_usage_limit_exceeded", "billing_error"},
      {"credit balance is too low", "API usage limits"}},
-    {OUTCOME_OVERFLOW,
-     "the conversation does not fit the model's context",
+    {"the conversation does not fit the model's context",
+     OUTCOME_OVERFLOW,
      {413},
      {"context_length_exceeded", "exceed_context_size_error", "request_too_large"},
      {"prompt is too long", "maximum context length", "exceeds the context window"}},
-    {OUTCOME_FAILED,
-     "the model refused the task",
+    {"the model refused the task",
+     OUTCOME_FAILED,
      {0},
      {"cyber_policy", "bio_policy", "invalid_prompt"},
      {NULL}},
-    {OUTCOME_CUT_OFF,
-     "the model's server could not read the model's tool call",
+    {"the model's server could not read the model's tool call",
+     OUTCOME_CUT_OFF,
      {0},
      {NULL},
      {"Failed to parse tool call", "Failed to parse input"}},
-    {OUTCOME_BARRED,
-     "the model's server refused the key",
+    {"the model's server refused the key",
+     OUTCOME_BARRED,
      {401},
      {"authentication_error", "invalid_api_key"},
      {NULL}},
-    {OUTCOME_BARRED, "the model's server denied access", {403}, {"permission_error"}, {NULL}},
-    {OUTCOME_BARRED,
-     "the model's server knows no such model or URL",
+    {"the model's server denied access", OUTCOME_BARRED, {403}, {"permission_error"}, {NULL}},
+    {"the model's server knows no such model or URL",
+     OUTCOME_BARRED,
      {404},
      {"not_found_error", "model_not_found"},
      {NULL}},
-    {OUTCOME_TRANSIENT,
-     "the model's server is limiting requests",
+    {"the model's server is limiting requests",
+     OUTCOME_TRANSIENT,
      {429},
      {"rate_limit_error", "rate_limit_exceeded", "slow_down"},
      {NULL}},
-    {OUTCOME_TRANSIENT,
-     "the model's server failed",
+    {"the model's server failed",
+     OUTCOME_TRANSIENT,
      {408, 409},
      {"api_error", "timeout_error", "overloaded_error", "server_error", "server_is_overloaded"},
      {NULL}},
