@@ -38,8 +38,12 @@ static bool read_message(int socket, struct deadline by, json_t **out, struct er
     AUTO_JSON message = NULL;
     if (deadline_passed(by))
         return error_set(err, ERR_TIMEOUT, "QEMU did not answer in time");
-    if (!read_line(socket, by, &line, err) || !json_parse(buf_span(&line), &message, err))
+    if (!read_line(socket, by, &line, err))
         return false;
+
+    /* Not the parser's own message, which quotes raw bytes. */
+    if (!json_parse(buf_span(&line), &message, err))
+        return error_set(err, ERR_PROTOCOL, "QEMU sent a message that is not JSON");
     if (json_at(message, "error") != NULL) {
         buf_truncate(&line, 0);
         text_add_line(&line, text_head(json_span_at(message, "error.desc"), QUOTE_BYTES));
