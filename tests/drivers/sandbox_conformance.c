@@ -197,12 +197,18 @@ TEST(fork_has_the_right_time_and_its_own_randomness)
     AUTO(snapshot) parent = save(start_with(template, (struct vm_options){.to_be_saved = true}));
     deadline_sleep(deadline_in(3 * SECOND_MS));
     time_t before = time(NULL);
-    AUTO(vm) first = start(parent);
-    AUTO(vm) second = start(parent);
-    AUTO_FREE char *one = output_of(first, "od -N16 -An -tx8 /dev/urandom");
-    AUTO_FREE char *other = output_of(second, "od -N16 -An -tx8 /dev/urandom");
-    assert_string_not_equal(one, other);
-    AUTO_FREE char *now = output_of(first, "date +%s");
+    AUTO_STRLIST drawn = {0};
+    for (int i = 0; i < 3; i++) {
+        /* At once and with no command, before the kernel reseeds by itself. */
+        struct error err = {0};
+        AUTO(vm) child = start(parent);
+        AUTO_BUF uuid = BUF_INIT(KIB);
+        assert_ok(vm_read_file(child, "/proc/sys/kernel/random/uuid", &uuid, &err));
+        assert_false(strlist_has(&drawn, buf_str(&uuid)));
+        strlist_add(&drawn, buf_str(&uuid));
+    }
+    AUTO(vm) last = start(parent);
+    AUTO_FREE char *now = output_of(last, "date +%s");
     assert_in_range(strtol(now, NULL, 10), before, time(NULL) + 1);
 }
 
