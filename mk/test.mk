@@ -8,8 +8,8 @@ $(UNIT_TESTS) $(DRIVERS): %: %.o build/asan/libglovebox.a
 	@echo "LD $@"
 	@$(CC) -pthread $(SANITIZE) -o $@ $^ $(LDLIBS) -lcmocka
 
-build/fuzz/%.o: CC = clang
-build/fuzz/%.o: WARN =
+build/fuzz/%.o: private CC = clang
+build/fuzz/%.o: private WARN =
 build/fuzz/%.o: %.c
 	$(call compile,-O1 $(SANITIZE) -fsanitize=fuzzer-no-link)
 
