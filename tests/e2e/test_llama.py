@@ -9,7 +9,7 @@ import subprocess
 import urllib.request
 
 import pytest
-from support.product import wait_for
+from support.product import PATIENCE, wait_for
 from support.repos import changed_repo
 
 SERVER = os.environ.get("TEST_LLAMA_SERVER")
@@ -80,6 +80,7 @@ def test_a_review_with_a_local_model(glovebox, llama, tmp_path):
         LLM_CONTEXT_TOKENS=8192,
         LLM_OUTPUT_TOKENS=150,
         LLM_CONCURRENCY=1,
+        LLM_IDLE_SECONDS=PATIENCE,
         BUDGET_AGENT_TURNS=3,
     )
 
