@@ -45,7 +45,7 @@ def test_the_package_names_what_it_needs():
     make("deb")
     (package,) = BUILD.glob("glovebox_*.deb")
     depends = output("dpkg-deb", "--field", package, "Depends")
-    for needed in ("libh2o-evloop", "libjwt", "libpq5", "qemu-system-x86", "bubblewrap"):
+    for needed in ("libh2o-evloop", "libjwt", "libpq5", "qemu-system-x86", "bubblewrap", "procps"):
         assert needed in depends
     entries = [line.split() for line in output("dpkg-deb", "--contents", package).splitlines()]
     assert {"./usr/bin/glovebox", "./lib/systemd/system/glovebox.service"} <= {
