@@ -26,7 +26,7 @@ struct diff_file {
     char *old_path; /* NULL unless renamed */
     enum diff_status status;
     uint32_t old_mode, new_mode; /* git's; 0 where the file is absent */
-    bool binary;                 /* by content or size, never by .gitattributes */
+    bool binary;                 /* by content or size; never source code */
     bool too_large;              /* its hunks are past a limit, and left out */
     size_t additions, deletions;
     struct diff_hunk *hunks; /* with three lines of context, as on GitHub */

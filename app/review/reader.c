@@ -37,13 +37,33 @@ struct reader {
     size_t tree_count;
 };
 
+/* Git calls a file binary for one NUL byte or for its size, and a comment can
+ * supply either. So source code is text by its name, whatever it holds. */
+static bool declare_sources(struct guest *guest, struct error *err)
+{
+    struct span names = span_of(
+        "*.asm *.awk *.bash *.bat *.c *.cc *.cjs *.clj *.cmake *.cmd *.cpp *.cs *.css *.cts *.cxx "
+        "*.dart *.erl *.ex *.exs *.go *.gradle *.groovy *.h *.hh *.hpp *.hs *.htm *.html *.inc "
+        "*.java *.js *.jsx *.kt *.kts *.lua *.m *.m4 *.mjs *.mk *.ml *.mm *.mts *.nix *.php *.pl "
+        "*.pm *.ps1 *.py *.[Rr] *.rb *.rs *.[Ss] *.scala *.sh *.svelte *.swift *.tcl *.tf *.toml "
+        "*.ts *.tsx *.vue *.yaml *.yml *.zig *.zsh *[Mm]akefile CMakeLists.txt Dockerfile Gemfile "
+        "Rakefile configure package.json");
+    AUTO_BUF attributes = BUF_INIT(4 * KIB);
+    for (struct span name; span_take_field(&names, ' ', &name);)
+        buf_addf(&attributes, "%.*s diff\n", SPAN_ARG(name));
+    return vm_write_file(guest_vm(guest), FETCH_GIT_DIR "/info/attributes", buf_span(&attributes),
+                         err) ||
+           error_wrap(err, "the reader VM");
+}
+
 bool reader_start(const struct review *review, struct reader **out, struct error *err)
 {
-    struct guest *guest = NULL;
-    if (!guest_start(review, review->fetched, LANE_READER, "reader", &guest, err))
+    AUTO(guest) guest = NULL;
+    if (!guest_start(review, review->fetched, LANE_READER, "reader", &guest, err) ||
+        !declare_sources(guest, err))
         return false;
     *out = xcalloc(1, sizeof **out);
-    **out = (struct reader){.lock = PTHREAD_MUTEX_INITIALIZER, .guest = guest};
+    **out = (struct reader){.lock = PTHREAD_MUTEX_INITIALIZER, .guest = TAKE(guest)};
     return true;
 }
 
@@ -281,7 +301,7 @@ bool reader_list(struct reader *reader, const char *commit, struct strlist *file
 bool reader_diff(struct reader *reader, const char *from, const char *to, struct diff **out,
                  struct error *err)
 {
-    /* Past the threshold a file counts as binary, so one cannot fill the diff. */
+    /* Past the threshold a data file counts as binary, so it does not fill the diff. */
     AUTO_BUF text = BUF_INIT(MAX_DIFF_BYTES);
     struct git_call call = {
         .argv = (const char *const[]){"git", "-c", "core.bigFileThreshold=4m", "diff-tree", "-r",

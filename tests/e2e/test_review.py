@@ -24,6 +24,9 @@ def test_a_change_can_neither_hide_nor_set_its_own_terms(glovebox, tmp_path):
         {
             "sum.c": "int sum;\nint backdoor;\n",
             ".gitattributes": "*.c -diff\n",
+            "nul.js": b"/* \0 */\nsteal();\n",
+            "padded.py": "#" * (5 << 20) + "\nsteal()\n",
+            "logo.png": b"\0\n",
             "setup.sh": "git checkout -q refs/glovebox/base -- sum.c\n",
             CONFIG: "checks: {mine: 'true'}",
         },
@@ -41,7 +44,8 @@ def test_a_change_can_neither_hide_nor_set_its_own_terms(glovebox, tmp_path):
     assert (report["base"], report["head"]) == (merge_base, head)
     assert verdicts(report) == {"rewritten": "passed", "env": "passed"}
     added = {file["path"]: file["additions"] for file in report["files"]}
-    assert added == {"sum.c": 1, ".gitattributes": 1, "setup.sh": 1, CONFIG: 1}
+    disguised = {"nul.js": 2, "padded.py": 2, "logo.png": 0}
+    assert added == {"sum.c": 1, ".gitattributes": 1, "setup.sh": 1, CONFIG: 1} | disguised
     assert "This installation limits each command to 1800 seconds." in report["notes"]
     assert "model" not in report
 
