@@ -6,6 +6,9 @@
 #define PATCH_HEADER "diff --git "
 #define MAX_FILES 50000
 
+/* In all files together. A line takes two bytes of a patch, and far more once parsed. */
+#define MAX_LINES 1000000
+
 /* What the list of files says beyond struct diff_file. */
 struct listing {
     struct span blobs;
@@ -71,8 +74,9 @@ static bool take_range(struct span *s, uint32_t *start, uint32_t *count)
     return true;
 }
 
-/* Lines are counted off against the header, so none can pass for a header. */
-static bool take_hunk(struct span *s, struct span header, struct diff_file *file)
+/* Lines are counted off against the header, so none can pass for a header.
+ * *room is how many more may be kept. */
+static bool take_hunk(struct span *s, struct span header, struct diff_file *file, size_t *room)
 {
     struct diff_hunk *hunk = ARRAY_PUSH(file->hunks, file->hunk_count);
     if (!span_skip(&header, "@@ -") || !take_range(&header, &hunk->old_start, &hunk->old_count) ||
@@ -89,13 +93,19 @@ static bool take_hunk(struct span *s, struct span header, struct diff_file *file
         if ((!in_old && !in_new) || (in_old && old_seen == hunk->old_count) ||
             (in_new && new_seen == hunk->new_count))
             return false;
-        *ARRAY_PUSH(hunk->lines, hunk->line_count) = (struct diff_line){
+        struct diff_line line = {
             .mark = mark.data[0],
             .old_line = in_old ? hunk->old_start + old_seen++ : 0,
             .new_line = in_new ? hunk->new_start + new_seen++ : 0,
             .unterminated = span_starts(*s, "\\") && span_take_field(s, '\n', &note),
             .text = text,
         };
+        if (*room == 0) {
+            file->too_large = true;
+            continue;
+        }
+        --*room;
+        *ARRAY_PUSH(hunk->lines, hunk->line_count) = line;
         file->additions += !in_old;
         file->deletions += !in_new;
     }
@@ -103,13 +113,13 @@ static bool take_hunk(struct span *s, struct span header, struct diff_file *file
 }
 
 /* Patches come in the order of the list, so their quoted names are not needed. */
-static bool take_patch(struct span *s, struct diff_file *file)
+static bool take_patch(struct span *s, struct diff_file *file, size_t *room)
 {
     struct span line;
     if (!span_starts(*s, PATCH_HEADER) || !span_take_field(s, '\n', &line))
         return false;
     while (!span_starts(*s, PATCH_HEADER) && span_take_field(s, '\n', &line)) {
-        if (span_starts(line, "@@") && !take_hunk(s, line, file))
+        if (span_starts(line, "@@") && !take_hunk(s, line, file, room))
             return false;
         file->binary = file->binary || span_starts(line, "Binary files ");
     }
@@ -146,17 +156,23 @@ static void set_patch_id(struct diff_file *file, const struct listing *listing)
 
 static bool take_patches(struct span s, bool cut, struct diff *diff, const struct listing *listings)
 {
+    size_t room = MAX_LINES;
     for (size_t i = 0; i < diff->file_count; i++) {
         struct diff_file *file = &diff->files[i];
-        bool whole = take_patch(&s, file) && (!listings[i].retyped || take_patch(&s, file));
+        size_t left = room;
+        bool whole =
+            take_patch(&s, file, &left) && (!listings[i].retyped || take_patch(&s, file, &left));
         if (!whole && !cut)
             return false;
         /* In text that was cut, only the next header shows that a patch ended. */
         if (cut && (!whole || !span_starts(s, PATCH_HEADER))) {
-            drop_hunks(file);
             file->too_large = true;
             s = span_of(NULL);
         }
+        if (file->too_large)
+            drop_hunks(file);
+        else
+            room = left;
         set_patch_id(file, &listings[i]);
     }
     return s.len == 0;

@@ -82,6 +82,11 @@ def test_a_cut_diff_names_the_files_that_were_lost(tmp_path):
     assert [file["too_large"] for file in files.values()] == [False, True, True]
 
 
+def test_a_file_of_countless_lines_is_left_out_and_the_next_is_kept(tmp_path):
+    files = diff(tmp_path, {}, {"a": "\n" * 1_000_001, "b": "1\n"})
+    assert [(f["too_large"], len(f["lines"])) for f in files.values()] == [(True, 0), (False, 1)]
+
+
 def test_a_patch_id_survives_a_shift_but_not_a_move(tmp_path):
     def patch_id(name, before, after_line):
         change = before.replace(after_line, after_line + "check();\n")
