@@ -236,6 +236,25 @@ bool diff_covers(const struct diff_file *file, uint32_t first, uint32_t last)
     return false;
 }
 
+struct diff diff_changed_since(const struct diff *diff, const json_t *earlier)
+{
+    size_t still_there = 0;
+    for (size_t i = 0; i < diff->file_count; i++)
+        still_there += json_object_get(earlier, diff->files[i].path) != NULL;
+    /* A file whose change was taken back has no patch to show, and any other may have relied on it.
+     */
+    bool reverted = still_there < json_object_size(earlier);
+
+    struct diff scope = {0};
+    for (size_t i = 0; i < diff->file_count; i++) {
+        const struct diff_file *file = &diff->files[i];
+        const char *before = json_string_value(json_object_get(earlier, file->path));
+        if (reverted || !span_is(span_of(before), file->patch_id))
+            *ARRAY_PUSH(scope.files, scope.file_count) = *file;
+    }
+    return scope;
+}
+
 const char *diff_status_name(enum diff_status status)
 {
     static const char *const names[] = {"added", "modified", "deleted", "renamed"};

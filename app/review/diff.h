@@ -55,6 +55,10 @@ const struct diff_file *diff_find(const struct diff *diff, const char *path);
  * GitHub accepts a comment on them. `file` may be NULL. */
 bool diff_covers(const struct diff_file *file, uint32_t first, uint32_t last);
 
+/* The files that need another look, given an earlier diff as an object of paths
+ * to patch ids, or NULL. The result borrows from `diff`: free only its array. */
+struct diff diff_changed_since(const struct diff *diff, const json_t *earlier);
+
 const char *diff_status_name(enum diff_status status);
 
 /* The report's `files`. */

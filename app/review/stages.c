@@ -117,24 +117,10 @@ static void cap_timeout(struct review *review, const struct limits *limits)
                 (int)limits->command_s);
 }
 
-/* The files that are not as an earlier review saw them. The result borrows from
- * the diff: free only its array. */
-static struct diff changed_since_earlier(const struct review *review)
-{
-    const json_t *earlier = json_at(review->request, "earlier.file_ids");
-    struct diff scope = {0};
-    for (size_t i = 0; i < review->diff->file_count; i++) {
-        const struct diff_file *file = &review->diff->files[i];
-        if (!span_is(span_of(json_string_value(json_object_get(earlier, file->path))),
-                     file->patch_id))
-            *ARRAY_PUSH(scope.files, scope.file_count) = *file;
-    }
-    return scope;
-}
-
 static void ask_agents(const struct review *review, struct evidence *evidence, json_t *report)
 {
-    struct diff scope = changed_since_earlier(review);
+    struct diff scope =
+        diff_changed_since(review->diff, json_at(review->request, "earlier.file_ids"));
     size_t total = review->diff->file_count;
     const char *earlier = json_str_at(review->request, "earlier.head");
     if (total == 0)
