@@ -13,13 +13,17 @@
 /* Anything shorter would blank out ordinary words. */
 #define SECRET_MIN_LEN 8
 
+/* The first come from the settings and never expire. Tokens follow without end. */
+#define SECRETS_LASTING 32
+#define SECRETS_RECENT 64
+
 static const char *log_role;
 static enum log_level log_least = LOG_LEVEL_WARN;
 static _Thread_local char log_delivery[ID_SIZE];
 static _Thread_local char log_run[ID_SIZE];
 
 static pthread_mutex_t secrets_lock = PTHREAD_MUTEX_INITIALIZER;
-static char *secrets[64];
+static char *secrets[SECRETS_LASTING + SECRETS_RECENT];
 static size_t secrets_added;
 
 void log_init(const char *role, enum log_level least)
@@ -39,7 +43,10 @@ void log_hide(const char *secret)
     if (secret == NULL || strlen(secret) < SECRET_MIN_LEN)
         return;
     pthread_mutex_lock(&secrets_lock);
-    char **slot = &secrets[secrets_added++ % ARRAY_LEN(secrets)];
+    size_t n = secrets_added++;
+    char **slot =
+        &secrets[n < SECRETS_LASTING ? n
+                                     : SECRETS_LASTING + (n - SECRETS_LASTING) % SECRETS_RECENT];
     secret_free(*slot);
     *slot = xstrdup(secret);
     pthread_mutex_unlock(&secrets_lock);

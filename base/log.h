@@ -14,7 +14,7 @@ void log_init(const char *role, enum log_level least);
 void log_set_ids(const char *delivery, const char *run);
 
 /* Has a secret replaced wherever it turns up in a line. A backstop, not a
- * licence: only the 64 most recent are remembered. */
+ * licence: only the first 32 and the 64 most recent are remembered. */
 void log_hide(const char *secret);
 
 PRINTF(2, 3) void log_at(enum log_level level, const char *fmt, ...);

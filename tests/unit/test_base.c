@@ -217,15 +217,18 @@ TEST(a_log_line_cannot_be_forged_and_hides_secrets)
     fd_close(&to);
     log_init("test", LOG_LEVEL_INFO);
     log_set_ids("d-1", "r 1");
+    log_hide("the-model-key");
+    for (int i = 0; i < 200; i++)
+        log_hide("an-expired-token");
     log_hide("ghs_1.a-b_c");
-    log_info("%s", "x\"\nlevel=error ghs_1.a-b_c");
+    log_info("%s", "x\"\nlevel=error ghs_1.a-b_c the-model-key");
     dup2(saved, STDERR_FILENO);
 
     AUTO_BUF line = BUF_INIT(KIB);
     assert_ok(io_read_all(from, DEADLINE_NEVER, &line, &err));
-    assert_string_equal(
-        strchr(buf_str(&line), ' '),
-        " level=info role=test delivery=d-1 run=\"r 1\" msg=\"x\\\" level=error ***********\"\n");
+    assert_string_equal(strchr(buf_str(&line), ' '),
+                        " level=info role=test delivery=d-1 run=\"r 1\" msg=\"x\\\" level=error "
+                        "*********** *************\"\n");
 }
 
 int main(void)
