@@ -325,6 +325,8 @@ static bool read_skip(struct config *config, const struct node *value, struct er
     struct strlist *lists[] = {&config->skip_authors, &config->skip_labels, &config->skip_branches};
     if (value->type != NODE_MAP)
         return mistake(value, err, "%s must hold authors, labels or branches", "skip");
+    for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+        strlist_release(lists[i]);
     unsigned seen = 0;
     for (size_t i = 0, index = 0; i < value->child_count; i += 2) {
         if (!read_key("key of skip", value->children[i], keys, &seen, &index, err) ||

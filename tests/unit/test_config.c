@@ -83,6 +83,16 @@ TEST(an_empty_file_keeps_the_defaults)
     }
 }
 
+TEST(a_key_replaces_all_of_that_key_in_the_defaults)
+{
+    struct error err = {0};
+    AUTO(config) config = parsed(every_key);
+    assert_ok(config_apply(config, "c.yml", span_of("skip: {authors: ada}"), &err));
+    assert_int_equal(config->skip_authors.len, 1);
+    assert_int_equal(config->skip_labels.len + config->skip_branches.len, 0);
+    assert_true(config->forks_need_approval);
+}
+
 TEST(one_value_stands_for_a_list_and_case_is_ignored)
 {
     AUTO(config) c = parsed("Checks: make test\nAGENTS: Security\nignore: '*.md'\nsetup: [a, b]");
@@ -173,6 +183,7 @@ int main(void)
         cmocka_unit_test(every_key_applies),
         cmocka_unit_test(a_byte_order_mark_and_crlf_change_nothing),
         cmocka_unit_test(an_empty_file_keeps_the_defaults),
+        cmocka_unit_test(a_key_replaces_all_of_that_key_in_the_defaults),
         cmocka_unit_test(one_value_stands_for_a_list_and_case_is_ignored),
         cmocka_unit_test(a_mistake_gives_the_line_the_key_and_the_nearest_name),
         cmocka_unit_test(size_nesting_and_aliases_are_capped),
