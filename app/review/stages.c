@@ -50,8 +50,9 @@ static bool read_from_base_tip(const struct review *review, const char *path, st
 }
 
 /* From the tip of the base branch, so that a change cannot set its own terms. */
-static bool read_config(struct review *review, struct error *err)
+static bool read_config(struct review *review, bool *found, struct error *err)
 {
+    *found = true;
     const char *given = json_str_at(review->request, "config_name");
     if (given != NULL)
         return config_apply(review->config, given, json_span_at(review->request, "config_text"),
@@ -62,6 +63,21 @@ static bool read_config(struct review *review, struct error *err)
             return config_apply(review->config, config_paths[i], buf_span(&text), err);
         if (err->kind != ERR_NOT_FOUND)
             return error_wrap(err, "reading the config");
+    }
+    *found = false;
+    return true;
+}
+
+/* GitHub also answers 404 for a commit or a token that it does not know yet.
+ * Going on without the config would set aside `forks: approval` and its checks. */
+static bool confirm_no_config(const struct review *review, struct error *err)
+{
+    for (size_t i = 0; i < ARRAY_LEN(config_paths); i++) {
+        AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
+        if (reader_read(review->reader, review->base_tip, config_paths[i], &text, err))
+            return error_set(err, ERR_UNAVAILABLE,
+                             "the base branch has %s, but GitHub did not serve it",
+                             config_paths[i]);
     }
     return true;
 }
@@ -100,9 +116,10 @@ static void drop_fetched(struct review *review)
 static bool read_config_in_guest(struct review *review, struct error *err)
 {
     AUTO_FREE char *first_image = xstrdup(review->config->image);
-    if (!read_config(review, err))
+    bool found = false;
+    if (!read_config(review, &found, err))
         return false;
-    if (strcmp(first_image, review->config->image) == 0)
+    if (!found || strcmp(first_image, review->config->image) == 0)
         return true;
     drop_fetched(review);
     return fetch_and_read(review, err);
@@ -181,11 +198,12 @@ static bool examine(const struct review *review, json_t *report, struct error *e
 static bool run_in_order(struct review *review, json_t *report, struct error *err)
 {
     struct limits limits;
+    bool found = false;
     bool config_first = json_at(review->request, "source.api_url") != NULL ||
                         json_at(review->request, "config_name") != NULL;
     if (!load_limits(review->settings, &limits, err) ||
         !config_defaults(review->settings, &review->config, err) ||
-        (config_first && !read_config(review, err)))
+        (config_first && !read_config(review, &found, err)))
         return false;
     const char *held_back = policy_holds_back(review->config, review->request);
     if (held_back != NULL) {
@@ -195,7 +213,8 @@ static bool run_in_order(struct review *review, json_t *report, struct error *er
     record_started(review->record);
 
     if (!open_sandbox(review, &limits, err) || !fetch_and_read(review, err) ||
-        (!config_first && !read_config_in_guest(review, err)))
+        (!config_first && !read_config_in_guest(review, err)) ||
+        (config_first && !found && !confirm_no_config(review, err)))
         return false;
     gateway_close_git(review->gateway);
     cap_timeout(review, &limits);

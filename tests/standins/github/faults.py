@@ -33,6 +33,8 @@ class Fault:
             return None
         if self.kind.startswith("5"):
             return int(self.kind[:3]), {"Content-Type": "text/html"}, b"<h1>Unicorn!</h1>"
+        if self.kind == "404":
+            return 404, {}, b'{"message": "Not Found"}'
         limit, status = self.kind.split("-")
         if limit == "primary":
             headers = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(now) + self.wait}
@@ -51,8 +53,8 @@ class Faults:
         self.calm()
 
     def add(self, operation, kind, times=1, wait=1):
-        """Fails the next calls of that operation."""
-        assert kind in KINDS
+        """Fails the next calls of that operation. "404" is a replica that lags, and no chaos."""
+        assert kind in [*KINDS, "404"]
         self._queued[operation].extend([Fault(kind, wait)] * times)
 
     def before(self, operation, action):
