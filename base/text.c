@@ -74,6 +74,15 @@ bool text_is_name(struct span s, const char *extra)
     return s.len > 0;
 }
 
+bool text_is_git_id(struct span s)
+{
+    for (size_t i = 0; i < s.len; i++) {
+        if (!span_has_byte(span_of("0123456789abcdef"), s.data[i]))
+            return false;
+    }
+    return s.len == 40 || s.len == 64;
+}
+
 struct span text_skip_bom(struct span s)
 {
     span_skip(&s, "\xEF\xBB\xBF");

@@ -11,6 +11,9 @@ bool text_has_control(struct span s);
 /* True if s is not empty and has only ASCII letters, digits and `extra`. */
 bool text_is_name(struct span s, const char *extra);
 
+/* True for a git object's full id, SHA-1 or SHA-256, in lower case. */
+bool text_is_git_id(struct span s);
+
 /* Without a leading UTF-8 byte order mark. */
 struct span text_skip_bom(struct span s);
 

@@ -6,6 +6,7 @@
 
 #include "app/github/answer.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/url.h"
 
 /* GitHub ends a request after 10 s, so none of ours is still running after this. */
@@ -67,8 +68,7 @@ int64_t github_time_at(const json_t *root, const char *path)
 
 bool github_require_sha(const char *sha, struct error *err)
 {
-    size_t len = span_of(sha).len;
-    if ((len != 40 && len != 64) || strspn(sha, "0123456789abcdef") != len)
+    if (!text_is_git_id(span_of(sha)))
         return error_set(err, ERR_PROTOCOL, "a commit id is missing or malformed");
     return true;
 }

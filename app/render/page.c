@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "app/render/prose.h"
 #include "base/text.h"
@@ -57,15 +56,10 @@ void page_add_duration(struct buf *out, int64_t ms)
         buf_addf(out, "%" PRId64 ".%" PRId64 " s", seconds, MAX_OF(ms, 0) % 1000 / 100);
 }
 
-static bool is_commit(const char *commit)
-{
-    size_t len = span_of(commit).len;
-    return len >= SHORT_COMMIT_LEN && len <= 64 && strspn(commit, "0123456789abcdef") == len;
-}
-
 void page_add_commit(struct buf *out, const char *commit)
 {
-    buf_add(out, is_commit(commit) ? span_bytes(commit, SHORT_COMMIT_LEN) : span_of("this commit"));
+    buf_add(out, text_is_git_id(span_of(commit)) ? span_bytes(commit, SHORT_COMMIT_LEN)
+                                                 : span_of("this commit"));
 }
 
 /* A browser would resolve a dot segment, and so leave the repository. */
@@ -87,7 +81,7 @@ void page_add_place(const struct page *page, struct span path, int64_t line)
         buf_addf(&place, ":%" PRId64, line);
 
     struct render_links links = page->links;
-    bool linked = links.repository_url != NULL && is_commit(links.commit) &&
+    bool linked = links.repository_url != NULL && text_is_git_id(span_of(links.commit)) &&
                   path.len <= LINK_PATH_MAX_BYTES && stays_inside(path);
     buf_add_str(page->out, linked ? "[" : "");
     markdown_add_code(page->out, buf_span(&place), KIB);

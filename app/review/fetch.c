@@ -7,23 +7,15 @@
 #include "app/review/guest.h"
 #include "app/review/record.h"
 #include "base/embed.h"
+#include "base/text.h"
 
 EMBED(resolve_script, "app/review/resolve.sh")
 
 #define SHA1_HEX_LEN 40
 
-bool fetch_is_commit_id(struct span text)
-{
-    for (size_t i = 0; i < text.len; i++) {
-        if (!span_has_byte(span_of("0123456789abcdef"), text.data[i]))
-            return false;
-    }
-    return text.len == SHA1_HEX_LEN || text.len == COMMIT_ID_SIZE - 1;
-}
-
 static bool set_commits(struct review *review, struct span head, struct span tip, struct span base)
 {
-    if (!fetch_is_commit_id(head) || !fetch_is_commit_id(tip) || !fetch_is_commit_id(base))
+    if (!text_is_git_id(head) || !text_is_git_id(tip) || !text_is_git_id(base))
         return false;
     snprintf(review->commits[SIDE_HEAD], COMMIT_ID_SIZE, "%.*s", SPAN_ARG(head));
     snprintf(review->commits[SIDE_BASE], COMMIT_ID_SIZE, "%.*s", SPAN_ARG(base));

@@ -10,6 +10,3 @@
 /* Sets the review's commits, unless it has them, and its two snapshots,
  * from the config's image. The caller closes the git route afterwards. */
 MUST_USE bool fetch_commits(struct review *review, struct error *err);
-
-/* True for a full commit id, in lower case. */
-bool fetch_is_commit_id(struct span text);

@@ -139,7 +139,7 @@ static bool index_tree(struct tree *tree, struct error *err)
     for (struct span line; span_take_field(&rest, '\0', &line);) {
         struct span mode, type, blob;
         if (!span_take_field(&line, ' ', &mode) || !span_take_field(&line, ' ', &type) ||
-            !span_take_field(&line, '\t', &blob) || !fetch_is_commit_id(blob) || line.len == 0)
+            !span_take_field(&line, '\t', &blob) || !text_is_git_id(blob) || line.len == 0)
             return error_set(err, ERR_PROTOCOL, "git's list of files is malformed");
         *ARRAY_PUSH(tree->entries, tree->entry_count) = (struct tree_entry){
             .path = line.data,
