@@ -39,14 +39,29 @@ static void add_run(const struct page *page, const json_t *run)
         markdown_close_fold(page->out);
 }
 
+/* Otherwise a command that fails for want of its dependencies would mislead. */
+static void add_failed_steps(const struct page *page, const json_t *report)
+{
+    size_t i;
+    const json_t *step;
+    json_array_foreach (json_at(report, "steps"), i, step) {
+        if (!json_is_at(step, "side", "head") || json_int_at(step, "exit_code", 0) == 0)
+            continue;
+        markdown_add_code(page->out, json_span_at(step, "name"), PAGE_NAME_BYTES);
+        buf_add_str(page->out, " had failed, so the VM was not fully prepared.\n\n");
+    }
+}
+
 static void write_report_reply(const struct page *page, const void *report)
 {
     struct span answer = span_trim(json_span_at(report, "answer"));
     struct span cause = json_span_at(report, "error");
     if (json_is_object(json_at(report, "run"))) {
         add_run(page, json_at(report, "run"));
+        add_failed_steps(page, report);
     } else if (answer.len > 0) {
         prose_add_quote(page->out, answer, page->allow.prose_bytes);
+        add_failed_steps(page, report);
         summary_add_footer(page, report, "A model's answer, not verified. It looked at");
     } else {
         buf_add_str(page->out, "That did not work.\n\n");

@@ -200,6 +200,17 @@ TEST(ordinary_prose_stays_readable)
     }
 }
 
+TEST(a_reply_says_that_setup_had_failed)
+{
+    AUTO_JSON report = json_pack("{s:{s:i}, s:[{s:s, s:s, s:i}]}", "run", "exit_code", 127, "steps",
+                                 "name", "setup", "side", "head", "exit_code", 1);
+    AUTO_FREE char *failed = render_report_reply(report);
+    assert_true(span_contains(span_of(failed), "`setup` had failed"));
+    json_put_int(json_array_get(json_at(report, "steps"), 0), "exit_code", 0);
+    AUTO_FREE char *passed = render_report_reply(report);
+    assert_false(span_contains(span_of(passed), "failed"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -212,6 +223,7 @@ int main(void)
         cmocka_unit_test(a_block_holds_its_text_unchanged),
         cmocka_unit_test(lists_that_would_be_slow_to_parse_are_shown_as_code),
         cmocka_unit_test(ordinary_prose_stays_readable),
+        cmocka_unit_test(a_reply_says_that_setup_had_failed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
