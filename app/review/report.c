@@ -59,6 +59,11 @@ void report_fit(json_t *report, size_t limit)
             return;
         clip_logs(report, false, each);
     }
+    if (json_dumpb(report, NULL, 0, JSON_COMPACT) <= limit)
+        return;
+    /* The names of the files alone can be too much, and no verdict rests on them. */
+    json_put(report, "files", json_array());
+    json_push(report, "notes", json_string("The list of changed files was too long to report."));
 }
 
 bool report_found_fault(const json_t *report)

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "app/review/diff.h"
+#include "app/review/report.h"
 #include "tests/unit/unit.h"
 
 static void assert_scope(const char *earlier_text, const char *expected)
@@ -30,11 +31,27 @@ TEST(taking_a_file_back_is_a_change)
     assert_scope("{\"a\": \"1\", \"b\": \"2\", \"c\": \"3\"}", "ab");
 }
 
+TEST(a_report_sheds_logs_and_then_files_but_no_verdict)
+{
+    AUTO_FREE char *text = xasprintf("%40000s", "");
+    AUTO_JSON report = report_new();
+    json_push(report, "checks", json_pack("{s:s, s:s}", "verdict", "broken", "output", text));
+    json_push(report, "files", json_pack("{s:s}", "path", text));
+    report_fit(report, 50 * KIB);
+    assert_true(json_dumpb(report, NULL, 0, JSON_COMPACT) <= 50 * KIB);
+    assert_int_equal(json_array_size(json_at(report, "files")), 1);
+    report_fit(report, KIB);
+    assert_true(json_dumpb(report, NULL, 0, JSON_COMPACT) <= KIB);
+    assert_int_equal(json_array_size(json_at(report, "notes")), 1);
+    assert_true(report_found_fault(report));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_later_review_covers_what_changed),
         cmocka_unit_test(taking_a_file_back_is_a_change),
+        cmocka_unit_test(a_report_sheds_logs_and_then_files_but_no_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
