@@ -1,9 +1,11 @@
 #include "base/http.h"
 
 #include <curl/curl.h>
+#include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "base/url.h"
@@ -30,6 +32,31 @@ struct exchange {
     struct deadline idle_by;
     curl_off_t uploaded;
 };
+
+bool http_check_proxy(const char *proxy, struct error *err)
+{
+    if (proxy == NULL)
+        return true;
+    CURLU *url = curl_url();
+    CURLUcode code =
+        curl_url_set(url, CURLUPART_URL, proxy, CURLU_NON_SUPPORT_SCHEME | CURLU_GUESS_SCHEME);
+    curl_url_cleanup(url);
+    return code == CURLUE_OK ||
+           error_set(err, ERR_INVALID, "not a proxy's URL (%s)", curl_url_strerror(code));
+}
+
+bool http_check_ca_file(const char *ca_file, struct error *err)
+{
+    if (ca_file == NULL)
+        return true;
+    if (access(ca_file, R_OK) < 0)
+        return error_errno(err, "cannot read %s", ca_file);
+    X509_STORE *store = X509_STORE_new();
+    bool loaded = store != NULL && X509_STORE_load_file(store, ca_file) == 1;
+    X509_STORE_free(store);
+    ERR_clear_error();
+    return loaded || error_set(err, ERR_INVALID, "%s holds no certificate in PEM form", ca_file);
+}
 
 static void start_curl(void)
 {

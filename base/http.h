@@ -13,6 +13,11 @@ struct http_options {
     const char *ca_file;  /* trusted as well as the system's authorities */
 };
 
+/* For start-up, since libcurl looks at neither before a request needs it.
+ * Each accepts NULL. An error does not quote the proxy, which may hold a password. */
+MUST_USE bool http_check_proxy(const char *proxy, struct error *err);
+MUST_USE bool http_check_ca_file(const char *ca_file, struct error *err);
+
 struct http_response {
     int status;
     struct strlist headers; /* "Name: value" */

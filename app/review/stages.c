@@ -26,12 +26,20 @@ static bool load_limits(const struct settings *settings, struct limits *limits, 
            settings_number(settings, "REVIEW_COMMAND_TIMEOUT", 1, 86400, &limits->command_s, err);
 }
 
+static bool check_network(const struct settings *settings, struct error *err)
+{
+    struct http_options http = settings_http(settings);
+    return (http_check_proxy(http.proxy, err) || error_wrap(err, "GLOVEBOX_PROXY")) &&
+           (http_check_ca_file(http.ca_file, err) || error_wrap(err, "GLOVEBOX_CA_FILE"));
+}
+
 bool stages_check_settings(const struct settings *settings, struct error *err)
 {
     struct limits limits;
     struct sandbox_options options;
     AUTO(config) config = NULL;
-    return load_limits(settings, &limits, err) && config_defaults(settings, &config, err) &&
+    return load_limits(settings, &limits, err) && check_network(settings, err) &&
+           config_defaults(settings, &config, err) &&
            sandbox_settings_load(settings, &options, err) &&
            gateway_check_settings(settings, err) && evidence_check_settings(settings, err) &&
            agents_check_settings(settings, err);

@@ -55,6 +55,9 @@ def test_a_wrong_call_gets_one_line(glovebox, args, words):
         {"LLM_PROVIDER": "oracle"},
         {"DEFAULT_CONFIG": "/no/such"},
         {"LLM_API_KEY_FILE": "/no/such"},
+        {"CA_FILE": "/no/such"},
+        {"CA_FILE": __file__},
+        {"PROXY": "http://proxy.invalid:port"},
     ],
     ids=lambda setting: next(iter(setting)),
 )
