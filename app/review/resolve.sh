@@ -15,7 +15,10 @@ resolve() {
 
 head=$(resolve "$3") || { printf 'the repository has no commit or branch "%s"' "$3"; exit 1; }
 tip=$(resolve "$4") || { printf 'the repository has no commit or branch "%s"' "$4"; exit 1; }
-base=$(git merge-base "$head" "$tip") ||
-    { printf '"%s" and "%s" have no history in common' "$3" "$4"; exit 1; }
+base=$(git merge-base "$head" "$tip") || {
+    printf '"%s" and "%s" have no history in common' "$3" "$4"
+    [ ! -e "$GIT_DIR/shallow" ] || printf ' in this shallow clone; run git fetch --unshallow'
+    exit 1
+}
 rm -rf "$GIT_DIR" /tmp/clone.log
 echo "$head $tip $base"

@@ -105,6 +105,13 @@ def test_a_false_404_does_not_set_the_config_aside(glovebox, tmp_path):
         assert "completed" not in service.states()
 
 
+def test_a_shallow_clone_is_told_what_it_lacks(glovebox, tmp_path):
+    repo = changed_repo(tmp_path / "repo", {}, {"a": "1"})
+    repo.git("clone", "-q", "--depth=1", "--no-single-branch", f"file://{repo}", "../shallow")
+    report = glovebox.review(tmp_path / "shallow", base="origin/main")
+    assert "git fetch --unshallow" in report["error"]
+
+
 def test_what_cannot_be_reviewed_is_named(glovebox, tmp_path):
     repo = changed_repo(tmp_path / "repo", {CONFIG: "\nchekcs: x"}, {"a": "1"})
     report = glovebox.review(repo, head="--upload-pack=x")
