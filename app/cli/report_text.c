@@ -144,6 +144,8 @@ void report_text_print(const json_t *report, FILE *to)
 {
     print_verdict(to, report);
     print_section(to, "Checks", json_at(report, "checks"), print_check);
+    if (json_at(report, "new_tests") != NULL)
+        print_item(to, "  ", json_at(report, "new_tests.summary"));
     print_section(to, "Findings", json_at(report, "findings"), print_finding);
     print_section(to, "Refused connections", json_at(report, "refused_egress"), print_egress);
     print_section(to, "Notes", json_at(report, "notes"), print_note);

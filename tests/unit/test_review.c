@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "app/cli/report_text.h"
 #include "app/review/diff.h"
 #include "app/review/report.h"
 #include "tests/unit/unit.h"
@@ -46,12 +47,24 @@ TEST(a_report_sheds_logs_and_then_files_but_no_verdict)
     assert_true(report_found_fault(report));
 }
 
+TEST(the_terminal_is_told_what_new_tests_showed)
+{
+    AUTO_JSON report = json_pack("{s:{s:s}}", "new_tests", "summary", "They also pass on base.");
+    AUTO_FREE char *text = NULL;
+    size_t len = 0;
+    FILE *to = open_memstream(&text, &len);
+    report_text_print(report, to);
+    fclose(to);
+    assert_true(span_contains(span_of(text), "They also pass on base.\n"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_later_review_covers_what_changed),
         cmocka_unit_test(taking_a_file_back_is_a_change),
         cmocka_unit_test(a_report_sheds_logs_and_then_files_but_no_verdict),
+        cmocka_unit_test(the_terminal_is_told_what_new_tests_showed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
