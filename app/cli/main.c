@@ -89,7 +89,12 @@ static int run(int argc, char **argv)
     }
     if (argc == 0 && !options.help)
         return command_fail(EXIT_USAGE, "no command given; see `glovebox --help`");
-    if (argc == 0 || strcmp(argv[0], "help") == 0) {
+    if (argc > 0 && strcmp(argv[0], "help") == 0) {
+        options.help = true;
+        argc--;
+        argv++;
+    }
+    if (argc == 0) {
         print_usage();
         return 0;
     }

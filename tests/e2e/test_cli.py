@@ -24,6 +24,7 @@ def test_version_and_help(glovebox):
         done = glovebox.run(command, "--help", SANDBOX_CPUS="wrong")
         assert done.returncode == 0
         assert done.stdout.startswith(f"Usage: glovebox {command}")
+    assert glovebox.run("help", "review").stdout.startswith("Usage: glovebox review")
 
 
 @pytest.mark.parametrize(
