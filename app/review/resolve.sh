@@ -5,11 +5,13 @@ set -eu
 
 # Commits without their files: a shallow history can give the wrong merge base.
 export GIT_DIR=/work/history
+# From a shallow repository, git would fetch the missing parents without end.
+export GIT_NO_LAZY_FETCH=1
 git clone -q --template= --filter=tree:0 "$2" -- "$1" "$GIT_DIR" 2>/tmp/clone.log ||
     { cat /tmp/clone.log; exit 1; }
 
 resolve() {
-    GIT_NO_LAZY_FETCH=1 git rev-parse -q --verify --end-of-options "$1^{commit}" ||
+    git rev-parse -q --verify --end-of-options "$1^{commit}" ||
         { git fetch -q -- origin "$1" && git rev-parse -q --verify 'FETCH_HEAD^{commit}'; }
 } 2>/dev/null
 
