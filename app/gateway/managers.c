@@ -27,11 +27,18 @@
     "npm_config_userconfig=/dev/null", "npm_config_globalconfig=/nonexistent", \
         "PIP_CONFIG_FILE=/dev/null", "GOENV=off"
 
-/* Cargo and Maven cannot print the setting, but name the registry when it is out of reach. */
+/* Cargo cannot print the setting, but names the registry when it is out of reach. */
 #define ASK_CARGO                                                                     \
     "cargo init -q --vcs none --name probe && echo 'absent = \"1\"' >>Cargo.toml && " \
     "CARGO_NET_RETRY=0 cargo fetch"
-#define ASK_MAVEN "MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn -B invalid:absent:1:goal"
+
+/* The registry is in Maven's built-in POM. Starting Maven, which takes minutes
+ * under emulation, is for images without unzip. */
+#define ASK_MAVEN                                                                      \
+    "program=$(command -v mvn) && program=$(readlink -f \"$program\") || exit\n"       \
+    "unzip -p \"${program%/*}\"/../lib/maven-model-builder*.jar '*/pom-4.0.0.xml' |\n" \
+    "    grep -o '<url>[^<]*' ||\n"                                                    \
+    "mvn -B invalid:absent:1:goal | sed -n 's|Downloading from\\(.*\\)/invalid/absent/.*|\\1|p'"
 
 /* Lock files name Yarn's alias of the npm registry. Yarn is seldom installed before
  * setup, but Corepack's list of downloads has the alias too. */
@@ -56,8 +63,7 @@ static const struct question {
     [MANAGER_GO_SUMS] = {"go-sums", ECO_GO, .argv = {"go", "env", "GOSUMDB"}},
     [MANAGER_CARGO] = {"cargo", ECO_CRATES, .argv = {"sh", "-c", ASK_CARGO}, .image_only = true,
                        .request = "/config.json"},
-    [MANAGER_MAVEN] = {"maven", ECO_MAVEN, .argv = {"sh", "-c", ASK_MAVEN}, .image_only = true,
-                       .marker = "Downloading from", .request = "/invalid/absent/"},
+    [MANAGER_MAVEN] = {"maven", ECO_MAVEN, .argv = {"sh", "-c", ASK_MAVEN}, .image_only = true},
 };
 
 void manager_answers_release(struct manager_answers *answers)
