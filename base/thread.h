@@ -6,9 +6,10 @@
 #include "base/base.h"
 
 /* Holds the mutex until the end of the enclosing scope. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it expands to a declaration. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it expands to a declaration. */
 #define LOCKED(mutex) \
     __attribute__((cleanup(thread_unlock), unused)) pthread_mutex_t *held_ = thread_lock(mutex)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline pthread_mutex_t *thread_lock(pthread_mutex_t *mutex)
 {
