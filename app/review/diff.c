@@ -154,10 +154,11 @@ static void set_patch_id(struct diff_file *file, const struct listing *listing)
     crypto_sha256_hex(buf_span(&patch), file->patch_id);
 }
 
-static bool take_patches(struct span s, bool cut, struct diff *diff, const struct listing *listings)
+static bool take_patches(struct span s, bool cut, struct diff *diff, const struct listing *listings,
+                         size_t count)
 {
     size_t room = MAX_LINES;
-    for (size_t i = 0; i < diff->file_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct diff_file *file = &diff->files[i];
         size_t left = room;
         bool whole =
@@ -197,7 +198,7 @@ bool diff_parse(struct span text, bool cut, struct diff **out, struct error *err
     if (text.len > 0 && (!listed || !span_take(&s, 1, &separator) || separator.data[0] != '\0'))
         return cut ? error_set(err, ERR_TOO_BIG, "the list of changed files is too long")
                    : error_set(err, ERR_PROTOCOL, "git's list of changed files is malformed");
-    if (!take_patches(s, cut, diff, listings))
+    if (!take_patches(s, cut, diff, listings, listing_count))
         return error_set(err, ERR_PROTOCOL, "git's patch is malformed");
     *out = TAKE(diff);
     return true;
