@@ -20,7 +20,7 @@ HOURS = 3600
 def review(repo, branch, work):
     """The limits are the operator's, raised because the VMs may be emulated."""
     defaults = work / "defaults.yml"
-    defaults.write_text(f"image: full\ntimeout: {HOURS}\n")
+    defaults.write_text("image: full\ntimeout: 1800\n")
     glovebox = product.Glovebox(work / branch, program=product.GLOVEBOX)
     return glovebox.review(
         repo,
