@@ -1,6 +1,7 @@
 """Both backends on KVM. `make test-kvm` runs this file on an emulated host; on a real one, name
 it to pytest. Its own name keeps it out of `make test`."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -22,7 +23,6 @@ def glovebox(request, tmp_path):
         "SANDBOX_FIRECRACKER": os.environ["GLOVEBOX_SANDBOX_FIRECRACKER"],
         "SANDBOX_CGROUP": os.environ.get("GLOVEBOX_SANDBOX_CGROUP"),
         "SANDBOX_ALLOW_EMULATION": None,
-        "SANDBOX_MEMORY": "256M",
     }
     return glovebox
 
@@ -44,11 +44,11 @@ def test_a_whole_review(glovebox, tmp_path):
           fine: test -s installed
     """
     base = {".github/glovebox.yml": config, "sum": "4\n"}
-    report = glovebox.review(changed_repo(tmp_path / "repo", base, {"sum": "5\n"}))
+    repo = changed_repo(tmp_path / "repo", base, {"sum": "5\n"})
+    report = glovebox.review(repo, GATEWAY_REGISTRIES=0)  # an emulated host has no network
+    assert report["status"] == "completed", json.dumps(report)
     verdicts = {check["name"]: check["verdict"] for check in report["checks"]}
-    assert (report["status"], verdicts) == ("completed", {"sum": "broken", "fine": "passed"}), (
-        report
-    )
+    assert verdicts == {"sum": "broken", "fine": "passed"}, json.dumps(report)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test has run without root")
@@ -69,14 +69,16 @@ def test_without_root_and_with_two_cpus(glovebox):
 
 @pytest.mark.parametrize("group", ["run", "files", "fork", "life", "streams", "hog"])
 def test_conformance(glovebox, group):
-    summary = drive(glovebox, "sandbox_conformance", f"{group}_*")
+    summary = drive(glovebox, "sandbox_conformance", f"{group}_*", SANDBOX_MEMORY="256M")
     assert summary.startswith(glovebox.settings["SANDBOX_BACKEND"] + " with KVM")
 
 
 @pytest.mark.parametrize("glovebox", ["auto"], indirect=True)
 def test_auto_prefers_firecracker_and_does_without_it(glovebox):
     def choice(**settings):
-        return drive(glovebox, "sandbox_conformance", "run_gives_*", **settings)
+        return drive(
+            glovebox, "sandbox_conformance", "run_gives_*", SANDBOX_MEMORY="256M", **settings
+        )
 
     assert choice().startswith("firecracker with KVM")
     if shutil.which("firecracker") is None:

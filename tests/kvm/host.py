@@ -18,7 +18,7 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.product import BUILD, IMAGE_DIR, ROOT, TEMPLATES
+from support.product import BUILD, IMAGE_DIR, REGISTRIES, ROOT, TEMPLATES
 
 KERNEL_PACKAGE = BUILD / "downloads" / "kvm-host-kernel"
 MODULES = "crc32c_generic virtio_blk 9pnet_virtio 9p ext4 xfs kvm_amd".split()
@@ -79,6 +79,7 @@ def job(command):
     variables = [f"{name}={value}" for name, value in env.items()]
     return f"""
         mkdir /templates && mount --bind /templates {shlex.quote(str(TEMPLATES))}
+        mkdir /registries && mount --bind /registries {shlex.quote(str(REGISTRIES))}
         cd {shlex.quote(str(ROOT))}
         {shlex.join(["env", "-i", *variables, *command])} </dev/null
         printf '\\nemulated host: exit status %d\\n' $?
@@ -137,7 +138,8 @@ def main(command):
         return f"set {FIRECRACKER} to Firecracker's path; see docs/firecracker.md"
     os.environ[FIRECRACKER] = os.path.realpath(firecracker)
     fetch_kernel()
-    TEMPLATES.mkdir(exist_ok=True)
+    for written_by_tests in TEMPLATES, REGISTRIES:
+        written_by_tests.mkdir(exist_ok=True)
     status = None
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         argv = qemu_command(Path(folder), command)
