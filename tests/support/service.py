@@ -38,10 +38,13 @@ _log_numbers = itertools.count()
 
 
 def descendants(pid):
-    found = []
-    for task in Path(f"/proc/{pid}/task").glob("*/children"):
+    """The process, or any of its threads, may end while we look."""
+    tasks, found = [], []
+    with contextlib.suppress(OSError):
+        tasks = list(Path(f"/proc/{pid}/task").iterdir())
+    for task in tasks:
         with contextlib.suppress(OSError):
-            found += map(int, task.read_text().split())
+            found += map(int, (task / "children").read_text().split())
     return found + [grandchild for child in found for grandchild in descendants(child)]
 
 
