@@ -39,7 +39,7 @@ struct jail {
     struct buf last_output;
 };
 
-/* *info and *block are our ends of the pipes of those names. */
+/* *info and *block are our ends of the channels of those names. */
 static bool spawn(struct jail *jail, const struct jail_spec *spec, int *info, int *block,
                   struct error *err)
 {
@@ -55,7 +55,7 @@ static bool spawn(struct jail *jail, const struct jail_spec *spec, int *info, in
     AUTO_FD its_block = -1;
     if (!jail_command_build(spec, &argv, err) || !jail_filter_open(&filter, err) ||
         !io_pipe(&jail->output, &output, err) || !io_pipe(info, &its_info, err) ||
-        !io_pipe(&its_block, block, err))
+        !io_socketpair(block, &its_block, err))
         return false;
 
     int fds[JAIL_FD_COUNT] = {
@@ -86,6 +86,23 @@ static bool find_vmm(struct jail *jail, int info, struct error *err)
     return jail->vmm >= 0 || error_errno(err, "cannot watch the VMM");
 }
 
+/* Bubblewrap names its child before it wakes it. If it dies in between, the child
+ * sleeps for ever with the VMM's sockets open, and nobody would notice. A child
+ * that has built the jail closes its end of `block`. */
+static bool release_vmm(struct jail *jail, int block, struct error *err)
+{
+    enum { EXIT, BLOCK };
+    struct pollfd fds[] = {[EXIT] = {.fd = jail_exit_fd(jail), .events = POLLIN},
+                           [BLOCK] = {.fd = block, .events = POLLIN}};
+    struct deadline by = deadline_in(START_PATIENCE_MS);
+    shutdown(block, SHUT_WR);
+    while (poll(fds, ARRAY_LEN(fds), deadline_left_ms(by)) <= 0) {
+        if (deadline_passed(by))
+            return error_set(err, ERR_TIMEOUT, "bubblewrap did not build the jail in time");
+    }
+    return fds[BLOCK].revents != 0 || error_set(err, ERR_CLOSED, "bubblewrap ended");
+}
+
 bool jail_start(const struct jail_spec *spec, struct jail **out, struct error *err)
 {
     if (spec->fd_count > JAIL_MAX_FDS)
@@ -103,6 +120,8 @@ bool jail_start(const struct jail_spec *spec, struct jail **out, struct error *e
     if (spec->limits.cgroup != NULL &&
         !cgroup_new(&spec->limits, jail->vmm_pid, &jail->cgroup, err))
         return false;
+    if (!release_vmm(jail, block, err))
+        return jail_explain(jail, err);
     *out = TAKE(jail);
     return true;
 }
@@ -229,7 +248,12 @@ static bool name_cause(const struct jail *jail, int status, struct error *err)
 
 static bool await_exit(struct jail *jail, struct deadline by, int *status, struct error *err)
 {
-    while (io_wait(jail->output, POLLIN, by, err) && jail_read_output(jail) && !deadline_passed(by))
+    /* A child that outlives bubblewrap keeps the output open. */
+    enum { EXIT, OUTPUT };
+    struct pollfd fds[] = {[EXIT] = {.fd = jail_exit_fd(jail), .events = POLLIN},
+                           [OUTPUT] = {.fd = jail->output, .events = POLLIN}};
+    while (poll(fds, ARRAY_LEN(fds), deadline_left_ms(by)) > 0 && fds[OUTPUT].revents != 0 &&
+           jail_read_output(jail) && !deadline_passed(by))
         continue;
     return process_wait(jail->bubblewrap, by, status, err);
 }

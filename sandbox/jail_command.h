@@ -11,7 +11,7 @@ enum {
     JAIL_PROGRAM_FD = JAIL_FIRST_FD + JAIL_MAX_FDS,
     JAIL_FILTER_FD,
     JAIL_INFO_FD,  /* bubblewrap writes the VMM's process id here */
-    JAIL_BLOCK_FD, /* and starts the VMM once this is closed */
+    JAIL_BLOCK_FD, /* and starts the VMM once this ends, and closes it */
     JAIL_FD_COUNT,
 };
 
