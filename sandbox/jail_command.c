@@ -151,8 +151,11 @@ static void add_files(struct strlist *argv, const struct jail_spec *spec)
                     "/dev/urandom", NULL);
     if (spec->kvm)
         strlist_add_all(argv, "--dev-bind", "/dev/kvm", "/dev/kvm", NULL);
-    strlist_add_all(argv, "--proc", "/proc", "--size", FOLDER_BYTES, "--tmpfs", JAIL_FOLDER,
-                    "--chdir", JAIL_FOLDER, "--remount-ro", "/", NULL);
+
+    /* A VMM that keeps id 0 needs no capability to change the host's /proc/sys. */
+    strlist_add_all(argv, "--proc", "/proc", "--remount-ro", "/proc", NULL);
+    strlist_add_all(argv, "--size", FOLDER_BYTES, "--tmpfs", JAIL_FOLDER, "--chdir", JAIL_FOLDER,
+                    "--remount-ro", "/", NULL);
 }
 
 static void add_descriptor(struct strlist *argv, const char *option, int fd)

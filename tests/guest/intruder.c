@@ -80,6 +80,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < 4; i++)
         report(open(places[i], O_WRONLY | O_CREAT, 0600) >= 0, "create", places[i]);
     report(access("/proc/self/exe", W_OK) == 0, "write", "program");
+    report(access("/proc/self/comm", W_OK) == 0, "write", "/proc");
     try_system_calls();
     return 0;
 }
