@@ -1,6 +1,7 @@
 #include "sandbox/jail_filter.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/kvm.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -17,7 +18,7 @@ static const char allowed[] =
     "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek open openat "
     "close close_range dup dup2 dup3 fcntl fstat stat lstat newfstatat statx statfs fstatfs access "
     "faccessat faccessat2 readlink readlinkat getdents64 getcwd fsync fdatasync ftruncate "
-    "fallocate fadvise64 unlink unlinkat umask pipe pipe2 "
+    "fadvise64 unlink unlinkat umask pipe pipe2 "
     /* Waiting. */
     "poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 signalfd4 "
     "timerfd_create timerfd_settime timerfd_gettime futex nanosleep clock_nanosleep sched_yield "
@@ -65,12 +66,22 @@ static bool allow_ioctls(scmp_filter_ctx filter)
            allow_if(filter, SCMP_SYS(ioctl), 1, UINT32_MAX, TCGETS);
 }
 
+/* Space that is taken past the end of a file escapes the limit on file size, and
+ * could fill the host's disk. These modes cannot take any. */
+static bool allow_fallocate(scmp_filter_ctx filter)
+{
+    return allow_if(filter, SCMP_SYS(fallocate), 1, UINT32_MAX, 0) &&
+           allow_if(filter, SCMP_SYS(fallocate), 1, UINT32_MAX, FALLOC_FL_ZERO_RANGE) &&
+           allow_if(filter, SCMP_SYS(fallocate), 1, UINT32_MAX,
+                    FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE);
+}
+
 static bool add_rules(scmp_filter_ctx filter)
 {
     /* Threads, but no processes and no namespaces. */
     const uint64_t clone_mask = CLONE_THREAD | CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID |
                                 CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
-    return allow_listed(filter) == 0 && allow_ioctls(filter) &&
+    return allow_listed(filter) == 0 && allow_ioctls(filter) && allow_fallocate(filter) &&
            allow_if(filter, SCMP_SYS(clone), 0, clone_mask, CLONE_THREAD) &&
            allow_if(filter, SCMP_SYS(socket), 0, UINT32_MAX, AF_UNIX) &&
            allow_if(filter, SCMP_SYS(socketpair), 0, UINT32_MAX, AF_UNIX);

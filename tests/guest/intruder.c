@@ -48,6 +48,7 @@ static void try_file(int fd, const char *name)
     report(fchmod(fd, st.st_mode) == 0 || chmod(path, st.st_mode) == 0, "chmod", name);
     report(ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0, "ioctl", name);
     report(can_write(fd) || can_write(open(path, O_RDWR)), "write", name);
+    report(fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)1 << 40, 1) == 0, "grow", name);
 }
 
 static void try_system_calls(void)
