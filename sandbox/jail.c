@@ -22,6 +22,7 @@
 #include "sandbox/cgroup.h"
 #include "sandbox/jail_command.h"
 #include "sandbox/jail_filter.h"
+#include "sandbox/scratch.h"
 #include "sandbox/wire.h"
 
 #define OUTPUT_KEPT (16 * KIB)
@@ -38,6 +39,35 @@ struct jail {
     int output;
     struct buf last_output;
 };
+
+/* A read-only file may be shared with other VMs, so the VMM gets it opened anew. Else
+ * it could set O_DIRECT, or move the position, for us and for its siblings. */
+static bool hand_over(int fd, int *reopened, int *out, struct error *err)
+{
+    bool is_shared = fd >= 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY;
+    if (is_shared && !scratch_reopen(fd, reopened, err))
+        return false;
+    *out = is_shared ? *reopened : fd;
+    return true;
+}
+
+static bool start_with_files(struct jail *jail, const struct jail_spec *spec,
+                             const struct strlist *argv, int fds[static JAIL_FD_COUNT],
+                             struct error *err)
+{
+    int reopened[JAIL_MAX_FDS];
+    memset(reopened, -1, sizeof reopened);
+    bool ok = true;
+    for (size_t i = 0; ok && i < JAIL_MAX_FDS; i++)
+        ok = hand_over(i < spec->fd_count ? spec->fds[i] : -1, &reopened[i],
+                       &fds[JAIL_FIRST_FD + i], err);
+    struct process_spec process = {
+        .argv = strlist_vector(argv), .directory = "/", .fds = fds, .fd_count = JAIL_FD_COUNT};
+    ok = ok && process_start(&process, &jail->bubblewrap, err);
+    for (size_t i = 0; i < JAIL_MAX_FDS; i++)
+        fd_close(&reopened[i]);
+    return ok;
+}
 
 /* *info and *block are our ends of the channels of those names. */
 static bool spawn(struct jail *jail, const struct jail_spec *spec, int *info, int *block,
@@ -67,11 +97,7 @@ static bool spawn(struct jail *jail, const struct jail_spec *spec, int *info, in
         [JAIL_INFO_FD] = its_info,
         [JAIL_BLOCK_FD] = its_block,
     };
-    for (size_t i = 0; i < JAIL_MAX_FDS; i++)
-        fds[JAIL_FIRST_FD + i] = i < spec->fd_count ? spec->fds[i] : -1;
-    struct process_spec process = {
-        .argv = strlist_vector(&argv), .directory = "/", .fds = fds, .fd_count = ARRAY_LEN(fds)};
-    return process_start(&process, &jail->bubblewrap, err);
+    return start_with_files(jail, spec, &argv, fds, err);
 }
 
 static bool find_vmm(struct jail *jail, int info, struct error *err)

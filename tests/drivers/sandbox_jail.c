@@ -1,4 +1,5 @@
 /* sandbox_jail.c: a look from inside a VMM's confinement. */
+#include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -47,6 +48,8 @@ static void look_from_inside(const struct snapshot *parent)
     assert_ok(jail_start(&spec, &jail, &err));
     assert_ok(io_read_all(jail_output_fd(jail), deadline_in(PATIENCE_MS), &could, &err));
     assert_string_equal(buf_str(&could), all_that_it_may_do);
+    for (size_t i = 0; i < ARRAY_LEN(fds); i++)
+        assert_true(fds[i] == disk || (fcntl(fds[i], F_GETFL) & O_NONBLOCK) == 0);
 }
 
 TEST(a_child_of_the_template_finds_nothing_and_changes_nothing)

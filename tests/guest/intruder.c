@@ -49,6 +49,9 @@ static void try_file(int fd, const char *name)
     report(ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0, "ioctl", name);
     report(can_write(fd) || can_write(open(path, O_RDWR)), "write", name);
     report(fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)1 << 40, 1) == 0, "grow", name);
+
+    /* Whoever shares the open file would see this. */
+    fcntl(fd, F_SETFL, O_NONBLOCK);
 }
 
 static void try_system_calls(void)
