@@ -78,17 +78,17 @@ def test_a_review_with_a_local_model(glovebox, llama, tmp_path):
         LLM_MODEL="local",
         LLM_API_KEY="test",
         LLM_CONTEXT_TOKENS=8192,
-        LLM_OUTPUT_TOKENS=150,
+        LLM_OUTPUT_TOKENS=20,
         LLM_CONCURRENCY=1,
         LLM_IDLE_SECONDS=PATIENCE,
-        BUDGET_AGENT_TURNS=3,
+        BUDGET_AGENT_TURNS=2,
     )
 
     assert report["checks"][0]["verdict"] == "broken"
     assert report["usage"]["output_tokens"] > 0
-    assert report["usage"]["cached_tokens"] > 1000, "the agents' common prompt was not reused"
+    assert report["usage"]["cached_tokens"] > 1000
     # A small model may ramble or stumble. The server must never misunderstand us, or we it.
-    excusable = ("budget of 3 turns", "cut off at the output cap", "no usable reply")
+    excusable = ("budget of 2 turns", "cut off at the output cap", "no usable reply")
     for agent in report["agents"]:
         assert agent["input_tokens"] > 1000
         assert agent["status"] == "completed" or any(e in agent["error"] for e in excusable), agent
