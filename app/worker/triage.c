@@ -22,6 +22,17 @@ struct triage {
     struct error cause;
 };
 
+/* A head that came and went before we looked may be the one that a maintainer
+ * approved. Noting it makes the present head count as newly pushed. */
+static bool note_other_head(struct db *db, const struct triage *t, struct error *err)
+{
+    struct pull_key key = {t->origin.repository_id, t->pull.number};
+    struct pull_state state = {0};
+    return strcmp(t->event.head, t->pull.head_sha) == 0 ||
+           pulls_lock(db, key, t->origin.installation_id, t->event.head, t->pull.updated_ms, &state,
+                      err);
+}
+
 static bool follow_pull(struct db *db, void *context, struct error *err)
 {
     const struct triage *t = context;
@@ -31,7 +42,7 @@ static bool follow_pull(struct db *db, void *context, struct error *err)
     /* Pushes come in bursts, and only the last is worth a VM. */
     int64_t delay_ms = t->event.before[0] ? t->task->worker->options.settle_ms : 0;
     struct pull_state state = {0};
-    return plan_lock(db, &t->origin, &t->pull, &state, err) &&
+    return note_other_head(db, t, err) && plan_lock(db, &t->origin, &t->pull, &state, err) &&
            plan_follow(db, &t->origin, &t->pull, state.paused, urge, delay_ms, err);
 }
 

@@ -82,6 +82,20 @@ def test_a_command_approves_no_commit_that_was_pushed_after_it(service, github, 
     assert [run["head"] for run in service.runs()] == [pull.head_sha]
 
 
+def test_a_command_approves_no_commit_that_was_put_back_after_it(service, github, pull):
+    service.settle(pull.event("opened"))
+    service.stop()
+    service.start(WORKER_ATTEMPTS=1)  # No waiting for GitHub to show the push.
+    harmless = pull.push({"a.c": "int harmless;\n"})
+    approval = pull.comment("/glovebox review")
+    github.clock_skew += 5
+    pull.repo.source.git("reset", "-q", "--hard", pull.heads[0])
+    pull.sync()
+    service.settle(harmless, approval)
+    assert [run["request"]["commanded"] for run in service.runs()] == [False]
+    assert "changed after your comment" in pull.bot_comments[0]["body"]
+
+
 def test_a_closed_pull_request_runs_nothing_and_says_so(service, pull):
     service.settle(pull.close(), pull.comment("/glovebox run true"))
     assert service.runs() == []
