@@ -120,11 +120,12 @@ static bool record_failure(struct db *db, void *context, struct error *err)
     const struct triage *t = context;
     const struct event *event = &t->event;
     if (event->kind == EVENT_PULL) {
-        /* A commit that has a review keeps the check of that review. */
+        /* A commit that has a review keeps the check of that review. The reason
+         * for a skip may have just gone, and its check would let the commit merge. */
         AUTO_RUN known = {0};
         if (!runs_latest_of_commit(db, RUN_REVIEW, event->repository_id, event->head, &known, err))
             return false;
-        if (!known.id[0])
+        if (!known.id[0] || known.state == RUN_SKIPPED)
             return plan_failed_review(db, &t->origin, event->pull_number, event->head,
                                       t->cause.message, err);
     }

@@ -158,6 +158,10 @@ def test_attempts_are_bounded_but_rate_limits_cost_none(glovebox, github):
         assert conclusions(unlucky) == ["failure"]
         assert "502" in unlucky.check_runs[0]["output"]["summary"]
 
+        # What was skipped may be due now, so its check must not go on passing.
+        running.settle(limited.change("unlabeled", labels=[]))
+        assert conclusions(limited) == ["skipped", "failure"]
+
 
 def test_renames_transfers_and_removals(service, github, glovebox):
     repo, sibling = host(github, SKIP_ALL), host(github, SKIP_ALL, name="acme/gadgets")
