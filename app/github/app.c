@@ -132,6 +132,18 @@ bool github_app_slug(struct github_app *app, const char **out, struct error *err
     return github_app_slug_by(&session, out, err) || note_failure(app, &session);
 }
 
+bool github_is_suspended(struct github_app *app, int64_t installation_id, bool *out,
+                         struct error *err)
+{
+    AUTO_GITHUB_SESSION session = github_app_session(app);
+    AUTO_FREE char *path = xasprintf("/app/installations/%" PRId64, installation_id);
+    AUTO_JSON about = NULL;
+    if (!github_call(&session, &(struct github_call){.path = path}, &about, err))
+        return note_failure(app, &session) || error_wrap(err, "reading the installation");
+    *out = json_str_at(about, "suspended_at") != NULL;
+    return true;
+}
+
 struct delivery_log {
     int64_t since_ms;
     json_t *attempts; /* arrays by GUID; all is newest first */

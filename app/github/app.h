@@ -29,6 +29,9 @@ int64_t github_app_id(const struct github_app *app);
  * App's comments are by the login SLUG[bot]. */
 MUST_USE bool github_app_slug(struct github_app *app, const char **out, struct error *err);
 
+MUST_USE bool github_is_suspended(struct github_app *app, int64_t installation_id, bool *out,
+                                  struct error *err);
+
 /* What is left of a wait that GitHub asked for on the App's own calls, or 0. */
 int64_t github_app_retry_after_ms(struct github_app *app);
 

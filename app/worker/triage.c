@@ -91,6 +91,14 @@ static bool apply_event(struct db *db, void *context, struct error *err)
     }
 }
 
+/* Word of a suspension may come after word of its end, and would hold every run for a day. */
+static bool triage_suspension(struct triage *t, struct error *err)
+{
+    bool suspended = false;
+    return github_is_suspended(t->task->worker->app, t->event.installation_id, &suspended, err) &&
+           task_finish(t->task, suspended ? apply_event : NULL, t, err);
+}
+
 static bool act(struct triage *t, struct error *err)
 {
     const struct event *event = &t->event;
@@ -104,6 +112,8 @@ static bool act(struct triage *t, struct error *err)
         return obey_comment(t->task, &t->origin, event, err);
     case EVENT_RERUN:
         return obey_rerun(t->task, &t->origin, event, err);
+    case EVENT_SUSPENDED:
+        return triage_suspension(t, err);
     case EVENT_UNINSTALLED:
     case EVENT_REPOSITORIES_REMOVED:
         if (!task_finish(t->task, apply_event, t, err))

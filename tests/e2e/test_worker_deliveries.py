@@ -193,8 +193,14 @@ def test_a_suspension_holds_a_run_until_it_is_lifted(glovebox, github):
     pull = propose(host(github, SKIP_ALL))
     with Service(glovebox, github, WORKER_SETTLE_SECONDS=3600) as running:
         running.send(pull.push({"notes.txt": "more"}))
+        queued = running.query("jobs", ["ready_ms"])
+        late = github.installation.change("suspend")
+        github.installation.change("unsuspend")
+        running.send(late)
+        assert running.query("jobs", ["ready_ms"]) == queued
+
         running.send(github.installation.change("suspend"))
-        assert running.states() == ["queued"]
+        assert running.states() == ["queued"] and running.query("jobs", ["ready_ms"]) != queued
         running.settle(github.installation.change("unsuspend"))
     assert conclusions(pull) == ["skipped"]
 

@@ -28,6 +28,14 @@ def list_installations(request):
     return 200, page(request, installations)
 
 
+@handles("apps/get-installation", "jwt")
+def get_installation(request, installation_id):
+    live = [
+        i for i in request.github.installations if str(i.id) == installation_id and not i.deleted
+    ]
+    return 200, views.installation(found(live)[0])
+
+
 @handles("apps/create-installation-access-token", "jwt")
 def create_token(request, installation_id):
     github = request.github
