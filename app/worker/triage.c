@@ -59,13 +59,22 @@ static bool triage_pull(struct triage *t, struct error *err)
     return task_finish(task, follow_pull, t, err);
 }
 
-static bool forget_removed(struct db *db, const struct event *event, struct error *err)
+/* Once for each delivery: by the time of a redelivery, the repositories may be back. */
+static bool forget_removed(struct db *db, const struct triage *t, struct error *err)
 {
+    const struct event *event = &t->event;
+    AUTO_FREE char *key = xasprintf("removal:%s", t->origin.delivery);
+    bool done = false;
+    char run_id[RUN_ID_SIZE];
+    if (!pulls_find_command(db, key, &done, run_id, err))
+        return false;
+    if (done)
+        return true;
     for (size_t i = 0; i < event->removed_count; i++) {
         if (!retention_forget(db, event->installation_id, event->removed_ids[i], err))
             return false;
     }
-    return true;
+    return pulls_note_command(db, key, "", err);
 }
 
 /* For the events that say all there is to know. */
@@ -85,7 +94,7 @@ static bool apply_event(struct db *db, void *context, struct error *err)
     case EVENT_UNINSTALLED:
         return retention_forget(db, event->installation_id, 0, err);
     case EVENT_REPOSITORIES_REMOVED:
-        return forget_removed(db, event, err);
+        return forget_removed(db, t, err);
     default:
         return true;
     }

@@ -184,9 +184,15 @@ def test_renames_transfers_and_removals(service, github, glovebox):
     wait_for(lambda: not (cache / str(sibling.id)).exists(), "the cache to go")
     assert (cache / str(repo.id)).exists()
 
-    service.settle(repo.uninstall())
+    removal = repo.uninstall()
+    service.settle(removal)
     assert service.runs() == [] and service.query("pulls", ["number"]) == []
     wait_for(lambda: [path.name for path in cache.iterdir()] == ["command-line"], "the cache to go")
+
+    repo.installed = True
+    service.settle(pull.push({"notes.txt": "back"}))
+    service.settle(removal)
+    assert service.states() == ["skipped"]
 
 
 def test_a_suspension_holds_a_run_until_it_is_lifted(glovebox, github):
