@@ -25,10 +25,9 @@ static bool read_sha(const json_t *root, const char *path, char out[static EVENT
                      struct error *err)
 {
     const char *sha = json_str_at(root, path);
-    size_t len = sha ? strlen(sha) : 0;
-    if ((len != 40 && len != 64) || strspn(sha, "0123456789abcdef") != len)
+    if (!sha || !text_is_git_id(span_of(sha)))
         return bad_field(path, err);
-    memcpy(out, sha, len + 1);
+    memcpy(out, sha, strlen(sha) + 1);
     return true;
 }
 
