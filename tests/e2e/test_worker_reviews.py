@@ -81,6 +81,20 @@ def test_a_maintainer_runs_a_command_and_a_merge_queue_gets_its_check(service, g
     assert sorted(run["kind"] for run in service.runs()) == ["merge", "run"]
 
 
+def test_f5_a_change_too_large_for_githubs_diff_is_reviewed(glovebox, github):
+    files = {f"part{n}.py": f"value = {n}\n" * 20 for n in range(301)}
+    pull = propose(host(github, "checks: {}\nagents: [correctness]\n"), files)
+    with Model() as model:
+        model.script("correctness")
+        with Service(glovebox, github, **model.settings, BUDGET_REVIEW_PARTS=1) as service:
+            service.settle(pull.event("opened"))
+            (run,) = service.runs()
+
+    unread = 301 - model.requests[0].data("diff").count("   20 +value")
+    assert len(run["report"]["files"]) == 301 and conclusions(pull) == ["neutral"]
+    assert 0 < unread < 301 and f"{unread} files" in pull.summary
+
+
 def chatter(pull, count):
     for number in range(count):
         pull.comments.append(pull.new_comment(f"Remark {number}", "sam", "issuecomment-"))
