@@ -83,7 +83,7 @@ static void compose(struct error *err, const char *cause, const char *fmt, va_li
     char text[sizeof err->message];
     vsnprintf(text, sizeof text, fmt, ap);
     size_t used = strlen(text);
-    if (cause != NULL && snprintf(text + used, sizeof text - used, ": %s", cause) < 0)
+    if (*cause != '\0' && snprintf(text + used, sizeof text - used, ": %s", cause) < 0)
         text[used] = '\0';
     memcpy(err->message, text, sizeof text);
 }
@@ -92,7 +92,7 @@ void error_record(struct error *err, enum error_kind kind, const char *fmt, ...)
 {
     va_list ap;
     va_start(ap, fmt);
-    compose(err, NULL, fmt, ap);
+    compose(err, "", fmt, ap);
     va_end(ap);
     err->kind = kind;
 }
