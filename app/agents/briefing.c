@@ -164,7 +164,7 @@ char *briefing_for_part(const struct panel *panel, struct part part)
     AUTO_BUF text = BUF_INIT(strlen(panel->background) + limit + KIB);
     buf_add_str(&text, panel->background);
     buf_add_str(&text, "\n# The diff\nEach line has its number at head, then + if it is added or - "
-                       "if it is deleted.\n");
+                       "if it is deleted. A row marked > continues a long line.\n");
     if (part.end - part.first < panel->change->piece_count)
         buf_add_str(&text, "The change is large, and this is one part of it. Read the rest as you "
                            "need, but look for faults in this part only.\n");

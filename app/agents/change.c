@@ -10,6 +10,8 @@
 #define PIECES_IN_A_PART 4
 
 #define DELETED_SHOWN_MAX_LINES 200
+#define ROW_MAX_BYTES KIB
+#define ADDED_LINE_MAX_BYTES (16 * KIB)
 #define PATH_SHOWN_MAX_BYTES 512
 #define LOCK_HOSTS_MAX 12
 #define HOST_MAX_BYTES 80
@@ -23,13 +25,33 @@ static void add_clipped_line(struct buf *out, struct span text, size_t limit)
         buf_addf(out, " [... cut; %zu bytes in all]", text.len);
 }
 
+/* Tidied like a log, a CR that ends a comment would read as a space, and the
+ * code after an ESC would be dropped as a change of colour. The caller frees it. */
+static char *spell_out(struct span text, size_t limit)
+{
+    text = text_head(span_ends(text, "\r") ? span_head(text, text.len - 1) : text, limit);
+    AUTO_BUF named = BUF_INIT(strlen("<ESC>") * text.len);
+    for (struct span byte; span_take(&text, 1, &byte);) {
+        if (span_is(byte, "\r"))
+            buf_add_str(&named, "<CR>");
+        else
+            buf_add(&named, span_is(byte, "\x1B") ? span_of("<ESC>") : byte);
+    }
+    AUTO_BUF shown = BUF_INIT(3 * named.len);
+    text_add_line(&shown, buf_span(&named));
+    return buf_take(&shown);
+}
+
 void change_add_line(struct buf *out, uint32_t number, char mark, struct span text)
 {
     if (number == 0)
         buf_addf(out, "%5s %c", "", mark);
     else
         buf_addf(out, "%5u %c", number, mark);
-    add_clipped_line(out, span_ends(text, "\r") ? span_head(text, text.len - 1) : text, KIB);
+    AUTO_FREE char *shown = spell_out(text, 2 * ROW_MAX_BYTES);
+    buf_add(out, text_head(span_of(shown), ROW_MAX_BYTES));
+    if (strlen(shown) > ROW_MAX_BYTES)
+        buf_addf(out, " [... cut; %zu bytes in all]", text.len);
     buf_add_byte(out, '\n');
 }
 
@@ -110,6 +132,7 @@ struct writer {
 static void begin_piece(struct writer *w)
 {
     w->piece.lines = 0;
+    w->piece.cut = false;
     buf_add_str(&w->text, "=== ");
     change_add_heading(&w->text, w->piece.file);
 }
@@ -121,22 +144,49 @@ static void end_piece(struct writer *w)
     *ARRAY_PUSH(w->change->pieces, w->change->piece_count) = w->piece;
 }
 
+static void begin_row(struct writer *w)
+{
+    bool full =
+        w->text.len >= w->piece_bytes || w->piece.lines >= PART_MAX_LINES / PIECES_IN_A_PART;
+    if (full && w->piece.lines > 0) {
+        end_piece(w);
+        begin_piece(w);
+    }
+    w->piece.lines++;
+}
+
+/* Wrapped, since code could hide behind a row of spaces if it were cut. */
+static void write_added_line(struct writer *w, const struct diff_line *line)
+{
+    AUTO_FREE char *shown = spell_out(line->text, ADDED_LINE_MAX_BYTES);
+    struct span rest = span_of(shown);
+    for (char mark = '+';; mark = '>') {
+        struct span row = text_head(rest, ROW_MAX_BYTES);
+        change_add_line(&w->text, line->new_line, mark, row);
+        rest = span_tail(rest, rest.len - row.len);
+        if (rest.len == 0)
+            break;
+        begin_row(w);
+    }
+    if (line->text.len > ADDED_LINE_MAX_BYTES) {
+        buf_add_str(&w->text, "      (the rest of that line is cut)\n");
+        w->piece.cut = true;
+    }
+}
+
 static void write_hunk(struct writer *w, const struct diff_hunk *hunk)
 {
     for (size_t i = 0; i < hunk->line_count; i++) {
         const struct diff_line *line = &hunk->lines[i];
-        bool full =
-            w->text.len >= w->piece_bytes || w->piece.lines >= PART_MAX_LINES / PIECES_IN_A_PART;
-        if (full && w->piece.lines > 0) {
-            end_piece(w);
-            begin_piece(w);
-        }
+        begin_row(w);
         if (i == 0)
             buf_add_str(&w->text, "@@\n");
-        change_add_line(&w->text, line->new_line, line->mark, line->text);
+        if (line->mark == '+')
+            write_added_line(w, line);
+        else
+            change_add_line(&w->text, line->new_line, line->mark, line->text);
         if (line->unterminated)
             buf_add_str(&w->text, "      (no newline follows that line)\n");
-        w->piece.lines++;
     }
 }
 

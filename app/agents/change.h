@@ -10,6 +10,7 @@ struct piece {
     const struct diff_file *file;
     enum file_kind kind;
     bool summarised;
+    bool cut; /* an added line is too long to be shown whole */
     char *text;
     size_t bytes;
     size_t lines;

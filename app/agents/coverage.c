@@ -45,11 +45,27 @@ static void note_summarised(const struct panel *panel, size_t end)
     }
 }
 
+static void note_cut(const struct panel *panel, size_t end)
+{
+    AUTO_STRLIST paths = {0};
+    for (size_t i = 0; i < end; i++) {
+        const struct piece *piece = &panel->change->pieces[i];
+        if (piece->cut && !strlist_has(&paths, piece->file->path))
+            strlist_add(&paths, piece->file->path);
+    }
+    if (paths.len == 0)
+        return;
+    AUTO_FREE char *names = name_files(&paths);
+    record_skipped(panel->review->record, "Very long lines were not reviewed to their end: %s.",
+                   names);
+}
+
 void coverage_note_limits(const struct panel *panel, size_t parts)
 {
     const struct change *change = panel->change;
     size_t end = parts < change->part_count ? change->parts[parts].first : change->piece_count;
     note_summarised(panel, end);
+    note_cut(panel, end);
     if (end == change->piece_count)
         return;
     AUTO_STRLIST unread = {0};

@@ -277,6 +277,8 @@ def test_a_large_change_is_split_and_what_is_left_is_named(glovebox, tmp_path):
         "big.py": "".join(f"line_{n} = {n}\n" for n in range(1, 5001)),
         "a b\n\udcff.txt": "odd name\n",
         "Cargo.lock": 'source = "https://packages.invalid/x"\nchecksum = "f00d"\n',
+        "wide.py": "pass" + " " * 3000 + ";behind_spaces()" + " " * 14000 + "\n",
+        "sly.py": "# note\rafter_return()\nx = '\x1b[';y()\n",
         "logo.png": b"\0\1\2",
         "install": b"#!/bin/sh\n# \0\n",
         "manual.md": "Words.\n" * 1500,
@@ -301,6 +303,8 @@ def test_a_large_change_is_split_and_what_is_left_is_named(glovebox, tmp_path):
     assert len(finished) == 4 and shown.count("+line_") == 5000
     assert " 5000 +line_5000 = 5000\n" in shown
     assert "lib/new.py (renamed from lib/old.py, content unchanged)" in shown
+    assert ";behind_spaces()" in shown and "their end: 1 file (wide.py)" in notes(report)
+    assert "+# note<CR>after_return()\n" in shown and "+x = '<ESC>[';y()\n" in shown
     assert "packages.invalid" in shown and "logo.png" in shown
     assert not any(word in finished[0].prompt + shown for word in ("kept_7", "f00d", "vendor"))
     assert finished[0].data("submodules") == "third/kit\n"
