@@ -73,14 +73,15 @@ static bool say_the_same(const struct finding *a, const struct finding *b)
 }
 
 /* Two agents that point at one line nearly always mean one fault, in different
- * words. One agent that does so twice means two. */
+ * words. One agent that does so twice means two. But the line alone is too
+ * little reason to drop `b` for a milder `a`. */
 static bool is_duplicate(const struct finding *a, const struct finding *b)
 {
     if (a->agent_index == b->agent_index || strcmp(a->path, b->path) != 0)
         return false;
     bool nearby =
         a->start_line <= b->line + NEARBY_LINES && b->start_line <= a->line + NEARBY_LINES;
-    return a->line == b->line ||
+    return (a->line == b->line && (a->severity >= b->severity || say_the_same(a, b))) ||
            (nearby && fingerprint_titles_alike(span_of(a->title), span_of(b->title)));
 }
 
@@ -141,6 +142,14 @@ static bool is_on_line_of(const struct finding *finding, const json_t *old)
     return json_is_at(old, "fingerprint", finding->fingerprint);
 }
 
+/* A repeat gets no comment, so the line alone must not make one of a finding
+ * that has a proof or another severity. */
+static bool adds_nothing_to(const struct finding *finding, const json_t *old)
+{
+    return is_on_line_of(finding, old) && !proof_holds(&finding->proof) &&
+           json_is_at(old, "severity", finding_severity_name(finding));
+}
+
 static bool is_surely(const struct finding *finding, const json_t *old)
 {
     return is_on_line_of(finding, old) && reads_like(finding, old);
@@ -172,7 +181,7 @@ void docket_mark_repeats(struct docket *docket, const json_t *earlier, const jso
     AUTO_JSON taken = json_is_array(fixed) ? json_deep_copy(fixed) : json_array();
     claim(docket, earlier, taken, is_surely);
     claim(docket, earlier, taken, reads_like);
-    claim(docket, earlier, taken, is_on_line_of);
+    claim(docket, earlier, taken, adds_nothing_to);
 
     for (size_t i = 0; i < json_array_size(earlier); i++)
         json_array_append(taken, json_at(json_array_get(earlier, i), "fingerprint"));

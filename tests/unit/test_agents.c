@@ -198,6 +198,23 @@ TEST(a_new_fault_on_a_mended_line_is_no_repeat)
     assert_string_equal(on_edited_line->fingerprint, "0000000005000000");
 }
 
+TEST(sharing_a_line_does_not_bury_a_graver_finding)
+{
+    AUTO_DOCKET docket = DOCKET_INIT;
+    struct finding *proven = file_finding(&docket, 0, 1, "Needless copy");
+    struct finding *grave = file_finding(&docket, 1, 1, "Injects SQL");
+    proven->proof.grade = PROOF_REGRESSION;
+    grave->severity = SEVERITY_HIGH;
+    docket_sort(&docket);
+    assert_int_equal(docket_merge(&docket), 2);
+
+    proven->fate = grave->fate = FATE_KEPT;
+    AUTO_JSON earlier = json_pack("[{ss ss ss ss}]", "path", "a.c", "title", "Old", "severity",
+                                  "low", "fingerprint", "0000000001000000");
+    docket_mark_repeats(&docket, earlier, NULL);
+    assert_false(proven->repeated || grave->repeated);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -210,6 +227,7 @@ int main(void)
         cmocka_unit_test(turns_and_time_run_out),
         cmocka_unit_test(duplicates_are_near_and_alike_or_on_one_line),
         cmocka_unit_test(a_new_fault_on_a_mended_line_is_no_repeat),
+        cmocka_unit_test(sharing_a_line_does_not_bury_a_graver_finding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
