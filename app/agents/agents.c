@@ -120,12 +120,27 @@ static void note_no_panel(struct record *record, const struct error *why)
         record_skipped(record, "No agent could run: %s.", why->message);
 }
 
+/* An earlier finding whose line was edited or whose file moved is no longer
+ * listed. The fault may well remain, so agents must be free to report it. */
+static json_t *still_listed(const json_t *report)
+{
+    json_t *listed = json_array();
+    size_t i;
+    json_t *finding;
+    json_array_foreach (json_at(report, "findings"), i, finding) {
+        if (json_true_at(finding, "repeated"))
+            json_array_append(listed, finding);
+    }
+    return listed;
+}
+
 void agents_review(const struct review *review, struct evidence *evidence, const struct diff *scope,
                    json_t *report)
 {
     AUTO(panel) panel = NULL;
     struct error err = {0};
-    if (!panel_open(review, evidence, scope, &panel, &err)) {
+    AUTO_JSON earlier = still_listed(report);
+    if (!panel_open(review, evidence, scope, earlier, &panel, &err)) {
         note_no_panel(review->record, &err);
         return;
     }

@@ -33,7 +33,8 @@ bool agents_answer(const struct review *review, struct evidence *evidence, struc
                    json_t *report, struct error *err)
 {
     AUTO(panel) panel = NULL;
-    if (!panel_open(review, evidence, review->diff, &panel, err))
+    if (!panel_open(review, evidence, review->diff, json_at(review->request, "earlier.findings"),
+                    &panel, err))
         return error_wrap(err, "cannot answer");
     AUTO(transcript) transcript = transcript_new("answer");
     AUTO_BUF answer = BUF_INIT(ANSWER_MAX_BYTES);

@@ -109,12 +109,12 @@ static void add_submodules(const struct panel *panel, struct buf *out)
     fence_add(out, "submodules", buf_span(&list), panel_share(panel, SHARE_SMALL));
 }
 
-static void add_earlier_findings(const struct panel *panel, struct buf *out)
+static void add_earlier_findings(const struct panel *panel, const json_t *earlier, struct buf *out)
 {
     AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
     size_t i;
     json_t *finding;
-    json_array_foreach (json_at(panel->review->request, "earlier.findings"), i, finding) {
+    json_array_foreach (earlier, i, finding) {
         text_add_line(&list, json_span_at(finding, "path"));
         buf_addf(&list, ":%" PRId64 ": ", json_int_at(finding, "line", 0));
         text_add_line(&list, json_span_at(finding, "title"));
@@ -142,7 +142,8 @@ static void add_file_list(const struct panel *panel, const struct diff *scope, s
                          "that changed since then.\n");
 }
 
-char *briefing_background(const struct panel *panel, const struct diff *scope)
+char *briefing_background(const struct panel *panel, const struct diff *scope,
+                          const json_t *earlier)
 {
     AUTO_BUF text = BUF_INIT(panel_share(panel, 100));
     add_guidance_files(panel, &text);
@@ -150,7 +151,7 @@ char *briefing_background(const struct panel *panel, const struct diff *scope)
     add_description(panel, &text);
     add_evidence(panel, &text);
     add_submodules(panel, &text);
-    add_earlier_findings(panel, &text);
+    add_earlier_findings(panel, earlier, &text);
     add_file_list(panel, scope, &text);
     return buf_take(&text);
 }

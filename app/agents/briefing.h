@@ -6,7 +6,8 @@
 
 /* Guidance, the description, the evidence and the list of files. Needs all of
  * the panel but its background. The caller frees it. */
-NONNULL_RESULT char *briefing_background(const struct panel *panel, const struct diff *scope);
+NONNULL_RESULT char *briefing_background(const struct panel *panel, const struct diff *scope,
+                                         const json_t *earlier);
 
 /* The background and the diff of one part. The caller frees it. */
 NONNULL_RESULT char *briefing_for_part(const struct panel *panel, struct part part);

@@ -5,7 +5,7 @@
 #include "app/agents/briefing.h"
 
 bool panel_open(const struct review *review, struct evidence *evidence, const struct diff *scope,
-                struct panel **out, struct error *err)
+                const json_t *earlier, struct panel **out, struct error *err)
 {
     AUTO(panel) panel = xcalloc(1, sizeof *panel);
     panel->review = review;
@@ -22,7 +22,7 @@ bool panel_open(const struct review *review, struct evidence *evidence, const st
     panel->budget = budget_new(&panel->options,
                                json_int_at(review->request, "token_budget", INT64_MAX), review->by);
     panel->change = change_new(scope, review->config, panel_share(panel, SHARE_DIFF));
-    panel->background = briefing_background(panel, scope);
+    panel->background = briefing_background(panel, scope, earlier);
     *out = TAKE(panel);
     return true;
 }

@@ -26,9 +26,11 @@ struct panel {
 };
 
 /* ERR_NOT_FOUND if no model is set. ERR_REFUSED, with the request's own
- * sentence, if the request says that none may be asked. */
+ * sentence, if the request says that none may be asked. `earlier` is the
+ * findings that are not to be reported again, or NULL. */
 MUST_USE bool panel_open(const struct review *review, struct evidence *evidence,
-                         const struct diff *scope, struct panel **out, struct error *err);
+                         const struct diff *scope, const json_t *earlier, struct panel **out,
+                         struct error *err);
 void panel_free(struct panel *panel);
 DEFINE_CLEANUP(panel)
 

@@ -265,7 +265,8 @@ def test_a_later_review_follows_earlier_findings(glovebox, tmp_path):
         "Fresh": (7, "unproven", False),
     }
     assert found["Returns its argument"]["fingerprint"] == first["Keeps the sign"]["fingerprint"]
-    assert "Triples" in model.asked("correctness")[-1].data("findings")
+    told = model.asked("correctness")[-1].data("findings")
+    assert sorted(told.splitlines()) == ["calc.sh:4: Triples", "calc.sh:5: Keeps the sign"]
 
 
 def test_a_large_change_is_split_and_what_is_left_is_named(glovebox, tmp_path):
