@@ -21,6 +21,7 @@ struct conversation {
     int64_t last_input_tokens;
     int stumbles, raises, restarts;
     bool used_a_tool;
+    bool owes_a_call; /* its last call of the answer tool was malformed */
     bool done;
 };
 
@@ -80,6 +81,8 @@ static bool run_call(struct conversation *c, const json_t *call, json_t *results
     struct llm_result result = {.text = BUF_INIT(c->task->result_limit)};
     AUTO_JSON arguments = NULL;
     bool valid = check_call(c->task, call, &arguments, err);
+    if (c->task->answer_tool != NULL && json_is_at(call, "name", c->task->answer_tool))
+        c->owes_a_call = !valid;
     if (valid) {
         c->task->call(c->task->context, json_str_at(call, "name"), arguments, &result);
         add_to_recap(&c->recap, call, buf_span(&result.text));
@@ -190,8 +193,9 @@ static bool follow_answer(struct conversation *c, const struct reply *reply, str
         return ask_again(c, reply, "it is empty", err);
     if (!use_written_calls(c, text, &flaw))
         return ask_again(c, reply, flaw.message, err);
-    if (c->task->needs_final && !c->done) {
-        error_record(&flaw, ERR_INVALID, "%s was not called", c->task->answer_tool);
+    if (c->owes_a_call || (c->task->needs_final && !c->done)) {
+        error_record(&flaw, ERR_INVALID, "%s was not called%s", c->task->answer_tool,
+                     c->owes_a_call ? " with valid arguments" : "");
         return ask_again(c, reply, flaw.message, err);
     }
     if (answer != NULL)

@@ -258,6 +258,13 @@ def test_failures_of_local_servers(model):
     assert "unknown fields {'max_tokens'}" in model.malformed.pop()
 
 
+@only("anthropic")
+def test_a_botched_result_is_not_taken_for_none(model):
+    botched = call("finish", verdict="maybe", reason="r")
+    assert "valid arguments" in talk(model, botched, "Reported.", "As I said.")["error"]
+    assert talk(model, botched, "Reported.", call("finish", **YES))["calls"] == [["finish", YES]]
+
+
 def test_missing_usage_is_estimated(model):
     outcome = talk(model, Reply("Done.", usage=None))
     assert outcome["usage"][0] == pytest.approx(model.requests[0].size / 4, abs=2)
