@@ -6,6 +6,7 @@
 
 #include "app/agents/fence.h"
 #include "app/review/reader.h"
+#include "app/review/record.h"
 #include "base/embed.h"
 #include "base/text.h"
 
@@ -22,6 +23,7 @@ struct tools {
     const char *purpose;
     struct guest *guest; /* NULL after it has failed */
     int vm_starts;
+    bool lost_guest, lost_reader;
 };
 
 static bool ensure_guest(struct tools *tools, struct error *err)
@@ -34,6 +36,26 @@ static bool ensure_guest(struct tools *tools, struct error *err)
     struct snapshot *head = NULL;
     return evidence_snapshot(tools->panel->evidence, SIDE_HEAD, &head, NULL, err) &&
            guest_start(tools->panel->review, head, LANE_AGENT, tools->purpose, &tools->guest, err);
+}
+
+/* A model whose tools fail tends to end with "no findings". Returns false. */
+static bool note_loss(const struct tools *tools, bool *noted, const char *what)
+{
+    if (!*noted)
+        record_skipped(tools->panel->review->record, "A VM failed, so %s could no longer %s.",
+                       tools->purpose, what);
+    *noted = true;
+    return false;
+}
+
+static bool revive_guest(struct tools *tools, struct error *err)
+{
+    return ensure_guest(tools, err) || note_loss(tools, &tools->lost_guest, "run commands");
+}
+
+static bool check_reader(struct tools *tools, bool ok, const struct error *err)
+{
+    return ok || (err->kind == ERR_CLOSED && note_loss(tools, &tools->lost_reader, "read files"));
 }
 
 bool tools_start(const struct panel *panel, const char *purpose, struct tools **out,
@@ -200,7 +222,7 @@ static bool run(struct tools *tools, const json_t *arguments, struct deadline by
 {
     const char *command = NULL;
     if (!get_string(arguments, "command", ARGUMENT_MAX_BYTES, &command, err) ||
-        !ensure_guest(tools, err))
+        !revive_guest(tools, err))
         return false;
     int64_t asked_ms =
         json_int_at(arguments, "timeout_seconds", DEFAULT_RUN_MS / SECOND_MS) * SECOND_MS;
@@ -224,7 +246,7 @@ static bool write_file(struct tools *tools, const json_t *arguments, struct buf 
                        struct error *err)
 {
     const char *given = NULL;
-    if (!get_string(arguments, "path", PATH_MAX_BYTES, &given, err) || !ensure_guest(tools, err))
+    if (!get_string(arguments, "path", PATH_MAX_BYTES, &given, err) || !revive_guest(tools, err))
         return false;
     AUTO_FREE char *path = xasprintf("%s%s", given[0] == '/' ? "" : REVIEW_CHECKOUT "/", given);
     struct span content = json_span_at(arguments, "content");
@@ -238,9 +260,9 @@ bool tools_call(struct tools *tools, const char *name, const json_t *arguments, 
                 struct buf *out, struct error *err)
 {
     if (strcmp(name, "read_file") == 0)
-        return read_file(tools->panel, arguments, out, err);
+        return check_reader(tools, read_file(tools->panel, arguments, out, err), err);
     if (strcmp(name, "search") == 0)
-        return search(tools->panel, arguments, out, err);
+        return check_reader(tools, search(tools->panel, arguments, out, err), err);
     if (strcmp(name, "run") == 0)
         return run(tools, arguments, by, out, err);
     return write_file(tools, arguments, out, err);

@@ -1,12 +1,16 @@
 """Whole reviews with a scripted model: what agents are told, and what the host believes."""
 
+import os
+import signal
 import threading
+from pathlib import Path
 
 import pytest
 from standins.model import Call, Failure, Model, Reply, call, finding, verdict
 from support.channel import request_review
-from support.product import PATIENCE
+from support.product import PATIENCE, wait_for
 from support.repos import changed_repo
+from support.vmms import Watched, vmms
 
 pytestmark = pytest.mark.vm
 
@@ -44,6 +48,22 @@ def statuses(report):
 
 def notes(report):
     return "\n".join(report["notes"])
+
+
+def after_killing(pick, *calls):
+    """A turn that first ends one of this test's VMs: `min` picks the oldest, `max` the newest."""
+
+    def started(pid):
+        return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19])
+
+    def turn(_):
+        victim = pick(vmms(os.getpid()), key=started)
+        with Watched([victim]) as watched:
+            os.kill(victim, signal.SIGKILL)
+            wait_for(watched.all_ended, "the VM to end")
+        return list(calls)
+
+    return turn
 
 
 def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
@@ -350,6 +370,21 @@ def test_each_failure_is_visible_and_costs_only_that_agent(glovebox, tmp_path):
     assert model.asked("house")[0].prompt.endswith("Check the house style.")
     warned = ["nearly spent" in result for result in model.results("correctness")]
     assert warned == [False, True, True, True]
+
+
+def test_an_agent_that_loses_its_vms_is_not_taken_for_content(glovebox, tmp_path):
+    config = "checks: {}\nagents: [correctness]"
+    repo = changed_repo(tmp_path / "repo", {CONFIG: config}, {"calc.sh": SOURCE})
+    look = call("run", command="ls")
+    with Model() as model:
+        own = [after_killing(max, look, look)] * 3
+        model.script("correctness", *own, after_killing(min, call("search", pattern="x")))
+        report = glovebox.review(repo, **model.settings)
+
+    died, revived, *_, refused, _ = model.results("correctness")
+    assert "your VM failed" in died and "calc.sh" in revived and "too often" in refused
+    assert report["status"] == "partial"
+    assert "no longer run commands" in notes(report) and "no longer read files" in notes(report)
 
 
 def test_the_evidence_stands_when_no_model_can_be_asked(glovebox, tmp_path):
