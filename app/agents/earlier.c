@@ -48,14 +48,15 @@ static enum showing run_again(const struct recheck *recheck, json_t *finding)
     return showing;
 }
 
-/* Moves the finding to where its line is now. False if that line is gone. */
+/* Moves the finding to where its line is now. False if that line is gone, which
+ * a file that cannot be read does not show. */
 static bool follow_line(const struct review *review, json_t *finding)
 {
     const char *path = json_str_at(finding, "path");
     AUTO_BUF file = BUF_INIT(TOOLS_FILE_MAX_BYTES);
-    struct error ignored = {0};
+    struct error err = {0};
     uint32_t line = 0;
-    if (reader_read(review->reader, review->commits[SIDE_HEAD], path, &file, &ignored))
+    if (reader_read(review->reader, review->commits[SIDE_HEAD], path, &file, &err))
         line = fingerprint_find(fingerprint_path(review->diff, path), buf_span(&file),
                                 json_str_at(finding, "fingerprint"));
     json_object_del(finding, "start_line");
@@ -63,7 +64,8 @@ static bool follow_line(const struct review *review, json_t *finding)
                   line > 0 && diff_covers(diff_find(review->diff, path), line, line));
     if (line > 0)
         json_put_int(finding, "line", line);
-    return line > 0;
+    bool unreadable = err.kind != ERR_NONE && err.kind != ERR_NOT_FOUND && err.kind != ERR_INVALID;
+    return line > 0 || unreadable;
 }
 
 static void recheck_one(void *context, size_t index)

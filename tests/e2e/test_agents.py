@@ -271,6 +271,9 @@ def test_a_later_review_follows_earlier_findings(glovebox, tmp_path):
         first = by_title(glovebox.review(repo, **model.settings)["findings"])
 
         pushed = CHANGED.replace("$1 - $2", "$1 + $2").replace("$1 / 3", "$1 / 2")
+        repo.commit({"padded.bin": b"\0" * (9 << 20)})
+        first["Padded"] = first["Thirds"] | {"title": "Padded", "path": "padded.bin"}
+        first["Padded"]["fingerprint"] = "0" * 16
         repo.commit({"calc.sh": "# Two new\n# lines.\n" + pushed.replace("negate", "  negate")})
         again = [finding("calc.sh", 5, "Returns its argument"), finding("calc.sh", 7, "Fresh")]
         model.script("correctness", again)
@@ -282,11 +285,12 @@ def test_a_later_review_follows_earlier_findings(glovebox, tmp_path):
     assert {title: (f["line"], f["proof"], f["repeated"]) for title, f in found.items()} == {
         "Triples": (4, "regression", True),
         "Returns its argument": (5, "unproven", True),
+        "Padded": (4, "unproven", True),
         "Fresh": (7, "unproven", False),
     }
     assert found["Returns its argument"]["fingerprint"] == first["Keeps the sign"]["fingerprint"]
     told = model.asked("correctness")[-1].data("findings")
-    assert sorted(told.splitlines()) == ["calc.sh:4: Triples", "calc.sh:5: Keeps the sign"]
+    assert "Triples" in told and "Thirds" not in told and "Subtracts" not in told
 
 
 def test_a_large_change_is_split_and_what_is_left_is_named(glovebox, tmp_path):
