@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -69,12 +70,19 @@ def after_killing(pick, *calls):
 def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
     repo = changed_repo(
         tmp_path / "repo",
-        {"calc.sh": SOURCE, CONFIG: BUILT + "checks: {}\ntimeout: 20\n"},
+        {"calc.sh": SOURCE, CONFIG: BUILT + "checks: {}\ntimeout: 60\n"},
         {"calc.sh": CHANGED, "new.sh": "echo wrong\n"},
     )
     in_new_code = '#!/bin/bash\n[[ -f new.sh ]] || exit 125\n[[ "$(sh new.sh)" = right ]]'
     only_my_vm = "[ ! -e planted ]"
     adds = expects("add 2 3", 5)
+
+    def fails_only_once(_):
+        """Fresh VMs share nothing but the clock, so the first run waits out a moment."""
+        early = f"[ $(date +%s) -lt {int(time.time()) + 16} ]"
+        script = f"[ -e new.sh ] && {early} || exit 0; while {early}; do sleep 2; done; exit 1"
+        return finding("calc.sh", 5, "Chance", reproducer=script)
+
     with Model() as model:
         model.script(
             "correctness",
@@ -92,6 +100,7 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
                 finding("missing.sh", 1, "Nowhere"),
             ],
             finding("calc.sh", 1, "Regression", reproducer=adds),
+            fails_only_once,
         )
         model.script("security", finding("calc.sh", 1, "In other words", "medium"))
         model.script("architecture", finding("calc.sh", 3, "Taste"))
@@ -112,6 +121,7 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
         "Base says 2": "unproven",
         "Other status": "unproven",
         "No script": "unproven",
+        "Chance": "unproven",
         "Hidden behind taste": "unproven",
         "Never judged": "unproven",
     }
@@ -132,7 +142,8 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
     assert "The sceptic could not judge" in notes(report)
 
     heard = model.results("correctness")
-    assert "Result: refuted" in heard[0] and "Result: regression" in heard[-1]
+    assert "Result: refuted" in heard[0] and "Result: regression" in heard[-2]
+    assert "did not fail every time" in heard[-1]
     assert "exit status 1" in heard[8] and "no file missing.sh" in heard[10]
 
     purpose_of = {vm["id"]: vm["purpose"] for vm in report["vms"]}
@@ -343,13 +354,15 @@ def test_a_large_change_is_split_and_what_is_left_is_named(glovebox, tmp_path):
 def test_each_failure_is_visible_and_costs_only_that_agent(glovebox, tmp_path):
     own = "{house: Check the house style., thrifty: Spend little.}"
     config = (
-        f"checks: {{}}\ntimeout: 8\nagents: [correctness, security, architecture, bloat, {own}]"
+        "build: test -e calc.sh\nchecks: {}\ntimeout: 8\n"
+        f"agents: [correctness, security, architecture, bloat, {own}]"
     )
     repo = changed_repo(tmp_path / "repo", {CONFIG: config}, {"calc.sh": SOURCE})
     search = call("search", pattern="x")
     fenced = '{"path": "calc.sh", "line": 2, "severity": "low", "title": "Fenced", "body": "b"}'
     with Model() as model:
-        model.script("correctness", finding("calc.sh", 1, "Kept"), *[search] * 9)
+        kept = finding("calc.sh", 1, "Kept", reproducer="[ -e calc.sh ] || exit 125; exit 1")
+        model.script("correctness", kept, *[search] * 9)
         model.script("security", Reply(stop="refusal"))
         model.script("architecture", *[Call("report_finding", "not JSON")] * 9)
         model.script("bloat", finding("calc.sh", 3, "Hangs", reproducer="sleep 600"))
@@ -361,6 +374,11 @@ def test_each_failure_is_visible_and_costs_only_that_agent(glovebox, tmp_path):
     assert report["status"] == "partial"
     found = by_title(report["findings"])
     assert set(found) == {"Kept", "Hangs", "Fenced"}
+    assert (found["Kept"]["reproducer_base"]["exit_code"], found["Kept"]["proof"]) == (
+        125,
+        "unproven",
+    )
+    assert "Base could not be built" in model.results("correctness")[0]
     assert found["Hangs"]["reproducer_head"]["timed_out"] and found["Hangs"]["proof"] == "unproven"
     for agent, cause in {
         "correctness": "its budget of 5 turns is spent",
