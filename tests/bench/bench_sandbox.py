@@ -23,8 +23,8 @@ from types import SimpleNamespace
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.product import BUILD, Glovebox
 
-FULL = SimpleNamespace(creations=100, prepared=8, disk_mib=3072, children=50)
-QUICK = SimpleNamespace(creations=8, prepared=2, disk_mib=128, children=5)
+FULL = SimpleNamespace(creations=100, prepared=8, disk_mib=3072, children=50, output_mib=1024)
+QUICK = SimpleNamespace(creations=8, prepared=2, disk_mib=128, children=5, output_mib=32)
 CHOSEN_BY_CALLER = "SANDBOX_BACKEND", "SANDBOX_FIRECRACKER"
 
 FETCH_AND_INSTALL = """
@@ -213,8 +213,24 @@ def crowd(driver, size):
     )
 
 
+def flood(driver, size):
+    def peak_mib(mib):
+        process = Path(f"/proc/{driver.process.pid}")
+        (process / "clear_refs").write_text("5")
+        driver("create", script=f"head -c {mib}M /dev/zero")
+        driver("destroy")
+        return int((process / "status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+    little, much = peak_mib(1), peak_mib(size.output_mib)
+    row(
+        f"Peak memory of the host's process while a guest prints {size.output_mib} MiB, against 1",
+        f"{much:.1f} MiB against {little:.1f} MiB: {much / little:.2f} times",
+        "flat",
+    )
+
+
 def main():
-    figures = {figure.__name__: figure for figure in (creation, crowd, forking, big_disk, reflinks)}
+    figures = {f.__name__: f for f in (creation, crowd, flood, forking, big_disk, reflinks)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="small sizes, to see that it runs")
     parser.add_argument("figures", nargs="*", metavar="FIGURE", help=", ".join(figures))
