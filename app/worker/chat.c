@@ -177,18 +177,27 @@ static struct chat_command with_argument(enum chat_verb verb, struct span argume
     return (struct chat_command){verb, span_dup(argument)};
 }
 
+/* Words that people put after "review" without meaning an agent. */
+static bool is_filler(struct span word)
+{
+    static const char *const fillers[] = {"", "please", "again", "this", "it", "now"};
+    for (size_t i = 0; i < ARRAY_LEN(fillers); i++) {
+        if (span_is_nocase(word, fillers[i]))
+            return true;
+    }
+    return false;
+}
+
 static struct chat_command parse_review(struct span line)
 {
     struct span rest = line;
     struct span word = take_word(&rest);
-    if (word.len == 0 || span_is_nocase(word, "please"))
+    if (is_filler(word))
         return (struct chat_command){.verb = CHAT_REVIEW};
     if (span_is_nocase(word, "full"))
         return (struct chat_command){.verb = CHAT_REVIEW_FULL};
 
-    struct span more = take_word(&rest);
-    if ((more.len > 0 && !span_is_nocase(more, "please")) || word.len > AGENT_NAME_LIMIT ||
-        !text_is_name(word, "-_"))
+    if (!is_filler(take_word(&rest)) || word.len > AGENT_NAME_LIMIT || !text_is_name(word, "-_"))
         return with_argument(CHAT_UNKNOWN, line);
     struct chat_command command = with_argument(CHAT_REVIEW, word);
     for (char *c = command.argument; c && *c; c++)

@@ -50,6 +50,8 @@ TEST(reads_commands_as_people_type_them)
         "  /Glovebox \t Review.  ",
         "/glovebox\xc2\xa0review",
         "/glovebox review please",
+        "/glovebox review again",
+        "/glovebox review this please",
         "@acme-review review",
         "@ACME-review[bot]: review!",
         "Looks good.\n/glovebox review",
