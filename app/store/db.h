@@ -27,6 +27,9 @@ struct db_schema {
     /* Up to a NULL. Entry i, which may hold several statements, takes the schema
      * from version i to i + 1. Never change one that was released. */
     const char *const *migrations;
+
+    /* NULL, or pragmas that a writer of the SQLite file runs before all others. */
+    const char *sqlite_tuning;
 };
 
 enum db_mode {

@@ -72,6 +72,14 @@ bool db_migrate(struct db *db, const struct db_schema *schema, struct error *err
            db_transaction(db, migrate, &(struct migration){schema}, err);
 }
 
+static bool start_writing(struct db *db, const struct db_schema *schema, struct error *err)
+{
+    const char *tuning = db_is_postgres(db) ? NULL : schema->sqlite_tuning;
+    const char *start = db_backend_of(db)->start_writing;
+    return (tuning == NULL || db_script(db, tuning, err)) &&
+           (start == NULL || db_script(db, start, err));
+}
+
 static bool prepare(struct db *db, const struct db_schema *schema, enum db_mode mode,
                     struct error *err)
 {
@@ -79,9 +87,8 @@ static bool prepare(struct db *db, const struct db_schema *schema, enum db_mode 
     int64_t version = 0;
     if (!read_version(db, schema, &version, err))
         return false;
-    const char *start = db_backend_of(db)->start_writing;
     if (mode == DB_WRITE)
-        return (start == NULL || db_script(db, start, err)) && db_migrate(db, schema, err);
+        return start_writing(db, schema, err) && db_migrate(db, schema, err);
     if (version == 0)
         return error_set(err, ERR_NOT_FOUND, "`glovebox serve` has not run with this database");
     if (version < latest_version(schema))

@@ -23,7 +23,13 @@ static const char *const migrations[] = {
     NULL,
 };
 
-const struct db_schema inbox_schema = {"inbox", migrations};
+const struct db_schema inbox_schema = {
+    .name = "inbox",
+    .migrations = migrations,
+    /* Each page costs system calls, and a usual body fills two of these. The cache holds one
+     * busy commit: pages that spill from it are written twice and read back. */
+    .sqlite_tuning = "PRAGMA page_size = 16384; PRAGMA cache_size = -1024",
+};
 
 struct inbox {
     struct db *db;
@@ -57,20 +63,13 @@ static bool skip_used_numbers(struct db *db, void *context, struct error *err)
                            db_int(clock_unix_ms() * 1000), err);
 }
 
-/* A body is written once and not read again here, so a cache is of little use. */
-static bool prepare_file(struct db *db, struct error *err)
-{
-    return db_exec(db, "PRAGMA cache_size = -256", DB_NO_ARGS, err) &&
-           db_transaction(db, skip_used_numbers, NULL, err);
-}
-
 bool inbox_open(const struct settings *settings, struct inbox **out, struct error *err)
 {
     AUTO(inbox) inbox = xcalloc(1, sizeof *inbox);
     inbox->progress_path = inbox_progress_path(settings);
     if (!db_open(settings, &inbox_schema, DB_WRITE, &inbox->db, err))
         return false;
-    if (!db_is_postgres(inbox->db) && !prepare_file(inbox->db, err))
+    if (!db_is_postgres(inbox->db) && !db_transaction(inbox->db, skip_used_numbers, NULL, err))
         return error_wrap(err, "GLOVEBOX_DATA_DIR");
     *out = TAKE(inbox);
     return true;

@@ -20,7 +20,8 @@ static const char *const cursor_migrations[] = {
     "CREATE TABLE inbox_cursor (seq BIGINT NOT NULL); INSERT INTO inbox_cursor VALUES (0)",
     NULL,
 };
-static const struct db_schema cursor_schema = {"inbox_cursor", cursor_migrations};
+static const struct db_schema cursor_schema = {.name = "inbox_cursor",
+                                               .migrations = cursor_migrations};
 
 struct inbox_reader {
     struct db *db; /* the worker's; not ours to free */

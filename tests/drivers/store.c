@@ -17,7 +17,7 @@ static const char *const first_version[] = {
     "CREATE TABLE handled (delivery TEXT, is_repeat BIGINT, payload {bytes}, fault TEXT)",
     NULL,
 };
-static const struct db_schema schema = {"suite", first_version};
+static const struct db_schema schema = {.name = "suite", .migrations = first_version};
 
 static struct settings *settings;
 static struct db *db;
@@ -135,9 +135,12 @@ TEST(migrations_go_forward_only_and_whole)
 {
     static const char create[] = "CREATE TABLE ages (a BIGINT); INSERT INTO ages VALUES (7)";
     static const char widen[] = "ALTER TABLE ages ADD COLUMN b BIGINT DEFAULT 2";
-    const struct db_schema old = {"ages", (const char *const[]){create, NULL}};
-    const struct db_schema new = {"ages", (const char *const[]){create, widen, NULL}};
-    const struct db_schema broken = {"ages", (const char *const[]){create, widen, "OOPS", NULL}};
+    const struct db_schema old = {.name = "ages",
+                                  .migrations = (const char *const[]){create, NULL}};
+    const struct db_schema new = {.name = "ages",
+                                  .migrations = (const char *const[]){create, widen, NULL}};
+    const struct db_schema broken = {
+        .name = "ages", .migrations = (const char *const[]){create, widen, "OOPS", NULL}};
     struct db *ages = NULL;
     assert_fails(db_open(settings, &old, DB_READ, &ages, &err), ERR_NOT_FOUND, "GLOVEBOX_DATA");
     assert_ok(db_open(settings, &old, DB_WRITE, &ages, &err));
