@@ -17,8 +17,10 @@ bool detect_go(const struct tree *tree, struct project *project)
     strlist_add(&project->tools, "go");
     if (!tree_has(tree, project->folder, "vendor/modules.txt"))
         project->setup = xstrdup("go mod download");
-    /* This compiles the tests too, once for all the VMs that will run them. */
-    project->build = xasprintf("go test -exec true -vet=off %s", packages);
+    /* This compiles and vets the tests once, for all the VMs that will run them.
+     * What vet alone objects to is left for the check to report. */
+    project->build =
+        xasprintf("go test -exec true %s || go test -exec true -vet=off %s", packages, packages);
     AUTO_FREE char *test = xasprintf("go test -json %s", packages);
     project_add_check(project, "test", test);
 
@@ -55,8 +57,10 @@ bool detect_maven(const struct tree *tree, struct project *project)
     (void)tree;
     strlist_add_all(&project->tools, "mvn", "java", NULL);
     /* Surefire downloads its runner only when it is about to run tests. So go
-     * that far, with a JVM that exits at once. Real faults show in the build. */
-    project->setup = xstrdup("mvn --batch-mode --quiet --fail-never -DargLine=-version test");
+     * that far, with a JVM that exits at once. A pom's own argLine would win over
+     * ours, so the option goes in as a debugger's. Real faults show in the build. */
+    project->setup =
+        xstrdup("mvn --batch-mode --quiet --fail-never -Dmaven.surefire.debug=-version test");
     project->build = xstrdup("mvn --batch-mode --quiet --offline test-compile");
     project_add_check(project, "test", "mvn --batch-mode --offline --fail-at-end test");
     return true;

@@ -173,7 +173,8 @@ TEST(subfolders)
                       "test:\n", "examples/x/Cargo.toml", "", "tools/package.json", "{}"),
                 "setup: (cd './my app/' && npm install --no-audit --no-fund) &&\n(cd ./server/ && "
                 "go mod download)\n"
-                "build: cd ./server/ && go test -exec true -vet=off ./...\n"
+                "build: cd ./server/ && { go test -exec true ./... || "
+                "go test -exec true -vet=off ./...; }\n"
                 "my app/test: cd './my app/' && npm test\nserver/test: cd ./server/ && go test "
                 "-json ./...\n");
     assert_plan(
