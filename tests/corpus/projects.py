@@ -14,7 +14,7 @@ class Project(NamedTuple):
 
 
 PROJECTS = [
-    Project("jsmn", "C", "debian:jsmn", "jsmn.h", "return JSMN_ERROR_PART;", "return 0;"),
+    Project("jsmn", "C", "debian:jsmn@bookworm", "jsmn.h", "return JSMN_ERROR_PART;", "return 0;"),
     Project(
         "toolz",
         "Python",
@@ -32,7 +32,14 @@ PROJECTS = [
         "return actual == expected",
         "return actual != expected",
     ),
-    Project("fnv", "Rust", "debian:rust-fnv", "lib.rs", "mul(0x100000001b3)", "mul(0x100000001b5)"),
+    Project(
+        "fnv",
+        "Rust",
+        "debian:rust-fnv@bookworm",
+        "lib.rs",
+        "mul(0x100000001b3)",
+        "mul(0x100000001b5)",
+    ),
     Project("itoa", "Rust", "crates:itoa@1.0.11", "src/lib.rs", "b'-'", "b'+'"),
     Project(
         "simplejson",
@@ -42,9 +49,11 @@ PROJECTS = [
         "text = 'NaN'",
         "text = 'nan'",
     ),
-    Project("six", "Python", "debian:six", "six.py", "itemgetter(0)", "itemgetter(-1)"),
-    Project("inih", "C", "debian:libinih", "ini.c", "lineno++", "lineno += 2"),
-    Project("cjson", "C", "debian:cjson", "cJSON.c", "(input[i] <= '9')", "(input[i] < '9')"),
+    Project("six", "Python", "sdist:six@1.16.0", "six.py", "itemgetter(0)", "itemgetter(-1)"),
+    Project("inih", "C", "debian:libinih@trixie", "ini.c", "lineno++", "lineno += 2"),
+    Project(
+        "cjson", "C", "debian:cjson@bookworm", "cJSON.c", "(input[i] <= '9')", "(input[i] < '9')"
+    ),
     Project(
         "go-humanize",
         "Go",
@@ -53,11 +62,13 @@ PROJECTS = [
         '"nd"',
         '"th"',
     ),
-    Project("uuid", "Go", "debian:golang-github-google-uuid", "version4.go", "| 0x40", "| 0x50"),
+    Project(
+        "uuid", "Go", "debian:golang-github-google-uuid@bookworm", "version4.go", "| 0x40", "| 0x50"
+    ),
     Project(
         "jettison",
         "Java",
-        "debian:libjettison-java",
+        "debian:libjettison-java@trixie",
         "src/main/java/org/codehaus/jettison/json/JSONArray.java",
         "myArrayList.size();",
         "myArrayList.size() + 1;",

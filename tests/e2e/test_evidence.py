@@ -227,7 +227,7 @@ def test_our_limits_are_not_the_authors_fault(glovebox, tmp_path):
 
 
 def test_a_fault_in_a_debian_package_is_named(glovebox, tmp_path):
-    repo = published_repo("debian:cjson", tmp_path / "repo")
+    repo = published_repo("debian:cjson@bookworm", tmp_path / "repo")
     # One program of its suite: the rest would take minutes to build under emulation.
     build = "cc -o parse_hex4 tests/parse_hex4.c tests/unity/src/unity.c -lm"
     repo.commit(config(build=build, checks={"test": "./parse_hex4"}))

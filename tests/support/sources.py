@@ -4,11 +4,13 @@ import fcntl
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
-import tarfile
 import tempfile
 from pathlib import Path
+from urllib.parse import urljoin
+from urllib.request import urlopen, urlretrieve
 
 from support.product import BUILD
 from support.repos import Repo
@@ -23,9 +25,9 @@ def run(*command, cwd=None, **env):
     return done.stdout
 
 
-def private_apt():
+def private_apt(suite):
     """apt-get with state of its own, and the sources of this machine's Debian mirror."""
-    state = DOWNLOADS / "apt"
+    state = DOWNLOADS / "apt" / suite
     options = {
         "Dir::Etc::SourceList": state / "sources.list",
         "Dir::Etc::SourceParts": "-",
@@ -39,23 +41,27 @@ def private_apt():
         mirror = run("apt-get", "indextargets", *query, "Component: main").split()[0]
         for folder in ("lists/partial", "cache"):
             (state / folder).mkdir(parents=True, exist_ok=True)
-        line = f"deb-src [signed-by={KEYRING}] {mirror} {release} main\n"
+        line = f"deb-src [signed-by={KEYRING}] {mirror} {suite} main\n"
         (state / "sources.list").write_text(line)
         run(*apt, "update")
     return apt
 
 
+def unpack(tarball, work):
+    (work / "package").mkdir()
+    run("tar", "-xf", tarball, "--no-same-owner", "--strip-components=1", cwd=work / "package")
+
+
 def from_debian(name, work):
     """The upstream source, without Debian's own changes."""
-    run(*private_apt(), "source", "--only-source", "--download-only", name, cwd=work)
-    run("dpkg-source", "--skip-debianization", "-x", next(work.glob("*.dsc")), work / "package")
+    package, suite = name.split("@")
+    run(*private_apt(suite), "source", "--only-source", "--tar-only", package, cwd=work)
+    unpack(next(work.glob("*.orig.tar.?z")), work)
 
 
 def from_npm(name, work):
     run("npm", "pack", "--ignore-scripts", name, cwd=work)
-    with tarfile.open(next(work.glob("*.tgz"))) as archive:
-        members = [m for m in archive if m.isfile() and ".." not in m.name.split("/")]
-        archive.extractall(work, [m for m in members if m.name.startswith("package/")])
+    unpack(next(work.glob("*.tgz")), work)
 
 
 def from_go(name, work):
@@ -82,8 +88,20 @@ def from_crates(name, work):
     (work / "vendor" / crate).rename(work / "package")
 
 
+def from_sdist(name, work):
+    """Read from pip's index directly, since pip would run an sdist that it downloads."""
+    package, version = name.split("@")
+    usage = run("pip", "download", "--help", COLUMNS="1000")
+    index = re.search(r"Package Index \(default (\S+)\)", usage)[1]
+    with urlopen(f"{index.rstrip('/')}/{package}/") as page:
+        wanted = re.escape(f"/{package}-{version}.tar.gz")
+        link = urljoin(page.url, re.search(f'href="([^"]*{wanted})', page.read().decode())[1])
+    urlretrieve(link, work / "sdist.tar.gz")
+    unpack(work / "sdist.tar.gz", work)
+
+
 def from_pypi(name, work):
-    """A wheel that ships its tests. To download an sdist, pip would run it on this machine."""
+    """A wheel that ships its tests."""
     wanted = name.replace("@", "==")
     run("pip", "download", "--no-deps", "--only-binary", ":all:", wanted, cwd=work)
     shutil.unpack_archive(next(work.glob("*.whl")), work / "package", "zip")
@@ -91,6 +109,7 @@ def from_pypi(name, work):
 
 CLIENTS = {
     "pypi": from_pypi,
+    "sdist": from_sdist,
     "debian": from_debian,
     "npm": from_npm,
     "go": from_go,
@@ -99,7 +118,7 @@ CLIENTS = {
 
 
 def published_repo(source, path):
-    """A repository whose main is `debian:SOURCE-PACKAGE` or `REGISTRY:NAME@VERSION`."""
+    """A repository whose main is `debian:SOURCE-PACKAGE@SUITE` or `REGISTRY:NAME@VERSION`."""
     registry, name = source.split(":")
     kept = DOWNLOADS / registry / name
     kept.parent.mkdir(parents=True, exist_ok=True)
