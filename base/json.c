@@ -1,7 +1,10 @@
 #include "base/json.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 
+#include "base/deadline.h"
 #include "base/text.h"
 
 bool json_parse(struct span text, json_t **out, struct error *err)
@@ -107,6 +110,20 @@ int64_t json_int_at(const json_t *root, const char *path, int64_t fallback)
 bool json_true_at(const json_t *root, const char *path)
 {
     return json_is_true(json_at(root, path));
+}
+
+int64_t json_time_at(const json_t *root, const char *path)
+{
+    const char *text = json_str_at(root, path);
+    struct tm fields = {0}, zone = {0};
+    const char *rest = text == NULL ? NULL : strptime(text, "%Y-%m-%dT%H:%M:%S", &fields);
+    if (rest != NULL && *rest == '.')
+        rest += 1 + strspn(rest + 1, "0123456789");
+    if (rest != NULL && *rest != '\0')
+        rest = strptime(rest, "%z", &zone);
+    if (rest == NULL || *rest != '\0')
+        return 0;
+    return (timegm(&fields) - zone.tm_gmtoff) * SECOND_MS;
 }
 
 bool json_is_at(const json_t *root, const char *path, const char *text)

@@ -47,5 +47,9 @@ struct span json_span_at(const json_t *root, const char *path);
 int64_t json_int_at(const json_t *root, const char *path, int64_t fallback);
 bool json_true_at(const json_t *root, const char *path);
 
+/* A time such as 2026-01-31T12:00:00Z or 2026-01-31T04:00:00.000-08:00, in Unix
+ * milliseconds but to the second, or 0. One that names no zone is in UTC. */
+int64_t json_time_at(const json_t *root, const char *path);
+
 /* True if the value is exactly this string. */
 bool json_is_at(const json_t *root, const char *path, const char *text);

@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-#include "base/deadline.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -33,13 +31,8 @@ static bool read_sha(const json_t *root, const char *path, char out[static EVENT
 
 static bool read_time(const json_t *root, const char *path, int64_t *out, struct error *err)
 {
-    const char *text = json_str_at(root, path);
-    struct tm parts = {0};
-    if (!text || !strptime(text, "%Y-%m-%dT%H:%M:%S%z", &parts))
-        return bad_field(path, err);
-    long offset = parts.tm_gmtoff;
-    *out = (timegm(&parts) - offset) * SECOND_MS;
-    return true;
+    *out = json_time_at(root, path);
+    return *out != 0 || bad_field(path, err);
 }
 
 /* An account or a repository: one segment of a URL's path. */

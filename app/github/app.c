@@ -152,7 +152,7 @@ struct delivery_log {
 static bool note_attempt(void *context, json_t *attempt)
 {
     struct delivery_log *log = context;
-    if (github_time_at(attempt, "delivered_at") < log->since_ms)
+    if (json_time_at(attempt, "delivered_at") < log->since_ms)
         return false;
     const char *guid = json_str_at(attempt, "guid");
     if (guid != NULL)

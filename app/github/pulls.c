@@ -58,7 +58,7 @@ bool github_get_pull(struct github_repo *repo, int64_t number, struct github_pul
     pull.open = json_is_at(about, "state", "open");
     pull.draft = json_true_at(about, "draft");
     pull.fork = json_int_at(about, "head.repo.id", -1) != json_int_at(about, "base.repo.id", -2);
-    pull.updated_ms = github_time_at(about, "updated_at");
+    pull.updated_ms = json_time_at(about, "updated_at");
     pull.title = text_at(about, "title");
     pull.body = text_at(about, "body");
     pull.author = text_at(about, "user.login");

@@ -70,7 +70,7 @@ static bool take_token(struct github_repo *repo, const json_t *answer, struct gi
                        struct error *err)
 {
     const char *secret = json_str_at(answer, "token");
-    int64_t expires_ms = github_time_at(answer, "expires_at");
+    int64_t expires_ms = json_time_at(answer, "expires_at");
     if (span_of(secret).len == 0 || expires_ms == 0)
         return error_set(err, ERR_PROTOCOL, "GitHub's answer holds no token");
     log_hide(secret);

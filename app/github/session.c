@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "app/github/answer.h"
 #include "base/log.h"
@@ -51,19 +50,6 @@ bool github_wait(struct github_session *session, struct deadline until, struct e
         deadline_sleep(deadline_earlier(until, deadline_in(STOP_POLL_MS)));
     }
     return true;
-}
-
-int64_t github_time_at(const json_t *root, const char *path)
-{
-    const char *text = json_str_at(root, path);
-    struct tm fields = {0};
-    const char *rest = text == NULL ? NULL : strptime(text, "%Y-%m-%dT%H:%M:%S", &fields);
-    if (rest == NULL)
-        return 0;
-    /* Some Enterprise Servers give their local time, with its offset. */
-    struct tm zone = {0};
-    long offset = strptime(rest, "%z", &zone) == NULL ? 0 : zone.tm_gmtoff;
-    return (timegm(&fields) - offset) * SECOND_MS;
 }
 
 bool github_require_sha(const char *sha, struct error *err)

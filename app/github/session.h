@@ -65,9 +65,6 @@ MUST_USE bool github_list(struct github_session *session, const struct github_ca
 /* Sleeps, unless the guard says to stop. */
 MUST_USE bool github_wait(struct github_session *session, struct deadline until, struct error *err);
 
-/* A time such as 2026-01-31T12:00:00Z, in Unix milliseconds, or 0. */
-int64_t github_time_at(const json_t *root, const char *path);
-
 /* Fails unless this is a whole commit id, and so safe in a path. */
 MUST_USE bool github_require_sha(const char *sha, struct error *err);
 

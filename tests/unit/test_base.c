@@ -148,6 +148,27 @@ TEST(json_paths_tell_names_from_free_text)
     assert_fails(json_parse(span_of("{\"a\":1,\"a\":2}"), &twice, &err), ERR_INVALID, "duplicate");
 }
 
+TEST(a_time_is_read_in_any_zone)
+{
+    static const struct {
+        const char *text;
+        int64_t seconds;
+    } cases[] = {
+        {"2026-01-01T00:00:00Z", 1767225600},
+        {"2026-01-01T00:00:00", 1767225600},
+        {"2026-01-01T05:30:00+05:30", 1767225600},
+        {"2025-12-31T16:00:00.250-08:00", 1767225600},
+        {"2026-01-01T00:00:00 or so", 0},
+        {"2026-01-01T00:00:00Z!", 0},
+        {"2026-01-01", 0},
+        {NULL, 0},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_JSON root = json_pack("{ss?}", "at", cases[i].text);
+        assert_int_equal(json_time_at(root, "at"), cases[i].seconds * SECOND_MS);
+    }
+}
+
 TEST(urls_are_split_as_they_will_be_fetched)
 {
     struct error err = {0};
@@ -243,6 +264,7 @@ int main(void)
         cmocka_unit_test(a_failing_child_is_quoted_and_a_late_one_killed),
         cmocka_unit_test(removing_a_tree_follows_no_link),
         cmocka_unit_test(json_paths_tell_names_from_free_text),
+        cmocka_unit_test(a_time_is_read_in_any_zone),
         cmocka_unit_test(urls_are_split_as_they_will_be_fetched),
         cmocka_unit_test(globs_match_as_in_gitignore),
         cmocka_unit_test(digests_match_their_standards),
