@@ -167,11 +167,12 @@ bool jobs_stop(struct db *db, const char *lane, enum job_stop why, struct error 
            db_notify(db, err);
 }
 
-bool jobs_lane_is_busy(struct db *db, const char *lane, bool *out, struct error *err)
+bool jobs_is_wanted(struct db *db, const char *lane, const char *run_id, bool *out,
+                    struct error *err)
 {
     AUTO(db_rows) rows = NULL;
-    if (!db_query(db, "SELECT id FROM jobs WHERE lane = $1 AND stop = 0 LIMIT 1",
-                  DB_ARGS(db_str(lane)), &rows, err))
+    if (!db_query(db, "SELECT id FROM jobs WHERE lane = $1 AND run_id = $2 AND stop = 0",
+                  DB_ARGS(db_str(lane), db_str(run_id)), &rows, err))
         return false;
     *out = db_next(rows);
     return true;

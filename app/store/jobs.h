@@ -73,8 +73,9 @@ MUST_USE bool jobs_finish(struct db *db, const struct job *job, struct error *er
  * from the quick queue, because its check may need concluding. */
 MUST_USE bool jobs_stop(struct db *db, const char *lane, enum job_stop why, struct error *err);
 
-/* Whether the lane has a job that was not asked to stop. */
-MUST_USE bool jobs_lane_is_busy(struct db *db, const char *lane, bool *out, struct error *err);
+/* Whether the run has a job in the lane that was not asked to stop. */
+MUST_USE bool jobs_is_wanted(struct db *db, const char *lane, const char *run_id, bool *out,
+                             struct error *err);
 
 /* Takes the installation's runs from their workers and queues them again after
  * `delay_ms`, and makes them ready at once. Call the first in a transaction. */

@@ -177,14 +177,14 @@ static bool query_first(struct db *db, const char *sql, struct db_args args, str
     return db_query(db, sql, args, &rows, err) && (!db_next(rows) || read_run(rows, out, err));
 }
 
-bool runs_latest(struct db *db, enum run_kind kind, int64_t repository_id, int64_t pull_number,
-                 struct run *out, struct error *err)
+bool runs_latest_review(struct db *db, int64_t repository_id, int64_t pull_number, const char *head,
+                        struct run *out, struct error *err)
 {
-    return query_first(
-        db,
-        SELECT_BRIEF "WHERE repository_id = $1 AND pull_number = $2 AND kind = $3"
-                     " ORDER BY serial DESC LIMIT 1",
-        DB_ARGS(db_int(repository_id), db_int(pull_number), db_str(run_kind_name(kind))), out, err);
+    return query_first(db,
+                       SELECT_BRIEF "WHERE repository_id = $1 AND pull_number = $2"
+                                    " AND kind = 'review' AND (head = $3 OR orders <> '{}')"
+                                    " ORDER BY serial DESC LIMIT 1",
+                       DB_ARGS(db_int(repository_id), db_int(pull_number), db_str(head)), out, err);
 }
 
 bool runs_latest_of_commit(struct db *db, enum run_kind kind, int64_t repository_id,

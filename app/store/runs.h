@@ -52,7 +52,7 @@ struct run {
     int64_t output_tokens;
     char *error; /* NULL unless it failed */
 
-    /* NULL until known. runs_list() and runs_latest() leave out the last two. */
+    /* NULL until known. Only runs_get() reads the last two. */
     json_t *orders;  /* the worker's note of what was asked for */
     json_t *request; /* docs/protocol.md, without the token and `earlier` */
     json_t *report;  /* docs/report.md */
@@ -94,10 +94,11 @@ MUST_USE bool runs_count(struct db *db, struct run_counts *out, struct error *er
  * `orders`. Sets run->id. */
 MUST_USE bool runs_add(struct db *db, struct run *run, struct error *err);
 
-/* The newest run of that kind for a pull request, or else for a commit. Its id
- * stays empty if there is none. */
-MUST_USE bool runs_latest(struct db *db, enum run_kind kind, int64_t repository_id,
-                          int64_t pull_number, struct run *out, struct error *err);
+/* The newest review of a pull request, and the newest run of that kind for a commit.
+ * The id stays empty if there is none. A review with empty orders only shows a
+ * failure on one commit, so the first passes over it unless that is `head`. */
+MUST_USE bool runs_latest_review(struct db *db, int64_t repository_id, int64_t pull_number,
+                                 const char *head, struct run *out, struct error *err);
 MUST_USE bool runs_latest_of_commit(struct db *db, enum run_kind kind, int64_t repository_id,
                                     const char *head, struct run *out, struct error *err);
 

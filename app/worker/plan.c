@@ -88,14 +88,15 @@ void plan_note_pull(json_t *orders, const struct github_pull *pull)
 }
 
 /* A run that was asked to stop counts as stopped, though its worker may not know yet. */
-static bool latest_review(struct db *db, struct pull_key key, struct run *out, struct error *err)
+static bool latest_review(struct db *db, struct pull_key key, const char *head, struct run *out,
+                          struct error *err)
 {
     AUTO_FREE char *lane = pull_lane(RUN_REVIEW, key);
-    bool busy = false;
-    if (!jobs_lane_is_busy(db, lane, &busy, err) ||
-        !runs_latest(db, RUN_REVIEW, key.repository_id, key.number, out, err))
+    bool wanted = false;
+    if (!runs_latest_review(db, key.repository_id, key.number, head, out, err) ||
+        !jobs_is_wanted(db, lane, out->id, &wanted, err))
         return false;
-    if (run_is_active(out) && !busy)
+    if (run_is_active(out) && !wanted)
         out->state = RUN_CANCELLED;
     return true;
 }
@@ -155,7 +156,7 @@ bool plan_follow(struct db *db, const struct origin *origin, const struct github
         return plan_cancel(db, key, err);
 
     AUTO_RUN last = {0};
-    if (!latest_review(db, key, &last, err))
+    if (!latest_review(db, key, pull->head_sha, &last, err))
         return false;
     bool same = is_of_same_change(&last, origin, pull);
     if (same && (paused || !is_due_again(&last, pull, urge)))
@@ -182,7 +183,8 @@ static bool reuse_review(struct db *db, const struct origin *origin, const struc
                          struct error *err)
 {
     AUTO_RUN last = {0};
-    if (!latest_review(db, (struct pull_key){origin->repository_id, pull->number}, &last, err))
+    struct pull_key key = {origin->repository_id, pull->number};
+    if (!latest_review(db, key, pull->head_sha, &last, err))
         return false;
     if (!is_of_same_change(&last, origin, pull))
         return true;

@@ -113,15 +113,15 @@ TEST(only_failures_use_up_attempts)
 
 TEST(a_stopped_job_needs_no_review_slot_and_no_wait)
 {
-    add("running", (struct job_spec){.queue = JOB_REVIEW, .lane = "x"});
+    add("running", (struct job_spec){.queue = JOB_REVIEW, .lane = "x", .run_id = "a"});
     add("delayed", (struct job_spec){.queue = JOB_REVIEW, .lane = "x", .delay_ms = LONG_MS});
     AUTO_JOB running = claim(JOB_REVIEW, LONG_MS);
     assert_ok(jobs_stop(db, "x", JOB_SUPERSEDED, &err));
 
     enum job_stop stop = JOB_GO_ON;
-    bool busy = true;
-    assert_ok(jobs_check(db, &running, &stop, &err) && jobs_lane_is_busy(db, "x", &busy, &err));
-    assert_true(stop == JOB_SUPERSEDED && !busy);
+    bool wanted = true;
+    assert_ok(jobs_check(db, &running, &stop, &err) && jobs_is_wanted(db, "x", "a", &wanted, &err));
+    assert_true(stop == JOB_SUPERSEDED && !wanted);
     expect_served(99, "");
     assert_ok(jobs_finish(db, &running, &err));
     expect_served(99, "delayed");

@@ -29,7 +29,7 @@ static void command(struct github_pull pull, bool full)
 static void end_run(enum run_state state, const char *status)
 {
     AUTO_RUN run = {0};
-    assert_ok(runs_latest(db, RUN_REVIEW, 1, 1, &run, &err));
+    assert_ok(runs_latest_review(db, 1, 1, "", &run, &err));
     run.state = state;
     run.report = status ? json_pack("{ss}", "status", status) : NULL;
     assert_ok(runs_save(db, &run, &err) && db_exec(db, "DELETE FROM jobs", DB_NO_ARGS, &err));
@@ -109,6 +109,28 @@ TEST(a_report_that_exists_is_published_and_not_made_again)
     expect("aaa", "a");
 }
 
+TEST(a_failure_shown_on_an_old_head_leaves_the_present_one_alone)
+{
+    follow(pull_at('b'), PLAN_IF_NEW);
+    assert_ok(plan_failed_review(db, &origin, 1, "a", "GitHub answered 502", &err));
+    follow(pull_at('b'), PLAN_IF_NEW);
+    expect("ba", "ba");
+    end_run(RUN_COMPLETED, "completed");
+    follow(pull_at('b'), PLAN_AGAIN);
+    expect("ba", "");
+
+    /* On the present head, the next event makes up for it. */
+    assert_ok(plan_failed_review(db, &origin, 1, "c", "GitHub answered 502", &err));
+    follow(pull_at('c'), PLAN_IF_NEW);
+    expect("bacc", "c");
+
+    /* Its job does not make a cancelled review look alive. */
+    assert_ok(plan_cancel(db, key, &err));
+    assert_ok(plan_failed_review(db, &origin, 1, "d", "GitHub answered 502", &err));
+    follow(pull_at('c'), PLAN_RESUME);
+    expect("baccdc", "c");
+}
+
 TEST(a_draft_that_becomes_ready_is_not_lost)
 {
     struct github_pull draft = pull_at('a');
@@ -151,7 +173,7 @@ TEST(a_command_is_not_doubled_and_approves_one_commit)
     expect("a", "a");
     follow(pull_at('b'), PLAN_IF_NEW);
     AUTO_RUN run = {0};
-    assert_ok(runs_latest(db, RUN_REVIEW, 1, 1, &run, &err));
+    assert_ok(runs_latest_review(db, 1, 1, "", &run, &err));
     assert_false(json_true_at(run.orders, "commanded"));
 }
 
@@ -202,6 +224,7 @@ int main(void)
         DB_TEST(only_the_latest_head_goes_ahead),
         DB_TEST(each_ending_needs_its_own_reason_to_run_again),
         DB_TEST(a_report_that_exists_is_published_and_not_made_again),
+        DB_TEST(a_failure_shown_on_an_old_head_leaves_the_present_one_alone),
         DB_TEST(a_draft_that_becomes_ready_is_not_lost),
         DB_TEST(closing_cancels_and_reopening_at_once_reviews),
         DB_TEST(a_push_while_paused_stops_the_old_review_and_starts_none),
