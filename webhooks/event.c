@@ -41,14 +41,20 @@ static bool is_segment(struct span s)
     return s.len <= NAME_LIMIT && text_is_name(s, "-_.") && !span_is(s, ".") && !span_is(s, "..");
 }
 
-static bool read_repository(const json_t *root, struct event *event, struct error *err)
+static bool read_full_name(const json_t *root, const char *path, char **out, struct error *err)
 {
-    struct span full_name = json_span_at(root, "repository.full_name");
+    struct span full_name = json_span_at(root, path);
     struct span name = full_name, owner = {0};
     if (!span_take_field(&name, '/', &owner) || !is_segment(owner) || !is_segment(name))
-        return bad_field("repository.full_name", err);
-    event->repository = span_dup(full_name);
-    return read_id(root, "repository.id", &event->repository_id, err);
+        return bad_field(path, err);
+    *out = span_dup(full_name);
+    return true;
+}
+
+static bool read_repository(const json_t *root, struct event *event, struct error *err)
+{
+    return read_full_name(root, "repository.full_name", &event->repository, err) &&
+           read_id(root, "repository.id", &event->repository_id, err);
 }
 
 static bool is_person(const json_t *user)
@@ -165,7 +171,9 @@ static bool read_removed(const json_t *root, struct event *event, struct error *
     size_t i = 0;
     const json_t *repository = NULL;
     json_array_foreach (json_at(root, "repositories_removed"), i, repository) {
-        if (!read_id(repository, "id", ARRAY_PUSH(event->removed_ids, event->removed_count), err))
+        struct event_repository *removed = ARRAY_PUSH(event->removed, event->removed_count);
+        if (!read_id(repository, "id", &removed->id, err) ||
+            !read_full_name(repository, "full_name", &removed->name, err))
             return error_wrap(err, "repositories_removed");
     }
     return true;
@@ -205,7 +213,9 @@ void event_release(struct event *event)
     free(event->comment.body);
     free(event->comment.path);
     free(event->external_id);
-    free(event->removed_ids);
+    for (size_t i = 0; i < event->removed_count; i++)
+        free(event->removed[i].name);
+    free(event->removed);
     *event = (struct event){0};
 }
 

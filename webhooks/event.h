@@ -29,6 +29,11 @@ struct event_comment {
     int64_t line;       /* of the review thread, or 0 */
 };
 
+struct event_repository {
+    int64_t id;
+    char *name; /* owner/name */
+};
+
 struct event {
     enum event_kind kind;
     int64_t installation_id;
@@ -44,9 +49,9 @@ struct event {
     bool reopened;               /* EVENT_PULL */
     char before[EVENT_SHA_SIZE]; /* EVENT_PULL: the head that a push replaced, or empty */
     struct event_comment comment;
-    char *external_id;         /* EVENT_RERUN: NULL for a whole suite */
-    char base[EVENT_SHA_SIZE]; /* of a merge group */
-    int64_t *removed_ids;      /* EVENT_REPOSITORIES_REMOVED */
+    char *external_id;                /* EVENT_RERUN: NULL for a whole suite */
+    char base[EVENT_SHA_SIZE];        /* of a merge group */
+    struct event_repository *removed; /* EVENT_REPOSITORIES_REMOVED */
     size_t removed_count;
 };
 

@@ -121,6 +121,32 @@ static bool authorize(struct github_session *session, const struct github_call *
     return true;
 }
 
+/* A token is issued by the repository's id, so unlike a name it is proof. */
+static bool is_in_reach(struct github_repo *repo, struct error *err)
+{
+    return mint(repo, SCOPE_METADATA_READ, false, &repo->tokens[SCOPE_METADATA_READ], err);
+}
+
+static bool follow_name(struct github_repo *repo, struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("/repos/%s/installation", repo->name);
+    AUTO_JSON about = NULL;
+    if (!github_call(&repo->as_app, &(struct github_call){.path = path}, &about, err))
+        return error_wrap(err, "finding the repository's installation");
+    for (size_t i = 0; i < SCOPE_COUNT; i++)
+        github_token_release(&repo->tokens[i]);
+    repo->installation_id = json_int_at(about, "id", 0);
+    return true;
+}
+
+bool github_repo_locate(struct github_repo *repo, int64_t *installation_id, struct error *err)
+{
+    bool found = is_in_reach(repo, err) ||
+                 (err->kind != ERR_UNAVAILABLE && follow_name(repo, err) && is_in_reach(repo, err));
+    *installation_id = found ? repo->installation_id : 0;
+    return found || err->kind != ERR_UNAVAILABLE;
+}
+
 bool github_repo_new(struct github_app *app, int64_t installation_id, int64_t repository_id,
                      const char *full_name, struct github_guard guard, struct github_repo **out,
                      struct error *err)

@@ -39,6 +39,11 @@ NONNULL_RESULT const char *github_repo_name(const struct github_repo *repo);
 NONNULL_RESULT const char *github_repo_git_url(const struct github_repo *repo);
 NONNULL_RESULT const char *github_repo_api_url(const struct github_repo *repo);
 
+/* The installation through which the App reaches the repository now, or 0 for
+ * none. After a transfer that is another one, which later calls then use. */
+MUST_USE bool github_repo_locate(struct github_repo *repo, int64_t *installation_id,
+                                 struct error *err);
+
 /* The user name that goes with a token in git's HTTP Basic credentials. */
 #define GITHUB_GIT_USER "x-access-token"
 

@@ -196,6 +196,20 @@ bool jobs_unsuspend(struct db *db, int64_t installation_id, struct error *err)
                    DB_ARGS(db_int(installation_id)), err);
 }
 
+bool jobs_transfer(struct db *db, int64_t repository_id, int64_t from, int64_t to,
+                   struct error *err)
+{
+    struct db_args args = DB_ARGS(db_int(repository_id), db_int(from), db_int(to));
+    return db_exec(db,
+                   "UPDATE runs SET installation_id = $3"
+                   " WHERE repository_id = $1 AND installation_id = $2 AND finished_ms = 0",
+                   args, err) &&
+           db_exec(db,
+                   "UPDATE jobs SET installation_id = $3"
+                   " WHERE repository_id = $1 AND installation_id = $2 AND run_id IS NOT NULL",
+                   args, err);
+}
+
 bool jobs_expire_leases(struct db *db, struct error *err)
 {
     return db_exec(db,

@@ -83,6 +83,11 @@ MUST_USE bool jobs_suspend(struct db *db, int64_t installation_id, int64_t delay
                            struct error *err);
 MUST_USE bool jobs_unsuspend(struct db *db, int64_t installation_id, struct error *err);
 
+/* Hands a repository's unfinished runs and their jobs from one installation to
+ * another. Call it in a transaction. */
+MUST_USE bool jobs_transfer(struct db *db, int64_t repository_id, int64_t from, int64_t to,
+                            struct error *err);
+
 /* For a worker that knows itself to be the only one: every holder is dead. A
  * run that was being published waits until its last write has had time to land. */
 MUST_USE bool jobs_expire_leases(struct db *db, struct error *err);

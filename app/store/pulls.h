@@ -29,8 +29,8 @@ MUST_USE bool pulls_get_earlier(struct db *db, struct pull_key key, json_t **out
 MUST_USE bool pulls_set_earlier(struct db *db, struct pull_key key, const json_t *earlier,
                                 struct error *err);
 
-/* `key` names a comment, a button press or a removal. `run_id` is empty for one
- * that started no run. */
+/* `key` names a comment or a button press. `run_id` is empty for one that
+ * started no run. */
 MUST_USE bool pulls_note_command(struct db *db, const char *key, const char *run_id,
                                  struct error *err);
 MUST_USE bool pulls_find_command(struct db *db, const char *key, bool *obeyed,

@@ -9,6 +9,7 @@
 #define COMMAND_KEEP_MS (30 * 24 * HOUR_MS)
 
 #define OF_OWNER " installation_id = $1 AND (repository_id = $2 OR $2 = 0)"
+#define OF_REPOSITORY " installation_id = $1 AND repository_id = $2"
 
 bool retention_prune(struct db *db, int64_t keep_ms, bool *more, struct error *err)
 {
@@ -42,6 +43,20 @@ bool retention_forget(struct db *db, int64_t installation_id, int64_t repository
     return db_exec(db, "DELETE FROM pulls WHERE" OF_OWNER, owner, err) &&
            db_exec(db, "DELETE FROM runs WHERE" OF_OWNER, owner, err) &&
            db_exec(db, "DELETE FROM jobs WHERE repository_id <> 0 AND" OF_OWNER, owner, err);
+}
+
+bool retention_holds(struct db *db, int64_t installation_id, int64_t repository_id, bool *out,
+                     struct error *err)
+{
+    AUTO(db_rows) rows = NULL;
+    if (!db_query(db,
+                  "SELECT 1 FROM pulls WHERE" OF_REPOSITORY
+                  " UNION ALL SELECT 1 FROM runs WHERE" OF_REPOSITORY
+                  " UNION ALL SELECT 1 FROM jobs WHERE" OF_REPOSITORY " LIMIT 1",
+                  DB_ARGS(db_int(installation_id), db_int(repository_id)), &rows, err))
+        return false;
+    *out = db_next(rows);
+    return true;
 }
 
 bool retention_knows(struct db *db, int64_t repository_id, bool *out, struct error *err)

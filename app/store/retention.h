@@ -12,5 +12,9 @@ MUST_USE bool retention_prune(struct db *db, int64_t keep_ms, bool *more, struct
 MUST_USE bool retention_forget(struct db *db, int64_t installation_id, int64_t repository_id,
                                struct error *err);
 
+/* Whether retention_forget() would find anything of that repository. */
+MUST_USE bool retention_holds(struct db *db, int64_t installation_id, int64_t repository_id,
+                              bool *out, struct error *err);
+
 /* Whether any run of the repository is still on record. */
 MUST_USE bool retention_knows(struct db *db, int64_t repository_id, bool *out, struct error *err);

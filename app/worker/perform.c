@@ -18,6 +18,7 @@ struct attempt {
     struct task *task;
     struct run run;
     struct github_pull pull; /* as last read */
+    int64_t new_installation_id;
 };
 
 static bool has_check(const struct run *run)
@@ -262,6 +263,35 @@ static bool advance(struct attempt *a, struct error *err)
     return show(a, run->report, err) && finish(a, state_of_report(run->report), err);
 }
 
+static bool save_transfer(struct db *db, void *context, struct error *err)
+{
+    const struct attempt *a = context;
+    return jobs_transfer(db, a->run.repository_id, a->run.installation_id, a->new_installation_id,
+                         err);
+}
+
+/* A transfer shows as a refusal. The run then goes on under the new owner's installation. */
+static bool advance_anywhere(struct attempt *a, struct error *err)
+{
+    if (advance(a, err))
+        return true;
+    if (!a->task->repo || (err->kind != ERR_REFUSED && err->kind != ERR_NOT_FOUND))
+        return false;
+
+    struct error refusal = *err;
+    if (!task_locate_repo(a->task, &a->new_installation_id, err))
+        return false;
+    if (!a->new_installation_id || a->new_installation_id == a->run.installation_id) {
+        *err = refusal;
+        return false;
+    }
+    log_info("following the transfer to %s", github_repo_name(a->task->repo));
+    if (!task_commit(a->task, save_transfer, a, err))
+        return false;
+    a->run.installation_id = a->new_installation_id;
+    return advance(a, err);
+}
+
 static bool save_error(struct db *db, void *context, struct error *err)
 {
     const struct attempt *a = context;
@@ -287,7 +317,7 @@ void perform_run(struct task *task)
     struct attempt a = {.task = task};
     struct error cause = {0}, err = {0};
     bool loaded = runs_get(task->worker->db, task->job.run_id, &a.run, &cause);
-    if (!(loaded && advance(&a, &cause)) && !task_retry(task, &cause) &&
+    if (!(loaded && advance_anywhere(&a, &cause)) && !task_retry(task, &cause) &&
         !(loaded ? give_up(&a, &cause, &err) : task_finish(task, NULL, NULL, &err)))
         log_error("%s; and recording that: %s", cause.message, err.message);
     github_pull_release(&a.pull);

@@ -38,8 +38,18 @@ bool task_open_repo(struct task *task, int64_t installation_id, int64_t reposito
                     const char *name, struct error *err)
 {
     struct github_guard guard = {may_write, is_stopping, task};
+    github_repo_free(TAKE(task->repo));
     return github_repo_new(task->worker->app, installation_id, repository_id, name, guard,
                            &task->repo, err);
+}
+
+bool task_locate_repo(struct task *task, int64_t *installation_id, struct error *err)
+{
+    if (!github_repo_locate(task->repo, installation_id, err))
+        return false;
+    if (!worker_options_allow(&task->worker->options, github_repo_name(task->repo)))
+        *installation_id = 0;
+    return true;
 }
 
 struct fenced_change {

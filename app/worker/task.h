@@ -30,8 +30,12 @@ struct task {
 
 typedef bool task_change(struct db *db, void *context, struct error *err);
 
+/* Takes the place of any that is open. */
 MUST_USE bool task_open_repo(struct task *task, int64_t installation_id, int64_t repository_id,
                              const char *name, struct error *err);
+
+/* The installation that now serves the open repository, or 0 for none. */
+MUST_USE bool task_locate_repo(struct task *task, int64_t *installation_id, struct error *err);
 
 /* Brings `stop` and `dropped` up to date. Any thread may call. */
 MUST_USE bool task_refresh(struct task *task, bool renew_lease, struct error *err);

@@ -59,22 +59,34 @@ static bool triage_pull(struct triage *t, struct error *err)
     return task_finish(task, follow_pull, t, err);
 }
 
-/* Once for each delivery: by the time of a redelivery, the repositories may be back. */
-static bool forget_removed(struct db *db, const struct triage *t, struct error *err)
+struct removal {
+    int64_t repository_id;
+    int64_t from;
+    int64_t to; /* the installation that it was transferred to, or 0 */
+};
+
+/* A run that is under way goes with its repository, since it has a check to conclude. */
+static bool forget_repository(struct db *db, void *context, struct error *err)
 {
-    const struct event *event = &t->event;
-    AUTO_FREE char *key = xasprintf("removal:%s", t->origin.delivery);
-    bool done = false;
-    char run_id[RUN_ID_SIZE];
-    if (!pulls_find_command(db, key, &done, run_id, err))
+    const struct removal *r = context;
+    return (!r->to || jobs_transfer(db, r->repository_id, r->from, r->to, err)) &&
+           retention_forget(db, r->from, r->repository_id, err);
+}
+
+/* By the time that we hear of it, the repository may be back. */
+static bool triage_removal(struct triage *t, const struct event_repository *removed,
+                           struct error *err)
+{
+    struct task *task = t->task;
+    struct removal r = {.repository_id = removed->id, .from = t->event.installation_id};
+    bool held = false;
+    if (!retention_holds(task->worker->db, r.from, r.repository_id, &held, err))
         return false;
-    if (done)
+    if (!held)
         return true;
-    for (size_t i = 0; i < event->removed_count; i++) {
-        if (!retention_forget(db, event->installation_id, event->removed_ids[i], err))
-            return false;
-    }
-    return pulls_note_command(db, key, "", err);
+    return task_open_repo(task, r.from, r.repository_id, removed->name, err) &&
+           task_locate_repo(task, &r.to, err) &&
+           (r.to == r.from || task_commit(task, forget_repository, &r, err));
 }
 
 /* For the events that say all there is to know. */
@@ -93,8 +105,6 @@ static bool apply_event(struct db *db, void *context, struct error *err)
         return jobs_unsuspend(db, event->installation_id, err);
     case EVENT_UNINSTALLED:
         return retention_forget(db, event->installation_id, 0, err);
-    case EVENT_REPOSITORIES_REMOVED:
-        return forget_removed(db, t, err);
     default:
         return true;
     }
@@ -125,6 +135,10 @@ static bool act(struct triage *t, struct error *err)
         return triage_suspension(t, err);
     case EVENT_UNINSTALLED:
     case EVENT_REPOSITORIES_REMOVED:
+        for (size_t i = 0; i < event->removed_count; i++) {
+            if (!triage_removal(t, &event->removed[i], err))
+                return false;
+        }
         if (!task_finish(t->task, apply_event, t, err))
             return false;
         upkeep_sweep_cache(t->task->worker);

@@ -195,6 +195,47 @@ def test_renames_transfers_and_removals(service, github, glovebox):
     assert service.states() == ["skipped"]
 
 
+def test_a_removal_that_comes_after_the_repository_is_back_deletes_nothing(service, github):
+    back, gone = host(github, SKIP_ALL), host(github, SKIP_ALL, name="acme/gadgets")
+    service.settle(propose(back).event("opened"), propose(gone).event("opened"))
+    late, deletion = back.uninstall(), gone.uninstall()
+    back.installed = True
+
+    # A new repository with the name of one that is gone is not that one.
+    gone.name = "acme/deleted"
+    host(github, SKIP_ALL, name="acme/gadgets")
+    github.faults.add("apps/create-installation-access-token", "502", times=8)
+    service.settle(late, deletion)
+    assert [run["repository"] for run in service.runs()] == ["acme/widgets"]
+
+
+def test_a_run_follows_a_transfer_but_not_to_an_account_that_is_not_served(glovebox, github):
+    def transfer_while_publishing(owner):
+        pull = propose(host(github, SKIP_ALL, name=f"acme/for-{owner}"))
+        github.faults.before("checks/update", lambda: pull.repo.rename(f"{owner}/widgets"))
+        running.settle(pull.event("opened"))
+        return running.states(pull), conclusions(pull)
+
+    with Service(glovebox, github, GITHUB_ALLOWED_ACCOUNTS="acme,friend") as running:
+        assert transfer_while_publishing("friend") == (["skipped"], ["skipped"])
+        assert transfer_while_publishing("stranger") == (["failed"], [None])
+
+
+def test_the_removal_that_a_transfer_brings_spares_a_run_under_way(glovebox, github):
+    repo = host(github, SKIP_ALL)
+    pull = propose(repo)
+    with Service(glovebox, github, WORKER_SETTLE_SECONDS=3600) as running:
+        running.settle(pull.event("opened"))
+        running.send(pull.push({"notes.txt": "more"}))
+        removal = repo.uninstall()
+        repo.installed = True
+        repo.rename("other/widgets")
+        running.send(removal)
+        assert running.states() == ["queued"]
+        running.settle(repo.installation.change("unsuspend"))  # This ends the wait.
+    assert conclusions(pull) == ["skipped", "skipped"]
+
+
 def test_a_suspension_holds_a_run_until_it_is_lifted(glovebox, github):
     pull = propose(host(github, SKIP_ALL))
     with Service(glovebox, github, WORKER_SETTLE_SECONDS=3600) as running:

@@ -23,7 +23,8 @@ static const char payload[] =
     "  [{\"number\": 1, \"base\": {\"repo\": {\"id\": 99}}},"
     "   {\"number\": 5, \"base\": {\"repo\": {\"id\": 8}}}]},"
     " \"merge_group\": {\"head_sha\": \"" SHA_A "\", \"base_sha\": \"" SHA_B "\"},"
-    " \"repositories_removed\": [{\"id\": 8}, {\"id\": 9}]}";
+    " \"repositories_removed\": [{\"id\": 8, \"full_name\": \"acme/a\"},"
+    "  {\"id\": 9, \"full_name\": \"acme/b\"}]}";
 
 /* Sets `key` of the object at `path`, unless `path` is NULL. Steals `value`. */
 static bool parse_with(const char *name, const char *action, const char *path, const char *key,
@@ -75,7 +76,8 @@ TEST(reads_each_kind)
     assert_ok(parse("merge_group", "checks_requested", &event, &err));
     assert_string_equal(event.base, SHA_B);
     assert_ok(parse("installation_repositories", "removed", &event, &err));
-    assert_true(event.removed_count == 2 && event.removed_ids[1] == 9);
+    assert_true(event.removed_count == 2 && event.removed[1].id == 9);
+    assert_string_equal(event.removed[1].name, "acme/b");
 }
 
 TEST(ignores_bots_edits_issues_and_the_unknown)

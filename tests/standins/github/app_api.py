@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlencode
 
 from . import keys, views
 from .access import Refusal, found, grants, invalid
-from .routing import handles, page
+from .routing import find_repository, handles, page
 
 
 @handles("apps/get-authenticated", "jwt")
@@ -34,6 +34,17 @@ def get_installation(request, installation_id):
         i for i in request.github.installations if str(i.id) == installation_id and not i.deleted
     ]
     return 200, views.installation(found(live)[0])
+
+
+@handles("apps/get-repo-installation", "jwt")
+def get_repo_installation(request, owner, repo):
+    github, name = request.github, f"{owner}/{repo}"
+    known = find_repository(github, name)
+    if name.lower() != known.name.lower():
+        moved = f"{github.api_url}/repositories/{known.id}/installation"
+        raise Refusal(301, "Moved Permanently", {"Location": moved})
+    found(known.installed and not known.installation.deleted)
+    return 200, views.installation(known.installation)
 
 
 @handles("apps/create-installation-access-token", "jwt")
