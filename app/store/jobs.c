@@ -79,7 +79,8 @@ static bool claim_row(struct db *db, void *context, struct error *err)
                     "  AND j.ready_ms <= {now} AND j.id <= (SELECT k.id FROM jobs k"
                     "   WHERE k.lane >= j.lane ORDER BY k.lane, k.id LIMIT 1)"
                     "  ORDER BY j.priority, j.turn, j.id LIMIT 1 {skip_locked})"
-                    " RETURNING id, attempts, delivery, redelivered, run_id, event, payload",
+                    " RETURNING id, attempts, delivery, redelivered, run_id, event, payload,"
+                    "  {now} - created_ms",
                     claim->args, claim->rows, err);
 }
 
@@ -100,6 +101,7 @@ bool jobs_claim(struct db *db, enum job_queue queue, int64_t lease_ms, struct jo
     out->redelivered = db_column_int(rows, 3);
     out->run_id = copy_column(rows, 4);
     out->event = copy_column(rows, 5);
+    out->age_ms = db_column_int(rows, 7);
     struct span payload = db_column_span(rows, 6);
     out->payload = BUF_INIT(payload.len);
     buf_add(&out->payload, payload);

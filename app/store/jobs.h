@@ -37,6 +37,7 @@ struct job {
     int64_t id; /* 0 for no job */
     char lease[JOB_LEASE_SIZE];
     int64_t attempts; /* this one included */
+    int64_t age_ms;   /* when it was claimed */
     char *delivery;
     bool redelivered;
     char *run_id; /* or NULL */

@@ -299,10 +299,13 @@ static bool save_error(struct db *db, void *context, struct error *err)
 }
 
 /* The first lasting failure is shown on GitHub, by attempts of its own. If
- * those fail too, only the record is left. */
+ * those fail too, only the record is left. But a check that stays in progress
+ * blocks a merge, so an outage is waited out. */
 static bool give_up(struct attempt *a, const struct error *cause, struct error *err)
 {
     struct run *run = &a->run;
+    if (run->error && has_check(run) && task_outlast(a->task, cause))
+        return true;
     if (run->error) {
         log_error("cannot show the failure on GitHub: %s", cause->message);
         return finish(a, RUN_FAILED, err);

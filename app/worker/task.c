@@ -7,6 +7,7 @@
 
 #define FIRST_BACK_OFF_MS SECOND_MS
 #define LONGEST_BACK_OFF_MS (15 * MINUTE_MS)
+#define LONGEST_OUTAGE_MS (72 * HOUR_MS)
 
 bool task_refresh(struct task *task, bool renew_lease, struct error *err)
 {
@@ -129,5 +130,17 @@ bool task_retry(struct task *task, const struct error *cause)
     int64_t delay_ms = asked_ms > 0 ? asked_ms : back_off_ms(task->job.attempts);
     log_warn("trying again in %" PRId64 " s: %s", delay_ms / SECOND_MS, cause->message);
     postpone(task, delay_ms, asked_ms == 0);
+    return true;
+}
+
+/* Attempts are no longer counted, so the job's age sets the pace. */
+bool task_outlast(struct task *task, const struct error *cause)
+{
+    int64_t age_ms = task->job.age_ms;
+    if (cause->kind != ERR_UNAVAILABLE || age_ms >= LONGEST_OUTAGE_MS)
+        return false;
+    int64_t delay_ms = MIN_OF(MAX_OF(age_ms / 4, FIRST_BACK_OFF_MS), LONGEST_BACK_OFF_MS);
+    log_warn("waiting out an outage, for %" PRId64 " s: %s", delay_ms / SECOND_MS, cause->message);
+    postpone(task, delay_ms, false);
     return true;
 }

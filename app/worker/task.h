@@ -52,3 +52,6 @@ MUST_USE bool task_may_try(const struct task *task, struct error *err);
 /* Leaves the job for another attempt. False if that is of no use, in which case
  * the caller must see to the job's end. */
 bool task_retry(struct task *task, const struct error *cause);
+
+/* The same for a job with no attempts left, for as long as an outage may last. */
+bool task_outlast(struct task *task, const struct error *cause);

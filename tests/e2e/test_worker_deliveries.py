@@ -163,6 +163,26 @@ def test_attempts_are_bounded_but_rate_limits_cost_none(glovebox, github):
         assert conclusions(limited) == ["skipped", "failure"]
 
 
+def test_a_check_is_concluded_after_an_outage_that_outlasts_the_attempts(glovebox, github):
+    repo = host(github, SKIP_ALL)
+    pull, hopeless = propose(repo), propose(repo)
+    with Service(glovebox, github, WORKER_ATTEMPTS=1) as running:
+        github.faults.add("checks/update", "502", times=1000)
+        running.send(pull.event("opened"), hopeless.event("opened"))
+        wait_for(lambda: running.log.count("waiting out an outage") >= 4, "attempts to run out", 90)
+        assert conclusions(pull) == conclusions(hopeless) == [None]
+
+        running.stop()
+        with sqlite3.connect(glovebox.data_dir / "work.db") as db:
+            db.execute("UPDATE jobs SET created_ms = 0 WHERE lane LIKE ?", [f"%:{hopeless.number}"])
+        db.close()
+        running.start()
+        wait_for(lambda: running.states(hopeless) == ["failed"], "the old job to be given up")
+        github.faults.calm()
+        running.settle()
+    assert (conclusions(pull), conclusions(hopeless)) == (["failure"], [None])
+
+
 def test_renames_transfers_and_removals(service, github, glovebox):
     repo, sibling = host(github, SKIP_ALL), host(github, SKIP_ALL, name="acme/gadgets")
     pull = propose(repo)
