@@ -37,10 +37,20 @@ static bool next_turn(struct db *db, const struct job_spec *spec, int64_t *out, 
     return true;
 }
 
+/* PostgreSQL can commit ids out of order. A job would then turn up ahead of one
+ * of its lane that is already running, and run beside it. Lanes share a few
+ * locks, because a transaction can hold only so many. */
+static bool lock_lane(struct db *db, const char *lane, struct error *err)
+{
+    return !db_is_postgres(db) ||
+           db_exec(db, "SELECT pg_advisory_xact_lock(hashtext('glovebox lane'), hashtext($1) & 63)",
+                   DB_ARGS(db_str(lane)), err);
+}
+
 bool jobs_add(struct db *db, const struct job_spec *spec, struct error *err)
 {
     int64_t turn = 0;
-    return next_turn(db, spec, &turn, err) &&
+    return lock_lane(db, spec->lane, err) && next_turn(db, spec, &turn, err) &&
            db_exec(db,
                    "INSERT INTO jobs (queue, priority, turn, lane, installation_id, repository_id,"
                    " delivery, redelivered, run_id, event, payload, created_ms, ready_ms)"

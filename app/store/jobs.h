@@ -49,6 +49,7 @@ struct job {
 #define AUTO_JOB __attribute__((cleanup(job_release))) struct job
 void job_release(struct job *job);
 
+/* Call it in a transaction. */
 MUST_USE bool jobs_add(struct db *db, const struct job_spec *spec, struct error *err);
 
 /* Takes the next job that is ready, or whose lease has run out, if there is one. */

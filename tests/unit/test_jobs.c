@@ -182,6 +182,53 @@ TEST(racing_workers_share_no_job_and_no_lane)
     assert_int_equal(number_from("SELECT COUNT(*) FROM jobs"), 0);
 }
 
+struct overtaker {
+    struct db *db;
+    pthread_t thread;
+    struct job claimed;
+    bool worked;
+};
+
+static const struct job_spec in_one_lane = {.lane = "x", .delivery = ""};
+
+static bool add_in_one_lane(struct db *own, __attribute__((unused)) void *context,
+                            struct error *error)
+{
+    return jobs_add(own, &in_one_lane, error);
+}
+
+static void *overtake(void *context)
+{
+    struct overtaker *o = context;
+    struct error error = {0};
+    o->worked = db_transaction(o->db, add_in_one_lane, NULL, &error) &&
+                jobs_claim(o->db, JOB_QUICK, LONG_MS, &o->claimed, &error);
+    return NULL;
+}
+
+static bool add_and_dawdle(struct db *own, void *context, struct error *error)
+{
+    struct overtaker *o = context;
+    bool started =
+        jobs_add(own, &in_one_lane, error) && thread_start(overtake, o, &o->thread, error);
+    deadline_sleep(deadline_in(300));
+    return started;
+}
+
+TEST(a_job_that_commits_late_does_not_run_beside_its_lanes_next)
+{
+    AUTO(db) second = NULL;
+    if (db_is_postgres(db))
+        assert_ok(db_open(db_settings, &work_schema, DB_WRITE, &second, &err));
+    struct overtaker o = {.db = second ? second : db};
+    assert_ok(db_transaction(db, add_and_dawdle, &o, &err));
+    pthread_join(o.thread, NULL);
+    assert_true(o.worked && o.claimed.id);
+    job_release(&o.claimed);
+    expect_served(99, "");
+    assert_int_equal(number_from("SELECT COUNT(*) FROM jobs"), 2);
+}
+
 static struct run add_run(int64_t installation_id, int64_t repository_id, enum run_state state)
 {
     struct run run = {
@@ -279,6 +326,7 @@ int main(void)
         DB_TEST(a_stopped_job_needs_no_review_slot_and_no_wait),
         DB_TEST(a_suspension_parks_the_runs_of_one_installation),
         DB_TEST(racing_workers_share_no_job_and_no_lane),
+        DB_TEST(a_job_that_commits_late_does_not_run_beside_its_lanes_next),
         DB_TEST(runs_are_found_listed_and_counted),
         DB_TEST(old_records_go_and_live_ones_stay),
         DB_TEST(a_transferred_repository_keeps_what_is_its_new_owners),
