@@ -177,6 +177,17 @@ static bool check_url(const char *url, struct error *err)
     return true;
 }
 
+/* Any other would fail only later, on the first report with an emoji in it.
+ * SQL_ASCII keeps bytes as they are. */
+static bool check_encoding(const struct connection *c, struct error *err)
+{
+    struct span encoding = span_of(PQparameterStatus(c->handle, "server_encoding"));
+    if (span_is(encoding, "UTF8") || span_is(encoding, "SQL_ASCII"))
+        return true;
+    return error_set(err, ERR_INVALID, "the database is in %.*s: create it with ENCODING 'UTF8'",
+                     SPAN_ARG(encoding));
+}
+
 static bool postgres_open(const struct settings *settings, const char *name, enum db_mode mode,
                           void **connection, struct error *err)
 {
@@ -184,7 +195,7 @@ static bool postgres_open(const struct settings *settings, const char *name, enu
     AUTO(connection) c = xcalloc(1, sizeof *c);
     c->url = xstrdup(settings_get(settings, "DATABASE_URL", ""));
     c->mode = mode;
-    if (!check_url(c->url, err) || !connect_to_server(c, err))
+    if (!check_url(c->url, err) || !connect_to_server(c, err) || !check_encoding(c, err))
         return false;
     *connection = TAKE(c);
     return true;

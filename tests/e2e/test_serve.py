@@ -171,6 +171,12 @@ def test_a_wrong_setting_is_named_in_one_line(glovebox, app, tmp_path):
     assert "--role must be" in refusal(glovebox, "--role", "both")
 
 
+def test_a_database_that_cannot_hold_all_text_is_refused(glovebox, postgres):
+    create = "CREATE DATABASE western ENCODING 'LATIN1' TEMPLATE template0"
+    postgres.query(postgres.url("postgres"), create)
+    assert "LATIN1" in refusal(glovebox, "--role", "web", DATABASE_URL=postgres.url("western"))
+
+
 def test_a_newer_database_is_refused_untouched(glovebox):
     path = glovebox.data_dir / "inbox.db"
     with closing(sqlite3.connect(path)) as newer:
