@@ -19,8 +19,14 @@
 
 static const char *log_role;
 static enum log_level log_least = LOG_LEVEL_WARN;
-static _Thread_local char log_delivery[ID_SIZE];
-static _Thread_local char log_run[ID_SIZE];
+
+struct ids {
+    char delivery[ID_SIZE];
+    char run[ID_SIZE];
+};
+
+static struct ids process_ids;
+static _Thread_local struct ids thread_ids;
 
 static pthread_mutex_t secrets_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *secrets[SECRETS_LASTING + SECRETS_RECENT];
@@ -32,10 +38,20 @@ void log_init(const char *role, enum log_level least)
     log_least = least;
 }
 
+static void set_ids(struct ids *ids, const char *delivery, const char *run)
+{
+    snprintf(ids->delivery, sizeof ids->delivery, "%s", delivery == NULL ? "" : delivery);
+    snprintf(ids->run, sizeof ids->run, "%s", run == NULL ? "" : run);
+}
+
 void log_set_ids(const char *delivery, const char *run)
 {
-    snprintf(log_delivery, sizeof log_delivery, "%s", delivery == NULL ? "" : delivery);
-    snprintf(log_run, sizeof log_run, "%s", run == NULL ? "" : run);
+    set_ids(&thread_ids, delivery, run);
+}
+
+void log_set_process_ids(const char *delivery, const char *run)
+{
+    set_ids(&process_ids, delivery, run);
 }
 
 void log_hide(const char *secret)
@@ -93,8 +109,10 @@ static void add_event(struct buf *line, enum log_level level, struct span messag
     strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &utc));
     buf_addf(line, "time=%s.%03dZ level=%s role=%s", stamp, (int)(now_ms % SECOND_MS),
              level_names[level], log_role);
-    add_field(line, "delivery", span_of(log_delivery));
-    add_field(line, "run", span_of(log_run));
+    const struct ids *ids =
+        thread_ids.delivery[0] || thread_ids.run[0] ? &thread_ids : &process_ids;
+    add_field(line, "delivery", span_of(ids->delivery));
+    add_field(line, "run", span_of(ids->run));
     add_field(line, "msg", message);
 }
 

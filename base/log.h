@@ -13,6 +13,10 @@ void log_init(const char *role, enum log_level least);
 /* The ids that this thread's lines carry from now on. NULL clears one. */
 void log_set_ids(const char *delivery, const char *run);
 
+/* The ids for lines that have none of their own, in a process that serves one run.
+ * Call before any thread starts. */
+void log_set_process_ids(const char *delivery, const char *run);
+
 /* Has a secret replaced wherever it turns up in a line. A backstop, not a
  * licence: only the first 32 and the 64 most recent are remembered. */
 void log_hide(const char *secret);

@@ -12,6 +12,7 @@
 #include "app/review/record.h"
 #include "app/review/report.h"
 #include "app/review/stages.h"
+#include "app/serve/role.h"
 #include "base/log.h"
 #include "base/thread.h"
 
@@ -132,8 +133,9 @@ static int run(const struct settings *inherited, int argc, char **argv)
     AUTO(settings) settings = settings_import(json_at(opening, "settings"));
     const json_t *request = json_at(opening, "request");
     if (json_str_at(request, "run_id") != NULL) {
-        log_init("review", LOG_LEVEL_INFO);
-        log_set_ids(json_str_at(request, "delivery"), json_str_at(request, "run_id"));
+        if (!role_start_logging("review", settings, &err))
+            return command_fail(EXIT_USAGE, "%s", err.message);
+        log_set_process_ids(json_str_at(request, "delivery"), json_str_at(request, "run_id"));
     }
 
     AUTO_JSON message = json_object();

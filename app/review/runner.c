@@ -19,8 +19,8 @@
 
 /* All that a review may know. The App's key and the webhook secret are not here. */
 static const char *const review_settings[] = {
-    "SANDBOX_",  "GATEWAY_",       "LLM_",  "BUDGET_",  "REVIEW_", "DATA_DIR",
-    "IMAGE_DIR", "DEFAULT_CONFIG", "PROXY", "NO_PROXY", "CA_FILE", NULL,
+    "SANDBOX_",       "GATEWAY_", "LLM_",     "BUDGET_", "REVIEW_", "DATA_DIR", "IMAGE_DIR",
+    "DEFAULT_CONFIG", "PROXY",    "NO_PROXY", "CA_FILE", "LOG_",    NULL,
 };
 
 struct runner {

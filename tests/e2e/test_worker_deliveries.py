@@ -73,6 +73,15 @@ def test_a_review_gets_one_narrow_token_and_our_own_url(service, github):
     assert any(opened.guid in line and run["id"] in line for line in service.log.splitlines())
 
 
+def test_a_review_logs_at_the_services_level_and_with_its_ids(glovebox, github):
+    opened = propose(host(github, SKIP_ALL)).event("opened")
+    github.faults.add("repos/get-content", "502")
+    with Service(glovebox, github, LOG_LEVEL="debug") as running:
+        running.settle(opened)
+        (run,) = running.runs()
+    assert f"level=debug role=review delivery={opened.guid} run={run['id']} " in running.log
+
+
 def test_a_failure_shows_on_the_check_and_only_a_redelivery_retries_it(service, github):
     repo = host(github, MISTAKEN)
     pull = propose(repo)

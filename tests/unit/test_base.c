@@ -227,6 +227,12 @@ TEST(each_task_runs_once)
     assert_int_equal(sum, 5050);
 }
 
+static void *log_a_line(void *context)
+{
+    log_info("elsewhere");
+    return context;
+}
+
 TEST(a_log_line_cannot_be_forged_and_hides_secrets)
 {
     struct error err = {0};
@@ -237,7 +243,11 @@ TEST(a_log_line_cannot_be_forged_and_hides_secrets)
     dup2(to, STDERR_FILENO);
     fd_close(&to);
     log_init("test", LOG_LEVEL_INFO);
+    log_set_process_ids("d-0", "r-0");
     log_set_ids("d-1", "r 1");
+    pthread_t thread;
+    assert_ok(thread_start(log_a_line, NULL, &thread, &err));
+    pthread_join(thread, NULL);
     log_hide("the-model-key");
     for (int i = 0; i < 200; i++)
         log_hide("an-expired-token");
@@ -247,7 +257,9 @@ TEST(a_log_line_cannot_be_forged_and_hides_secrets)
 
     AUTO_BUF line = BUF_INIT(KIB);
     assert_ok(io_read_all(from, DEADLINE_NEVER, &line, &err));
-    assert_string_equal(strchr(buf_str(&line), ' '),
+    const char *first = strstr(buf_str(&line), " delivery=d-0 run=r-0 msg=elsewhere\n");
+    assert_non_null(first);
+    assert_string_equal(strchr(strchr(first, '\n'), ' '),
                         " level=info role=test delivery=d-1 run=\"r 1\" msg=\"x\\\" level=error "
                         "*********** *************\"\n");
 }
