@@ -120,7 +120,10 @@ static bool make_report(struct attempt *a, struct error *err)
     AUTO_JSON report = NULL;
     if (!supervise_review(a->task, run, &report, err))
         return is_stopped(a);
-    if (json_is_at(report, "status", "failed") && json_true_at(report, "transient"))
+
+    /* The last attempt's report is kept, since it shows how far the review came. */
+    if (json_is_at(report, "status", "failed") && json_true_at(report, "transient") &&
+        a->task->job.attempts < a->task->worker->options.attempts)
         return error_set(err, ERR_UNAVAILABLE, "%s", error_of(report));
     run->report = TAKE(report);
     return store_report(a, err);

@@ -172,6 +172,16 @@ def test_attempts_are_bounded_but_rate_limits_cost_none(glovebox, github):
         assert conclusions(limited) == ["skipped", "failure"]
 
 
+def test_the_last_attempt_at_a_review_leaves_its_record(glovebox, github):
+    pull = propose(host(github, SKIP_ALL))
+    github.faults.add("repos/get-content", "502", times=100)
+    with Service(glovebox, github, WORKER_ATTEMPTS=2) as running:
+        running.settle(pull.event("opened"))
+        (run,) = running.runs()
+    assert running.log.count("starting review") == 2 and conclusions(pull) == ["failure"]
+    assert "502" in run["error"] and run["report"]["error"] == run["error"]
+
+
 def test_a_check_is_concluded_after_an_outage_that_outlasts_the_attempts(glovebox, github):
     repo = host(github, SKIP_ALL)
     pull, hopeless = propose(repo), propose(repo)
