@@ -1,4 +1,5 @@
 /* cmd_runs.c: `glovebox runs`. It only reads, so it is safe beside the service. */
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "app/cli/command.h"
@@ -47,6 +48,8 @@ static int parse(int argc, char **argv, struct query *query)
     }
     if (argc - optind > 1)
         return command_fail(EXIT_USAGE, "unexpected argument %s", argv[optind + 1]);
+    for (char *c = argv[optind]; c != NULL && *c != '\0'; c++)
+        *c = (char)tolower((unsigned char)*c);
     query->id = argv[optind];
     if (query->id == NULL && query->format == FORMAT_HTML)
         return command_fail(EXIT_USAGE, "--html needs the id of a run");

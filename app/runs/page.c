@@ -54,7 +54,7 @@ static void print_top(FILE *to, const json_t *summary)
     fputs("</dl>\n", to);
     html_block(to, "Error", json_span_at(summary, "error"));
     html_block(to, "Answer", json_span_at(summary, "report.answer"));
-    html_block(to, "To repeat it (for a private repository, give the path of a clone)",
+    html_block(to, "To repeat it (for a private repository, set GLOVEBOX_GIT_TOKEN)",
                json_span_at(summary, "repeat"));
 }
 
@@ -111,6 +111,7 @@ static void print_finding(FILE *to, const json_t *finding)
     html_block(to, "On base", json_span_at(finding, "reproducer_base.output"));
     html_block(to, json_true_at(finding, "fix_verified") ? "Verified fix" : "Unverified suggestion",
                json_span_at(finding, "suggestion"));
+    html_block(to, "Suggestion withheld", json_span_at(finding, "suggestion_withheld"));
     fputs("</details>\n", to);
 }
 
@@ -131,6 +132,21 @@ static void print_egress(FILE *to, const json_t *egress)
             json_true_at(egress, "on_base_too") ? "on base too" : "");
 }
 
+/* One by one, since a script is unreadable as a JSON string. */
+static void print_arguments(FILE *to, json_t *arguments)
+{
+    const char *name;
+    json_t *value;
+    fputs("<dl class=arguments>\n", to);
+    json_object_foreach (arguments, name, value) {
+        AUTO_BUF text = BUF_INIT(16 * MIB);
+        summary_add_value(&text, value);
+        if (text.len > 0)
+            print_fact(to, name, buf_span(&text));
+    }
+    fputs("</dl>\n", to);
+}
+
 static void print_step(FILE *to, const json_t *step)
 {
     AUTO_BUF arguments = BUF_INIT(16 * MIB);
@@ -139,7 +155,9 @@ static void print_step(FILE *to, const json_t *step)
     html_element(to, "b", "", json_span_at(step, "tool"));
     bool cut = print_headline(to, " class=dim", buf_span(&arguments));
     fputs("</summary>\n", to);
-    if (cut)
+    if (json_is_object(json_at(step, "arguments")))
+        print_arguments(to, json_at(step, "arguments"));
+    else if (cut)
         html_block(to, "Arguments", buf_span(&arguments));
     html_block(to, "Result", json_span_at(step, "result"));
     fputs("</details>\n", to);
@@ -157,6 +175,9 @@ static void print_agent(FILE *to, const json_t *agent)
     html_block(to, "Error", json_span_at(agent, "error"));
     for (size_t i = 0; i < json_array_size(steps); i++)
         print_step(to, json_array_get(steps, i));
+    if (json_int_at(agent, "steps_left_out", 0) > 0)
+        fprintf(to, "<p class=dim>Steps that were not kept: %s</p>\n",
+                label_number(json_int_at(agent, "steps_left_out", 0)).text);
 }
 
 static void print_section(FILE *to, const char *heading, const json_t *items,
@@ -262,6 +283,7 @@ void summary_print_page(const json_t *summary, FILE *to)
     print_top(to, summary);
     print_section(to, "Notes", json_at(report, "notes"), print_note);
     print_section(to, "Checks", json_at(report, "checks"), print_check);
+    html_element(to, "p", "", json_span_at(report, "new_tests.summary"));
     print_section(to, "Findings", json_at(report, "findings"), print_finding);
     print_section(to, "Dropped findings", json_at(report, "dropped"), print_dropped);
     print_section(to, "Refused connections", json_at(report, "refused_egress"), print_egress);

@@ -110,6 +110,9 @@ static void print_agent(FILE *to, const json_t *agent, const json_t *report)
         fputc('\n', to);
         print_quoted(to, json_span_at(step, "result"));
     }
+    if (json_int_at(agent, "steps_left_out", 0) > 0)
+        fprintf(to, "    Steps that were not kept: %s\n",
+                label_number(json_int_at(agent, "steps_left_out", 0)).text);
 }
 
 static void print_dropped(FILE *to, const json_t *dropped, const json_t *report)

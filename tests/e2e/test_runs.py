@@ -70,6 +70,7 @@ REPORT = {
             "fix_verified": True,
         }
     ],
+    "new_tests": {"summary": "The new tests fail on base."},
     "dropped": [
         {
             "agent": "security",
@@ -86,7 +87,11 @@ REPORT = {
             "status": "completed",
             "input_tokens": 48210,
             "output_tokens": 1302,
-            "steps": [{"tool": "search", "arguments": '{"pattern":"mills"}', "result": "2 hits"}],
+            "steps": [
+                {"tool": "search", "arguments": {"pattern": "mills"}, "result": "2 hits"},
+                {"tool": "run", "arguments": {"command": 'make\n./total "10.495"'}, "result": "0"},
+            ],
+            "steps_left_out": 7,
         }
     ],
     "vms": [
@@ -185,7 +190,7 @@ def test_the_list_and_each_form_of_a_run(glovebox, record):
         "failed"
     ]
 
-    run = json.loads(runs(glovebox, "5f3", "--json"))
+    run = json.loads(runs(glovebox, "5F3", "--json"))
     repeat = f"glovebox review --repo {REQUEST['source']['url']} --base {BASE} --head {HEAD}"
     assert run["report"] == REPORT and shlex.split(run["repeat"]) == repeat.split()
     for shown in (runs(glovebox, RUN), Page(runs(glovebox, RUN, "--html")).text):
@@ -193,8 +198,10 @@ def test_the_list_and_each_form_of_a_run(glovebox, record):
             *("agent:correctness", "npm ci", "added 212 packages", "exit 1, 11.0 s", "2 hits"),
             *("refuted", "Its reproducer passes on head.", "48,210 in (30,000 cached)"),
             *("Half a cent is lost", "collector.invalid", "vendor/kit", run["repeat"]),
+            *("Steps that were not kept: 7", "The new tests fail on base."),
         ]:
             assert expected in shown
+    assert 'make\n./total "10.495"' in shown
     for form in ([], ["--html"]):
         assert "the payload is not JSON" in runs(glovebox, "5f0", *form)
 
