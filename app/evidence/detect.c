@@ -116,11 +116,14 @@ static bool is_side_folder(const char *path)
 }
 
 /* A workspace's members and a build's subfolders belong to the project above them. */
-static bool is_claimed(const struct detection *found, const char *path,
+static bool is_claimed(const struct tree *tree, const struct detection *found, const char *path,
                        const struct ecosystem *kind)
 {
     for (size_t i = 0; i < found->count; i++) {
         const struct project *project = &found->projects[i];
+        /* Go's "./..." stops at the next module. */
+        if (kind->detect == detect_go && !tree_has(tree, project->folder, "go.work"))
+            continue;
         if (project->check_count > 0 && span_starts(span_of(path), project->folder) &&
             (kind->fallback || strcmp(project->ecosystem, kind->name) == 0))
             return true;
@@ -137,7 +140,7 @@ static void detect_subfolders(const struct tree *tree, struct detection *found)
         for (size_t i = 0; i < tree->files->len && found->passed_over.len < MAX_FOLDERS; i++) {
             const char *path = tree->files->items[i];
             const struct ecosystem *kind = depth_of(path) == depth ? ecosystem_of(path) : NULL;
-            if (kind == NULL || is_side_folder(path) || is_claimed(found, path, kind) ||
+            if (kind == NULL || is_side_folder(path) || is_claimed(tree, found, path, kind) ||
                 (root_suffices && path_is_test(path)))
                 continue;
             AUTO_FREE char *folder = xstrndup(path, (size_t)(path_name(path) - path));

@@ -27,20 +27,27 @@ bool detect_go(const struct tree *tree, struct project *project)
     AUTO_FREE char *text = tree_text(tree, project->folder, manifest);
     struct span rest = span_of(text);
     for (struct span line; span_take_line(&rest, &line);) {
-        if (span_skip(&line, "go "))
-            pin_at_least(project, "go", line, manifest);
+        struct span version;
+        if (span_skip(&line, "go ") && span_take_field(&line, '/', &version))
+            pin_at_least(project, "go", version, manifest);
     }
     return true;
 }
 
 bool detect_rust(const struct tree *tree, struct project *project)
 {
+    AUTO_FREE char *manifest = tree_text(tree, project->folder, "Cargo.toml");
+    /* Members that are left out on purpose are mostly for other targets. */
+    struct span members = {0};
+    bool chosen = toml_key(span_of(manifest), "workspace", "default-members", &members);
+    const char *scope = chosen ? "" : " --workspace";
+
     strlist_add_all(&project->tools, "cargo", "rustc", NULL);
     project->setup = xstrdup("cargo fetch");
-    project->build = xstrdup("cargo test --offline --workspace --no-run");
-    project_add_check(project, "test", "cargo test --offline --workspace --no-fail-fast");
+    project->build = xasprintf("cargo test --offline%s --no-run", scope);
+    AUTO_FREE char *test = xasprintf("cargo test --offline%s --no-fail-fast", scope);
+    project_add_check(project, "test", test);
 
-    AUTO_FREE char *manifest = tree_text(tree, project->folder, "Cargo.toml");
     AUTO_FREE char *toolchain = tree_text(tree, project->folder, "rust-toolchain.toml");
     struct span version = {0};
     if (toml_key(span_of(manifest), "package", "rust-version", &version) ||

@@ -167,6 +167,14 @@ TEST(a_workspace_is_one_project)
     assert_plan_has(FILES("pom.xml", "", "core/pom.xml", ""), "test: mvn --batch-mode --offline");
 }
 
+TEST(what_a_compiled_project_leaves_out)
+{
+    assert_plan_has(FILES("go.mod", "go 1.30 // why\n", "tool/go.mod", ""),
+                    "pin: go >=1.30 in go.mod\npassed over: tool/\n");
+    assert_plan_has(FILES("Cargo.toml", "[workspace]\ndefault-members = [\"a\"]\n"),
+                    "test: cargo test --offline --no-fail-fast\n");
+}
+
 TEST(subfolders)
 {
     assert_plan(FILES("my app/package.json", NPM_TEST, "server/go.mod", "", "server/sub/Makefile",
@@ -246,6 +254,7 @@ int main(void)
         cmocka_unit_test(python),
         cmocka_unit_test(node),
         cmocka_unit_test(a_workspace_is_one_project),
+        cmocka_unit_test(what_a_compiled_project_leaves_out),
         cmocka_unit_test(subfolders),
         cmocka_unit_test(each_step_is_detected_only_where_the_config_is_silent),
         cmocka_unit_test(a_missing_tool_stops_only_its_own_project),
