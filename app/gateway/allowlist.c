@@ -169,6 +169,16 @@ static bool authorize(struct allowlist *allowlist, const char *url, const char *
                      closed->setting);
 }
 
+/* The operator's own prefixes may lead to any kind of server. */
+static bool is_in_registry(const struct gateway_config *config, const char *url)
+{
+    for (size_t i = 0; i < config->allowed.len; i++) {
+        if (url_path_is_under(url, config->allowed.items[i]))
+            return false;
+    }
+    return true;
+}
+
 static bool is_plain_query(const char *query)
 {
     for (; *query != '\0'; query++) {
@@ -192,7 +202,8 @@ bool allowlist_judge(struct allowlist *allowlist, const char *origin, const char
     if (!authorize(allowlist, url, &authorization, refusal))
         return false;
     const char *pypi = allowlist->upstreams[ECO_PYPI];
-    bool package_file = url_path_is_package_file(buf_span(&path));
+    bool package_file =
+        url_path_is_package_file(buf_span(&path), is_in_registry(allowlist->config, url));
     *out =
         (struct grant){.authorization = authorization,
                        .package_file = package_file && target[path_len] == '\0',

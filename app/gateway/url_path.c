@@ -73,20 +73,37 @@ static bool ends_with_version(struct span path)
     return false;
 }
 
-bool url_path_is_package_file(struct span path)
+/* Such as apache-23.pom and pywin32-306-py3-none-any.whl. */
+static bool names_a_number(struct span path)
 {
-    static const char *const endings[] = {
-        ".tgz", ".tar.gz", ".tar.bz2",  ".tar.xz", ".tar.zst", ".zip",    ".whl",  ".metadata",
-        ".mod", ".crate",  "/download", ".jar",    ".pom",     ".module", ".sha1",
-    };
-    static const char *const moving[] = {"-SNAPSHOT", "/maven-metadata", "latest", "nightly"};
-    for (size_t i = 0; i < ARRAY_LEN(moving); i++) {
-        if (span_contains(path, moving[i]))
-            return false;
-    }
-    for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
-        if (span_ends(path, endings[i]))
-            return ends_with_version(path);
+    for (size_t i = path.len; i >= 2 && path.data[i - 1] != '/'; i--) {
+        if (path.data[i - 2] == '-' && isdigit((unsigned char)path.data[i - 1]))
+            return true;
     }
     return false;
+}
+
+static bool has_package_ending(struct span path)
+{
+    static const char *const endings[] = {
+        ".tgz", ".tar.gz",   ".tar.bz2", ".tar.xz", ".tar.zst",  ".zip",
+        ".whl", ".metadata", ".mod",     ".crate",  "/download", ".jar",
+        ".pom", ".module",   ".sha1",    ".war",    ".aar",      ".exe",
+    };
+    for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
+        if (span_ends(path, endings[i]))
+            return true;
+    }
+    return false;
+}
+
+bool url_path_is_package_file(struct span path, bool in_registry)
+{
+    if (!has_package_ending(path) || span_contains(path, "-SNAPSHOT") ||
+        span_contains(path, "/maven-metadata"))
+        return false;
+    if (in_registry)
+        return ends_with_version(path) || names_a_number(path);
+    return ends_with_version(path) && !span_contains(path, "latest") &&
+           !span_contains(path, "nightly");
 }

@@ -11,5 +11,6 @@ MUST_USE bool url_path_decode(struct span path, struct buf *out);
 bool url_path_is_under(const char *text, const char *prefix);
 
 /* True for the decoded path of a file that is published once and never changes:
- * an archive or its companion, with a version in its name or its folder's. */
-bool url_path_is_package_file(struct span path);
+ * an archive or its companion, with a version in its name or its folder's.
+ * Outside a registry, "latest" or a bare number may name a file that is replaced. */
+bool url_path_is_package_file(struct span path, bool in_registry);

@@ -176,12 +176,16 @@ def test_bad_frames_end_only_their_own_connection(registry, upstream):
 
 
 def test_package_files_are_cached_and_metadata_is_not(registry, upstream):
-    moving = ["/npm/a", "/npm/b-1.0-SNAPSHOT.jar", "/npm/1.0/latest.zip", "/npm/c-1.0.zip"]
+    fixed = [TARBALL, "/npm/use-latest/-/use-latest-1.2.1.tgz", "/npm/apache/23/apache-23.pom"]
+    fixed += ["/tools/tool-1.0.zip"]
+    moving = ["/npm/a", "/npm/b-1.0-SNAPSHOT.jar", "/npm/c-1.0.zip"]
+    moving += ["/tools/1.0/latest.zip", "/tools/linux-64.zip"]
     for review in [b"first", b"second"]:
-        upstream.pages = dict.fromkeys([TARBALL, *moving], review)
+        upstream.pages = dict.fromkeys(fixed + moving, review)
         upstream.pages["/npm/c-1.0.zip"] = Page(review, headers={"Cache-Control": "no-store"})
-        with registry() as gateway:
-            assert gateway.request(upstream.url + TARBALL, accept="text/x").body == b"first"
+        with registry(GATEWAY_ALLOW=f"{upstream.url}/tools") as gateway:
+            for path in fixed:
+                assert gateway.request(upstream.url + path, accept="text/x").body == b"first", path
             assert {gateway.request(upstream.url + path).body for path in moving} == {review}
     assert [r.headers["Accept"] for r in upstream.requests if r.path == TARBALL] == ["*/*"]
 

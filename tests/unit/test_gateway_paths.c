@@ -60,10 +60,22 @@ TEST(only_files_with_a_version_count_as_package_files)
         "/g/a/1.0-SNAPSHOT/a-1.0.jar",
         "/1.0/tools/all.zip",
     };
-    for (size_t i = 0; i < ARRAY_LEN(fixed); i++)
-        assert_true(url_path_is_package_file(span_of(fixed[i])));
-    for (size_t i = 0; i < ARRAY_LEN(moving); i++)
-        assert_false(url_path_is_package_file(span_of(moving[i])));
+    static const char *const fixed_in_a_registry[] = {
+        "/org/apache/apache/23/apache-23.pom",
+        "/org/json/json/20231013/json-20231013.jar.sha1",
+        "/p/pywin32-306-py3-none-any.whl",
+        "/latest-version/-/latest-version-5.1.0.tgz",
+        "/p/tf_nightly-2.16.0.dev1-py3-none-any.whl",
+    };
+    for (int in_registry = 0; in_registry <= 1; in_registry++) {
+        for (size_t i = 0; i < ARRAY_LEN(fixed); i++)
+            assert_true(url_path_is_package_file(span_of(fixed[i]), in_registry));
+        for (size_t i = 0; i < ARRAY_LEN(moving); i++)
+            assert_false(url_path_is_package_file(span_of(moving[i]), in_registry));
+        for (size_t i = 0; i < ARRAY_LEN(fixed_in_a_registry); i++)
+            assert_int_equal(url_path_is_package_file(span_of(fixed_in_a_registry[i]), in_registry),
+                             in_registry);
+    }
 }
 
 static void assert_names(enum ecosystem ecosystem, const char *text, const char *expected)
