@@ -201,9 +201,10 @@ def test_package_files_are_cached_and_metadata_is_not(registry, upstream):
         Page(b"2\r\nby\r\n", headers={"Content-Length": None, "Transfer-Encoding": "chunked"}),
         Page(b"by", status=206),
         Page(b"busy", status=503),
+        Page(b"<p>Sign in", headers={"Content-Type": "Text/HTML; charset=utf-8"}),
     ],
 )
-def test_a_download_that_may_be_incomplete_is_not_cached(registry, upstream, page):
+def test_what_may_not_be_the_whole_package_is_not_cached(registry, upstream, page):
     with registry() as gateway:
         upstream.pages[TARBALL] = page
         gateway.request(upstream.url + TARBALL)
