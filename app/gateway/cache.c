@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -20,7 +21,7 @@
 #define BLOCK_BYTES (4 * KIB)
 
 struct cache_entry {
-    const struct cache *cache;
+    struct cache *cache;
     char *path;
     int fd; /* -1 once it is given up */
     uint64_t size;
@@ -66,7 +67,7 @@ static bool create_unnamed(const char *folder, int *out, struct error *err)
     return *out >= 0 || error_errno(err, "cannot create a file in %s", folder);
 }
 
-struct cache_entry *cache_entry_new(const struct cache *cache, struct cache_key key)
+struct cache_entry *cache_entry_new(struct cache *cache, struct cache_key key)
 {
     struct error err = {0};
     int fd = -1;
@@ -81,18 +82,27 @@ struct cache_entry *cache_entry_new(const struct cache *cache, struct cache_key 
     return entry;
 }
 
+static void let_go(struct cache_entry *entry)
+{
+    fd_close(&entry->fd);
+    entry->cache->arriving_bytes -= entry->size;
+    entry->size = 0;
+}
+
 void cache_entry_add(struct cache_entry *entry, struct span bytes)
 {
     if (entry == NULL || entry->fd < 0)
         return;
     struct error err = {0};
     entry->size += bytes.len;
-    /* One download must not push all the others out. */
-    if (cost_of(entry->size) > entry->cache->limit_bytes / 2) {
-        fd_close(&entry->fd);
+    /* One download must not push all the others out, nor many that a guest leaves
+     * unfinished fill the disk. */
+    uint64_t arriving = atomic_fetch_add(&entry->cache->arriving_bytes, bytes.len) + bytes.len;
+    if (cost_of(arriving) > entry->cache->limit_bytes / 2) {
+        let_go(entry);
     } else if (!io_write_all(entry->fd, bytes, DEADLINE_NEVER, &err)) {
         log_warn("the download cache: %s", err.message);
-        fd_close(&entry->fd);
+        let_go(entry);
     }
 }
 
@@ -125,7 +135,7 @@ static bool evict(const char *folder, uint64_t goal, uint64_t *total, struct err
         *total += files[count++].cost;
     }
     qsort(files, count, sizeof *files, by_last_use);
-    for (size_t i = 0; i<count && * total> goal; i++) {
+    for (size_t i = 0; i < count && goal < *total; i++) {
         if (unlinkat(dir, files[i].name, 0) < 0 && errno != ENOENT)
             return error_errno(err, "cannot remove a file in %s", folder);
         *total -= files[i].cost;
@@ -165,15 +175,18 @@ static bool publish(const struct cache_entry *entry, struct error *err)
 void cache_entry_commit(struct cache_entry *entry)
 {
     struct error err = {0};
-    if (entry != NULL && entry->fd >= 0 && entry->size > 0 && !publish(entry, &err))
+    if (entry == NULL)
+        return;
+    if (entry->size > 0 && !publish(entry, &err))
         log_warn("the download cache: %s", err.message);
+    let_go(entry);
 }
 
 void cache_entry_free(struct cache_entry *entry)
 {
     if (entry == NULL)
         return;
-    fd_close(&entry->fd);
+    let_go(entry);
     free(entry->path);
     free(entry);
 }

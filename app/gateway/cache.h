@@ -7,7 +7,8 @@
 
 struct cache {
     char *folder;
-    uint64_t limit_bytes; /* 0 turns it off */
+    uint64_t limit_bytes;            /* 0 turns it off */
+    _Atomic uint64_t arriving_bytes; /* in this process's unfinished entries */
 };
 
 /* An entry belongs to a URL and to the credentials, or NULL, that fetched it. */
@@ -24,7 +25,7 @@ int cache_open(const struct cache *cache, struct cache_key key, uint64_t *size);
 struct cache_entry;
 
 /* NULL if it cannot be kept. */
-struct cache_entry *cache_entry_new(const struct cache *cache, struct cache_key key);
+struct cache_entry *cache_entry_new(struct cache *cache, struct cache_key key);
 void cache_entry_add(struct cache_entry *entry, struct span bytes);
 void cache_entry_commit(struct cache_entry *entry);
 void cache_entry_free(struct cache_entry *entry);

@@ -68,7 +68,7 @@ static bool on_headers(void *context, const struct http_response *response, stru
 {
     struct transfer *t = context;
     if (may_keep(t, response))
-        t->entry = cache_entry_new(&t->downloader->cache, key_of(t->grant));
+        t->entry = cache_entry_new(t->downloader->cache, key_of(t->grant));
     AUTO_FREE char *type = t->grant->package_file ? xstrdup(FILE_TYPE) : media_type(response);
     return exchange_begin(t->x, type, length_of(t, response), err);
 }
@@ -178,8 +178,7 @@ bool download(const struct downloader *downloader, const struct grant *grant, st
     }
     struct error err = {0};
     uint64_t size = 0;
-    AUTO_FD cached =
-        grant->package_file ? cache_open(&downloader->cache, key_of(grant), &size) : -1;
+    AUTO_FD cached = grant->package_file ? cache_open(downloader->cache, key_of(grant), &size) : -1;
     if (cached >= 0) {
         if (!send_cached(x, cached, size, &err))
             log_debug("gateway: a download was cut off: %s", err.message);

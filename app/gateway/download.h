@@ -8,7 +8,7 @@
 struct downloader {
     struct allowlist *allowlist;
     struct upstream *upstream;
-    struct cache cache;
+    struct cache *cache;
 };
 
 /* Answers x from the cache or the upstream, or fails with the reason to refuse

@@ -27,7 +27,8 @@ struct registry_route *registry_route_new(struct gateway_config *config, const c
     route->config = config;
     route->upstream = upstream;
     route->answers_folder = xasprintf("%s/registries", folder);
-    route->cache = (struct cache){xasprintf("%s/cache", folder), config->cache_bytes};
+    route->cache.folder = xasprintf("%s/cache", folder);
+    route->cache.limit_bytes = config->cache_bytes;
     route->by_settings = allowlist_new(config, &(struct manager_answers){0});
     pthread_mutex_init(&route->learning, NULL);
     return route;
@@ -118,7 +119,7 @@ bool registry_route_serve(struct registry_route *route, struct exchange *x, stru
     if (!exchange_is(x, "GET") && !exchange_is(x, "HEAD"))
         return error_set(refusal, ERR_INVALID, "only GET and HEAD requests leave the sandbox");
 
-    struct downloader downloader = {allowlist_of(route), route->upstream, route->cache};
+    struct downloader downloader = {allowlist_of(route), route->upstream, &route->cache};
     AUTO_GRANT grant = {0};
     if (!allowlist_judge(downloader.allowlist, x->origin, x->target, &grant, refusal) &&
         !(refusal->kind == ERR_REFUSED && learn_download_hosts(route, x, refusal) &&

@@ -3,6 +3,7 @@
 import gzip
 import json
 import threading
+from contextlib import ExitStack
 
 import pytest
 from support.gateway import DATA, REQUEST, DriverError, Gateway, Page, Upstream, redirect
@@ -224,6 +225,32 @@ def test_a_full_cache_drops_what_was_used_longest_ago(registry, upstream, gloveb
             gateway.request(upstream.url + path)
     asked = upstream.paths()
     assert [asked.count(p) for p in [paths[0], paths[-1], paths[1], TARBALL]] == [1, 1, 2, 2]
+
+
+def test_unfinished_downloads_together_take_at_most_half_the_cache(registry, upstream, glovebox):
+    release = threading.Event()
+    size = 200_000
+
+    def all_but_the_end(request):
+        request.reply(Page(bytes(size), headers={"Content-Length": size + 1}))
+        release.wait(PATIENCE)
+        request.wfile.write(b"!")
+
+    paths = [f"/npm/p-1.{i}.tgz" for i in range(5)]
+    upstream.pages = dict.fromkeys(paths, all_but_the_end) | {TARBALL: bytes(500_000)}
+    with registry(GATEWAY_CACHE_SIZE="1M") as gateway, ExitStack() as stack:
+        connections = [stack.enter_context(gateway.connect()) for _ in paths]
+        for connection, path in zip(connections, paths, strict=True):
+            connection.ask(upstream.url + path)
+            response, received = connection.head(), 0
+            while received < size:
+                received += len(connection.receive()[1])
+        release.set()
+        assert all(connection.finish(response).complete for connection in connections)
+        assert len(cached(glovebox)) == 2
+
+        gateway.request(upstream.url + TARBALL)  # The room is free again.
+        assert len(cached(glovebox)) == 3
 
 
 def test_the_first_bytes_arrive_before_the_upstream_sends_the_last(registry, upstream):
