@@ -37,6 +37,17 @@ bool http_check_proxy(const char *proxy, struct error *err)
 {
     if (proxy == NULL)
         return true;
+    /* For any other scheme libcurl's complaint quotes the URL, password and all. */
+    static const char *const schemes[] = {"http",    "https",  "socks4",
+                                          "socks4a", "socks5", "socks5h"};
+    const char *end = strstr(proxy, ":/");
+    bool known = end == NULL;
+    for (size_t i = 0; !known && i < ARRAY_LEN(schemes); i++)
+        known = span_is_nocase(span_bytes(proxy, (size_t)(end - proxy)), schemes[i]);
+    if (!known)
+        return error_set(err, ERR_INVALID,
+                         "a proxy's scheme must be http, https, socks4(a) or socks5(h)");
+
     CURLU *url = curl_url();
     CURLUcode code =
         curl_url_set(url, CURLUPART_URL, proxy, CURLU_NON_SUPPORT_SCHEME | CURLU_GUESS_SCHEME);

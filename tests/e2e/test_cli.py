@@ -59,6 +59,7 @@ def test_a_wrong_call_gets_one_line(glovebox, args, words):
         {"CA_FILE": "/no/such"},
         {"CA_FILE": __file__},
         {"PROXY": "http://proxy.invalid:port"},
+        {"PROXY": "htp://me:hunter2@proxy.invalid"},
     ],
     ids=lambda setting: next(iter(setting)),
 )
