@@ -10,7 +10,11 @@
 #define PYPI_DOCUMENT "/pip/"
 #define CRATES_DOCUMENT "/config.json"
 
-bool download_hosts_guess(const char *path, enum ecosystem *out)
+/* A Go proxy has no metadata, and shows where it keeps large modules only by
+ * redirecting a request for one. */
+#define GO_LARGE_MODULE "/google.golang.org/api/@v/v0.162.0.zip"
+
+bool download_hosts_guess(const char *target, enum ecosystem *out)
 {
     static const struct {
         const char *ending;
@@ -20,9 +24,10 @@ bool download_hosts_guess(const char *path, enum ecosystem *out)
         {".tar.bz2", ECO_PYPI}, {".zip", ECO_PYPI},      {"/download", ECO_CRATES},
         {".crate", ECO_CRATES},
     };
+    struct span path = span_bytes(target, strcspn(target, "?"));
     for (size_t i = 0; i < ARRAY_LEN(files); i++) {
-        if (span_ends(span_bytes(path, strcspn(path, "?")), files[i].ending)) {
-            *out = files[i].ecosystem;
+        if (span_ends(path, files[i].ending)) {
+            *out = span_contains(path, "/@v/") ? ECO_GO : files[i].ecosystem;
             return true;
         }
     }
@@ -58,14 +63,13 @@ static char *first_file_link(const char *page)
 }
 
 /* The first folder of a file's URL that the page's URL does not share. */
-static char *pypi_folder(const char *url, const struct buf *document)
+static char *folder_of_link(const char *url, const char *link)
 {
     struct error err = {0};
-    AUTO_FREE char *link = first_file_link(buf_str(document));
     AUTO_URL file = {0};
     if (link == NULL || !url_resolve(url, link, &file, &err) || file.userinfo != NULL)
         return NULL;
-    char *folder = url_to_string(&file);
+    char *folder = xasprintf("%s%s", file.origin, file.path);
     char *end = folder + strlen(file.origin);
     for (char *next; (next = strchr(end + 1, '/')) != NULL;) {
         end = next;
@@ -76,13 +80,22 @@ static char *pypi_folder(const char *url, const struct buf *document)
     return folder;
 }
 
-char *download_hosts_parse(enum ecosystem ecosystem, const char *url, const struct buf *document)
+/* Frees the folder, which may be NULL. */
+static char *into_prefix(char *folder)
 {
     struct error err = {0};
-    AUTO_FREE char *folder =
-        ecosystem == ECO_PYPI ? pypi_folder(url, document) : crates_folder(document);
     char *prefix = NULL;
-    return folder != NULL && gateway_config_prefix(folder, &prefix, &err) ? prefix : NULL;
+    bool valid = folder != NULL && gateway_config_prefix(folder, &prefix, &err);
+    free(folder);
+    return valid ? prefix : NULL;
+}
+
+char *download_hosts_parse(enum ecosystem ecosystem, const char *url, const struct buf *document)
+{
+    if (ecosystem == ECO_CRATES)
+        return into_prefix(crates_folder(document));
+    AUTO_FREE char *link = first_file_link(buf_str(document));
+    return into_prefix(folder_of_link(url, link));
 }
 
 static bool collect(void *context, struct span bytes, struct error *err)
@@ -104,13 +117,15 @@ static bool may_name(const struct url *index, const char *prefix)
 bool download_hosts_learn(struct allowlist *allowlist, enum ecosystem ecosystem,
                           struct upstream *upstream, const struct exchange *x, struct error *err)
 {
+    static const char *const paths[ECO_COUNT] = {
+        [ECO_PYPI] = PYPI_DOCUMENT, [ECO_CRATES] = CRATES_DOCUMENT, [ECO_GO] = GO_LARGE_MODULE};
     const char *index = allowlist_upstream(allowlist, ecosystem);
     if (index == NULL)
         return true;
-    AUTO_FREE char *url =
-        xasprintf("%s%s", index, ecosystem == ECO_PYPI ? PYPI_DOCUMENT : CRATES_DOCUMENT);
+    AUTO_FREE char *url = xasprintf("%s%s", index, paths[ecosystem]);
     const char *headers[] = {ecosystem == ECO_PYPI ? "Accept: text/html" : NULL, NULL};
-    AUTO_BUF document = BUF_INIT(DOCUMENT_MAX_BYTES);
+    bool by_redirect = ecosystem == ECO_GO;
+    AUTO_BUF document = BUF_INIT(by_redirect ? 0 : DOCUMENT_MAX_BYTES);
     struct http_request request = {.method = "GET",
                                    .url = url,
                                    .headers = headers,
@@ -119,11 +134,17 @@ bool download_hosts_learn(struct allowlist *allowlist, enum ecosystem ecosystem,
                                    .context = &document};
     AUTO_URL parsed = {0};
     AUTO_HTTP_RESPONSE response = {0};
-    if (!url_parse(url, &parsed, err) || !upstream_send(upstream, x, &request, &response, err))
+    if (!url_parse(url, &parsed, err))
+        return false;
+    if (!upstream_send(upstream, x, &request, &response, err) && !document.overflowed)
         return false;
     if (response.status >= 500 || response.status == 429)
         return error_set(err, ERR_UNAVAILABLE, "%s answered %d", parsed.host, response.status);
-    AUTO_FREE char *prefix = download_hosts_parse(ecosystem, url, &document);
+    AUTO_FREE char *prefix = NULL;
+    if (!by_redirect)
+        prefix = download_hosts_parse(ecosystem, url, &document);
+    else if (upstream_redirects(&response))
+        prefix = into_prefix(folder_of_link(url, http_header(&response, "Location")));
     if (prefix != NULL && may_name(&parsed, prefix))
         allowlist_allow(allowlist, prefix);
     return true;

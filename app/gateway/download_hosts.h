@@ -6,9 +6,9 @@
 #include "app/gateway/allowlist.h"
 #include "app/gateway/upstream.h"
 
-/* True if the path looks like a file of an ecosystem whose files live apart
+/* True if the target looks like a file of an ecosystem whose files live apart
  * from its index. */
-bool download_hosts_guess(const char *path, enum ecosystem *out);
+bool download_hosts_guess(const char *target, enum ecosystem *out);
 
 /* Asks that ecosystem's upstream, and allows what it names. `x` is the request
  * that is waiting. It fails only if asking again might help. */

@@ -96,19 +96,33 @@ bool registry_route_has_host(struct registry_route *route, const char *host)
     return route->config->registries && allowlist_has_host(allowlist_of(route), host);
 }
 
-/* A registry is asked only once a guest seems to want one of its files. */
+/* A registry is asked only once a guest seems to want one of its files. False if
+ * there is nothing to learn, or it could not be asked, which is added to the refusal. */
 static bool learn_download_hosts(struct registry_route *route, const struct exchange *x,
-                                 struct error *err)
+                                 struct error *refusal)
 {
     enum ecosystem ecosystem = ECO_COUNT;
-    if (!download_hosts_guess(x->target, &ecosystem))
-        return true;
+    if (refusal->kind != ERR_REFUSED || !download_hosts_guess(x->target, &ecosystem))
+        return false;
     LOCKED(&route->learning);
+    struct error err = {0};
     if (!route->knows_download_hosts[ecosystem] &&
-        !download_hosts_learn(allowlist_of(route), ecosystem, route->upstream, x, err))
-        return error_wrap(err, "asking the registry where it keeps its files");
+        !download_hosts_learn(allowlist_of(route), ecosystem, route->upstream, x, &err)) {
+        AUTO_FREE char *reason = xstrdup(refusal->message);
+        return error_set(refusal, ERR_REFUSED,
+                         "%s (the registry did not say where it keeps its files: %s)", reason,
+                         err.message);
+    }
     route->knows_download_hosts[ecosystem] = true;
     return true;
+}
+
+static bool try_download(struct registry_route *route, struct exchange *x, struct error *refusal)
+{
+    struct downloader downloader = {allowlist_of(route), route->upstream, &route->cache};
+    AUTO_GRANT grant = {0};
+    return allowlist_judge(downloader.allowlist, x->origin, x->target, &grant, refusal) &&
+           download(&downloader, &grant, x, refusal);
 }
 
 bool registry_route_serve(struct registry_route *route, struct exchange *x, struct error *refusal)
@@ -118,12 +132,6 @@ bool registry_route_serve(struct registry_route *route, struct exchange *x, stru
                          "the operator has turned downloads off with GLOVEBOX_GATEWAY_REGISTRIES");
     if (!exchange_is(x, "GET") && !exchange_is(x, "HEAD"))
         return error_set(refusal, ERR_INVALID, "only GET and HEAD requests leave the sandbox");
-
-    struct downloader downloader = {allowlist_of(route), route->upstream, &route->cache};
-    AUTO_GRANT grant = {0};
-    if (!allowlist_judge(downloader.allowlist, x->origin, x->target, &grant, refusal) &&
-        !(refusal->kind == ERR_REFUSED && learn_download_hosts(route, x, refusal) &&
-          allowlist_judge(downloader.allowlist, x->origin, x->target, &grant, refusal)))
-        return false;
-    return download(&downloader, &grant, x, refusal);
+    return try_download(route, x, refusal) ||
+           (learn_download_hosts(route, x, refusal) && try_download(route, x, refusal));
 }

@@ -433,6 +433,39 @@ def test_download_hosts_come_from_the_registry_and_not_from_a_package(registry, 
         assert upstream.paths().count("/simple/pip/") == 1
 
 
+LARGE_MODULE = "/go/google.golang.org/api/@v/v0.162.0.zip"
+
+
+def test_the_go_proxy_alone_says_where_large_modules_are(registry, upstream):
+    with Upstream() as storage:
+        storage.pages = {"/bucket/m.zip?signed": b"module", "/other/m.zip": b"planted"}
+        upstream.pages = {
+            LARGE_MODULE: redirect(f"{storage.url}/bucket/api.zip?signed=a/b"),
+            "/go/m/@v/v1.0.0.zip": redirect(f"{storage.url}/bucket/m.zip?signed"),
+            "/go/m/@v/v2.0.0.zip": redirect(f"{storage.url}/other/m.zip"),
+        }
+        with registry(GATEWAY_GO_URL=f"{upstream.url}/go") as gateway:
+            for _ in range(2):
+                assert gateway.request(f"{upstream.url}/go/m/@v/v1.0.0.zip").body == b"module"
+            assert gateway.state()["refused"] == []
+            assert gateway.request(f"{upstream.url}/go/m/@v/v2.0.0.zip").status == 403
+        assert storage.paths() == ["/bucket/m.zip?signed"]
+        assert upstream.paths().count(LARGE_MODULE) == 1
+
+        upstream.pages[LARGE_MODULE] = b"a proxy that serves it itself names no host"
+        with registry(GATEWAY_GO_URL=f"{upstream.url}/go", GATEWAY_CACHE_SIZE=0) as gateway:
+            refusal = gateway.request(f"{upstream.url}/go/m/@v/v1.0.0.zip")
+            assert refusal.reason.endswith("GLOVEBOX_GATEWAY_ALLOW")
+
+
+def test_a_refusal_names_the_setting_while_the_index_is_down(registry, upstream):
+    upstream.pages["/simple/pip/"] = Page(status=503)
+    with registry(GATEWAY_PYPI_URL=f"{upstream.url}/simple") as gateway:
+        assert gateway.request("https://tools.invalid/tool-1.0.zip").status == 403
+        advice = gateway.state()["advice"]
+        assert "GLOVEBOX_GATEWAY_ALLOW" in advice and "answered 503" in advice
+
+
 @pytest.mark.parametrize(
     ("url", "proxied", "but_loopback"),
     [
