@@ -138,7 +138,7 @@ static bool is_listed_package(const struct private_registry *registry, const cha
     return false;
 }
 
-static bool authorize(struct allowlist *allowlist, const char *url, const char **authorization,
+static bool authorize(struct allowlist *allowlist, const char *url, struct grant *grant,
                       struct error *refusal)
 {
     const struct private_registry *closed = NULL;
@@ -146,11 +146,13 @@ static bool authorize(struct allowlist *allowlist, const char *url, const char *
         const struct private_registry *registry = &allowlist->config->privates[i];
         if (!url_path_is_under(url, registry->prefix))
             continue;
-        if (registry->authorization != NULL && is_listed_package(registry, url)) {
-            *authorization = registry->authorization;
-            return true;
-        }
         closed = registry;
+        if (!is_listed_package(registry, url))
+            continue;
+        grant->authorization = registry->authorization;
+        grant->denial = registry->denial;
+        if (grant->authorization != NULL)
+            return true;
     }
     if (is_public(allowlist, url))
         return true;
@@ -198,18 +200,16 @@ bool allowlist_judge(struct allowlist *allowlist, const char *origin, const char
 
     AUTO_FREE char *asked = xasprintf("%s%s", origin, target);
     AUTO_FREE char *url = at_upstream(allowlist, asked);
-    const char *authorization = NULL;
-    if (!authorize(allowlist, url, &authorization, refusal))
+    struct grant grant = {0};
+    if (!authorize(allowlist, url, &grant, refusal))
         return false;
     const char *pypi = allowlist->upstreams[ECO_PYPI];
-    bool package_file =
-        url_path_is_package_file(buf_span(&path), is_in_registry(allowlist->config, url));
-    *out =
-        (struct grant){.authorization = authorization,
-                       .package_file = package_file && target[path_len] == '\0',
-                       .pypi_page = !package_file && pypi != NULL && url_path_is_under(url, pypi),
-                       .renamed = strcmp(url, asked) != 0};
-    out->url = TAKE(url);
+    bool file = url_path_is_package_file(buf_span(&path), is_in_registry(allowlist->config, url));
+    grant.package_file = file && target[path_len] == '\0';
+    grant.pypi_page = !file && pypi != NULL && url_path_is_under(url, pypi);
+    grant.renamed = strcmp(url, asked) != 0;
+    grant.url = TAKE(url);
+    *out = grant;
     return true;
 }
 

@@ -22,6 +22,7 @@ void allowlist_allow(struct allowlist *allowlist, const char *prefix);
 struct grant {
     char *url;                 /* at the upstream, if the guest used the usual name */
     const char *authorization; /* a header, or NULL */
+    const char *denial;        /* why credentials that are meant for it are withheld, or NULL */
     bool package_file;
     bool pypi_page; /* its links are relative, so the guest must know its true URL */
     bool renamed;   /* `url` is not what was asked for */

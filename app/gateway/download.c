@@ -135,6 +135,13 @@ static int status_for_guest(int status)
 static void finish(struct transfer *t, int status)
 {
     struct error err = {0};
+    /* A registry that also has public packages may answer 404 for a private one. */
+    if (t->grant->denial != NULL && (status == 401 || status == 403 || status == 404)) {
+        t->x->advice = xasprintf("the registry answered %d for a private package, and %s", status,
+                                 t->grant->denial);
+        exchange_fail(t->x, status_for_guest(status), "%s", t->x->advice);
+        return;
+    }
     if (status != 200) {
         exchange_fail(t->x, status_for_guest(status), "the registry answered %d", status);
         return;

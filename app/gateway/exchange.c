@@ -17,6 +17,7 @@ void exchange_release(struct exchange *x)
 {
     free(TAKE(x->host));
     free(TAKE(x->origin));
+    free(TAKE(x->advice));
 }
 
 static bool is_ipv6_literal(struct span name)

@@ -18,6 +18,7 @@ struct exchange {
 
     char *host;   /* in lower case; a refusal is recorded under it */
     char *origin; /* as in struct url */
+    char *advice; /* what would help a request that was allowed, but failed; or NULL */
 };
 
 /* AUTO_EXCHANGE x = {.fd = fd}; */

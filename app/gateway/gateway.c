@@ -230,8 +230,11 @@ static void serve_request(const struct visit *visit, struct span frame)
 {
     struct error refusal = {0};
     AUTO_EXCHANGE x = {.fd = visit->fd};
-    if (exchange_parse(&x, frame, &refusal) && route_request(visit, &x, &refusal))
+    if (exchange_parse(&x, frame, &refusal) && route_request(visit, &x, &refusal)) {
+        if (x.advice != NULL)
+            record_advice(visit->session, x.advice);
         return;
+    }
     record(visit->session, &visit->session->refused, x.host);
     if (visit->route == GATEWAY_REGISTRIES && refusal.kind == ERR_REFUSED)
         record_advice(visit->session, refusal.message);

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 from support.gateway import DATA, REQUEST, DriverError, Gateway, Page, Upstream, redirect
-from support.product import PATIENCE, Glovebox
+from support.product import PATIENCE, Glovebox, wait_for
 
 TARBALL = "/npm/a/-/a-1.0.0.tgz"
 
@@ -322,7 +322,12 @@ def test_others_get_neither_the_credentials_nor_the_cached_file(
     with registry(options, **private) as gateway:
         assert words in gateway.request(upstream.url + PRIVATE).reason
     with registry(options, **private, GATEWAY_ALLOW=upstream.url) as gateway:
-        assert "answered 401" in gateway.request(upstream.url + PRIVATE).reason
+        for path, status in [(PRIVATE, 403), ("/private/@acme/hidden", 404)]:
+            answer = gateway.request(upstream.url + path)
+            assert answer.status == status and words in answer.reason
+        assert words not in gateway.request(f"{upstream.url}/private/absent").reason
+        assert words in wait_for(lambda: gateway.state().get("advice"), "the advice")
+        assert gateway.state()["refused"] == []
 
 
 def test_the_cache_keeps_credentials_apart(registry, upstream, private):
