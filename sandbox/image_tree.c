@@ -134,6 +134,10 @@ static bool begin_entry(struct image_tree *tree, struct archive_entry *entry, co
         AUTO_FREE char *original =
             xasprintf("%s/%s", tree->directory, relative(archive_entry_hardlink(entry)));
         archive_entry_copy_hardlink(entry, original);
+        /* With contents of its own it would also get a mode, and libarchive sets that
+         * through the original even if it is a symbolic link. */
+        if (archive_entry_size(entry) > 0)
+            return error_set(err, ERR_INVALID, "it has a hard link with contents of its own");
     }
     return archive_write_header(tree->disk, entry) == ARCHIVE_OK || fail(tree->disk, path, err);
 }

@@ -169,6 +169,8 @@ def test_a_tarball_reaches_nothing_on_the_host(images, tmp_path):
     outside.mkdir()
     secret = outside / "secret"
     secret.write_text("the host's own")
+    secret.chmod(0o600)
+    with_contents = {"type": tarfile.LNKTYPE, "linkname": "out", "pax_headers": {"comment": "pax"}}
     refused = [
         [entry("../../../../outside/secret", b"overwritten")],
         [link("out", outside), entry("out/secret", b"overwritten")],
@@ -176,9 +178,11 @@ def test_a_tarball_reaches_nothing_on_the_host(images, tmp_path):
         [link("copy", secret, tarfile.LNKTYPE)],
         [link("out", outside), link("copy", "out/secret", tarfile.LNKTYPE)],
         [link("etc", outside)],
+        [link("out", secret), entry("copy", b"overwritten", 0o777, **with_contents)],
     ]
     for entries in refused:
         done = images.run_build(images.tarball(SYSTEM + entries))
+        assert secret.stat().st_mode & 0o777 == 0o600, entries
         assert done.returncode == 1 and "cannot use the tarball" in done.stderr, entries
 
     images.build([*SYSTEM, link("etc/passwd", secret), link("etc/resolv.conf", secret)])
