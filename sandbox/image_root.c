@@ -1,5 +1,7 @@
 #include "sandbox/image_root.h"
 
+#include <elf.h>
+#include <stddef.h>
 #include <stdlib.h>
 
 #include "base/process.h"
@@ -26,6 +28,15 @@ static bool has_git(const struct image_tree *tree, struct span env)
     return false;
 }
 
+static bool is_for_another_processor(const struct image_tree *tree, const char *program)
+{
+    AUTO_BUF bytes = BUF_INIT(TEXT_LIMIT);
+    struct error ignored = {0};
+    const size_t machine = offsetof(Elf64_Ehdr, e_machine);
+    return image_tree_read(tree, program, &bytes, &ignored) && bytes.len > machine &&
+           span_starts(buf_span(&bytes), ELFMAG) && bytes.data[machine] != EM_X86_64;
+}
+
 static bool check_programs(const struct image_tree *tree, struct error *err)
 {
     AUTO_BUF env = BUF_INIT(IMAGE_ENV_LIMIT);
@@ -35,6 +46,10 @@ static bool check_programs(const struct image_tree *tree, struct error *err)
         return error_set(err, ERR_INVALID,
                          "it has no /bin/sh: it must be a root file system, as `docker export` "
                          "writes, and not the layers that `docker save` writes");
+    if (is_for_another_processor(tree, "bin/sh"))
+        return error_set(
+            err, ERR_INVALID,
+            "its /bin/sh is not for x86-64: create the container with `--platform linux/amd64`");
     return has_git(tree, text_skip_bom(buf_span(&env))) ||
            error_set(err, ERR_INVALID, "it has no git on its PATH, and a review fetches with git");
 }

@@ -170,8 +170,10 @@ static bool unpack_entries(struct image_tree *tree, struct archive *tar, struct 
     for (;;) {
         struct archive_entry *entry = NULL;
         int status = archive_read_next_header(tar, &entry);
+        /* The library takes a stream that stops between two files for a whole one. */
         if (status == ARCHIVE_EOF)
-            return true;
+            return archive_filter_bytes(tar, 0) > archive_read_header_position(tar) ||
+                   error_set(err, ERR_INVALID, "not a whole tar archive: it has no end mark");
 
         /* A name that is not ASCII brings a warning, and is kept as it is. */
         if (status < ARCHIVE_WARN || status == ARCHIVE_RETRY)

@@ -202,11 +202,15 @@ def test_a_failed_build_names_its_cause_and_keeps_the_old_image(images):
 
     assert "docker save" in complaint(images.tarball([entry("manifest.json")]))
     assert "no git" in complaint(images.tarball([entry("bin/sh", b"sh", 0o755)]))
+    arm = b"\x7fELF\2\1\1".ljust(18, b"\0") + b"\xb7\0"
+    assert "linux/amd64" in complaint(images.tarball([*SYSTEM, entry("usr/bin/sh", arm, 0o755)]))
     assert "No such file" in complaint(images.folder / "absent.tar")
     assert "move it away" in complaint(images.tarball(SYSTEM), name="donor")
     cut = images.tarball([*SYSTEM, entry("big", bytes(100_000))])
     os.truncate(cut, 50_000)
     assert "Truncated" in complaint(cut)
+    os.truncate(cut, 5 * tarfile.BLOCKSIZE)  # just after SYSTEM
+    assert "no end mark" in complaint(cut)
     cut.write_text("not an archive")
     assert "not a tar archive" in complaint(cut)
 
