@@ -105,6 +105,8 @@ static mode_t guest_permissions(struct archive_entry *entry)
     mode_t mode = archive_entry_perm(entry) & 01777;
     if (archive_entry_uid(entry) == IMAGE_USER_ID)
         mode |= (mode & S_IRWXU) >> 3 | (mode & S_IRWXU) >> 6;
+    else if (archive_entry_gid(entry) == IMAGE_USER_ID)
+        mode |= (mode & S_IRWXG) >> 3;
 
     /* Without these, only root could read the tree and remove it. */
     return mode | (archive_entry_filetype(entry) == S_IFDIR ? S_IRWXU : S_IRUSR | S_IWUSR);

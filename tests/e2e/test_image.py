@@ -90,6 +90,7 @@ def test_a_tarball_becomes_a_guests_root(images):
         entry("usr/bin/su", b"su", 0o4755),
         link("usr/bin/git-upload-pack", "usr/bin/git", tarfile.LNKTYPE),
         entry("opt/node's/café", b"shared", 0o600, uid=1000),
+        entry("opt/group", b"root's, for the group", 0o750, gid=1000),
         entry("opt/private", b"root's", 0o600),
         entry("opt/closed", mode=0, type=tarfile.DIRTYPE),
         entry("opt/disk", type=tarfile.BLKTYPE),
@@ -105,6 +106,7 @@ def test_a_tarball_becomes_a_guests_root(images):
     assert (root / "usr/bin/git-upload-pack").read_text() == "git"
     assert (root / "usr/bin/git").stat().st_mtime == DATE
     modes = {"usr/bin/su": 0o755, "opt/node's/café": 0o666, "opt/private": 0o600, "tmp": 0o1777}
+    modes["opt/group"] = 0o755
     assert {name: (root / name).stat().st_mode & 0o7777 for name in modes} == modes
     for gone in "etc/shadow", "etc/apt/auth.conf.d", "opt/disk":
         assert not (root / gone).exists()
