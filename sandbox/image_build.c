@@ -20,6 +20,8 @@
 
 #define KERNEL_LIMIT (256 * MIB)
 
+#define IN_HOMES(path) "root/" path, "home/*/" path
+
 enum { PART_KERNEL, PART_ROOT, PART_COUNT };
 
 struct build {
@@ -204,7 +206,7 @@ static bool make_kernel(const struct build *b, struct error *err)
 
 static bool fill_root(const struct build *b, struct image_tree *tree, struct error *err)
 {
-    /* What a guest has no use for, and the places where a system keeps its own secrets. */
+    /* What a guest has no use for, and the places where a system and its users keep secrets. */
     static const char *const drop[] = {".dockerenv",
                                        "boot/*",
                                        "dev/*",
@@ -216,6 +218,13 @@ static bool fill_root(const struct build *b, struct image_tree *tree, struct err
                                        "etc/apt/auth.conf*",
                                        "etc/ssh/ssh_host_*",
                                        "run/secrets",
+                                       IN_HOMES(".ssh"),
+                                       IN_HOMES(".netrc"),
+                                       IN_HOMES(".git-credentials"),
+                                       IN_HOMES(".pypirc"),
+                                       IN_HOMES(".aws"),
+                                       IN_HOMES(".docker/config.json"),
+                                       IN_HOMES(".cargo/credentials*"),
                                        NULL};
 
     const struct image_recipe *recipe = b->recipe;

@@ -86,6 +86,8 @@ def test_a_tarball_becomes_a_guests_root(images):
         entry("./etc/passwd", passwd),
         entry("etc/shadow", b"hashes"),
         entry("etc/apt/auth.conf.d/mirror.conf", b"password"),
+        entry("root/.ssh/id_ed25519", b"key"),
+        entry("home/node/.netrc", b"password", 0o600, uid=1000),
         entry("etc/hostname", b"build-server"),
         entry("usr/bin/su", b"su", 0o4755),
         link("usr/bin/git-upload-pack", "usr/bin/git", tarfile.LNKTYPE),
@@ -108,7 +110,7 @@ def test_a_tarball_becomes_a_guests_root(images):
     modes = {"usr/bin/su": 0o755, "opt/node's/café": 0o666, "opt/private": 0o600, "tmp": 0o1777}
     modes["opt/group"] = 0o755
     assert {name: (root / name).stat().st_mode & 0o7777 for name in modes} == modes
-    for gone in "etc/shadow", "etc/apt/auth.conf.d", "opt/disk":
+    for gone in "etc/shadow", "etc/apt/auth.conf.d", "root/.ssh", "home/node/.netrc", "opt/disk":
         assert not (root / gone).exists()
     assert images.manifest()["packages"] == {"git": "1:2.47"}
 
