@@ -133,7 +133,10 @@ void boot_read_env(struct strlist *env)
     struct span rest = buf_span(&text);
     span_skip(&rest, "\xEF\xBB\xBF");
     for (struct span line; span_take_line(&rest, &line);) {
-        if (span_has_byte(line, '=') && !span_starts(line, "#"))
+        /* Setup installs tools such as pnpm and uv there, whatever the image. */
+        if (span_skip(&line, "PATH="))
+            strlist_addf(env, "PATH=" GUEST_HOME "/.local/bin:%.*s", SPAN_ARG(line));
+        else if (span_has_byte(line, '=') && !span_starts(line, "#"))
             strlist_add_span(env, line);
     }
 }

@@ -11,6 +11,7 @@ import tarfile
 
 import pytest
 from support.product import IMAGE_DIR
+from support.repos import changed_repo
 
 DATE = 1_600_000_000
 
@@ -272,3 +273,28 @@ def test_a_build_from_packages_boots_and_can_be_repeated(glovebox, tmp_path):
         ids.add(json.loads((tmp_path / "images/default/image.json").read_text())["id"])
     assert len(ids) == 1
     assert glovebox.run("exec", "--", "jq", "-n", "1 + 1").stdout == "2\n"
+
+
+@pytest.mark.slow
+@pytest.mark.vm
+def test_a_tarball_with_its_dependencies_is_reviewed_offline(glovebox, tmp_path):
+    root, tarball, images = tmp_path / "root", tmp_path / "root.tar", tmp_path / "images"
+    disk = IMAGE_DIR / "default" / "root.erofs"
+    subprocess.run(["fsck.erofs", f"--extract={root}", "--preserve-perms", disk], check=True)
+    (root / "opt/deps").mkdir()
+    (root / "opt/deps/answer").write_text("#!/bin/sh\necho $ANSWER\n")
+    (root / "opt/deps/answer").chmod(0o755)
+    subprocess.run(["tar", "-cf", tarball, "-C", root, "."], check=True)
+    images.mkdir()
+    (images / "default").symlink_to(IMAGE_DIR / "default")
+    glovebox.settings |= {"IMAGE_DIR": images, "GATEWAY_REGISTRIES": 0}
+    options = ["--kernel-from", "default", "--env", "ANSWER=42", "--env", "PATH=/usr/bin"]
+    built = glovebox.run("image", "build", "team", "--tarball", tarball, *options)
+    assert built.returncode == 0, built.stderr
+
+    setup = "mkdir -p ~/.local/bin && cp -a /opt/deps/answer ~/.local/bin"
+    config = {"image": "team", "setup": setup, "checks": {"test": "answer"}}
+    base = {".github/glovebox.yml": json.dumps(config)}
+    report = glovebox.review(changed_repo(tmp_path / "repo", base, {"a": "a\n"}))
+    (check,) = report["checks"]
+    assert (check["verdict"], check["head"]["output"]) == ("passed", "42\n"), report
