@@ -122,6 +122,9 @@ static bool finish_headers(struct exchange *x)
     long status = 0;
     curl_easy_getinfo(x->curl, CURLINFO_RESPONSE_CODE, &status);
     x->response->status = (int)status;
+    long version = 0;
+    curl_easy_getinfo(x->curl, CURLINFO_HTTP_VERSION, &version);
+    x->response->framed = version >= CURL_HTTP_VERSION_2_0;
     const struct http_request *r = x->request;
     return r->on_headers == NULL || r->on_headers(r->context, x->response, x->err);
 }

@@ -20,6 +20,7 @@ MUST_USE bool http_check_ca_file(const char *ca_file, struct error *err);
 
 struct http_response {
     int status;
+    bool framed;            /* it came by HTTP/2 or later, where the end of any body is marked */
     struct strlist headers; /* "Name: value" */
     struct buf body;        /* stays empty when the request has on_body */
 };

@@ -52,7 +52,7 @@ static const char *length_of(const struct transfer *t, const struct http_respons
     return span_to_number(span_of(length), INT64_MAX, &number) ? length : NULL;
 }
 
-/* A body with neither a length nor chunks can be cut short without a sign. A web
+/* A body with no frames, length or chunks can be cut short without a sign. A web
  * page in a package's place is a proxy's notice or a sign-in form. */
 static bool may_keep(const struct transfer *t, const struct http_response *response)
 {
@@ -60,7 +60,7 @@ static bool may_keep(const struct transfer *t, const struct http_response *respo
     return t->grant->package_file && exchange_is(t->x, "GET") &&
            !span_is_nocase(span_of(type), "text/html") &&
            !span_contains(span_of(http_header(response, "Cache-Control")), "no-store") &&
-           (length_of(t, response) != NULL ||
+           (response->framed || length_of(t, response) != NULL ||
             span_is_nocase(span_of(http_header(response, "Transfer-Encoding")), "chunked"));
 }
 

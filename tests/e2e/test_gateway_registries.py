@@ -2,12 +2,14 @@
 
 import gzip
 import json
+import subprocess
 import threading
 from contextlib import ExitStack
 
 import pytest
 from support.gateway import DATA, REQUEST, DriverError, Gateway, Page, Upstream, redirect
 from support.product import PATIENCE, Glovebox, wait_for
+from support.serving import make_certificate
 
 TARBALL = "/npm/a/-/a-1.0.0.tgz"
 
@@ -211,6 +213,35 @@ def test_what_may_not_be_the_whole_package_is_not_cached(registry, upstream, pag
         gateway.request(upstream.url + TARBALL)
         upstream.pages[TARBALL] = b"bytes"
         assert gateway.request(upstream.url + TARBALL).body == b"bytes"
+
+
+# Sends no length. It drops its first connection halfway, and then numbers its answers.
+HTTP2_SERVER = """
+const [cert, key] = process.argv.slice(1).map(path => fs.readFileSync(path));
+let count = 0;
+const server = http2.createSecureServer({cert, key}).on('stream', stream => {
+    stream.on('error', () => {}).respond();
+    if (++count > 1)
+        stream.end(`whole ${count}`);
+    else
+        stream.write('half', () => stream.session.ping(() => server.socket.destroy()));
+});
+server.on('connection', socket => server.socket = socket);
+server.listen(0, '127.0.0.1', () => console.log(server.address().port));
+"""
+
+
+def test_a_file_without_a_length_is_cached_once_http2_marks_its_end(registry, tmp_path):
+    cert, key = make_certificate(tmp_path).values()
+    with subprocess.Popen(["node", "-e", HTTP2_SERVER, cert, key], stdout=subprocess.PIPE) as node:
+        try:
+            url = f"https://127.0.0.1:{int(node.stdout.readline())}"
+            with registry(GATEWAY_NPM_URL=url, CA_FILE=cert) as gateway:
+                answers = [gateway.request(url + TARBALL) for _ in range(3)]
+        finally:
+            node.kill()
+    assert not answers[0].complete
+    assert [answer.body for answer in answers] == [b"half", b"whole 2", b"whole 2"]
 
 
 def test_a_full_cache_drops_what_was_used_longest_ago(registry, upstream, glovebox):
