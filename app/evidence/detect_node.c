@@ -42,6 +42,12 @@ static const char *program(const struct node *node)
     return node->manager == NPM ? "npm" : node->manager == PNPM ? "pnpm" : "yarn";
 }
 
+/* pnpm refuses a frozen lock file of an older format, and after 10 it no longer reads
+ * its settings from package.json. The shell looks, since the file can be very large. */
+#define PNPM_FOR_LOCK                                                                            \
+    "@$(case $(head -n1 pnpm-lock.yaml) in (*5.?*) echo 7;; (*6.?*) echo 8;; (*9.0*) echo 10;; " \
+    "(*) echo latest;; esac)"
+
 /* pnpm and yarn come from the registry, in the version that the project names. */
 static char *setup_command(const struct node *node)
 {
@@ -56,10 +62,13 @@ static char *setup_command(const struct node *node)
     AUTO_FREE char *get = node->version.len > 0
                               ? xstrdup("")
                               : xasprintf("command -v %s >/dev/null || ", program(node));
-    return xasprintf("%snpm install --global --prefix ~/.local --no-audit --no-fund %s%s%.*s && "
+    bool locked = tree_has(node->tree, node->folder, lock);
+    AUTO_FREE char *version = node->version.len > 0
+                                  ? xasprintf("@%.*s", SPAN_ARG(node->version))
+                                  : xstrdup(node->manager == PNPM && locked ? PNPM_FOR_LOCK : "");
+    return xasprintf("%snpm install --global --prefix ~/.local --no-audit --no-fund %s%s && "
                      "%s install%s",
-                     get, package, node->version.len > 0 ? "@" : "", SPAN_ARG(node->version),
-                     program(node), tree_has(node->tree, node->folder, lock) ? frozen : "");
+                     get, package, version, program(node), locked ? frozen : "");
 }
 
 static bool has_workspaces(const struct node *node)

@@ -143,6 +143,8 @@ TEST(node)
                     " pnpm@9.1.0 && pnpm install --frozen-lockfile\n");
     assert_plan_has(FILES("package.json", "{\"packageManager\": \"pnpm@$(ls)\"}"),
                     " pnpm && pnpm install\n");
+    assert_plan_has(FILES("package.json", "{}", "pnpm-lock.yaml", ""),
+                    " pnpm@$(case $(head -n1 pnpm-lock.yaml) in ");
     assert_plan_has(FILES("package.json", NPM_TEST, "yarn.lock", ""),
                     "yarn install --frozen-lockfile\ntest: yarn test");
     assert_plan_has(FILES("package.json", NPM_TEST, "yarn.lock", "", ".yarnrc.yml", ""),
