@@ -190,6 +190,13 @@ def test_a_tarball_reaches_nothing_on_the_host(images, tmp_path):
         assert secret.stat().st_mode & 0o777 == 0o600, entries
         assert done.returncode == 1 and "cannot use the tarball" in done.stderr, entries
 
+    # A folder gets its mode last, when a link may have taken its place.
+    outside.chmod(0o700)
+    folder = {"mode": 0o777, "type": tarfile.DIRTYPE}
+    swaps = [entry("a", **folder), link("a", outside), link("b", outside), entry("b/.", **folder)]
+    images.build([*SYSTEM, *swaps, link("tmp", outside)])
+    assert outside.stat().st_mode & 0o777 == 0o700
+
     images.build([*SYSTEM, link("etc/passwd", secret), link("etc/resolv.conf", secret)])
     assert b"the host's own" not in (images.dir / "team" / "root.erofs").read_bytes()
     assert list(outside.iterdir()) == [secret] and secret.read_text() == "the host's own"
