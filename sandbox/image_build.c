@@ -308,6 +308,10 @@ bool image_build(const char *image_dir, const struct image_recipe *recipe, bool 
     if (!image_check_recipe(recipe, err) || !gather_inputs(&b, image_dir, err) ||
         !digest_recipe(&b, err) || !image_store_open(image_dir, &b.store, err))
         return false;
+
+    /* libarchive opens the current folder, which `sudo -u` often leaves closed to us. */
+    if (chdir("/") < 0)
+        return error_errno(err, "cannot change to /");
     *built = force || !is_up_to_date(&b, image_dir);
     return !*built || (image_store_check_free(b.store, recipe->name, err) && make_parts(&b, err) &&
                        write_manifest(&b, err) && image_store_publish(b.store, recipe->name, err));

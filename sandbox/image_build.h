@@ -20,6 +20,7 @@ MUST_USE bool image_check_recipe(const struct image_recipe *recipe, struct error
 
 /* Replaces the image in one step, or leaves it as it was. Without `force`, one
  * that was made from the same recipe is kept, and *built is false. Sets the
- * umask, which would otherwise show in the image. */
+ * umask, which would otherwise show in the image, and changes to the folder /,
+ * so `image_dir` must be absolute. */
 MUST_USE bool image_build(const char *image_dir, const struct image_recipe *recipe, bool force,
                           bool *built, struct error *err);

@@ -227,6 +227,25 @@ def test_a_failed_build_names_its_cause_and_keeps_the_old_image(images):
     assert "not a tar archive" in complaint(cut)
 
 
+def test_a_build_needs_no_access_to_the_current_folder(images, tmp_path):
+    """As after `sudo -u glovebox` in someone's home. The namespace takes root's powers away."""
+    (home := tmp_path / "home").mkdir()
+    as_user = [
+        "unshare",
+        "--map-user=1",
+        "--map-group=1",
+        "sh",
+        "-c",
+        'chmod 0 . && exec "$@"',
+        "-",
+    ]
+    build = ["image", "build", "--tarball", images.tarball(SYSTEM), "--kernel-from", "donor"]
+    command = [*as_user, images.glovebox.program, *build]
+    done = subprocess.run(command, cwd=home, env=images.glovebox.env(), capture_output=True)
+    home.chmod(0o700)
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_mirror_that_cannot_be_reached_is_named(images):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
