@@ -163,6 +163,12 @@ static int supervise(struct child *worker, struct child *front, int signals)
 
 int supervisor_run(const struct settings *settings, const char *front_role)
 {
+    /* Else a reload during a slow start would end us, and systemd takes that for a clean stop. */
+    sigset_t reload;
+    sigemptyset(&reload);
+    sigaddset(&reload, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &reload, NULL);
+
     struct error err = {0};
     AUTO_CHILD worker = {.role = ROLE_WORKER, .channel = -1};
     AUTO_CHILD front = {.role = front_role, .channel = -1};

@@ -146,6 +146,18 @@ def refusal(glovebox, *args, **settings):
     return done.stderr
 
 
+def test_a_reload_does_not_end_a_service_that_is_starting(glovebox, app):
+    """The start is held up by a database that does not answer, until it hangs up."""
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(PATIENCE)
+        url = f"postgresql://127.0.0.1:{silent.getsockname()[1]}/db"
+        command = [glovebox.program, "serve", "--role", "worker"]
+        process = subprocess.Popen(command, env=glovebox.env(DATABASE_URL=url, **app))
+        with silent.accept()[0]:
+            process.send_signal(signal.SIGHUP)
+    assert process.wait(PATIENCE) == 2
+
+
 def test_a_wrong_setting_is_named_in_one_line(glovebox, app, tmp_path):
     tls = make_certificate(tmp_path)
     nowhere = f"postgresql://user:hunter2hunter2@/db?host={tmp_path}"
