@@ -1,5 +1,5 @@
 /* check_sandbox.c: from the data folder up to a real VM. */
-#include <poll.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,6 +21,26 @@ static const char namespace_remedy[] =
     "Install bubblewrap, and allow user namespaces: sysctl user.max_user_namespaces must be above "
     "0, kernel.unprivileged_userns_clone 1 and kernel.apparmor_restrict_unprivileged_userns 0. "
     "A container must allow them too.";
+
+/* As one command that was run under plain `sudo` leaves them. */
+static void check_for_closed_files(struct doctor *d, const char *folder)
+{
+    struct error ignored = {0};
+    AUTO_STRLIST names = {0};
+    if (!fs_list(folder, &names, &ignored))
+        return;
+    for (size_t i = 0; i < names.len; i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", folder, names.items[i]);
+        if (strcmp(names.items[i], "lost+found") == 0 || access(path, R_OK | W_OK) == 0 ||
+            errno != EACCES)
+            continue;
+        AUTO_FREE char *detail = xasprintf("this user cannot write to %s", path);
+        doctor_warn(d, "Data files", detail,
+                    "Give the data folder back to this user with `chown -R`, and run glovebox as "
+                    "no other.");
+        return;
+    }
+}
 
 static bool check_data_dir(struct doctor *d)
 {
@@ -45,6 +65,7 @@ static bool check_data_dir(struct doctor *d)
         doctor_warn(d, subject, detail, "Make room: every VM writes its disk here.");
     else
         doctor_pass(subject, "%s", detail);
+    check_for_closed_files(d, path);
     return true;
 }
 
@@ -83,8 +104,12 @@ static bool check_kvm(struct doctor *d, bool works, bool emulation_allowed)
     const char *remedy = "Use a bare-metal host, or a VM with nested virtualization.";
     if (access("/dev/kvm", F_OK) == 0 && access("/dev/kvm", R_OK | W_OK) < 0)
         remedy = "Add this user to the group that owns /dev/kvm, and log in again.";
-    if (!emulation_allowed)
-        return doctor_fail(d, "KVM", "it cannot be used, so no VM will start", remedy);
+    if (!emulation_allowed) {
+        AUTO_FREE char *either = xasprintf(
+            "%s For a trial on code that you trust, set GLOVEBOX_SANDBOX_ALLOW_EMULATION=1.",
+            remedy);
+        return doctor_fail(d, "KVM", "it cannot be used, so no VM will start", either);
+    }
     doctor_warn(d, "KVM", "VMs are emulated, which is slow and no security boundary", remedy);
     return true;
 }

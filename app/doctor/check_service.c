@@ -1,4 +1,5 @@
 /* check_service.c: the receiver, the database, the App and the model. */
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -6,10 +7,12 @@
 #include "app/github/diagnose.h"
 #include "app/review/agents.h"
 #include "app/review/runner.h"
+#include "app/serve/role.h"
 #include "app/store/inbox_schema.h"
 #include "app/store/schema.h"
 #include "app/web/web.h"
 #include "app/worker/options.h"
+#include "webhooks/listener.h"
 #include "webhooks/tls.h"
 
 #define SECRET_LEAST_BYTES 16
@@ -43,9 +46,25 @@ static void check_expiry(struct doctor *d, const SSL_CTX *tls)
         doctor_pass("Certificate", "it matches its key, and %s", detail);
 }
 
+static void check_address(struct doctor *d)
+{
+    const char *address = settings_get(d->settings, "LISTEN", WEB_DEFAULT_ADDRESS);
+    struct error err = {0};
+    AUTO_FD fd = -1;
+    if (listener_open(address, &fd, &err))
+        doctor_pass("Address", "%s is free, so the service is not running there", address);
+    else if (span_ends(span_of(err.message), strerror(EADDRINUSE)))
+        doctor_pass("Address", "%s is in use, which is right if the service runs", address);
+    else
+        doctor_fail(d, "Address", err.message,
+                    "Set GLOVEBOX_LISTEN to an address of this host. A port below 1024 also takes "
+                    "`sysctl net.ipv4.ip_unprivileged_port_start=PORT`.");
+}
+
 void doctor_check_web(struct doctor *d)
 {
     check_secret(d);
+    check_address(d);
     struct error err = {0};
     AUTO_TLS tls = NULL;
     if (!web_load_tls(d->settings, &tls, &err))
@@ -54,8 +73,7 @@ void doctor_check_web(struct doctor *d)
     else if (tls != NULL)
         check_expiry(d, tls);
     else
-        doctor_pass("Certificate", "none: plain HTTP on %s, for a proxy to stand before",
-                    settings_get(d->settings, "LISTEN", WEB_DEFAULT_ADDRESS));
+        doctor_pass("Certificate", "none: plain HTTP, for use behind a proxy that ends TLS");
 }
 
 /* Read-only, since the service may be running. It makes missing tables itself. */
@@ -84,7 +102,7 @@ void doctor_check_settings(struct doctor *d)
     struct error err = {0};
     AUTO_WORKER_OPTIONS options = {0};
     if (worker_options_load(d->settings, &options, &err) &&
-        runner_check_settings(d->settings, &err))
+        runner_check_settings(d->settings, &err) && role_check_settings(d->settings, &err))
         doctor_pass("Review settings", "they are valid");
     else
         doctor_fail(d, "Review settings", err.message, "Correct that setting.");

@@ -64,6 +64,12 @@ static bool read_log_level(const struct settings *settings, int *level, struct e
     return settings_choice(settings, "LOG_LEVEL", levels, level, err);
 }
 
+bool role_check_settings(const struct settings *settings, struct error *err)
+{
+    int level = 0;
+    return read_log_level(settings, &level, err);
+}
+
 bool role_start_logging(const char *role, const struct settings *settings, struct error *err)
 {
     int level = 0;
@@ -97,8 +103,7 @@ static bool take_orders(struct role *role, struct error *err)
     /* If the supervisor is dead already, no ROLE_GO will come. */
     if (role->supervised)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-    int level = 0;
-    return read_log_level(role->settings, &level, err);
+    return role_check_settings(role->settings, err);
 }
 
 /* Until this, an error is one plain line. After it, there is a log. */

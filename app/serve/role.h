@@ -38,6 +38,7 @@ void role_add_orders(struct buf *out, const char *role, const struct settings *s
 /* SIGTERM, SIGINT and SIGHUP wait until someone is ready for them. Returns the three. */
 sigset_t role_block_signals(void);
 
+MUST_USE bool role_check_settings(const struct settings *settings, struct error *err);
 MUST_USE bool role_start_logging(const char *role, const struct settings *settings,
                                  struct error *err);
 

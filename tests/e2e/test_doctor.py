@@ -22,12 +22,12 @@ def verdicts(output):
 def test_a_sound_installation(glovebox, tmp_path):
     with GitHub(tmp_path / "github") as github, Model() as model:
         github.webhook_url = "https://hooks.invalid/webhook"
-        done = glovebox.run(
-            "doctor", **github.settings | model.settings | make_certificate(tmp_path)
-        )
+        settings = github.settings | model.settings | make_certificate(tmp_path)
+        done = glovebox.run("doctor", LISTEN=f"127.0.0.1:{github.port}", **settings)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     found = verdicts(done.stdout)
     assert found["VM"].startswith("ok one started, and runs Linux 6.")
+    assert found["Address"].startswith(f"ok 127.0.0.1:{github.port} is in use")
     assert "calls tools" in found["Model"]
     for subject in ("Confinement", "Image", "VMM", "Certificate", "App key", "App permissions"):
         assert found[subject].startswith("ok"), done.stdout
@@ -54,6 +54,15 @@ def test_one_fault_hides_no_other(glovebox, tmp_path):
     assert "a-wrong-key" not in done.stdout
 
 
+@pytest.mark.parametrize(
+    "setting, value, subject",
+    [("LISTEN", "8080", "Address"), ("LOG_LEVEL", "loud", "Review settings")],
+)
+def test_a_setting_that_would_stop_the_service_fails(glovebox, tmp_path, setting, value, subject):
+    done = glovebox.run("doctor", IMAGE_DIR=tmp_path, **{"LISTEN": "127.0.0.1:0", setting: value})
+    assert re.match(f"FAIL .*GLOVEBOX_{setting}", verdicts(done.stdout)[subject]), done.stdout
+
+
 def test_a_host_that_forbids_user_namespaces(glovebox):
     """The limit is set inside a namespace of the test's own, and holds only there."""
     forbid = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$0" doctor'
@@ -64,6 +73,21 @@ def test_a_host_that_forbids_user_namespaces(glovebox):
     found = verdicts(done.stdout)
     assert re.match("FAIL .*namespace.*max_user_namespaces", found["Confinement"]), done.stdout
     assert "VM" not in found
+
+
+def test_files_that_the_service_cannot_write_to_are_named(glovebox, tmp_path):
+    """The namespace takes root's powers away."""
+    command = ["unshare", "--map-user=1", "--map-group=1", glovebox.program, "doctor"]
+    env = glovebox.env(IMAGE_DIR=tmp_path, LISTEN="127.0.0.1:0")
+
+    def after_closing(name):
+        (glovebox.data_dir / name).mkdir(exist_ok=True)
+        (glovebox.data_dir / name).chmod(0o500)
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
+        return verdicts(done.stdout)
+
+    assert "Data files" not in after_closing("lost+found")
+    assert re.match("WARN .*/scratch .*chown", after_closing("scratch")["Data files"])
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can write to another user's folder")
