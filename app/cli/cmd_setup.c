@@ -16,6 +16,9 @@
 #define URL_MAX_BYTES (2 * KIB)
 #define SECRET_SIZE 41
 
+/* The file that packaging/glovebox.service reads. */
+#define UNIT_SETTINGS "/etc/glovebox/glovebox.env"
+
 static const char help[] =
     "Usage: glovebox setup [--url URL] [OPTION]...\n"
     "\n"
@@ -107,6 +110,8 @@ static bool check_choices(const struct choices *c, uint64_t *port, struct error 
         return error_set(err, ERR_INVALID, "--port must be a number up to 65535");
     if (c->organization != NULL && !text_is_name(span_of(c->organization), "-_"))
         return error_set(err, ERR_INVALID, "--org must be an organization's name, as in its URL");
+    if (c->name != NULL && span_trim(span_of(c->name)).len == 0)
+        return error_set(err, ERR_INVALID, "--name must not be empty");
     if (span_of(c->name).len > NAME_MAX_BYTES)
         return error_set(err, ERR_INVALID, "--name must fit in %d bytes", NAME_MAX_BYTES);
     return true;
@@ -145,11 +150,24 @@ static void show_next_steps(const struct output *output, const char *install_url
     AUTO_BUF file = BUF_INIT(MIB);
     text_add_line(&url, span_of(install_url));
     text_add_shell_word(&file, span_of(output->env_path));
+    bool for_unit = span_is(span_of(output->env_path), UNIT_SETTINGS);
+    AUTO_FREE char *call =
+        xasprintf("%sglovebox --env-file %s", for_unit ? "sudo -u glovebox " : "", buf_str(&file));
+    AUTO_FREE char *serve =
+        for_unit ? xstrdup("sudo systemctl enable --now glovebox") : xasprintf("%s serve", call);
     printf("Created the App. Its settings are in %s, and its key in %s.\n\n"
            "1. Install it on your repositories: %s\n"
-           "2. glovebox doctor --env-file %s\n"
-           "3. glovebox serve --env-file %s\n",
-           output->env_path, output->key_path, buf_str(&url), buf_str(&file), buf_str(&file));
+           "2. %s image build\n"
+           "3. %s doctor\n"
+           "4. %s\n",
+           output->env_path, output->key_path, buf_str(&url), call, call, serve);
+}
+
+static bool is_loopback(const char *address)
+{
+    AUTO_URL url = {0};
+    struct error ignored = {0};
+    return url_parse(address, &url, &ignored) && url_is_loopback(&url);
 }
 
 /* GitHub honours a code for an hour, so a failure is worth another try by the user. */
@@ -176,8 +194,12 @@ static bool create(const struct choices *c, const struct output *output, struct 
     uint64_t port = 0;
     struct http_options http = settings_http(output->settings);
     if (!make_webhook_url(c->url, &webhook_url, err) || !check_choices(c, &port, err) ||
-        !github_hosts(output->settings, &web_url, &api_url, err) ||
-        !browser_new((unsigned)port, &browser, err) || !manifest_try_api(api_url, http, err))
+        !github_hosts(output->settings, &web_url, &api_url, err))
+        return false;
+    if (is_loopback(webhook_url) && !is_loopback(web_url))
+        fprintf(stderr, "GitHub cannot reach %s. It needs a public URL, such as a tunnel's.\n\n",
+                webhook_url);
+    if (!browser_new((unsigned)port, &browser, err) || !manifest_try_api(api_url, http, err))
         return false;
 
     /* A name must be unique across all of GitHub. */

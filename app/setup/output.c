@@ -42,6 +42,10 @@ static bool choose_paths(const char *path, struct output *out, struct error *err
         return error_errno(err, "cannot write in %s", named);
     const char *slash = strrchr(path, '/');
     out->env_path = xasprintf("%s/%s", folder, slash == NULL ? path : slash + 1);
+    struct stat status;
+    if (span_ends(span_of(path), "/") ||
+        (stat(out->env_path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return error_set(err, ERR_INVALID, "--output must name a file, not \"%s\"", path);
     struct span stem = span_of(out->env_path);
     if (text_has_control(stem) || !text_is_utf8(stem))
         return error_set(err, ERR_INVALID, "a settings file cannot name a file in that folder");

@@ -146,6 +146,8 @@ def test_setup_refuses_at_once_what_would_fail_later(glovebox, tmp_path):
             ("new.env", ["--url", "ftp://hooks.invalid"], "--url must be like"),
             ("new.env", [*url, "--org", "a/b"], "--org must be"),
             ("new.env", [*url, "--name", "x" * 35], "--name must fit"),
+            ("new.env", [*url, "--name", " "], "--name must not be empty"),
+            (".", url, "--output must name a file"),
             ("new.env", [*url, "--port", "65536"], "--port must be"),
             ("new.env", url, "cannot reach GitHub"),
             ("absent/new.env", url, "cannot write in"),
@@ -154,6 +156,11 @@ def test_setup_refuses_at_once_what_would_fail_later(glovebox, tmp_path):
         ]:
             done = glovebox.run("setup", "--output", tmp_path / output, *args, GITHUB_URL=nowhere)
             assert (done.returncode, done.stderr.count("\n")) == (2, 1) and words in done.stderr
+        elsewhere = {"GITHUB_URL": "https://github.invalid", "GITHUB_API_URL": nowhere}
+        done = glovebox.run(
+            "setup", "--output", tmp_path / "new.env", "--url", "localhost:8080", **elsewhere
+        )
+        assert "GitHub cannot reach https://localhost:8080" in done.stderr
     assert not list(tmp_path.glob("new.*"))
 
 
