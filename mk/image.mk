@@ -4,7 +4,7 @@ LDLIBS += -larchive
 
 .PHONY: image test-image
 image: build/glovebox
-	@GLOVEBOX_IMAGE_DIR=build/images build/glovebox image build
+	@GLOVEBOX_IMAGE_DIR=build/images build/glovebox image build $(IMAGE_OPTIONS)
 
 # TEST_IMAGE_DIR points the tests at images that are kept somewhere else.
 ifdef TEST_IMAGE_DIR

@@ -8,11 +8,19 @@ demo:
 	@$(MAKE) test-image all
 	@PYTHONPATH=tests $(PYTHON) -m demo
 
-# With no settings at all, it first creates the GitHub App.
+APP_LINE = ^[^\#]*GLOVEBOX_GITHUB_APP_ID\s*=\W*[0-9]
+HAS_APP = $(GLOVEBOX_GITHUB_APP_ID)$(shell grep -aisE '$(APP_LINE)' $(ENV_FILE))
+
+# For the shell to decide, since `setup` may have written the file meanwhile.
+WITH_SETTINGS = $$([ ! -e $(ENV_FILE) ] || echo --env-file $(ENV_FILE))
+
+# With no App in the settings, it first creates one, and checks the installation.
+# SETUP passes options: make run SETUP='--url glovebox.example.com'
 run:
 	@scripts/install-packages build run
-	@$(MAKE) image
-	@if [ ! -e $(ENV_FILE) ] && [ -z "$$GLOVEBOX_GITHUB_APP_ID" ]; then \
-	    build/glovebox setup --output $(ENV_FILE); \
-	fi
-	@exec build/glovebox serve $$([ ! -e $(ENV_FILE) ] || echo --env-file $(ENV_FILE))
+	@$(MAKE) all
+	@$(if $(HAS_APP),,build/glovebox setup --output $(ENV_FILE) $(SETUP) && \
+	    echo 'make goes on with steps 2 to 4.')
+	@$(MAKE) image IMAGE_OPTIONS="$(WITH_SETTINGS)"
+	@$(if $(HAS_APP),,build/glovebox doctor $(WITH_SETTINGS) || true)
+	@exec build/glovebox serve $(WITH_SETTINGS)

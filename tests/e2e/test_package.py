@@ -6,16 +6,52 @@ import shutil
 import subprocess
 
 import pytest
-from support.product import BUILD, ROOT
+from support.product import BUILD, ROOT, make
 
 
 def output(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
-def make(*args):
-    env = {k: v for k, v in os.environ.items() if k not in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")}
-    output("make", "--old-file=build/glovebox", *args, cwd=ROOT, env=env)
+@pytest.mark.parametrize(
+    "settings, has_app",
+    [
+        (None, False),
+        ("GLOVEBOX_LLM_MODEL=m\n# GLOVEBOX_GITHUB_APP_ID=1\nGLOVEBOX_GITHUB_APP_ID=\n", False),
+        ('\ufeffexport glovebox_github_app_id = "12"\r\n', True),
+    ],
+)
+def test_make_run_leads_into_setup_unless_there_is_an_app(tmp_path, settings, has_app):
+    env_file = tmp_path / "my.env"
+    if settings:
+        env_file.write_text(settings)
+    plan = make("--dry-run", "--old-file=all", "MAKE=:", "run", f"ENV_FILE={env_file}")
+    steps = re.findall(r"build/glovebox (\w+)", plan)
+    assert steps == (["serve"] if has_app else ["setup", "doctor", "serve"])
+
+
+@pytest.mark.parametrize(
+    "env, expected",
+    [
+        ({"DEBFULLNAME": "A & B #1", "DEBEMAIL": "ab@x.invalid"}, "A & B #1 <ab@x.invalid>"),
+        ({"DEBEMAIL": "Zoë Ray <zoe@x.invalid>"}, "Zoë Ray <zoe@x.invalid>"),
+        ({"DEBFULLNAME": "Two\nLines"}, "Two Lines <git@x.invalid>"),
+        ({}, "Git User <git@x.invalid>"),
+        ({"GIT_CONFIG_COUNT": "0"}, "{user} <{user}@{host}>"),
+    ],
+)
+def test_the_maintainer_is_whoever_builds_the_package(tmp_path, env, expected):
+    git = {
+        "PATH": os.environ["PATH"],
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CONFIG_COUNT": "2",
+        "GIT_CONFIG_KEY_0": "user.name",
+        "GIT_CONFIG_VALUE_0": "Git User",
+        "GIT_CONFIG_KEY_1": "user.email",
+        "GIT_CONFIG_VALUE_1": "git@x.invalid",
+    }
+    printed = output(ROOT / "packaging/maintainer", cwd=tmp_path, env=git | env)
+    assert printed == expected.format(user=output("id", "-un").strip(), host=os.uname()[1]) + "\n"
 
 
 def test_install_honours_prefix_and_destdir(tmp_path):

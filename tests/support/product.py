@@ -68,6 +68,14 @@ class Glovebox:
         return json.loads(done.stdout) | {"exit": done.returncode}
 
 
+def make(*args):
+    """Runs make on the program as it is built. Returns what it printed."""
+    own = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "GLOVEBOX_")
+    env = {k: v for k, v in os.environ.items() if not k.startswith(own)}
+    command = ["make", "--old-file=build/glovebox", *args]
+    return subprocess.check_output(command, cwd=ROOT, env=env, text=True)
+
+
 def wait_for(condition, what, timeout=PATIENCE):
     """Polls until `condition` gives something true, and returns that."""
     deadline = time.monotonic() + timeout
