@@ -99,6 +99,14 @@ static void print_finding_title(FILE *to, const json_t *finding)
     fputs("</span></summary>\n", to);
 }
 
+static void print_reproduction(FILE *to, const char *side, const json_t *result)
+{
+    if (!json_is_object(result))
+        return;
+    fprintf(to, "<h4>On %s: exit %" PRId64 "</h4>\n", side, json_int_at(result, "exit_code", 0));
+    html_block(to, NULL, json_span_at(result, "output"));
+}
+
 static void print_finding(FILE *to, const json_t *finding)
 {
     open_details(to, !json_is_at(finding, "proof", "unproven"));
@@ -107,8 +115,8 @@ static void print_finding(FILE *to, const json_t *finding)
     print_finding_title(to, finding);
     html_block(to, NULL, json_span_at(finding, "body"));
     html_block(to, "Reproducer", json_span_at(finding, "reproducer"));
-    html_block(to, "On head", json_span_at(finding, "reproducer_head.output"));
-    html_block(to, "On base", json_span_at(finding, "reproducer_base.output"));
+    print_reproduction(to, "head", json_at(finding, "reproducer_head"));
+    print_reproduction(to, "base", json_at(finding, "reproducer_base"));
     html_block(to, json_true_at(finding, "fix_verified") ? "Verified fix" : "Unverified suggestion",
                json_span_at(finding, "suggestion"));
     html_block(to, "Suggestion withheld", json_span_at(finding, "suggestion_withheld"));
@@ -255,6 +263,8 @@ static void print_vm(FILE *to, size_t index, const json_t *vm, const json_t *rep
     fprintf(to, "<h3 id=vm%zu>", index);
     html_element(to, "span", "", json_span_at(vm, "purpose"));
     html_element(to, "code", " class=dim", json_span_at(vm, "id"));
+    if (json_array_size(commands) == 0)
+        fputs("<span class=dim>no commands on record</span>", to);
     fputs("</h3>\n", to);
     for (size_t i = 0; i < json_array_size(commands); i++)
         print_command(to, json_array_get(commands, i));

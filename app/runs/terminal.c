@@ -71,7 +71,11 @@ static void print_fact(void *to, const char *name, struct span value)
 
 static void print_command(FILE *to, const json_t *command)
 {
-    print_inline(to, "    $ ", text_head(json_span_at(command, "command"), KIB));
+    struct span rest = text_head(span_trim(json_span_at(command, "command")), KIB), line = {0};
+    span_take_line(&rest, &line);
+    print_inline(to, "    $ ", line);
+    while (span_take_line(&rest, &line))
+        print_inline(to, "\n    > ", line);
     if (json_true_at(command, "timed_out"))
         fputs("  (timed out", to);
     else

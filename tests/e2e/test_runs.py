@@ -65,7 +65,7 @@ REPORT = {
             "title": "Half a cent is lost",
             "body": "The division truncates.",
             "reproducer": "./total 10.495 | grep -qx 1050",
-            "reproducer_head": {"output": "1049"},
+            "reproducer_head": {"exit_code": 1, "output": "1049"},
             "suggestion": "return (mills + 5) / 10;",
             "fix_verified": True,
         }
@@ -102,7 +102,7 @@ REPORT = {
     "commands": [
         command("a1", "npm ci", 1500, 19000, output="added 212 packages\n"),
         command("b2", "make test", 23000, 11000, 1, FAILURE),
-        command("c3", "./total 10.495", 50000, 400, output="1049\n"),
+        command("c3", "make\n./total 10.495", 50000, 400, output="1049\n"),
     ],
 }
 
@@ -201,7 +201,8 @@ def test_the_list_and_each_form_of_a_run(glovebox, record):
             *("Steps that were not kept: 7", "The new tests fail on base."),
         ]:
             assert expected in shown
-    assert 'make\n./total "10.495"' in shown
+    assert 'make\n./total "10.495"' in shown and "On head: exit 1" in shown
+    assert "$ make\n    > ./total 10.495" in runs(glovebox, RUN)
     for form in ([], ["--html"]):
         assert "the payload is not JSON" in runs(glovebox, "5f0", *form)
 
