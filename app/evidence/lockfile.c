@@ -30,7 +30,9 @@ static const struct format formats[] = {
     {"poetry.lock", {"url ="}},
     {"Pipfile.lock", {NULL}},
     {"*requirements*.txt", {NULL}},
+    {"pdm.lock", {"url =", "git ="}},
     {"Gemfile.lock", {NULL}},
+    {"go.mod", {NULL}},
     {".npmrc", {NULL}},
     {".yarnrc*", {NULL}},
 };
@@ -53,6 +55,7 @@ struct scan {
     const struct format *format;
     json_t *known; /* a set of origins, packages and their places */
     bool learning;
+    bool had_sources; /* a dependency has been seen, in either text */
     struct span package;
     uint32_t line;
     void (*found)(void *context, const struct lock_move *move);
@@ -78,7 +81,9 @@ static void follow_package(struct scan *scan, struct span line)
 {
     struct span text = span_trim(line);
     struct span name = {0};
-    if (span_starts(text, "\"") && span_ends(text, "{") && span_contains(text, "node_modules/")) {
+    /* The first version of npm's format has bare names. */
+    if (span_starts(text, "\"") && span_ends(text, "{")) {
+        span_skip(&text, "\"");
         name = before_text(after_last(text, "node_modules/"), "\"");
     } else if (span_skip(&line, "name = \"")) {
         name = before_text(line, "\"");
@@ -134,7 +139,12 @@ static void visit_url(struct scan *scan, struct span scheme, struct span rest)
     bool known_origin = recall(scan, origin, true);
     bool known_package = recall(scan, package, scan->learning) && scan->package.len > 0;
     bool known_pair = recall(scan, pair, true);
-    if (!scan->learning && (!known_origin || (known_package && !known_pair)))
+    /* The first dependency of a project has to come from some registry. */
+    bool is_registry = span_starts(scheme, "registry+") ||
+                       (span_is(scheme, "https") && span_contains(rest, "/-/"));
+    bool new_origin = !known_origin && (scan->had_sources || !is_registry);
+    scan->had_sources = true;
+    if (!scan->learning && (new_origin || (known_package && !known_pair)))
         scan->found(scan->context, &(struct lock_move){scan->package, place, scan->line});
 }
 
@@ -155,6 +165,22 @@ static size_t scheme_length(struct span lead)
             lead.data[lead.len - len - 1] == '+'))
         len++;
     return len;
+}
+
+/* "a/b v1 => c/d v2" takes a module from another. One that starts with a dot is a folder. */
+static void scan_go_replacement(struct scan *scan, struct span line)
+{
+    line = before_text(line, "//");
+    struct span from = span_trim(before_text(line, "=>"));
+    struct span to = before_text(span_trim(after_last(line, "=>")), " ");
+    if (!span_contains(line, "=>") || span_starts(to, "."))
+        return;
+    span_skip(&from, "replace ");
+    from = span_head(before_text(span_trim(from), " "), MAX_PACKAGE_BYTES);
+    AUTO_FREE char *place = span_dup(span_head(to, MAX_URL_BYTES));
+    AUTO_FREE char *pair = xasprintf("%.*s at %s", SPAN_ARG(from), place);
+    if (!recall(scan, pair, true) && !scan->learning && !span_is(from, place))
+        scan->found(scan->context, &(struct lock_move){from, place, scan->line});
 }
 
 static void scan_line(struct scan *scan, struct span line)
@@ -180,8 +206,9 @@ static void scan_text(struct scan *scan, struct span text)
 {
     scan->package = span_of(NULL);
     scan->line = 1;
+    bool go = strcmp(scan->format->pattern, "go.mod") == 0;
     for (struct span line; span_take_line(&text, &line); scan->line++)
-        scan_line(scan, line);
+        (go ? scan_go_replacement : scan_line)(scan, line);
 }
 
 void lockfile_compare(const char *path, struct span before, struct span after,
@@ -192,6 +219,8 @@ void lockfile_compare(const char *path, struct span before, struct span after,
         .format = format_of(path),
         .known = known,
         .learning = true,
+        /* npm can be told to leave the URLs out. */
+        .had_sources = span_contains(before, "node_modules/"),
         .found = found,
         .context = context,
     };

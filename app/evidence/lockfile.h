@@ -8,7 +8,7 @@ bool lockfile_is_known(const char *path);
 
 struct lock_move {
     struct span package; /* empty where the format does not say */
-    const char *place;   /* a URL, cut to what does not change with the version */
+    const char *place;   /* a URL or Go module, without what changes with the version */
     uint32_t line;       /* in the new text */
 };
 

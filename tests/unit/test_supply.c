@@ -91,6 +91,29 @@ TEST(untrusted_text_cannot_leave_its_code_span)
     assert_string_equal(empty, "` `");
 }
 
+TEST(a_first_dependency_is_quiet_only_from_a_registry)
+{
+    assert_findings("package-lock.json", "{}", PAD, "");
+    assert_findings("Cargo.lock", "name = \"me\"\n",
+                    "name = \"a\"\nsource = \"registry+https://git.invalid/crates/index\"\n", "");
+    assert_findings("package-lock.json", "{}", NPM_ENTRY("pad", "https://other.invalid/pad.tgz"),
+                    "2 `pad` now comes from `https://other.invalid`\n");
+    assert_findings("package-lock.json", "  \"node_modules/pad\": {\n  },\n", PAD,
+                    "2 `pad` now comes from `https://npm.invalid/pad`\n");
+}
+
+TEST(old_npm_locks_and_go_replacements)
+{
+    assert_findings("package-lock.json",
+                    "  \"a\": {\n   \"resolved\": \"https://npm.invalid/a/-/a-1.tgz\"\n",
+                    "  \"a\": {\n   \"resolved\": \"https://npm.invalid/b/-/b-1.tgz\"\n",
+                    "2 `a` now comes from `https://npm.invalid/b`\n");
+    assert_findings("go.mod", "replace x/a => y/a v1.0.0\n",
+                    "replace (\r\n\tx/a => y/a v1.1.0\r\n\tx/b => ../b\r\n\tx/c => x/c v2.0.0\r\n"
+                    "\tx/d v1.0.0 => z/d v1.0.0 // ours\r\n)\r\n",
+                    "5 `x/d` now comes from `z/d`\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -98,6 +121,8 @@ int main(void)
         cmocka_unit_test(an_upgrade_or_a_new_package_from_the_same_registry_is_quiet),
         cmocka_unit_test(entries_that_point_elsewhere),
         cmocka_unit_test(untrusted_text_cannot_leave_its_code_span),
+        cmocka_unit_test(a_first_dependency_is_quiet_only_from_a_registry),
+        cmocka_unit_test(old_npm_locks_and_go_replacements),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
