@@ -10,7 +10,7 @@
 #include "sandbox/sandbox.h"
 
 /* Raise it when an entry's fields or their meaning change. */
-#define FORMAT 1
+#define FORMAT 2
 #define MAX_ENTRY_BYTES (16 * MIB)
 
 struct base_cache {
@@ -26,6 +26,14 @@ static void add_field(struct buf *key, const char *text)
     buf_add(key, span_of(text));
 }
 
+/* They decide what setup gets, and which names are refused. */
+static void add_gateway_settings(struct buf *key, const struct settings *settings)
+{
+    AUTO_JSON gateway = settings_export(settings, (const char *const[]){"GATEWAY_", NULL});
+    AUTO_FREE char *text = json_dumps(gateway, JSON_SORT_KEYS);
+    add_field(key, text);
+}
+
 static void hash_conditions(const struct review *review, const struct plan *plan,
                             char out[static SHA256_HEX_SIZE])
 {
@@ -37,6 +45,7 @@ static void hash_conditions(const struct review *review, const struct plan *plan
     /* A fork's setup may be denied a private registry. */
     buf_add_be32(&key, json_true_at(review->request, "pull.fork") &&
                            !json_true_at(review->request, "commanded"));
+    add_gateway_settings(&key, review->settings);
     for (size_t i = 0; i < STEP_COUNT; i++)
         add_field(&key, plan->steps[i]);
     for (size_t i = 0; i < review->config->env.len; i++)

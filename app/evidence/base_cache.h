@@ -1,5 +1,5 @@
 /* base_cache.h: results of the merge base, kept from one review to the next.
- * They are keyed by repository, commit, image, config and command. Store only
+ * They are keyed by repository, commit, image, config, gateway and command. Store only
  * what ran in a VM that no code from head has touched. Any thread may call. */
 #pragma once
 

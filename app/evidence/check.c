@@ -52,19 +52,11 @@ static bool can_narrow(const struct tally *head)
     return selection != NULL && head->unexplained == 0;
 }
 
-/* A test may fail only after others have run. Alone it would pass, and look flaky. */
-static bool failures_recur(const struct round *round)
+static bool narrowing_holds(const struct round *round, enum narrowing so_far)
 {
-    AUTO_STRLIST failed = {0};
-    AUTO_TESTS again = {0};
-    tests_failed(round->only, &failed);
-    for (size_t i = 0; i < round->demand.head; i++)
-        tests_add(&again, &round->trials[i].tests);
-    for (size_t i = 0; i < failed.len; i++) {
-        if (tests_count(&again, failed.items[i]).failures == 0)
-            return false;
-    }
-    return true;
+    size_t count = round->demand.head;
+    return narrow_is_faithful(round->trials, count) &&
+           (so_far == NARROWING_WORKS || narrow_failures_recur(round->only, round->trials, count));
 }
 
 static void run_round(const struct check_context *context, struct check *check,
@@ -76,8 +68,8 @@ static void run_round(const struct check_context *context, struct check *check,
     size_t count = demand.head + demand.base;
     thread_for_each(count, count, run_trial, &round);
 
-    if (round.only != NULL && *narrowing == NARROWING_UNTRIED)
-        *narrowing = failures_recur(&round) ? NARROWING_WORKS : NARROWING_OFF;
+    if (round.only != NULL)
+        *narrowing = narrowing_holds(&round, *narrowing) ? NARROWING_WORKS : NARROWING_OFF;
     bool head_counts = round.only == NULL || *narrowing == NARROWING_WORKS;
     for (size_t i = 0; i < count; i++) {
         if (i >= demand.head)

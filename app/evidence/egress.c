@@ -20,6 +20,7 @@ static void add_finding(const struct egress_source *source, const char *host,
                         const struct diff *diff, json_t *findings)
 {
     bool install = source->is_step && strcmp(source->name, "setup") == 0;
+    bool base_failed = source->base->failures == source->base->runs;
     AUTO_FREE char *name = finding_code(span_of(source->name));
     AUTO_FREE char *code = finding_code(span_of(host));
     AUTO_FREE char *who =
@@ -28,13 +29,13 @@ static void add_finding(const struct egress_source *source, const char *host,
         xasprintf("This change's %s tries to contact %s, and base does not", who, code);
     AUTO_FREE char *body = xasprintf(
         "While %s ran on this change, something in the VM tried to reach %s. The sandbox refused. "
-        "The same command on the merge base made no such attempt. On a developer's machine or in "
-        "CI the request would go out, so make sure that it is meant to.",
-        name, code);
+        "The same command on the merge base made no such attempt%s. On a developer's machine or "
+        "in CI the request would go out, so make sure that it is meant to.",
+        name, code, base_failed ? ", though it failed there and may not have got that far" : "");
     struct finding finding = {
         .kind = "egress",
         .subject = host,
-        .severity = install ? "high" : "medium",
+        .severity = install && !base_failed ? "high" : "medium",
         .title = title,
         .body = body,
     };

@@ -64,6 +64,7 @@ void evidence_free(struct evidence *evidence)
     sides_free(evidence->context.sides);
     base_cache_free(evidence->cache);
     strlist_release(&evidence->shape.test_files);
+    strlist_release(&evidence->shape.gone_files);
     strlist_release(&evidence->gaps);
     plan_release(&evidence->plan);
     pthread_mutex_destroy(&evidence->lock);
@@ -80,7 +81,8 @@ static void list_checks(struct evidence *evidence)
         *check = (struct check){.name = planned->name, .command = planned->command};
         if (planned->missing_tool != NULL)
             check->obstacle = xasprintf("the image lacks %s", planned->missing_tool);
-        else if (shape->test_files.len > 0 && shape->touches_code && new_tests_suits(check))
+        else if (shape->test_files.len > 0 && shape->touches_code &&
+                 new_tests_suits(&evidence->plan, planned))
             ARRAY_PUSH(evidence->transplants, evidence->transplant_count)->check = check;
     }
 }
@@ -130,7 +132,7 @@ static void run_task(void *context, size_t index)
     struct evidence *evidence = context;
     size_t checks = evidence->plan.check_count;
     if (index >= checks)
-        new_tests_run(&evidence->context, &evidence->plan, &evidence->shape.test_files,
+        new_tests_run(&evidence->context, &evidence->plan, &evidence->shape,
                       &evidence->transplants[index - checks]);
     else if (evidence->checks[index].obstacle == NULL)
         check_run(&evidence->context, &evidence->checks[index]);
@@ -150,6 +152,9 @@ static const struct prepared *base_for_comparison(struct evidence *evidence,
                                                   const struct prepared *head)
 {
     static const struct prepared untried = {0};
+    /* A registry that is down now would fail on base too, whatever is remembered. */
+    if (head->stopped_at == STEP_SETUP && head->steps[STEP_SETUP].failures > 0)
+        return sides_prepare(evidence->context.sides, SIDE_BASE);
     bool needed = false;
     for (size_t i = 0; i < STEP_COUNT; i++) {
         const struct tally *step = &head->steps[i];
@@ -168,6 +173,11 @@ static void add_check(const struct evidence *evidence, const struct check *check
     record_progress(evidence->review->record, "%s: %s", check->name, summary);
     if (check_verdict(check) == VERDICT_NOT_RUN)
         record_skipped(evidence->review->record, "The check `%s` was %s.", check->name, summary);
+    if (check_verdict(check) == VERDICT_NOT_RUN && check->head.shown.ending == END_CANNOT_START)
+        record_note(evidence->review->record,
+                    "The output of `%s` names the missing command. Install it in `setup`, or name "
+                    "an `image` that has it, in .github/glovebox.yml.",
+                    check->name);
     json_push(results, "checks", check_report(check));
 }
 
@@ -276,6 +286,8 @@ static void add_steps(struct evidence *evidence, enum side side, json_t *report)
         json_put_int(entry, "exit_code", trial->exit_code);
         json_put_int(entry, "duration_ms", trial->duration_ms);
         json_put_str(entry, "output", trial->output);
+        if (trial->refused.len > 0)
+            json_put(entry, "refused", json_from_strlist(&trial->refused));
         json_push(report, "steps", entry);
     }
 }

@@ -42,3 +42,26 @@ char *narrow_to_failures(const struct tests *tests)
         return xasprintf("export GOFLAGS=\"$GOFLAGS -run=^(%s)\\$\"\n", buf_str(&names));
     return xasprintf("export PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS -k '%s'\"\n", buf_str(&names));
 }
+
+bool narrow_is_faithful(const struct trial *trials, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (trial_failed(&trials[i]) && !tests_any_failed(&trials[i].tests))
+            return false;
+    }
+    return true;
+}
+
+bool narrow_failures_recur(const struct tests *tests, const struct trial *trials, size_t count)
+{
+    AUTO_STRLIST failed = {0};
+    AUTO_TESTS again = {0};
+    tests_failed(tests, &failed);
+    for (size_t i = 0; i < count; i++)
+        tests_add(&again, &trials[i].tests);
+    for (size_t i = 0; i < failed.len; i++) {
+        if (tests_count(&again, failed.items[i]).failures == 0)
+            return false;
+    }
+    return true;
+}

@@ -15,6 +15,9 @@ void change_shape_of(const struct diff *diff, struct change_shape *out)
 {
     for (size_t i = 0; i < diff->file_count; i++) {
         const struct diff_file *file = &diff->files[i];
+        const char *gone = file->status == DIFF_DELETED ? file->path : file->old_path;
+        if (gone != NULL && path_is_test(gone) && path_is_test(file->path))
+            strlist_add(&out->gone_files, gone);
         if (!path_is_test(file->path)) {
             out->touches_code |= !path_is_prose(file->path);
             continue;
@@ -25,24 +28,46 @@ void change_shape_of(const struct diff *diff, struct change_shape *out)
     }
 }
 
-bool new_tests_suits(const struct check *check)
+/* A detected check's name starts with its folder, which may be eslint-plugin/. */
+static bool is_linter(const struct planned_check *check)
 {
-    return strstr(check->name, "lint") == NULL &&
-           (strstr(check->name, "test") != NULL || strstr(check->command, "test") != NULL ||
+    static const char *const words[] = {"lint", "format", "fmt", "style", "typecheck"};
+    for (size_t i = 0; i < ARRAY_LEN(words); i++) {
+        if (strcasestr(path_name(check->name), words[i]) != NULL)
+            return true;
+    }
+    return false;
+}
+
+static bool looks_like_tests(const struct planned_check *check)
+{
+    return !is_linter(check) &&
+           (strcasestr(check->name, "test") != NULL || strstr(check->command, "test") != NULL ||
             strstr(check->command, "spec") != NULL || strstr(check->command, "make check") != NULL);
 }
 
-static bool copy_from_head(const struct review *review, struct guest *guest,
-                           const struct strlist *files, struct error *err)
+bool new_tests_suits(const struct plan *plan, const struct planned_check *check)
 {
+    for (size_t i = 0; i < plan->check_count; i++) {
+        if (looks_like_tests(&plan->checks[i]))
+            return looks_like_tests(check);
+    }
+    return !is_linter(check);
+}
+
+static bool git_on_files(struct guest *guest, const char *arguments, const struct strlist *files,
+                         struct error *err)
+{
+    if (files->len == 0)
+        return true;
     AUTO_BUF list = BUF_INIT(MAX_FILE_LIST_BYTES);
     for (size_t i = 0; i < files->len; i++) {
         buf_add_str(&list, files->items[i]);
         buf_add_byte(&list, '\0');
     }
-    AUTO_FREE char *script = xasprintf("git --literal-pathspecs checkout --quiet %s "
+    AUTO_FREE char *script = xasprintf("git --literal-pathspecs %s --quiet "
                                        "--pathspec-file-nul --pathspec-from-file=" FILE_LIST,
-                                       review->commits[SIDE_HEAD]);
+                                       arguments);
     AUTO_TRIAL copy = {0};
     if (!buf_check(&list, "the list of test files", err) ||
         !vm_write_file(guest_vm(guest), FILE_LIST, buf_span(&list), err) ||
@@ -53,8 +78,17 @@ static bool copy_from_head(const struct review *review, struct guest *guest,
     return true;
 }
 
-static bool build_and_check(const struct plan *plan, struct guest *guest,
-                            struct transplant *transplant, struct error *err)
+/* A renamed file that stayed would define its tests twice. */
+static bool copy_from_head(const struct review *review, struct guest *guest,
+                           const struct change_shape *shape, struct error *err)
+{
+    AUTO_FREE char *checkout = xasprintf("checkout %s", review->commits[SIDE_HEAD]);
+    return git_on_files(guest, "rm --force --ignore-unmatch", &shape->gone_files, err) &&
+           git_on_files(guest, checkout, &shape->test_files, err);
+}
+
+static bool build_and_check(const struct review *review, const struct plan *plan,
+                            struct guest *guest, struct transplant *transplant, struct error *err)
 {
     if (plan->steps[STEP_BUILD] != NULL) {
         if (!trial_step(guest, plan->steps[STEP_BUILD], &transplant->trial, err))
@@ -64,12 +98,12 @@ static bool build_and_check(const struct plan *plan, struct guest *guest,
             return true;
         trial_release(&transplant->trial);
     }
-    trial_check(guest, transplant->check->command, NULL, &transplant->trial);
+    trial_check(review, guest, transplant->check->command, NULL, &transplant->trial);
     return true;
 }
 
 void new_tests_run(const struct check_context *context, const struct plan *plan,
-                   const struct strlist *files, struct transplant *transplant)
+                   const struct change_shape *shape, struct transplant *transplant)
 {
     const struct prepared *base = sides_prepare(context->sides, SIDE_BASE);
     if (!prepared_is_sound(base))
@@ -78,8 +112,8 @@ void new_tests_run(const struct check_context *context, const struct plan *plan,
     AUTO(guest) guest = NULL;
     struct error err = {0};
     if (!guest_start(context->review, base->snapshot, LANE_TASK, purpose, &guest, &err) ||
-        !copy_from_head(context->review, guest, files, &err) ||
-        !build_and_check(plan, guest, transplant, &err))
+        !copy_from_head(context->review, guest, shape, &err) ||
+        !build_and_check(context->review, plan, guest, transplant, &err))
         trial_abandon(&transplant->trial, &err);
 }
 

@@ -82,6 +82,8 @@ json_t *tally_report(const struct tally *tally)
         json_put_int(out, "duration_ms", shown->duration_ms);
     }
     json_put_str(out, "output", shown->output);
+    if (shown->refused.len > 0)
+        json_put(out, "refused", json_from_strlist(&shown->refused));
     return out;
 }
 
@@ -91,7 +93,6 @@ json_t *tally_save(const struct tally *tally)
     json_put_int(out, "unexplained", tally->unexplained);
     json_put_int(out, "ending", tally->shown.ending);
     json_put(out, "tests", json_incref(tally->shown.tests.by_name));
-    json_put(out, "refused", json_from_strlist(&tally->shown.refused));
     return out;
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define MAX_NAMESAKES 50
+
 void tests_release(struct tests *tests)
 {
     json_decref(tests->by_name);
@@ -27,13 +29,46 @@ static void store(struct tests *tests, const char *name, struct test_count count
         json_put(tests->by_name, name, json_pack("[ii]", (int)count.passes, (int)count.failures));
 }
 
-void tests_note(struct tests *run, struct span name, bool passed)
+static char *key_of(struct span name, size_t limit)
 {
     AUTO_BUF repaired = BUF_INIT(3 * TESTS_MAX_NAME);
-    text_add_line(&repaired, text_head(span_trim(name), TESTS_MAX_NAME));
-    AUTO_FREE char *key = span_dup(span_trim(text_head(buf_span(&repaired), TESTS_MAX_NAME)));
+    text_add_line(&repaired, text_head(span_trim(name), limit));
+    return span_dup(span_trim(text_head(buf_span(&repaired), limit)));
+}
+
+void tests_note(struct tests *run, struct span name, bool passed)
+{
+    AUTO_FREE char *key = key_of(name, TESTS_MAX_NAME);
     if (key[0] != '\0' && tests_count(run, key).failures == 0)
         store(run, key, (struct test_count){.passes = passed, .failures = !passed});
+}
+
+static void note_namesake(struct tests *run, const char *key, unsigned place, bool passed)
+{
+    AUTO_FREE char *name = place == 1 ? xstrdup(key) : xasprintf("%s (%u)", key, place);
+    if (place <= MAX_NAMESAKES)
+        tests_note(run, span_of(name), passed);
+}
+
+void tests_note_another(struct tests *run, struct tests *seen, struct span name, bool passed)
+{
+    AUTO_FREE char *key = key_of(name, TESTS_MAX_NAME - sizeof " (99)");
+    if (key[0] == '\0')
+        return;
+    struct test_count count = tests_count(seen, key);
+    count.passes += passed;
+    count.failures += !passed;
+    store(seen, key, count);
+    note_namesake(run, key, count.passes + count.failures, true);
+    if (!passed)
+        note_namesake(run, key, count.failures, false);
+}
+
+bool tests_is_number(const char *name)
+{
+    struct span rest = span_of(name);
+    uint64_t number = 0;
+    return span_skip(&rest, TESTS_NUMBERED) && span_to_number(rest, UINT64_MAX, &number);
 }
 
 void tests_add(struct tests *total, const struct tests *run)

@@ -26,6 +26,15 @@ void tests_release(struct tests *tests);
 /* Notes a result of one run. Where a name comes twice, a failure wins. */
 void tests_note(struct tests *run, struct span name, bool passed);
 
+/* The same where tests may share a name, as tape's "should be equal" do. The
+ * second to fail is "NAME (2)", whichever it is, so their order does not matter.
+ * `seen` starts empty, and counts the results under each name. */
+void tests_note_another(struct tests *run, struct tests *seen, struct span name, bool passed);
+
+/* A test with no name of its own is TESTS_NUMBERED and its number. */
+#define TESTS_NUMBERED "test "
+bool tests_is_number(const char *name);
+
 /* Adds one run to the totals. */
 void tests_add(struct tests *total, const struct tests *run);
 
@@ -41,8 +50,12 @@ bool tests_any_failed(const struct tests *tests);
 /* A document with a DTD is not read, so no entity is ever expanded. */
 void tests_parse_junit(struct tests *run, struct span xml);
 
-/* TAP, and the one-line results of Automake, Unity and Rust's test harness. */
+/* TAP, and the one-line results of Automake, Unity, unittest, Go and Rust, in
+ * colour or not. It calls tests_parse_js() too. */
 void tests_parse_lines(struct tests *run, struct span output);
+
+/* The default reporters of Mocha, Jest and Vitest, without colour. */
+void tests_parse_js(struct tests *run, struct span output);
 
 /* `go test -json`. If that is what the output is, it adds to `plain` what
  * `go test` would have printed, and returns true. */

@@ -30,10 +30,22 @@ static struct span attribute(const char **attributes, const char *name)
     return span_of(NULL);
 }
 
+/* pytest reports a module that cannot be imported as one failed test, named after
+ * it. To show which change broke it, a module that was imported counts as a pass.
+ * The class name is the module's, and then that of any classes. */
+static void note_modules(struct tests *run, struct span group)
+{
+    struct span rest = group;
+    for (struct span part; span_take_field(&rest, '.', &part);)
+        tests_note(run, span_head(group, (size_t)(part.data - group.data) + part.len), true);
+}
+
 static void open_case(struct junit *junit, const char **attributes)
 {
     struct span group = text_head(attribute(attributes, "classname"), TESTS_MAX_NAME);
     struct span name = text_head(attribute(attributes, "name"), TESTS_MAX_NAME);
+    if (junit->run->runner == RUNNER_PYTEST)
+        note_modules(junit->run, group);
     buf_truncate(&junit->name, 0);
     /* CTest repeats the name as the class. */
     bool repeated =

@@ -1,13 +1,15 @@
 /* Runners that print one line for each result. */
+#include <string.h>
+
 #include "app/evidence/tests.h"
 #include "base/text.h"
 
 #define TAP_INDENT 4
 #define TAP_MAX_DEPTH 8
 
-/* The names that "# Subtest:" lines gave, by depth. */
 struct tap {
-    struct span subtests[TAP_MAX_DEPTH];
+    struct span subtests[TAP_MAX_DEPTH]; /* the names that "# Subtest:" lines gave */
+    struct tests *seen;
     bool in_yaml;
     size_t yaml_indent;
 };
@@ -35,8 +37,8 @@ static bool cut_directive(struct span *description)
 }
 
 /* Numbers shift when a test is added, so one names a test only if nothing else does. */
-static void note_tap_result(struct tests *run, const struct tap *tap, size_t depth,
-                            struct span rest, bool passed)
+static void note_tap_result(struct tests *run, struct tap *tap, size_t depth, struct span rest,
+                            bool passed)
 {
     rest = span_trim(rest);
     uint64_t number = 0;
@@ -58,10 +60,10 @@ static void note_tap_result(struct tests *run, const struct tap *tap, size_t dep
     if (span_trim(rest).len > 0)
         buf_add(&name, text_head(rest, TESTS_MAX_NAME));
     else if (numbered)
-        buf_addf(&name, "test %llu", (unsigned long long)number);
+        buf_addf(&name, TESTS_NUMBERED "%llu", (unsigned long long)number);
     else
         return;
-    tests_note(run, buf_span(&name), passed);
+    tests_note_another(run, tap->seen, buf_span(&name), passed);
 }
 
 /* A YAML block may quote output that looks like results. */
@@ -99,20 +101,62 @@ static void parse_tap(struct tests *run, struct tap *tap, struct span line)
     tap->subtests[depth] = span_of(NULL);
 }
 
-static void parse_automake(struct tests *run, struct span line)
+/* With VERBOSE set, each failure comes again, as the heading of its log. */
+static bool is_underlined(struct span name, struct span next)
+{
+    struct span rule = {0};
+    return span_take_line(&next, &rule) && span_starts(rule, "======") &&
+           rule.len == strlen("FAIL: ") + name.len;
+}
+
+static void parse_automake(struct tests *run, struct span line, struct span next)
 {
     bool passed = span_skip(&line, "PASS: ") || span_skip(&line, "XFAIL: ");
-    if (passed || span_skip(&line, "FAIL: ") || span_skip(&line, "XPASS: "))
+    if ((passed || span_skip(&line, "FAIL: ") || span_skip(&line, "XPASS: ")) &&
+        !is_underlined(line, next))
         tests_note(run, line, passed);
 }
 
-static void parse_rust(struct tests *run, struct span line)
+/* The heading of a failure, or with --verbose "test_a (m.C.test_a) ... ok". */
+static void parse_unittest(struct tests *run, struct span line, struct span next)
+{
+    if (span_starts(next, "------") && (span_skip(&line, "FAIL: ") || span_skip(&line, "ERROR: ")))
+        tests_note(run, line, false);
+    else if (span_starts(line, "test") && span_ends(line, ") ... ok") &&
+             !span_starts(line, "test "))
+        tests_note(run, span_head(line, line.len - strlen(" ... ok")), true);
+}
+
+/* Without -json. Only -v lists the tests that pass, but each package has a line. */
+static void parse_go(struct tests *run, struct tests *seen, struct span line)
+{
+    struct span name = {0};
+    bool passed = span_skip(&line, "ok  \t");
+    if (passed || span_skip(&line, "FAIL\t")) {
+        struct span package = {0};
+        span_take_field(&line, '\t', &package);
+        span_take_field(&package, ' ', &name);
+        tests_note(run, name, passed);
+        return;
+    }
+    line = span_trim(line);
+    passed = span_skip(&line, "--- PASS: ");
+    if ((passed || span_skip(&line, "--- FAIL: ")) && span_take_field(&line, ' ', &name))
+        tests_note_another(run, seen, name, passed);
+}
+
+static void parse_rust(struct tests *run, struct tests *seen, struct span line)
 {
     bool passed = span_ends(line, " ... ok");
     const char *ending = passed ? " ... ok" : " ... FAILED";
     if (!span_skip(&line, "test ") || !span_ends(line, ending))
         return;
-    tests_note(run, span_head(line, line.len - span_of(ending).len), passed);
+    line.len -= strlen(ending);
+    /* A test in documentation is named after its line, which any edit above it moves. */
+    const char *place = memmem(line.data, line.len, " (line ", strlen(" (line "));
+    if (place != NULL)
+        line.len = (size_t)(place - line.data);
+    tests_note_another(run, seen, line, passed);
 }
 
 /* "file:line:name:PASS", or "file:line:name:FAIL" and a message. */
@@ -131,14 +175,20 @@ static void parse_unity(struct tests *run, struct span line)
 
 void tests_parse_lines(struct tests *run, struct span output)
 {
-    struct tap tap = {0};
-    output = text_skip_bom(output);
-    for (struct span line; span_take_line(&output, &line);) {
+    AUTO_BUF plain = BUF_INIT(3 * output.len + 1);
+    text_add_printable(&plain, text_skip_bom(output));
+    AUTO_TESTS seen = {0};
+    struct tap tap = {.seen = &seen};
+    struct span rest = buf_span(&plain);
+    for (struct span line; span_take_line(&rest, &line);) {
         parse_tap(run, &tap, line);
         if (!tap.in_yaml) {
-            parse_automake(run, line);
-            parse_rust(run, line);
+            parse_automake(run, line, rest);
+            parse_unittest(run, line, rest);
+            parse_go(run, &seen, line);
+            parse_rust(run, &seen, line);
             parse_unity(run, line);
         }
     }
+    tests_parse_js(run, buf_span(&plain));
 }

@@ -1,9 +1,10 @@
 #include "app/evidence/trial.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "app/evidence/ending.h"
 #include "app/evidence/narrow.h"
+#include "app/review/config.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -13,19 +14,6 @@
 #define REPORTS_TIMEOUT_MS (2 * MINUTE_MS)
 #define REPORTS GUEST_WORK "/reports"
 #define START_MARK REPORTS "/.start"
-
-static enum ending ending_of(const struct vm_result *result)
-{
-    if (result->exit_code == 0 && !result->timed_out)
-        return END_PASSED;
-    if (result->out_of_memory)
-        return END_NO_MEMORY;
-    if (result->out_of_disk)
-        return END_NO_DISK;
-    if (result->timed_out)
-        return END_TIMED_OUT;
-    return result->exit_code == 126 || result->exit_code == 127 ? END_CANNOT_START : END_FAILED;
-}
 
 static char *shown_text(struct span output)
 {
@@ -39,7 +27,7 @@ static char *shown_text(struct span output)
 static void take_result(struct guest *guest, const struct vm_result *result, struct span output,
                         struct trial *out)
 {
-    out->ending = ending_of(result);
+    out->ending = ending_of(result, &out->tests);
     out->exit_code = result->exit_code;
     out->duration_ms = result->duration_ms;
     out->output = shown_text(output);
@@ -94,26 +82,30 @@ static void read_junit_files(struct guest *guest, struct tests *run)
         tests_parse_junit(run, span_trim(xml));
 }
 
-/* pytest names its tests in a report only when asked to. */
-static char *check_script(const char *command, const struct tests *only)
+/* pytest names its tests in a report only when asked to, and it may hide behind
+ * `make test` or a script. The config's own options come last, so they win. */
+static char *pytest_options(const struct config *config)
 {
-    const char *ask = strstr(command, "pytest") == NULL
-                          ? ""
-                          : "export PYTEST_ADDOPTS=\"--junitxml=" REPORTS
-                            "/pytest.xml $PYTEST_ADDOPTS\"\n";
-    AUTO_FREE char *select = only == NULL ? NULL : narrow_to_failures(only);
-    return xasprintf("%s%s%s", ask, select == NULL ? "" : select, command);
+    struct span given = {0};
+    for (size_t i = 0; i < config->env.len; i++) {
+        struct span entry = span_of(config->env.items[i]);
+        if (span_skip(&entry, "PYTEST_ADDOPTS="))
+            given = entry;
+    }
+    return xasprintf("PYTEST_ADDOPTS=--junitxml=" REPORTS "/pytest.xml %.*s", SPAN_ARG(given));
 }
 
-void trial_check(struct guest *guest, const char *command, const struct tests *only,
-                 struct trial *out)
+void trial_check(const struct review *review, struct guest *guest, const char *command,
+                 const struct tests *only, struct trial *out)
 {
-    AUTO_FREE char *script = check_script(command, only);
+    AUTO_FREE char *select = only == NULL ? NULL : narrow_to_failures(only);
+    AUTO_FREE char *script = xasprintf("%s%s", select == NULL ? "" : select, command);
+    AUTO_FREE char *options = pytest_options(review->config);
     AUTO_VM_RESULT result = {0};
     struct error err = {0};
     guest_keep_output(guest, PARSED_OUTPUT_BYTES);
     if (!vm_write_file(guest_vm(guest), START_MARK, span_of(NULL), &err) ||
-        !guest_sh(guest, script, NULL, 0, &result, &err)) {
+        !guest_sh(guest, script, (const char *const[]){options, NULL}, 0, &result, &err)) {
         gateway_session_refused(guest_gateway(guest), &out->refused);
         trial_abandon(out, &err);
         return;
@@ -122,12 +114,12 @@ void trial_check(struct guest *guest, const char *command, const struct tests *o
     struct span output = buf_span(&result.output);
     AUTO_BUF plain = BUF_INIT(2 * PARSED_OUTPUT_BYTES);
     bool go = tests_parse_go(&out->tests, output, &plain);
+    if (!go && result.exit_code != 0 && !result.timed_out) {
+        read_junit_files(guest, &out->tests);
+        if (!tests_any_failed(&out->tests))
+            tests_parse_lines(&out->tests, output);
+    }
     take_result(guest, &result, go ? buf_span(&plain) : output, out);
-    if (go || out->ending != END_FAILED)
-        return;
-    read_junit_files(guest, &out->tests);
-    if (!tests_any_failed(&out->tests))
-        tests_parse_lines(&out->tests, output);
 }
 
 void trial_check_in_child(const struct review *review, struct snapshot *parent, const char *purpose,
@@ -136,7 +128,7 @@ void trial_check_in_child(const struct review *review, struct snapshot *parent, 
     AUTO(guest) guest = NULL;
     struct error err = {0};
     if (guest_start(review, parent, LANE_TASK, purpose, &guest, &err))
-        trial_check(guest, command, only, out);
+        trial_check(review, guest, command, only, out);
     else
         trial_abandon(out, &err);
 }

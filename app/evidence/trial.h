@@ -10,8 +10,8 @@ MUST_USE bool trial_step(struct guest *guest, const char *command, struct trial 
 
 /* Runs a check, and reads its test results. Where the runner of `only` allows,
  * just the tests that failed there are run; it may be NULL. */
-void trial_check(struct guest *guest, const char *command, const struct tests *only,
-                 struct trial *out);
+void trial_check(const struct review *review, struct guest *guest, const char *command,
+                 const struct tests *only, struct trial *out);
 
 /* The same in a new child of `parent`, which is then destroyed. */
 void trial_check_in_child(const struct review *review, struct snapshot *parent, const char *purpose,

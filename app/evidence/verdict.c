@@ -32,6 +32,14 @@ static bool always_fails(const struct tally *tally)
     return tally->runs > 0 && tally->failures == tally->runs && tally->shown.ending == END_FAILED;
 }
 
+/* "test 3" is another test on base, once one has been added or taken out before it. */
+static bool may_have_moved(const struct tally *head, const struct tally *base, const char *name)
+{
+    return base->failures > 0 && tests_is_number(name) &&
+           json_object_size(head->shown.tests.by_name) !=
+               json_object_size(base->shown.tests.by_name);
+}
+
 enum verdict verdict_of_test(const struct tally *head, const struct tally *base, const char *name)
 {
     struct test_count on_head = tally_test(head, name);
@@ -48,6 +56,8 @@ enum verdict verdict_of_test(const struct tally *head, const struct tally *base,
     /* A name that comes and goes, as one with a random part does, proves nothing. */
     if (on_head.failures < head->runs)
         return VERDICT_NOT_RUN;
+    if (may_have_moved(head, base, name))
+        return VERDICT_FAILED;
     return base->runs > 0 && on_base.passes == base->runs ? VERDICT_BROKEN : VERDICT_FAILED;
 }
 
@@ -167,7 +177,10 @@ char *verdict_summary(const struct tally *head, const struct tally *base)
     case VERDICT_BROKEN:
         return summarise_broken(head, base);
     case VERDICT_ALREADY_FAILING:
-        return xstrdup("already failing: fails on base too");
+        return xasprintf("already failing: fails on base too%s",
+                         base->unexplained == 0
+                             ? ""
+                             : ", and names no tests there, so a new failure would not show");
     case VERDICT_FIXED:
         return xstrdup("fixed by this change: fails on base");
     case VERDICT_FLAKY:

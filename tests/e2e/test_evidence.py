@@ -94,6 +94,7 @@ class TestVerdicts:
         }
         assert (report["exit"], report["status"]) == (1, "partial")
         assert noted(report, "absent", "not run")
+        assert noted(report, "absent", "Install it in `setup`")
 
     def test_blame_takes_four_fresh_vms_on_each_side(self, report):
         check = by_name(report)["broken"]
@@ -124,8 +125,9 @@ class TestVerdicts:
 
 def test_a_fix_its_test_and_the_cache(glovebox, tmp_path):
     checks = {"test": 'for t in tests/*; do sh "$t" || exit 1; done', "sound": "grep -q 42 answer"}
-    base = config(checks=checks) | {"answer": "41\n", "tests/old.sh": "true\n"}
-    fix = {"answer": "42\n", "tests/new one.sh": "grep -q 42 answer\n"}
+    # The old test cannot live beside the new one, as after a rename.
+    base = config(checks=checks) | {"answer": "41\n", "tests/old.sh": "! ls tests/new*\n"}
+    fix = {"answer": "42\n", "tests/new one.sh": "grep -q 42 answer\n", "tests/old.sh": None}
     repo = changed_repo(tmp_path / "repo", base, fix)
     report = glovebox.review(repo, **QUICK)
     assert verdicts(report) == {"test": "passed", "sound": "fixed"}
@@ -173,6 +175,9 @@ def test_only_setup_downloads_and_new_egress_is_a_finding(glovebox, tmp_path, re
     assert verdicts(report) == {"offline": "passed"}
     refused = {entry["host"]: entry["on_base_too"] for entry in report["refused_egress"]}
     assert refused["old.invalid"] and not refused["collector.invalid"]
+    assert [step["refused"] for step in report["steps"] if step["name"] == "setup"][1] == [
+        "old.invalid"
+    ]
     egress, hook = report["findings"]
     assert "install tries to contact `collector.invalid`" in egress["title"]
     assert (egress["path"], egress["line"], egress["in_diff"]) == ("install.sh", 3, True)
@@ -180,6 +185,16 @@ def test_only_setup_downloads_and_new_egress_is_a_finding(glovebox, tmp_path, re
     assert (hook["line"], hook["title"]) == (3, "The install hook `postinstall` is new")
     assert "`sh 'x' @someone`" in hook["body"]
     assert report["exit"] == 1
+
+
+def test_a_registry_that_fails_is_not_blamed_on_the_change(glovebox, tmp_path, registry):
+    setup = f"getent hosts old.invalid; curl -fsS {registry}package"
+    repo = changed_repo(tmp_path / "repo", config(setup=setup, checks={}), {"a": "a\n"})
+    # The refused name has base prepared, and so remembered.
+    assert "prepare:base" in purposes(glovebox.review(repo, GATEWAY_ALLOW=registry))
+    (tmp_path / "registry" / "package").unlink()
+    report = glovebox.review(repo, GATEWAY_ALLOW=registry)
+    assert verdicts(report) == {"setup": "already_failing"}
 
 
 def test_a_broken_build_and_what_the_review_does_without(glovebox, tmp_path):

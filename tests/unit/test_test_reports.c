@@ -68,7 +68,7 @@ TEST(tap_is_read_by_name_not_number)
         "TAP version 14\r\n1..7\r\nok 1 - adds\r\nnot ok 2 - carries \\# twice\r\nok 3\r\n"
         "not ok 4 - later # TODO soon\nok 5 # skip no disk\nok 6 timed # time=3ms\n"
         "okay then\nok  \texample/pkg\t0.1s\nnot ok 7 - adds\nok 2nd try\n",
-        "-adds,-carries \\# twice,+test 3,+timed,+2nd try,");
+        "-adds,-carries \\# twice,+test 3,+timed,+example/pkg,+adds (2),+2nd try,");
 }
 
 TEST(tap_subtests_are_named_after_their_parents)
@@ -195,6 +195,74 @@ TEST(any_bytes_give_a_short_clean_name)
     }
 }
 
+TEST(tests_that_share_a_name_are_counted)
+{
+    assert_parses(tests_parse_lines, "ok 1 same\nnot ok 2 same\nok 3 same\n",
+                  "-same,+same (2),+same (3),");
+    assert_parses(tests_parse_lines, "not ok 1 same\nok 2 same\nnot ok 3 same\n",
+                  "-same,-same (2),+same (3),");
+    assert_parses(tests_parse_lines,
+                  "test a.rs - f (line 3) ... FAILED\ntest a.rs - f (line 9) ... ok\n",
+                  "-a.rs - f,+a.rs - f (2),");
+}
+
+TEST(a_module_that_pytest_imports_counts_as_a_pass)
+{
+    assert_parses(tests_parse_junit,
+                  "<testsuite name='pytest'><testcase classname='' name='t.b'><error/></testcase>"
+                  "<testcase classname='t.a' name='x'><failure/></testcase></testsuite>",
+                  "-t.b,+t,+t.a,-t.a::x,");
+}
+
+TEST(unittest_plain_go_and_colour_are_read)
+{
+    assert_parses(tests_parse_lines,
+                  "test_a (m.C.test_a) ... ok\nERROR: 12:00 noise\n"
+                  "ERROR: test_b (m.C.test_b)\n----------\n",
+                  "+test_a (m.C.test_a),-test_b (m.C.test_b),");
+    assert_parses(tests_parse_lines,
+                  "--- FAIL: TestA (0.01s)\nFAIL\nFAIL\tx/p\t0.1s\nok  \tx/q\t(cached)\n"
+                  "FAIL\tx/r [build failed]\n",
+                  "-TestA,-x/p,+x/q,-x/r,");
+    assert_parses(tests_parse_lines, "\x1b[0;31mFAIL\x1b[m: a.sh\n\nFAIL: a\n=======\n", "-a.sh,");
+    assert_parses(tests_parse_lines, "FAIL: a\n====================\n", "-a,");
+}
+
+TEST(mocha_jest_and_vitest_are_read)
+{
+    assert_parses(
+        tests_parse_lines,
+        "  sum\n    ✔ adds (2 ways)\n    1) carries\n      ✔ slow (102ms)\n      - later\n"
+        "  2 passing (122ms)\n  1 failing\n\n  1) sum\n       carries:\n"
+        "> b@1.0.0 test\n  1) first\n  0 passing (1ms)\n",
+        "+adds (2 ways),-carries,+slow,-first,");
+    assert_parses(tests_parse_lines,
+                  "FAIL j/a.test.js (5.1 s)\n  ● sum › carries\nFAIL j/c.test.js\n"
+                  "  ● Test suite failed to run\nPASS j/b.test.js\n  ● Console\n",
+                  "-j/a.test.js,-sum › carries,-j/c.test.js,+j/b.test.js,");
+    assert_parses(
+        tests_parse_lines,
+        " \x1b[32m✓\x1b[39m v/b.test.ts (1 test) 2ms\n FAIL  v/c.test.js [ v/c.test.js ]\n"
+        " FAIL  v/a.test.js > sum > carries\n",
+        "+v/b.test.ts,-v/c.test.js,-v/a.test.js,-v/a.test.js > sum > carries,");
+    assert_parses(tests_parse_lines, "  1) a list\n✖ 3 problems\nFAIL to plan\n✓ built\n", "");
+}
+
+TEST(a_selection_must_fail_for_its_own_tests)
+{
+    AUTO_TESTS first = {0};
+    tests_note(&first, span_of("m::a"), false);
+    struct trial runs[] = {{.ending = END_PASSED}, {.ending = END_FAILED}, {.ending = END_FAILED}};
+    tests_note(&runs[1].tests, span_of("m::a"), false);
+    tests_note(&runs[2].tests, span_of("m::a"), true);
+    assert_false(narrow_failures_recur(&first, runs, 1));
+    assert_true(narrow_failures_recur(&first, runs, 2));
+    assert_true(narrow_is_faithful(runs, 2));
+    assert_false(narrow_is_faithful(runs, 3));
+    for (size_t i = 0; i < ARRAY_LEN(runs); i++)
+        trial_release(&runs[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -210,6 +278,11 @@ int main(void)
         cmocka_unit_test(only_plain_names_reach_the_shell),
         cmocka_unit_test(random_suites_survive_each_format),
         cmocka_unit_test(any_bytes_give_a_short_clean_name),
+        cmocka_unit_test(tests_that_share_a_name_are_counted),
+        cmocka_unit_test(a_module_that_pytest_imports_counts_as_a_pass),
+        cmocka_unit_test(unittest_plain_go_and_colour_are_read),
+        cmocka_unit_test(mocha_jest_and_vitest_are_read),
+        cmocka_unit_test(a_selection_must_fail_for_its_own_tests),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

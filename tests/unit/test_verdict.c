@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "app/evidence/ending.h"
 #include "app/evidence/verdict.h"
 #include "base/deadline.h"
 #include "tests/unit/unit.h"
@@ -62,6 +63,27 @@ static void play(const struct scenario *scenario)
                  total.head, total.base);
 }
 
+static enum verdict verdict_of_outputs(const char *on_head, const char *on_base)
+{
+    AUTO_TALLY head = {0};
+    AUTO_TALLY base = {0};
+    for (int i = 0; i < 8; i++) {
+        AUTO_TRIAL trial = {.ending = END_FAILED};
+        tests_parse_lines(&trial.tests, span_of(i % 2 ? on_head : on_base));
+        tally_add(i % 2 ? &head : &base, &trial);
+    }
+    return verdict_of(&head, &base);
+}
+
+static enum ending ending_after(const char *output, int exit_code)
+{
+    AUTO_VM_RESULT result = {.exit_code = exit_code, .output = BUF_INIT(KIB)};
+    AUTO_TESTS tests = {0};
+    buf_add_str(&result.output, output);
+    tests_parse_lines(&tests, span_of(output));
+    return ending_of(&result, &tests);
+}
+
 TEST(each_verdict_costs_only_the_runs_it_needs)
 {
     static const struct scenario scenarios[] = {
@@ -71,7 +93,7 @@ TEST(each_verdict_costs_only_the_runs_it_needs)
         {"P", "F P", "passed", 2, 2, true, 1},
         {"P", "N", "passed", 1, 1, true, 1},
         {"F", "P", "broken by this change: fails 4 of 4", 4, 4, false, 1},
-        {"F", "F", "already failing", 3, 1, false, 1},
+        {"F", "F", "already failing: fails on base too, and names no tests", 3, 1, false, 1},
         {"F P F P P F P", "P", "flaky: fails 3 of 10", 10, 0, false, 1},
         {"F", "P P F P", "flaky: fails 4 of 4, and 1 of 4 on base", 4, 4, false, 1},
         {"F", "N", "fails, and cannot run on base", 3, 1, false, 1},
@@ -164,6 +186,32 @@ TEST(a_saved_tally_comes_back_and_a_damaged_one_does_not)
     assert_false(tally_load(saved, &loaded));
 }
 
+TEST(an_old_failure_that_moves_is_not_blamed)
+{
+    const char *base = "not ok 1\nok 2\n";
+    assert_int_equal(verdict_of_outputs("ok 1\nnot ok 2\nok 3\n", base), VERDICT_FAILED);
+    assert_int_equal(verdict_of_outputs("not ok 1\nnot ok 2\n", base), VERDICT_BROKEN);
+    base = "not ok 1 same\nok 2 same\n";
+    assert_int_equal(verdict_of_outputs("ok 1 same\nnot ok 2 same\nok 3 same\n", base),
+                     VERDICT_ALREADY_FAILING);
+    assert_int_equal(verdict_of_outputs("not ok 1 same\nnot ok 2 same\n", base), VERDICT_BROKEN);
+}
+
+TEST(last_words_show_our_limits_and_missing_tools)
+{
+    assert_int_equal(ending_after("OSError: [Errno 28] No space left on device\n", 1), END_NO_DISK);
+    assert_int_equal(ending_after("failed - JavaScript heap out of memory\n", 134), END_NO_MEMORY);
+    assert_int_equal(ending_after("No space left on device\n", 0), END_PASSED);
+    assert_int_equal(ending_after("not ok 1 - No space left on device\n", 1), END_FAILED);
+    assert_int_equal(ending_after("make[1]: *** [Makefile:2: t] Error 127\n"
+                                  "make: *** [Makefile:2: test] Error 2\n",
+                                  2),
+                     END_CANNOT_START);
+    assert_int_equal(ending_after("make: *** [Makefile:2: test] Error 1\n", 2), END_FAILED);
+    assert_int_equal(ending_after("sh: 1: tox: not found\n", 127), END_CANNOT_START);
+    assert_int_equal(ending_after("not ok 1 - a\n", 127), END_FAILED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +221,8 @@ int main(void)
         cmocka_unit_test(cheap_runs_of_head_make_up_for_a_slow_base),
         cmocka_unit_test(a_random_failure_is_rarely_blamed),
         cmocka_unit_test(a_saved_tally_comes_back_and_a_damaged_one_does_not),
+        cmocka_unit_test(an_old_failure_that_moves_is_not_blamed),
+        cmocka_unit_test(last_words_show_our_limits_and_missing_tools),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
