@@ -13,14 +13,14 @@ struct ecosystem {
     const char *manifests[6];
     bool (*detect)(const struct tree *tree, struct project *project);
     /* A folder often has several of these for one program, or a Makefile that
-     * only wraps another ecosystem's commands. So the first with a check wins. */
+     * only wraps another ecosystem's commands. So the first with tests wins. */
     bool fallback;
 };
 
 static const struct ecosystem ecosystems[] = {
     {"Node", {"package.json"}, detect_node, false},
     {"Python",
-     {"pyproject.toml", "setup.py", "requirements.txt", "requirements-dev.txt"},
+     {"pyproject.toml", "setup.py", "requirements.txt", "requirements-dev.txt", "Pipfile"},
      detect_python,
      false},
     {"Go", {"go.work", "go.mod"}, detect_go, false},
@@ -53,11 +53,30 @@ static bool try_ecosystem(const struct tree *tree, const char *folder, const str
     return false;
 }
 
-static bool has_checks(const struct detection *found, const char *folder)
+/* A linter is a check too, but stands in for nobody's tests. */
+static bool runs_tests(const struct project *project)
+{
+    for (size_t i = 0; i < project->check_count; i++) {
+        if (strcmp(project->checks[i].name, "test") == 0)
+            return true;
+    }
+    return false;
+}
+
+bool detection_has_tests(const struct detection *found)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        if (runs_tests(&found->projects[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_covered(const struct detection *found, const char *folder)
 {
     for (size_t i = 0; i < found->count; i++) {
         const struct project *project = &found->projects[i];
-        if (project->check_count > 0 && (folder == NULL || strcmp(project->folder, folder) == 0))
+        if (runs_tests(project) && !project->accessory && strcmp(project->folder, folder) == 0)
             return true;
     }
     return false;
@@ -69,7 +88,7 @@ static void detect_folder(const struct tree *tree, const char *folder, struct de
     for (size_t i = 0; i < ARRAY_LEN(ecosystems); i++) {
         const struct ecosystem *kind = &ecosystems[i];
         struct project project = {0};
-        if ((kind->fallback && has_checks(found, folder)) ||
+        if ((kind->fallback && is_covered(found, folder)) ||
             tree_first(tree, folder, kind->manifests) == NULL ||
             !try_ecosystem(tree, folder, kind, &project))
             continue;
@@ -80,7 +99,7 @@ static void detect_folder(const struct tree *tree, const char *folder, struct de
         else
             project_release(&project);
     }
-    if (build_only.folder != NULL && !has_checks(found, folder))
+    if (build_only.folder != NULL && !is_covered(found, folder))
         *ARRAY_PUSH(found->projects, found->count) = build_only;
     else
         project_release(&build_only);
@@ -124,8 +143,9 @@ static bool is_claimed(const struct tree *tree, const struct detection *found, c
         /* Go's "./..." stops at the next module. */
         if (kind->detect == detect_go && !tree_has(tree, project->folder, "go.work"))
             continue;
-        if (project->check_count > 0 && span_starts(span_of(path), project->folder) &&
-            (kind->fallback || strcmp(project->ecosystem, kind->name) == 0))
+        bool alike = strcmp(project->ecosystem, kind->name) == 0;
+        if (span_starts(span_of(path), project->folder) &&
+            (runs_tests(project) ? alike || kind->fallback : alike && project->workspace))
             return true;
     }
     return false;
@@ -134,7 +154,7 @@ static bool is_claimed(const struct tree *tree, const struct detection *found, c
 static void detect_subfolders(const struct tree *tree, struct detection *found)
 {
     /* What the root runs is taken to be the whole of the project's own testing. */
-    bool root_suffices = has_checks(found, "");
+    bool root_suffices = detection_has_tests(found);
     AUTO_STRLIST seen = {0};
     for (size_t depth = 1; depth <= MAX_DEPTH; depth++) {
         for (size_t i = 0; i < tree->files->len && found->passed_over.len < MAX_FOLDERS; i++) {
@@ -159,7 +179,7 @@ static void detect_subfolders(const struct tree *tree, struct detection *found)
  * another's checks rely on, and the agents use it. */
 static void drop_idle_subfolders(struct detection *found)
 {
-    bool any_checks = has_checks(found, NULL);
+    bool any_checks = detection_has_tests(found);
     size_t kept = 0;
     for (size_t i = 0; i < found->count; i++) {
         struct project *project = &found->projects[i];
@@ -171,14 +191,35 @@ static void drop_idle_subfolders(struct detection *found)
     found->count = kept;
 }
 
+/* The config's checks may be for any of the subfolders, and can build what they
+ * need. But they cannot download it. */
+static void keep_only_setup(struct detection *found)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < found->count; i++) {
+        struct project *project = &found->projects[i];
+        free(TAKE(project->build));
+        if (project->setup == NULL || !runs_tests(project))
+            project_release(project);
+        else
+            found->projects[kept++] = *project;
+    }
+    found->count = kept;
+    strlist_release(&found->passed_over);
+}
+
 void detect(const struct tree *tree, bool checks_given, struct detection *out)
 {
     detect_folder(tree, "", out);
-    if (checks_given)
+    if (checks_given && out->count > 0)
         return;
     detect_subfolders(tree, out);
+    if (checks_given) {
+        keep_only_setup(out);
+        return;
+    }
     struct project project = {0};
-    if (!has_checks(out, NULL) && try_ecosystem(tree, "", &bare_pytest, &project))
+    if (!detection_has_tests(out) && try_ecosystem(tree, "", &bare_pytest, &project))
         *ARRAY_PUSH(out->projects, out->count) = project;
     drop_idle_subfolders(out);
 }

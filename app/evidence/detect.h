@@ -13,5 +13,8 @@ struct detection {
 #define AUTO_DETECTION __attribute__((cleanup(detection_release))) struct detection
 void detection_release(struct detection *found);
 
-/* With `checks_given` the config names the checks, so only the root is looked at. */
+bool detection_has_tests(const struct detection *found);
+
+/* With `checks_given` the config names the checks, so subfolders are looked at
+ * only if the root has no project, and only for their setup. */
 void detect(const struct tree *tree, bool checks_given, struct detection *out);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "app/evidence/project.h"
+#include "app/evidence/workspace.h"
 #include "base/text.h"
 
 enum manager { NPM, PNPM, YARN_CLASSIC, YARN_BERRY };
@@ -77,11 +78,17 @@ static bool has_workspaces(const struct node *node)
            tree_has(node->tree, node->folder, "pnpm-workspace.yaml");
 }
 
-/* `npm init` writes a test script that only fails. */
-static bool has_script(const struct node *node, const char *name)
+/* Only these members, since the placeholder of another would fail the check for ever. */
+static char *npm_run_in(const struct strlist *folders, const char *name)
 {
-    struct span script = json_span_at(json_at(node->package, "scripts"), name);
-    return script.len > 0 && !span_contains(script, "no test specified");
+    AUTO_BUF command = BUF_INIT(32 * KIB);
+    buf_addf(&command, "npm run %s --if-present", name);
+    for (size_t i = 0; i < folders->len; i++) {
+        AUTO_FREE char *option = xasprintf("--workspace=./%s", folders->items[i]);
+        buf_add_byte(&command, ' ');
+        text_add_shell_word(&command, span_of(option));
+    }
+    return command.overflowed ? NULL : buf_take(&command);
 }
 
 /* The root's script, or else that of each workspace. NULL if there is neither. */
@@ -94,28 +101,40 @@ static char *script_command(const struct node *node, const char *name)
         [YARN_CLASSIC] = "npm run --workspaces --if-present",
         [YARN_BERRY] = "yarn workspaces foreach --all --topological run",
     };
-    if (has_script(node, name))
+    if (package_has_script(node->package, name))
         return xasprintf("%s %s%s", program(node), strcmp(name, "test") == 0 ? "" : "run ", name);
-    return has_workspaces(node) ? xasprintf("%s %s", in_each[node->manager], name) : NULL;
+    if (!has_workspaces(node))
+        return NULL;
+
+    /* Where no member has the script, the command would pass and have run nothing. */
+    struct workspace_scripts members = {0};
+    workspace_find_script(node->tree, node->folder, node->package, name, &members);
+    AUTO_STRLIST folders = members.folders;
+    if (folders.len == 0 && !members.unsure)
+        return NULL;
+    bool by_npm = node->manager == NPM || node->manager == YARN_CLASSIC;
+    if (members.placeholder && !members.unsure && by_npm)
+        return npm_run_in(&folders, name);
+    return xasprintf("%s %s", in_each[node->manager], name);
 }
 
 bool detect_node(const struct tree *tree, struct project *project)
 {
     AUTO_FREE char *text = tree_text(tree, project->folder, "package.json");
-    AUTO_JSON package = NULL;
-    struct error ignored = {0};
-    if (!json_parse(span_of(text), &package, &ignored))
+    AUTO_JSON package = package_parse(span_of(text));
+    if (package == NULL)
         return false;
     struct node node = {.tree = tree, .folder = project->folder, .package = package};
     choose_manager(&node);
 
     strlist_add_all(&project->tools, "node", "npm", NULL);
+    project->workspace = has_workspaces(&node);
     project->setup = setup_command(&node);
     project->build = script_command(&node, "build");
     AUTO_FREE char *test = script_command(&node, "test");
     if (test != NULL)
         project_add_check(project, "test", test);
-    if (has_script(&node, "lint")) {
+    if (package_has_script(package, "lint")) {
         AUTO_FREE char *lint = script_command(&node, "lint");
         project_add_check(project, "lint", lint);
     }

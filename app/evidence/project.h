@@ -4,6 +4,10 @@
 
 #include "app/evidence/tree.h"
 #include "app/review/config.h"
+#include "sandbox/sandbox.h"
+
+/* Where a detected setup expects requirements.py. */
+#define REQUIREMENTS_SCRIPT GUEST_WORK "/requirements.py"
 
 /* A version that the project asks for. */
 struct pin {
@@ -22,6 +26,8 @@ struct project {
     char *build; /* may be NULL */
     struct config_check *checks;
     size_t check_count;
+    bool workspace; /* it installs the packages below it, tests or none */
+    bool accessory; /* scripts beside C or C++, whose tests must run too */
 };
 
 void project_release(struct project *project);

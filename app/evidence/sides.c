@@ -1,10 +1,14 @@
 #include "app/evidence/sides.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/evidence/trial.h"
 #include "app/review/record.h"
+#include "base/embed.h"
 #include "base/thread.h"
+
+EMBED(requirements_script, "app/evidence/requirements.py")
 
 struct slot {
     pthread_mutex_t lock;
@@ -81,6 +85,9 @@ static bool find_registries(const struct sides *sides, struct error *err)
 static bool run_setup(const struct sides *sides, struct guest *guest, struct trial *out,
                       struct error *err)
 {
+    if (strstr(sides->plan->steps[STEP_SETUP], REQUIREMENTS_SCRIPT) != NULL &&
+        !vm_write_file(guest_vm(guest), REQUIREMENTS_SCRIPT, requirements_script(), err))
+        return false;
     struct gateway_session *session = guest_gateway(guest);
     gateway_session_open(session, GATEWAY_REGISTRIES);
     bool ran = trial_step(guest, sides->plan->steps[STEP_SETUP], out, err);

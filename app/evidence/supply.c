@@ -4,8 +4,7 @@
 
 #include "app/evidence/finding.h"
 #include "app/evidence/lockfile.h"
-#include "app/evidence/tree.h"
-#include "base/text.h"
+#include "app/evidence/workspace.h"
 
 #define MAX_MANIFEST_BYTES MIB
 #define MAX_LOCK_BYTES (16 * MIB)
@@ -41,13 +40,6 @@ static bool read_both(struct supply *supply, struct buf *before, struct buf *aft
            files->read(files->context, SIDE_HEAD, file->path, after);
 }
 
-/* As npm reads it: of two equal keys the last wins. NULL if it is not JSON. */
-static json_t *parse_manifest(const struct buf *text)
-{
-    struct span json = text_skip_bom(buf_span(text));
-    return json.len == 0 ? NULL : json_loadb(json.data, json.len, JSON_ALLOW_NUL, NULL);
-}
-
 static void add_hook(struct supply *supply, const char *hook, struct span script, bool is_new)
 {
     AUTO_FREE char *key = xasprintf("\"%s\"", hook);
@@ -75,8 +67,8 @@ static void review_npm_hooks(struct supply *supply)
     AUTO_BUF after = BUF_INIT(MAX_MANIFEST_BYTES);
     if (!read_both(supply, &before, &after))
         return;
-    AUTO_JSON old_manifest = parse_manifest(&before);
-    AUTO_JSON new_manifest = parse_manifest(&after);
+    AUTO_JSON old_manifest = package_parse(buf_span(&before));
+    AUTO_JSON new_manifest = package_parse(buf_span(&after));
     for (size_t i = 0; i < ARRAY_LEN(hooks); i++) {
         const json_t *was = json_at(json_at(old_manifest, "scripts"), hooks[i]);
         const json_t *scripts = json_at(new_manifest, "scripts");

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "app/evidence/finding.h"
 #include "app/evidence/version.h"
 #include "app/review/guest.h"
 #include "app/review/reader.h"
@@ -29,8 +30,10 @@ static bool read_base_tip(void *context, const char *path, struct buf *out)
 static char *name_some(const struct strlist *names)
 {
     AUTO_BUF text = BUF_INIT(8 * KIB);
-    for (size_t i = 0; i < MIN_OF(names->len, MAX_NAMED); i++)
-        buf_addf(&text, "%s`%s`", i == 0 ? "" : ", ", names->items[i]);
+    for (size_t i = 0; i < MIN_OF(names->len, MAX_NAMED); i++) {
+        AUTO_FREE char *code = finding_code(span_of(names->items[i]));
+        buf_addf(&text, "%s%s", i == 0 ? "" : ", ", code);
+    }
     if (names->len > MAX_NAMED)
         buf_addf(&text, " and %zu more", names->len - MAX_NAMED);
     return buf_take(&text);
@@ -167,9 +170,11 @@ static void compare_with_image(const struct project *project, struct span answer
 static void note_undetected(const struct config *config, const struct detection *found,
                             const struct plan *plan, struct strlist *gaps)
 {
-    if (plan->check_count == 0 && !config->checks_given)
-        strlist_add(gaps, "No checks were detected, so no tests ran. Name them in " CONFIG_FILE
-                          ", for example `checks: {test: ./run-tests.sh}`.");
+    if (!detection_has_tests(found) && !config->checks_given)
+        strlist_addf(gaps,
+                     "No %s were detected, so no tests ran. Name them in " CONFIG_FILE
+                     ", for example `checks: {test: ./run-tests.sh}`.",
+                     plan->check_count == 0 ? "checks" : "checks but a linter");
     if (found->passed_over.len > 0) {
         AUTO_FREE char *names = name_some(&found->passed_over);
         strlist_addf(gaps,

@@ -20,6 +20,18 @@ const char *tree_first(const struct tree *tree, const char *folder, const char *
     return *names;
 }
 
+bool tree_has_any(const struct tree *tree, const char *folder, const char *pattern)
+{
+    static const char *const foreign[] = {"node_modules", "vendor", "third_party", NULL};
+    for (size_t i = 0; i < tree->files->len; i++) {
+        const char *path = tree->files->items[i];
+        if (span_starts(span_of(path), folder) && fnmatch(pattern, path_name(path), 0) == 0 &&
+            !path_is_under(path, foreign))
+            return true;
+    }
+    return false;
+}
+
 char *tree_text(const struct tree *tree, const char *folder, const char *name)
 {
     AUTO_FREE char *path = xasprintf("%s%s", folder, name);
@@ -56,12 +68,21 @@ static bool name_matches(const char *path, const char *const *patterns)
 
 bool path_is_test(const char *path)
 {
-    static const char *const folders[] = {"test",     "tests",     "t",       "spec", "__tests__",
-                                          "testdata", "testsuite", "testing", NULL};
+    static const char *const folders[] = {
+        "test",      "tests",   "t",         "spec",         "__tests__",     "testdata",
+        "testsuite", "testing", "__mocks__", "__fixtures__", "__snapshots__", NULL};
     static const char *const names[] = {"test[_.-]*",    "tests.*",     "*[_.-]test.*",
                                         "*[_.-]tests.*", "*[_.]spec.*", "*Test.java",
                                         "*Tests.java",   "conftest.py", NULL};
-    return !path_is_prose(path) && (path_is_under(path, folders) || name_matches(path, names));
+    /* Such as a workflow's test.yml, or requirements-test.txt. */
+    static const char *const settings[] = {".*",    "*.yml", "*.yaml", "*.json", "*.toml",
+                                           "*.txt", "*.ini", "*.cfg",  NULL};
+    static const char *const readme[] = {"README*", NULL};
+    /* Prose in a folder of tests is their input, but spec/ may as well hold a specification. */
+    if (path_is_under(path, folders))
+        return !name_matches(path, readme) &&
+               !(path_is_prose(path) && span_starts(span_of(path), "spec/"));
+    return name_matches(path, names) && !name_matches(path, settings) && !path_is_prose(path);
 }
 
 bool path_is_prose(const char *path)

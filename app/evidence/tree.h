@@ -18,6 +18,9 @@ bool tree_has(const struct tree *tree, const char *folder, const char *name);
 /* The first of the NULL-terminated `names` that the folder has, or NULL. */
 const char *tree_first(const struct tree *tree, const char *folder, const char *const *names);
 
+/* True if the name of a file in or below the folder fits the pattern. Others' code is left out. */
+bool tree_has_any(const struct tree *tree, const char *folder, const char *pattern);
+
 /* The file's text without a byte order mark, for the caller to free. It is
  * empty if the file is missing, too large or unreadable. */
 NONNULL_RESULT char *tree_text(const struct tree *tree, const char *folder, const char *name);

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "app/evidence/plan.h"
+#include "app/evidence/new_tests.h"
 #include "app/evidence/version.h"
 #include "tests/unit/unit.h"
 
@@ -117,7 +117,7 @@ TEST(python)
               "[project]\nrequires-python = \">=3.9\"\n[project.optional-dependencies]\n"
               "docs = []\ntesting = [\n  \"pytest\",\n]\n[dependency-groups]\ndev = []\n",
               "requirements-dev.txt", "", "a_test.py", ""),
-        PIP " -e '.[testing]' --group dev -r requirements-dev.txt && ");
+        PIP " -r requirements-dev.txt && " PIP " -e '.[testing]' --group dev && ");
     assert_plan_has(FILES("setup.py", "", "tests.py", "", ".python-version", "3.12\n"),
                     PYTEST " tests.py\npin: python3 3.12 in .python-version\n");
     assert_plan_has(FILES("pyproject.toml", "", "uv.lock", "", "test_a.py", ""),
@@ -153,11 +153,10 @@ TEST(node)
 
 TEST(a_workspace_is_one_project)
 {
-    assert_plan(
-        FILES("package.json", "{\"workspaces\": [\"packages/*\"]}", "packages/a/package.json",
-              NPM_TEST),
-        "setup: npm install --no-audit --no-fund\nbuild: npm run --workspaces --if-present build\n"
-        "test: npm run --workspaces --if-present test\n");
+    assert_plan(FILES("package.json", "{\"workspaces\": [\"packages/*\"]}",
+                      "packages/a/package.json", NPM_TEST),
+                "setup: npm install --no-audit --no-fund\n"
+                "test: npm run --workspaces --if-present test\n");
     assert_plan(
         FILES("Cargo.toml", "[workspace]\n[workspace.package]\nrust-version = '1.90'\n",
               "a/Cargo.toml", ""),
@@ -236,15 +235,124 @@ TEST(version_ranges)
 
 TEST(test_files_are_known_by_name)
 {
-    static const char *const tests[] = {"tests/a.c",        "a/test_b.py", "b_test.go",
-                                        "c.spec.ts",        "test.sh",     "src/test/java/A.java",
-                                        "d/__tests__/e.js", "run-tests.sh"};
-    static const char *const others[] = {"src/latest.c", "contest/a.c", "tests/README.md",
-                                         "attest.go"};
+    static const char *const tests[] = {
+        "tests/a.c",        "a/test_b.py",      "b_test.go",
+        "c.spec.ts",        "test.sh",          "src/test/java/A.java",
+        "d/__tests__/e.js", "tests/data/in.md", "run-tests.sh"};
+    static const char *const others[] = {"src/latest.c",
+                                         "contest/a.c",
+                                         "tests/README.md",
+                                         "attest.go",
+                                         ".github/workflows/test.yml",
+                                         "requirements-test.txt",
+                                         "tsconfig.test.json",
+                                         "spec/format.md"};
     for (size_t i = 0; i < ARRAY_LEN(tests); i++)
         assert_true(path_is_test(tests[i]));
     for (size_t i = 0; i < ARRAY_LEN(others); i++)
         assert_false(path_is_test(others[i]));
+}
+
+TEST(a_test_program_is_run_and_not_only_built)
+{
+    assert_plan(FILES("Makefile", "test: a.c\n\t$(CC) -o $@ \\\r\n\t a.c\n"),
+                "test: make test && ./test\n");
+    assert_plan(FILES("Makefile", "test: test.o a.o\n"), "test: make test && ./test\n");
+    assert_plan(FILES("Makefile", "test: test.c\ncheck: test\n\t./test\n"), "test: make check\n");
+    assert_plan(FILES("Makefile", "test: test.c\n\tcc -o test test.c\n\t./test\n"),
+                "test: make test\n");
+    assert_plan(FILES("Makefile", "test:\n\tcc -o test test.c && ./test\n"), "test: make test\n");
+}
+
+TEST(makefiles_of_other_kinds)
+{
+    assert_plan(
+        FILES("Makefile", "all: a ## build, then test\ninclude mk/t.mk\n", "mk/t.mk", "a\ttest:\n"),
+        "build: make\ntest: make test\n");
+    assert_plan(FILES("Makefile", ".DEFAULT_GOAL := run\nall: a\nrun: all\n"), "");
+    assert_plan(FILES("Makefile", "define HELP\ntest: runs them\nendef\nA = b \\\n c:d\nhelp:\n"),
+                "");
+    assert_plan(FILES("Makefile", "$(info note: this)\nimage:\n\tdocker build .\ntest: A = 1\n"),
+                "");
+}
+
+TEST(only_plain_cmake_tests_are_turned_on)
+{
+    assert_plan_has(
+        FILES("CMakeLists.txt", "PROJECT (fmt C)\r\noption(FMT_TEST\t\"\")\noption(FMT_CUDA_TEST)\n"
+                                "option(ENABLE_VALGRIND_TESTS)\noption(NO_BUILD_TESTS)\n"
+                                "option(ENABLE_FMT_UNIT_TESTS)\ninclude( CTest )\n"),
+        "-B _glovebox -DFMT_TEST=ON -DENABLE_FMT_UNIT_TESTS=ON && cmake --build _glovebox "
+        "-j\"$(nproc)\"\ntest: ctest");
+}
+
+TEST(a_check_that_would_run_nothing_is_not_made)
+{
+    assert_plan(FILES("meson.build", "project('latest')"),
+                "build: meson setup _glovebox && meson compile -C _glovebox\n");
+    assert_plan_has(FILES("meson.build", "project('a')", "src/meson.build", "  test('a', a)"),
+                    "test: meson");
+    assert_plan(FILES("package.json", "{\"workspaces\": [\"a\"]}", "a/package.json", "{}",
+                      "examples/package.json", NPM_TEST),
+                "setup: npm install --no-audit --no-fund\n");
+}
+
+TEST(a_placeholder_does_not_turn_a_workspace_red)
+{
+    assert_plan_has(
+        FILES("package.json",
+              "{\"workspaces\": {\"packages\": [\"./p/*/\", \"!p/c\"]}, \"a\": 1, \"a\": 2}",
+              "p/it's a/package.json", NPM_TEST, "p/c/package.json", NPM_TEST, "p/b/package.json",
+              "{\"scripts\": {\"test\": \"echo Error: no test specified && exit 1\"}}"),
+        "test: npm run test --if-present '--workspace=./p/it'\\''s a'\n");
+}
+
+TEST(a_linter_or_a_script_does_not_hide_the_tests)
+{
+    const char *lint = "{\"scripts\": {\"lint\": \"prettier\"}}";
+    assert_plan_has(FILES("package.json", lint, "Makefile", "test:\n"), "test: make test");
+    assert_plan_has(FILES("package.json", lint, "api/package.json", NPM_TEST), "api/test: ");
+    assert_plan_has(
+        FILES("requirements.txt", "", "tools/test_gen.py", "", "a.c", "", "Makefile", "test:\n"),
+        "test (Make): make test");
+}
+
+TEST(given_checks_get_the_dependencies_of_a_subfolder)
+{
+    AUTO_FREE char *plan =
+        plan_of("checks: {unit: ./t}", "", FILES("api/go.mod", "", "c/Makefile", "all:\ntest:\n"));
+    assert_string_equal(plan, "setup: cd ./api/ && go mod download\nunit: ./t\n");
+}
+
+TEST(python_projects_of_other_tools)
+{
+    const char *poetry =
+        "[tool.poetry]\r\nname = 'My-App'\r\n[build-system]\r\nrequires = ['poetry-core']";
+    assert_plan_has(FILES("pyproject.toml", poetry, "src/my_app/a.py", ""),
+                    " poetry /work/requirements.txt && " PIP " -e . -r /work/requirements.txt");
+    assert_plan_has(FILES("pyproject.toml", poetry, "main.py", ""),
+                    PIP " -r /work/requirements.txt");
+    assert_plan_has(FILES("pyproject.toml", "[project]\n[tool.hatch.envs.test]\n"), ".py hatch ");
+    assert_plan_has(FILES("setup.py", "", "tox.ini", "[testenv]\ndeps = six"), ".py tox ");
+    assert_plan_has(FILES("Pipfile", ""), ".py pipenv ");
+    assert_plan_has(FILES("requirements.txt", "", "manage.py", "import django", "a/tests.py", ""),
+                    "test: python3 manage.py test");
+    assert_plan_has(FILES("requirements.txt", "", "manage.py", "import django", "a/test_a.py", "",
+                          "pytest.ini", ""),
+                    "test: " PYTEST);
+}
+
+TEST(new_tests_run_under_the_checks_that_test)
+{
+    struct planned_check checks[] = {{(char[]){"lint"}, (char[]){"ruff tests"}, NULL},
+                                     {(char[]){"ci"}, (char[]){"./ci.sh"}, NULL},
+                                     {(char[]){"eslint-plugin/test"}, (char[]){"./t"}, NULL}};
+    struct plan plan = {.checks = checks, .check_count = 2};
+    assert_false(new_tests_suits(&plan, &checks[0]));
+    assert_true(new_tests_suits(&plan, &checks[1]));
+    plan.check_count = 3;
+    assert_false(new_tests_suits(&plan, &checks[1]));
+    assert_true(new_tests_suits(&plan, &checks[2]));
 }
 
 int main(void)
@@ -262,6 +370,15 @@ int main(void)
         cmocka_unit_test(a_missing_tool_stops_only_its_own_project),
         cmocka_unit_test(version_ranges),
         cmocka_unit_test(test_files_are_known_by_name),
+        cmocka_unit_test(a_test_program_is_run_and_not_only_built),
+        cmocka_unit_test(makefiles_of_other_kinds),
+        cmocka_unit_test(only_plain_cmake_tests_are_turned_on),
+        cmocka_unit_test(a_check_that_would_run_nothing_is_not_made),
+        cmocka_unit_test(a_placeholder_does_not_turn_a_workspace_red),
+        cmocka_unit_test(a_linter_or_a_script_does_not_hide_the_tests),
+        cmocka_unit_test(given_checks_get_the_dependencies_of_a_subfolder),
+        cmocka_unit_test(python_projects_of_other_tools),
+        cmocka_unit_test(new_tests_run_under_the_checks_that_test),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,110 @@
+"""Writes for pip what a project's tests need, from the files of a tool that pip cannot read.
+
+usage: requirements.py poetry|pipenv|pdm|hatch|tox OUTPUT
+
+It runs in the guest, during setup, so that head gets the dependencies that head declares.
+"""
+
+import configparser
+import json
+import re
+import sys
+from pathlib import Path
+
+try:
+    import tomllib
+except ImportError:  # before Python 3.11
+    from pip._vendor import tomli as tomllib
+
+GROUPS = ("test", "tests", "testing", "dev")
+
+
+def text_of(name):
+    return Path(name).read_text(encoding="utf-8-sig") if Path(name).exists() else ""
+
+
+def table(data, *keys):
+    for key in keys:
+        data = data.get(key, {})
+    return data
+
+
+def pyproject(*keys):
+    return table(tomllib.loads(text_of("pyproject.toml")), *keys)
+
+
+def from_table(dependencies):
+    """Poetry's and Pipenv's form. The versions come from the lock file."""
+    for name, spec in dependencies.items():
+        spec = spec if isinstance(spec, dict) else {}
+        for_old_python = spec.get("python", "").startswith("<")
+        if name == "python" or for_old_python or spec.get("optional") or {"git", "url"} & set(spec):
+            continue
+        extras = f"[{','.join(spec['extras'])}]" if spec.get("extras") else ""
+        markers = f" ; {spec['markers']}" if "markers" in spec else ""
+        yield f"-e ./{spec['path']}" if "path" in spec else name + extras + markers
+
+
+def locked(name):
+    """A package that is locked once for each platform is left to pip."""
+    packages = tomllib.loads(text_of(name)).get("package", [])
+    versions = {}
+    for package in packages:
+        if not {"path", "git"} & set(package) and "source" not in package:
+            versions.setdefault(package["name"], set()).add(package["version"])
+    return [f"{name}=={found.pop()}" for name, found in versions.items() if len(found) == 1]
+
+
+def poetry():
+    tool = pyproject("tool", "poetry")
+    tables = [table(tool, "dependencies"), table(tool, "dev-dependencies")]
+    tables += [table(tool, "group", group, "dependencies") for group in GROUPS]
+    wanted = pyproject("project").get("dependencies", [])
+    return wanted + [line for each in tables for line in from_table(each)], locked("poetry.lock")
+
+
+def pipenv():
+    pipfile = tomllib.loads(text_of("Pipfile"))
+    lock = json.loads(text_of("Pipfile.lock") or "{}")
+    pins = table(lock, "develop") | table(lock, "default")
+    wanted = table(pipfile, "dev-packages") | table(pipfile, "packages")
+    return from_table(wanted), [n + pin["version"] for n, pin in pins.items() if "version" in pin]
+
+
+def pdm():
+    groups = pyproject("tool", "pdm", "dev-dependencies")
+    wanted = pyproject("project").get("dependencies", [])
+    return wanted + [line for group in GROUPS for line in groups.get(group, [])], locked("pdm.lock")
+
+
+def hatch():
+    envs = pyproject("tool", "hatch", "envs")
+    names = [name for name in ("hatch-test", *GROUPS) if name in envs][:1] + ["default"]
+    keys = ("dependencies", "extra-dependencies")
+    return [line for name in names for key in keys for line in table(envs, name, key)], []
+
+
+def tox():
+    """A line that starts with a factor, as in `django42: Django<5`, is for some runs only."""
+    ini = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes="#")
+    ini.read_string(text_of("tox.ini"))
+    lines = ini.get("testenv", "deps", fallback="").replace("{toxinidir}", ".").splitlines()
+    return [line for line in lines if not re.match(r"[\w!{},.-]+:\s", line)], []
+
+
+def for_pip(line):
+    """pip looks for a file that is named in another beside that other."""
+    included = re.fullmatch(r"(-[rc])\s*(\S+)", line)
+    return f"{included[1]} {Path(included[2]).absolute().as_uri()}" if included else line
+
+
+def main(tool, output):
+    wanted, pins = {f.__name__: f for f in (poetry, pipenv, pdm, hatch, tox)}[tool]()
+    # Only the tool itself can fill in a placeholder.
+    lines = [for_pip(line) for line in wanted if line and "{" not in line]
+    Path(f"{output}.pins").write_text("".join(f"{pin}\n" for pin in pins))
+    Path(output).write_text("".join(f"{line}\n" for line in [f"-c {output}.pins", *lines]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
