@@ -16,7 +16,7 @@
 #include "sandbox/image_store.h"
 
 /* Raise it when a change to the builder should replace existing images. */
-#define BUILDER_REVISION 1
+#define BUILDER_REVISION 2
 
 #define KERNEL_LIMIT (256 * MIB)
 

@@ -5,9 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/embed.h"
 #include "base/fs.h"
 #include "base/io.h"
 #include "base/process.h"
+#include "base/text.h"
+
+EMBED(go_script, "sandbox/image_go.sh")
 
 #define CLEAN_UP_TIMEOUT_MS (10 * MINUTE_MS)
 
@@ -137,8 +141,15 @@ bool image_debian_install(const struct image_debian *debian, const struct strlis
     buf_add_str(&include, "--include=");
     for (size_t i = 0; i < packages->len; i++)
         buf_addf(&include, "%s,", packages->items[i]);
-    const char *const options[] = {"--variant=essential", "--dpkgopt=force-unsafe-io",
-                                   "--skip=cleanup/apt/lists", buf_str(&include), NULL};
+    AUTO_BUF hook = BUF_INIT(64 * KIB);
+    buf_add_str(&hook, "--customize-hook=chroot \"$1\" env -u TMPDIR sh -c ");
+    text_add_shell_word(&hook, go_script());
+    const char *const options[] = {"--variant=essential",
+                                   "--dpkgopt=force-unsafe-io",
+                                   "--skip=cleanup/apt/lists",
+                                   buf_str(&include),
+                                   buf_str(&hook),
+                                   NULL};
     if (!buf_check(&include, "the list of packages", err))
         return false;
     return bootstrap(debian, options, drop, STDERR_FILENO, tree, err) ||

@@ -10,7 +10,7 @@ import subprocess
 import tarfile
 
 import pytest
-from support.product import IMAGE_DIR
+from support.product import IMAGE_DIR, Glovebox
 from support.repos import changed_repo
 
 DATE = 1_600_000_000
@@ -324,3 +324,13 @@ def test_a_tarball_with_its_dependencies_is_reviewed_offline(glovebox, tmp_path)
     report = glovebox.review(changed_repo(tmp_path / "repo", base, {"a": "a\n"}))
     (check,) = report["checks"]
     assert (check["verdict"], check["head"]["output"]) == ("passed", "42\n"), report
+
+
+@pytest.mark.vm
+@pytest.mark.slow
+@pytest.mark.skipif(not (IMAGE_DIR / "full").exists(), reason="there is no image called full")
+def test_the_standard_library_of_go_stays_compiled(tmp_path):
+    # A build ends by removing the entries that it takes to be old.
+    script = "go build errors && go list -f {{.Stale}} net/http"
+    done = Glovebox(tmp_path).run("exec", "--image", "full", "--", "sh", "-c", script)
+    assert done.stdout == "false\n", done.stderr
