@@ -13,9 +13,9 @@
 #define BIND_PATIENCE_MS SECOND_MS
 #define BIND_PAUSE_MS 20
 
-/* The receiver checks its memory between reads, so one read must stay small. Left
- * to itself, the kernel grows this buffer to many megabytes. */
-#define RECEIVE_BUFFER_BYTES (512 * 1024)
+/* The receiver checks its memory between turns, and one turn can read 256 of these
+ * buffers. The kernel doubles this size; left to itself, it grows one to megabytes. */
+#define RECEIVE_BUFFER_BYTES (128 * 1024)
 
 static bool split_address(const char *address, char **host, char **port, struct error *err)
 {

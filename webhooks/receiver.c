@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <h2o.h>
 #include <malloc.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 
 #include "base/deadline.h"
@@ -23,6 +24,10 @@ _Static_assert(H2O_VERSION_MAJOR == 2 && H2O_VERSION_MINOR == 2,
 
 /* Room for three of the largest bodies, whose buffers double up to 32 MiB. */
 #define MAX_BUFFERED_BYTES (100 * MIB)
+
+/* What the kernel holds for more connections than this is too much to read
+ * unseen, so it is counted too. That costs a system call for each. */
+#define CROWD 64
 
 /* From the first byte of a request to its last, and for writing an answer. */
 #define REQUEST_TIMEOUT_MS (15 * SECOND_MS)
@@ -46,6 +51,7 @@ struct connection {
     h2o_socket_t *socket;
     enum connection_state state;
     struct deadline by;
+    size_t unread_bytes; /* in the kernel; known only in a crowd */
 };
 
 struct receiver {
@@ -157,10 +163,20 @@ static void drop_oldest(struct receiver *r)
     }
 }
 
+static size_t count_unread(const struct connection *c)
+{
+    int bytes = 0;
+    if (c->receiver->counts.connections > CROWD)
+        ioctl(h2o_socket_get_fd(c->socket), FIONREAD, &bytes);
+    return (size_t)bytes;
+}
+
 static size_t buffered_bytes(const struct connection *c)
 {
     const h2o_buffer_t *input = c->socket->input;
-    return c->state == CONNECTION_DROPPED || input->bytes == NULL ? 0 : input->capacity;
+    if (c->state == CONNECTION_DROPPED)
+        return 0;
+    return c->unread_bytes + (input->bytes == NULL ? 0 : input->capacity);
 }
 
 /* Returns how much that frees. */
@@ -197,6 +213,7 @@ static void enforce_limits(struct receiver *r)
     size_t total = 0;
     for (struct connection *c = NULL; (c = next_of(r, c)) != NULL;) {
         enforce_deadline(c, now_ms);
+        c->unread_bytes = count_unread(c);
         total += buffered_bytes(c);
     }
     for (size_t freed = 1; total > MAX_BUFFERED_BYTES && freed > 0; total -= freed)

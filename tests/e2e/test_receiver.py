@@ -276,11 +276,32 @@ def test_pipelining_does_not_shelter_a_large_buffer(tmp_path):
                     connection.shutdown(socket.SHUT_RDWR)
 
 
+def allow_many_files():
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def test_many_bodies_that_arrive_in_one_turn_do_not_outrun_the_cap(tmp_path):
+    allow_many_files()
+    with ExitStack() as stack:
+        server = stack.enter_context(Server(Glovebox(tmp_path / "data", GLOVEBOX)))
+        crowd = [stack.enter_context(server.connect()) for _ in range(1000)]
+        assert server.status("/healthz") == 200  # So all before it are accepted.
+        start = request_head({}, LARGEST) + bytes(MIB)
+        server.process.send_signal(signal.SIGSTOP)
+        for connection in crowd:
+            connection.setblocking(False)
+            connection.send(start)
+        server.process.send_signal(signal.SIGCONT)
+        for _ in range(5):  # Each takes a few turns.
+            assert server.deliver(b"x" * 24000) == 202
+        assert peak_memory(server.process.pid) < 256 * MIB
+
+
 @pytest.mark.parametrize("tls", [False, True])
 def test_a_delivery_gets_through_a_crowd_and_a_flood(tmp_path, tls):
     """The sanitizers hold on to freed memory, so this uses the program as it ships."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    allow_many_files()
     glovebox = Glovebox(tmp_path / "data", GLOVEBOX)
     ballast = request_head(delivery_headers(b""), LARGEST) + bytes(LARGEST - 1)
     together = threading.Barrier(20)
