@@ -17,12 +17,12 @@ lint-all: lint-style $(TIDY_STAMPS)
 lint-style: build/venv/bin/ruff
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SHELL_FILES)
-	@build/venv/bin/ruff check --quiet --no-cache tests
-	@build/venv/bin/ruff format --quiet --no-cache --diff tests
+	@build/venv/bin/ruff check --quiet --no-cache app tests
+	@build/venv/bin/ruff format --quiet --no-cache --diff app tests
 
 format: build/venv/bin/ruff
 	@clang-format -i $(C_FILES)
-	@build/venv/bin/ruff format --quiet --no-cache tests
+	@build/venv/bin/ruff format --quiet --no-cache app tests
 
 build/tidy/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)

@@ -228,6 +228,8 @@ static bool read_for_supply(void *context, enum side side, const char *path, str
     struct error err = {0};
     if (reader_read(review->reader, review->commits[side], path, out, &err))
         return true;
+    if (err.kind == ERR_NOT_FOUND)
+        return false;
     record_skipped(review->record, "`%s` was not searched for install hooks and new sources: %s.",
                    path, err.message);
     return false;

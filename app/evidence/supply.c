@@ -18,6 +18,7 @@ struct supply {
     json_t *findings;
     size_t found;
     size_t files_read;
+    size_t packages_read; /* that the change may have left alone */
 };
 
 static void add(struct supply *supply, struct finding finding)
@@ -76,6 +77,64 @@ static void review_npm_hooks(struct supply *supply)
         if (script.len > 0 && !json_equal(was, json_at(scripts, hooks[i])))
             add_hook(supply, hooks[i], script, was == NULL);
     }
+}
+
+static void add_edited_script(struct supply *supply, const char *hook)
+{
+    const struct diff_file *file = supply->file;
+    AUTO_FREE char *code = finding_code(span_of(file->path));
+    AUTO_FREE char *title =
+        xasprintf("%s is changed, and the install hook `%s` runs it", code, hook);
+    add(supply,
+        (struct finding){.kind = "hook",
+                         .subject = file->patch_id,
+                         .severity = "low",
+                         .line = finding_added_line(file, ""),
+                         .title = title,
+                         .body = "It runs with the rights of whoever installs the package."});
+}
+
+/* `prepare` is left out: it mostly runs the build, whose edits are routine. */
+static void review_scripts_of(struct supply *supply, const char *folder, const json_t *package)
+{
+    static const char *const hooks[] = {"preinstall", "install", "postinstall"};
+    for (size_t i = 0; i < ARRAY_LEN(hooks); i++) {
+        struct span rest = span_head(json_span_at(json_at(package, "scripts"), hooks[i]), KIB);
+        for (struct span word; span_take_field(&rest, ' ', &word);) {
+            span_skip(&word, "./");
+            AUTO_FREE char *path = xasprintf("%s%.*s", folder, SPAN_ARG(word));
+            supply->file = diff_find(supply->diff, path);
+            if (supply->file != NULL && supply->file->status == DIFF_MODIFIED)
+                add_edited_script(supply, hooks[i]);
+        }
+    }
+}
+
+/* A hook changes too when the file that it runs does. Its package.json is in a
+ * folder above that file. `seen` is the set of folders that were tried. */
+static void review_scripts_above(struct supply *supply, const char *path, json_t *seen)
+{
+    for (size_t len = 0; path[len] != '\0'; len++) {
+        if (len > 0 && path[len - 1] != '/')
+            continue;
+        AUTO_FREE char *folder = xstrndup(path, len);
+        if (json_object_get(seen, folder) != NULL || supply->packages_read == MAX_FILES_READ)
+            continue;
+        json_object_set_new_nocheck(seen, folder, json_true());
+        AUTO_FREE char *manifest = xasprintf("%spackage.json", folder);
+        AUTO_BUF text = BUF_INIT(MAX_MANIFEST_BYTES);
+        if (!supply->files->read(supply->files->context, SIDE_HEAD, manifest, &text))
+            continue;
+        supply->packages_read++;
+        AUTO_JSON package = package_parse(buf_span(&text));
+        review_scripts_of(supply, folder, package);
+    }
+}
+
+static bool is_script(const char *path)
+{
+    struct span name = span_of(path);
+    return span_ends(name, "js") || span_ends(name, ".ts") || span_ends(name, ".sh");
 }
 
 /* Files that a package manager runs by their name alone. Edits to them are
@@ -141,6 +200,7 @@ bool supply_review(const struct diff *diff, const struct supply_files *files, js
 {
     static const char *const inert[] = {"fixtures", "__fixtures__", "testdata", NULL};
     struct supply supply = {.diff = diff, .files = files, .findings = findings};
+    AUTO_JSON folders_seen = json_object();
     for (size_t i = 0; i < diff->file_count; i++) {
         supply.file = &diff->files[i];
         const char *path = supply.file->path;
@@ -150,6 +210,8 @@ bool supply_review(const struct diff *diff, const struct supply_files *files, js
             review_npm_hooks(&supply);
         else if (lockfile_is_known(path))
             review_lock_file(&supply);
+        else if (supply.file->status == DIFF_MODIFIED && is_script(path))
+            review_scripts_above(&supply, path, folders_seen);
         else
             review_hook_file(&supply);
     }

@@ -6,7 +6,7 @@
 #include "app/review/review.h"
 
 struct supply_files {
-    /* Appends a file of one side, up to out's ceiling. */
+    /* Appends a file of one side, up to out's ceiling. It may not exist. */
     bool (*read)(void *context, enum side side, const char *path, struct buf *out);
     void *context;
 };

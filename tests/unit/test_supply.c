@@ -114,6 +114,16 @@ TEST(old_npm_locks_and_go_replacements)
                     "5 `x/d` now comes from `z/d`\n");
 }
 
+TEST(an_edit_to_the_file_that_a_hook_runs)
+{
+    /* Every package.json reads as this text. */
+    const char *package = "{\"scripts\": {\"postinstall\": \"node ./bin/get.js --all\","
+                          "\"prepare\": \"node build.js\"}}";
+    assert_findings("web/bin/get.js", package, package,
+                    "0 `web/bin/get.js` is changed, and the install hook `postinstall` runs it\n");
+    assert_findings("build.js", package, package, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +133,7 @@ int main(void)
         cmocka_unit_test(untrusted_text_cannot_leave_its_code_span),
         cmocka_unit_test(a_first_dependency_is_quiet_only_from_a_registry),
         cmocka_unit_test(old_npm_locks_and_go_replacements),
+        cmocka_unit_test(an_edit_to_the_file_that_a_hook_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
