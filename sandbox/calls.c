@@ -306,19 +306,18 @@ bool calls_run(struct channel *channel, const struct vm_command *command, struct
                       .output = &output};
     AUTO_REPLY(reply);
     struct vm_result ended = {0};
-    if (!tell(channel, WIRE_RUN, buf_span(&request), deadline_in(channel->patience_ms), err) ||
-        !follow(&run, &reply, err) || !take_exit(channel, &reply, &ended, err))
-        return false;
-    if (run.refused) {
+    bool ok = tell(channel, WIRE_RUN, buf_span(&request), deadline_in(channel->patience_ms), err) &&
+              follow(&run, &reply, err) && take_exit(channel, &reply, &ended, err);
+    if (ok && run.refused) {
         *err = run.refusal;
-        return false;
+        ok = false;
     }
     ended.duration_ms = clock_monotonic_ms() - began_ms;
     ended.output_bytes = output.total;
     ended.output = clip_finish(&output);
     vm_result_release(result);
     *result = ended;
-    return true;
+    return ok;
 }
 
 void vm_result_release(struct vm_result *result)

@@ -152,7 +152,8 @@ struct vm_result {
 void vm_result_release(struct vm_result *result);
 
 /* Succeeds whatever the command's fate. It fails when the VM does (a panic, a
- * frozen agent, a broken channel, the end of its life), and names the cause. */
+ * frozen agent, a broken channel, the end of its life), and names the cause.
+ * `result` then holds only the output so far, and the time taken. */
 MUST_USE bool vm_run(struct vm *vm, const struct vm_command *command, struct vm_result *result,
                      struct error *err);
 

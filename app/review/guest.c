@@ -104,9 +104,10 @@ bool guest_sh(struct guest *guest, const char *script, const char *const *env, i
         .timeout_ms = time_for_command(review, wanted_ms),
         .output_limit = guest->output_limit,
     };
-    if (!vm_run(guest->vm, &command, result, err))
+    bool ran = vm_run(guest->vm, &command, result, err);
+    record_command(review->record, guest->id, script, result, ran ? NULL : err);
+    if (!ran)
         return false;
-    record_command(review->record, guest->id, script, result);
     if (result->timed_out && command.timeout_ms < wanted_ms)
         return error_set(err, ERR_TIMEOUT, "the review ran out of time (GLOVEBOX_REVIEW_TIMEOUT)");
     return true;

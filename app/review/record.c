@@ -157,7 +157,7 @@ static json_t *clipped(struct record *record, struct span text)
 }
 
 void record_command(struct record *record, const char *vm, const char *command,
-                    const struct vm_result *result)
+                    const struct vm_result *result, const struct error *vm_error)
 {
     LOCKED(&record->lock);
     if (json_array_size(record->commands) == MAX_COMMANDS)
@@ -167,8 +167,10 @@ void record_command(struct record *record, const char *vm, const char *command,
     json_put(entry, "command", clipped(record, span_of(command)));
     json_put_int(entry, "start_ms", MAX_OF(record_now_ms(record) - result->duration_ms, 0));
     json_put_int(entry, "duration_ms", result->duration_ms);
-    json_put_int(entry, "exit_code", result->exit_code);
+    json_put_int(entry, "exit_code", vm_error == NULL ? result->exit_code : -1);
     json_put_bool(entry, "timed_out", result->timed_out);
+    if (vm_error != NULL)
+        json_put_str(entry, "vm_error", vm_error->message);
     json_put(entry, "output", clipped(record, buf_span(&result->output)));
     json_array_append_new(record->commands, entry);
 }

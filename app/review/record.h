@@ -35,7 +35,7 @@ void record_spend(struct record *record, int64_t input_tokens, int64_t output_to
 void record_vm_started(struct record *record, const char *id, const char *purpose);
 void record_vm_ended(struct record *record, const char *id);
 void record_command(struct record *record, const char *vm, const char *command,
-                    const struct vm_result *result);
+                    const struct vm_result *result, const struct error *vm_error);
 
 /* Adds `status`, `notes`, `vms`, `commands` and `duration_ms`. */
 void record_report(struct record *record, json_t *report);

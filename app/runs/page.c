@@ -245,12 +245,15 @@ static void print_command(FILE *to, const json_t *command)
     fprintf(to, "<span class=%s>", command_failed(command) ? "bad" : "dim");
     if (json_true_at(command, "timed_out"))
         fputs("timed out", to);
+    else if (json_span_at(command, "vm_error").len > 0)
+        fputs("its VM failed", to);
     else
         fprintf(to, "exit %" PRId64, json_int_at(command, "exit_code", 0));
     fprintf(to, ", %s</span></summary>\n",
             label_duration(json_int_at(command, "duration_ms", 0)).text);
     if (cut)
         html_block(to, "Command", json_span_at(command, "command"));
+    html_block(to, "Cause", json_span_at(command, "vm_error"));
     if (json_span_at(command, "output").len == 0)
         fputs("<p class=dim>No output.</p>\n", to);
     html_block(to, "Output", json_span_at(command, "output"));

@@ -78,6 +78,8 @@ static void print_command(FILE *to, const json_t *command)
         print_inline(to, "\n    > ", line);
     if (json_true_at(command, "timed_out"))
         fputs("  (timed out", to);
+    else if (json_span_at(command, "vm_error").len > 0)
+        print_inline(to, "  (its VM failed: ", json_span_at(command, "vm_error"));
     else
         fprintf(to, "  (exit %" PRId64, json_int_at(command, "exit_code", 0));
     fprintf(to, ", %s)\n", label_duration(json_int_at(command, "duration_ms", 0)).text);

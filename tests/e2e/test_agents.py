@@ -406,6 +406,8 @@ def test_an_agent_that_loses_its_vms_is_not_taken_for_content(glovebox, tmp_path
     died, revived, *_, refused, _ = model.results("correctness")
     assert "your VM failed" in died and "calc.sh" in revived and "too often" in refused
     assert report["status"] == "partial"
+    lost = [(c["command"], c["exit_code"]) for c in report["commands"] if c.get("vm_error")]
+    assert lost == [("ls", -1)] * 3
     assert "no longer run commands" in notes(report) and "no longer read files" in notes(report)
 
 
