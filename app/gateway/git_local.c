@@ -82,7 +82,8 @@ static bool copy_extension(const struct git_local *local, const char *common, co
 static bool write_config(const struct git_local *local, const char *common, struct error *err)
 {
     AUTO_BUF config = BUF_INIT(4 * KIB);
-    buf_add_str(&config, "[core]\nrepositoryFormatVersion = 1\nbare = true\n"
+    /* The pack crosses no network, so a search for new deltas would only cost time. */
+    buf_add_str(&config, "[core]\nrepositoryFormatVersion = 1\nbare = true\n[pack]\nwindow = 0\n"
                          "[uploadpack]\nallowAnySHA1InWant = true\nallowFilter = true\n");
     AUTO_FREE char *path = xasprintf("%s/config", local->view);
     return copy_extension(local, common, "objectFormat", &config, err) &&
