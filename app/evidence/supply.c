@@ -19,6 +19,7 @@ struct supply {
     size_t found;
     size_t files_read;
     size_t packages_read; /* that the change may have left alone */
+    json_t *seen;         /* a set: folders that were tried, and scripts that were pointed out */
 };
 
 static void add(struct supply *supply, struct finding finding)
@@ -94,36 +95,63 @@ static void add_edited_script(struct supply *supply, const char *hook)
                          .body = "It runs with the rights of whoever installs the package."});
 }
 
+/* Quotes end a word too, since they may hold a line of JavaScript. */
+static bool take_word(const char **command, struct span *word)
+{
+    static const char between[] = " \t\n;&|(){}'\"";
+    *command += strspn(*command, between);
+    *word = span_bytes(*command, strcspn(*command, between));
+    *command += word->len;
+    return word->len > 0;
+}
+
+static bool is_first_sight(struct supply *supply, const char *path)
+{
+    return json_object_get(supply->seen, path) == NULL &&
+           json_object_set_new_nocheck(supply->seen, path, json_true()) == 0;
+}
+
+static void review_named_file(struct supply *supply, const char *hook, const char *folder,
+                              struct span name, const char *ending)
+{
+    span_skip(&name, "./");
+    AUTO_FREE char *path = xasprintf("%s%.*s%s", folder, SPAN_ARG(name), ending);
+    supply->file = diff_find(supply->diff, path);
+    if (supply->file != NULL && supply->file->status == DIFF_MODIFIED &&
+        is_first_sight(supply, path))
+        add_edited_script(supply, hook);
+}
+
 /* `prepare` is left out: it mostly runs the build, whose edits are routine. */
 static void review_scripts_of(struct supply *supply, const char *folder, const json_t *package)
 {
     static const char *const hooks[] = {"preinstall", "install", "postinstall"};
     for (size_t i = 0; i < ARRAY_LEN(hooks); i++) {
-        struct span rest = span_head(json_span_at(json_at(package, "scripts"), hooks[i]), KIB);
-        for (struct span word; span_take_field(&rest, ' ', &word);) {
-            span_skip(&word, "./");
-            AUTO_FREE char *path = xasprintf("%s%.*s", folder, SPAN_ARG(word));
-            supply->file = diff_find(supply->diff, path);
-            if (supply->file != NULL && supply->file->status == DIFF_MODIFIED)
-                add_edited_script(supply, hooks[i]);
+        AUTO_FREE char *command =
+            span_dup(span_head(json_span_at(json_at(package, "scripts"), hooks[i]), KIB));
+        const char *rest = command;
+        bool for_node = false; /* which supplies the ending itself */
+        for (struct span word; take_word(&rest, &word);) {
+            review_named_file(supply, hooks[i], folder, word, "");
+            if (for_node)
+                review_named_file(supply, hooks[i], folder, word, ".js");
+            for_node = span_is(word, "node") || span_is(word, "require");
         }
     }
 }
 
 /* A hook changes too when the file that it runs does. Its package.json is in a
- * folder above that file. `seen` is the set of folders that were tried. */
-static void review_scripts_above(struct supply *supply, const char *path, json_t *seen)
+ * folder above that file. */
+static void review_scripts_above(struct supply *supply, const char *path)
 {
-    for (size_t len = 0; path[len] != '\0'; len++) {
+    for (size_t len = 0; path[len] != '\0' && supply->packages_read <= MAX_FILES_READ; len++) {
         if (len > 0 && path[len - 1] != '/')
             continue;
         AUTO_FREE char *folder = xstrndup(path, len);
-        if (json_object_get(seen, folder) != NULL || supply->packages_read == MAX_FILES_READ)
-            continue;
-        json_object_set_new_nocheck(seen, folder, json_true());
         AUTO_FREE char *manifest = xasprintf("%spackage.json", folder);
         AUTO_BUF text = BUF_INIT(MAX_MANIFEST_BYTES);
-        if (!supply->files->read(supply->files->context, SIDE_HEAD, manifest, &text))
+        if (!is_first_sight(supply, folder) ||
+            !supply->files->read(supply->files->context, SIDE_HEAD, manifest, &text))
             continue;
         supply->packages_read++;
         AUTO_JSON package = package_parse(buf_span(&text));
@@ -199,8 +227,8 @@ static void review_lock_file(struct supply *supply)
 bool supply_review(const struct diff *diff, const struct supply_files *files, json_t *findings)
 {
     static const char *const inert[] = {"fixtures", "__fixtures__", "testdata", NULL};
-    struct supply supply = {.diff = diff, .files = files, .findings = findings};
-    AUTO_JSON folders_seen = json_object();
+    AUTO_JSON seen = json_object();
+    struct supply supply = {.diff = diff, .files = files, .findings = findings, .seen = seen};
     for (size_t i = 0; i < diff->file_count; i++) {
         supply.file = &diff->files[i];
         const char *path = supply.file->path;
@@ -211,9 +239,10 @@ bool supply_review(const struct diff *diff, const struct supply_files *files, js
         else if (lockfile_is_known(path))
             review_lock_file(&supply);
         else if (supply.file->status == DIFF_MODIFIED && is_script(path))
-            review_scripts_above(&supply, path, folders_seen);
+            review_scripts_above(&supply, path);
         else
             review_hook_file(&supply);
     }
-    return supply.files_read <= MAX_FILES_READ && supply.found <= MAX_FINDINGS;
+    return supply.files_read <= MAX_FILES_READ && supply.packages_read <= MAX_FILES_READ &&
+           supply.found <= MAX_FINDINGS;
 }

@@ -124,6 +124,38 @@ TEST(an_edit_to_the_file_that_a_hook_runs)
     assert_findings("build.js", package, package, "");
 }
 
+static void assert_hook_runs_file(const char *command, bool runs)
+{
+    AUTO_FREE char *package = xasprintf("{\"scripts\": {\"install\": \"%s\"}}", command);
+    assert_findings("get.js", package, package,
+                    runs ? "0 `get.js` is changed, and the install hook `install` runs it\n" : "");
+}
+
+TEST(the_ways_in_which_a_hook_names_a_file)
+{
+    assert_hook_runs_file("node get.js; echo done", true);
+    assert_hook_runs_file("(node 'get.js')&&true", true);
+    assert_hook_runs_file("node get", true);
+    assert_hook_runs_file("node -e \\\"try{require('./get')}catch(e){}\\\"", true);
+    assert_hook_runs_file("node get.js || node get.js --again", true);
+    assert_hook_runs_file("npm run get", false);
+}
+
+TEST(more_packages_than_are_read_leave_the_search_incomplete)
+{
+    AUTO_STRLIST paths = {0};
+    struct diff_file files[50];
+    for (size_t i = 0; i < ARRAY_LEN(files); i++) {
+        strlist_addf(&paths, "%zu/index.js", i);
+        files[i] = (struct diff_file){.path = paths.items[i], .status = DIFF_MODIFIED};
+    }
+    const char *texts[] = {"{}", "{}"};
+    const struct supply_files sides = {read_side, texts};
+    AUTO_JSON findings = json_array();
+    assert_true(supply_review(&(struct diff){.files = files, .file_count = 30}, &sides, findings));
+    assert_false(supply_review(&(struct diff){.files = files, .file_count = 50}, &sides, findings));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +166,8 @@ int main(void)
         cmocka_unit_test(a_first_dependency_is_quiet_only_from_a_registry),
         cmocka_unit_test(old_npm_locks_and_go_replacements),
         cmocka_unit_test(an_edit_to_the_file_that_a_hook_runs),
+        cmocka_unit_test(the_ways_in_which_a_hook_names_a_file),
+        cmocka_unit_test(more_packages_than_are_read_leave_the_search_incomplete),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
