@@ -16,7 +16,6 @@
 #define STDERR_KEPT 600
 
 struct process {
-    pid_t pid;
     int pidfd;
     bool reaped;
     int status;
@@ -102,7 +101,7 @@ bool process_start(const struct process_spec *spec, struct process **out, struct
         return false;
     }
     *out = xcalloc(1, sizeof **out);
-    **out = (struct process){.pid = pid, .pidfd = pidfd};
+    **out = (struct process){.pidfd = pidfd};
     return true;
 }
 
@@ -125,11 +124,6 @@ void process_free(struct process *p)
     }
     close(p->pidfd);
     free(p);
-}
-
-int process_pid(const struct process *p)
-{
-    return p->pid;
 }
 
 int process_fd(const struct process *p)

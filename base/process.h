@@ -28,8 +28,6 @@ MUST_USE bool process_start(const struct process_spec *spec, struct process **ou
 void process_free(struct process *p);
 DEFINE_CLEANUP(process)
 
-int process_pid(const struct process *p);
-
 /* Becomes readable when the process has ended. */
 int process_fd(const struct process *p);
 

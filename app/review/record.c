@@ -51,7 +51,8 @@ void record_free(struct record *record)
     free(record);
 }
 
-int64_t record_now_ms(const struct record *record)
+/* Milliseconds since the review began. */
+static int64_t elapsed_ms(const struct record *record)
 {
     return clock_monotonic_ms() - record->began_ms;
 }
@@ -132,7 +133,7 @@ void record_vm_started(struct record *record, const char *id, const char *purpos
     json_t *vm = json_object();
     json_put_str(vm, "id", id);
     json_put_str(vm, "purpose", purpose);
-    json_put_int(vm, "start_ms", record_now_ms(record));
+    json_put_int(vm, "start_ms", elapsed_ms(record));
     json_array_append_new(record->vms, vm);
 }
 
@@ -142,7 +143,7 @@ void record_vm_ended(struct record *record, const char *id)
     for (size_t i = 0; i < json_array_size(record->vms); i++) {
         json_t *vm = json_array_get(record->vms, i);
         if (json_is_at(vm, "id", id))
-            json_put_int(vm, "end_ms", record_now_ms(record));
+            json_put_int(vm, "end_ms", elapsed_ms(record));
     }
 }
 
@@ -165,7 +166,7 @@ void record_command(struct record *record, const char *vm, const char *command,
     json_t *entry = json_object();
     json_put_str(entry, "vm", vm);
     json_put(entry, "command", clipped(record, span_of(command)));
-    json_put_int(entry, "start_ms", MAX_OF(record_now_ms(record) - result->duration_ms, 0));
+    json_put_int(entry, "start_ms", MAX_OF(elapsed_ms(record) - result->duration_ms, 0));
     json_put_int(entry, "duration_ms", result->duration_ms);
     json_put_int(entry, "exit_code", vm_error == NULL ? result->exit_code : -1);
     json_put_bool(entry, "timed_out", result->timed_out);
@@ -182,5 +183,5 @@ void record_report(struct record *record, json_t *report)
     json_put(report, "notes", json_from_strlist(&record->notes));
     json_put(report, "vms", json_incref(record->vms));
     json_put(report, "commands", json_incref(record->commands));
-    json_put_int(report, "duration_ms", record_now_ms(record));
+    json_put_int(report, "duration_ms", elapsed_ms(record));
 }

@@ -14,9 +14,6 @@ NONNULL_RESULT struct record *record_new(void (*send)(void *context, const json_
 void record_free(struct record *record);
 DEFINE_CLEANUP(record)
 
-/* Milliseconds since the review began. */
-int64_t record_now_ms(const struct record *record);
-
 /* Says that policy lets the review go ahead. */
 void record_started(struct record *record);
 

@@ -90,11 +90,6 @@ void runner_free(struct runner *runner)
     free(runner);
 }
 
-int runner_fd(const struct runner *runner)
-{
-    return runner->channel;
-}
-
 static bool explain_end(struct runner *runner, struct error *err)
 {
     int status = 0;

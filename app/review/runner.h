@@ -18,9 +18,6 @@ MUST_USE bool runner_start(const struct settings *settings, const json_t *reques
 void runner_free(struct runner *runner);
 DEFINE_CLEANUP(runner)
 
-/* Becomes readable when runner_next() has something to say. */
-int runner_fd(const struct runner *runner);
-
 /* The next message, size-capped and untrusted. The last one is the report. A
  * process that ends without one is an error that names the cause. After
  * ERR_TIMEOUT it may be called again. */

@@ -42,7 +42,6 @@ struct inbox_reader;
 struct inbox_delivery {
     const char *id;
     const char *event;
-    int64_t received_ms; /* Unix time */
 
     /* This id has come before, as when a person asks GitHub to redeliver it. The
      * handler decides: only it knows what became of the first. With several

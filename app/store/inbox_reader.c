@@ -13,8 +13,8 @@
 /* While the queue never runs empty, progress is published this often. */
 #define PROGRESS_STEP 100
 
-#define COLUMNS "seq, delivery, event, is_form, is_repeat, received_ms, body"
-enum { SEQ, DELIVERY, EVENT, IS_FORM, IS_REPEAT, RECEIVED_MS, BODY };
+#define COLUMNS "seq, delivery, event, is_form, is_repeat, body"
+enum { SEQ, DELIVERY, EVENT, IS_FORM, IS_REPEAT, BODY };
 
 static const char *const cursor_migrations[] = {
     "CREATE TABLE inbox_cursor (seq BIGINT NOT NULL); INSERT INTO inbox_cursor VALUES (0)",
@@ -134,7 +134,6 @@ static bool consume(struct db *db, void *context, struct error *err)
     struct inbox_delivery delivery = {
         .id = db_column_str(rows, DELIVERY),
         .event = db_column_str(rows, EVENT),
-        .received_ms = db_column_int(rows, RECEIVED_MS),
         .repeat = db_column_int(rows, IS_REPEAT) != 0,
         .payload = db_column_span(rows, BODY),
     };
