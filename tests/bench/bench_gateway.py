@@ -2,12 +2,11 @@
 
 import argparse
 import http.client
-import re
 import time
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from support.gateway import DATA, Gateway, Page, Upstream
+from support.processes import descendants, peak_memory
 from support.product import Glovebox
 
 MIB = 2**20
@@ -45,13 +44,6 @@ def timed(mebibytes, download, *arguments):
     return time.monotonic() - start
 
 
-def peak_memory(gateway):
-    """Of the driver's child, which is the one that serves."""
-    pid = gateway.process.pid
-    child = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child}/status").read_text())[1])
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mebibytes", type=int, default=500)
@@ -62,13 +54,14 @@ def main():
         glovebox = Glovebox(folder, share_templates=False)
         with Gateway(glovebox, GATEWAY_ALLOW=upstream.url).open("registries") as gateway:
             timed(1, through, gateway, upstream.url + small)
-            baseline = peak_memory(gateway)
+            server = descendants(gateway.process.pid)[0]  # the driver serves from a child
+            baseline = peak_memory(server)
             direct = timed(size, directly, upstream, large)
             print(f"| {size} MiB from loopback, sanitized build | Time against direct ", end="")
             print("| Peak memory against a 1 MiB download |\n| --- | --- | --- |")
             for name in ["Through the gateway, into the cache", "From the cache"]:
                 seconds = timed(size, through, gateway, upstream.url + large)
-                memory = peak_memory(gateway) / baseline
+                memory = peak_memory(server) / baseline
                 print(f"| {name} | {seconds / direct:.1f}x | {memory:.2f}x |")
 
 

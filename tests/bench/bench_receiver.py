@@ -17,8 +17,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from standins.github import webhook_examples
+from support.processes import peak_memory
 from support.product import BUILD, GLOVEBOX, Glovebox, wait_for
-from support.serving import SECRET, Server, lone_app, peak_memory, signature
+from support.serving import SECRET, Server, lone_app, signature
 
 PROBOT_VERSION = "13.4.5"
 MIB = 2**20

@@ -9,13 +9,12 @@ from pathlib import Path
 import pytest
 from standins.model import Call, Failure, Model, Reply, call, finding, verdict
 from support.channel import request_review
+from support.processes import Watched, vmms
 from support.product import PATIENCE, wait_for
-from support.repos import changed_repo
-from support.vmms import Watched, vmms
+from support.repos import CONFIG, changed_repo
 
 pytestmark = pytest.mark.vm
 
-CONFIG = ".github/glovebox.yml"
 AGENTS = ["correctness", "security", "architecture", "bloat"]
 
 SOURCE = """\

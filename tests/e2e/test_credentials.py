@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 from standins.github import GitHub
 from standins.model import Model, call
+from support.processes import descendants, is_vmm
 from support.product import GLOVEBOX, Glovebox
 from support.repos import changed_repo
-from support.service import Service, descendants, is_vmm
+from support.service import Service
 
 pytestmark = pytest.mark.vm
 

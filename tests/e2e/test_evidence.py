@@ -2,25 +2,18 @@
 
 import functools
 import http.server
-import json
 import threading
 
 import pytest
 from support.product import Glovebox
-from support.repos import changed_repo
+from support.repos import changed_repo, config
 from support.sources import published_repo, replace_once
 
 pytestmark = pytest.mark.vm
 
-CONFIG = ".github/glovebox.yml"
 
 # No downloads, and the fewest repeats.
 QUICK = {"GATEWAY_REGISTRIES": 0, "REVIEW_REPEAT_SECONDS": 0}
-
-
-def config(**keys):
-    """JSON is YAML."""
-    return {CONFIG: json.dumps(keys)}
 
 
 def by_name(report):

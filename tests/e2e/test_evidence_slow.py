@@ -1,11 +1,10 @@
 """Reviews that take too long, or too much disk, for CI."""
 
-import json
 import os
 
 import pytest
 from support.product import GLOVEBOX, IMAGE_DIR, Glovebox
-from support.repos import Repo, changed_repo
+from support.repos import Repo, changed_repo, config
 
 pytestmark = [pytest.mark.vm, pytest.mark.slow]
 
@@ -16,10 +15,6 @@ GIB = 1 << 30
 def glovebox(tmp_path):
     """Without the sanitizers, which slow a copy of gigabytes."""
     return Glovebox(tmp_path / "data", program=GLOVEBOX)
-
-
-def config(**keys):
-    return {".github/glovebox.yml": json.dumps(keys)}
 
 
 def only_check(report):

@@ -13,13 +13,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
+from support.processes import peak_memory
 from support.product import GLOVEBOX, Glovebox, wait_for
 from support.serving import (
     PATIENCE,
     Server,
     delivery_headers,
     make_certificate,
-    peak_memory,
     request_head,
 )
 

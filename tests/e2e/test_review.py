@@ -7,12 +7,10 @@ import subprocess
 import pytest
 from standins.github import GitHub
 from support.product import wait_for
-from support.repos import changed_repo
+from support.repos import CONFIG, changed_repo
 from support.service import Service
 
 pytestmark = pytest.mark.vm
-
-CONFIG = ".github/glovebox.yml"
 
 
 def verdicts(report):

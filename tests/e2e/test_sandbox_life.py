@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
+from support.processes import Watched, descendants, status, vmms
 from support.product import BUILD, DRIVERS, IMAGE_DIR, PATIENCE, Glovebox, wait_for
-from support.vmms import Watched, descendants, status, vmms
 
 pytestmark = pytest.mark.vm
 

@@ -11,13 +11,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
+from support.processes import is_running
 from support.product import BUILD, GLOVEBOX, Glovebox, wait_for
 from support.serving import (
     MODEL_KEY,
     PATIENCE,
     SECRET,
     Server,
-    is_running,
     lone_app,
     make_certificate,
 )

@@ -11,9 +11,10 @@ import threading
 import time
 
 import pytest
+from support.processes import descendants
 from support.product import Glovebox, wait_for
 from support.scenes import SKIP_ALL, conclusions, host, propose
-from support.service import Service, descendants
+from support.service import Service
 
 SEED = int(os.environ.get("CHAOS_SEED", 1))
 

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 import pytest
 from standins.github import Delivery, webhook_examples
 from support.product import wait_for
-from support.scenes import CONFIG, MISTAKEN, SKIP_ALL, advance_main, conclusions, host, propose
+from support.repos import CONFIG
+from support.scenes import MISTAKEN, SKIP_ALL, advance_main, conclusions, host, propose
 from support.service import Service
 from support.serving import request_head
 

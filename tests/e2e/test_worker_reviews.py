@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 from standins.model import Model, finding
+from support.processes import descendants, is_running
 from support.product import wait_for
 from support.scenes import advance_main, conclusions, host, propose
-from support.service import Service, descendants
-from support.serving import is_running
+from support.service import Service
 
 pytestmark = pytest.mark.vm
 

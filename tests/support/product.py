@@ -64,8 +64,12 @@ class Glovebox:
         refs = ["--base", base, "--head", head]
         done = self.run("review", "--repo", repo, *refs, "--json", *args, **settings)
         assert done.stdout, done.stderr
-        assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+        assert_sanitizers_silent(done.stderr)
         return json.loads(done.stdout) | {"exit": done.returncode}
+
+
+def assert_sanitizers_silent(stderr):
+    assert "Sanitizer" not in stderr and "runtime error" not in stderr, stderr
 
 
 def make(*args):

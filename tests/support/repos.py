@@ -1,8 +1,11 @@
 """Real git repositories for tests."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
+
+CONFIG = ".github/glovebox.yml"
 
 GIT_ENV = {
     "PATH": os.environ["PATH"],
@@ -51,6 +54,11 @@ class Repo(os.PathLike):
         self.git("add", "-A", "--force")
         self.git("commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
+
+
+def config(**keys):
+    """The config file, as Repo.commit takes it. JSON is YAML."""
+    return {CONFIG: json.dumps(keys)}
 
 
 def changed_repo(path, base, change):

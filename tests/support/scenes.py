@@ -1,8 +1,6 @@
 """Repositories and pull requests for tests of the whole service."""
 
-from support.repos import Repo
-
-CONFIG = ".github/glovebox.yml"
+from support.repos import CONFIG, Repo
 
 # Reviews under these end without a VM, and so cost next to nothing.
 SKIP_ALL = "skip: {branches: ['*']}\n"

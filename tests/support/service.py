@@ -13,11 +13,10 @@ import re
 import signal
 import sqlite3
 import subprocess
-from pathlib import Path
 
 from support.postgres import program
-from support.product import PATIENCE, wait_for
-from support.serving import is_running
+from support.processes import descendants, is_running, is_vmm
+from support.product import PATIENCE, assert_sanitizers_silent, wait_for
 
 RUN_COLUMNS = [
     "id",
@@ -35,24 +34,6 @@ RUN_COLUMNS = [
 ]
 
 _log_numbers = itertools.count()
-
-
-def descendants(pid):
-    """The process, or any of its threads, may end while we look."""
-    tasks, found = [], []
-    with contextlib.suppress(OSError):
-        tasks = list(Path(f"/proc/{pid}/task").iterdir())
-    for task in tasks:
-        with contextlib.suppress(OSError):
-            found += map(int, (task / "children").read_text().split())
-    return found + [grandchild for child in found for grandchild in descendants(child)]
-
-
-def is_vmm(pid):
-    try:
-        return Path(f"/proc/{pid}/comm").read_text().startswith(("qemu", "firecracker"))
-    except OSError:
-        return False
 
 
 class Service:
@@ -77,7 +58,7 @@ class Service:
         if failure or status != 0:
             print(self.log[-20000:])
         assert status == 0
-        assert "Sanitizer" not in self.log and "runtime error" not in self.log, self.log
+        assert_sanitizers_silent(self.log)
 
     @property
     def log(self):

@@ -1,4 +1,4 @@
-"""A running `glovebox serve`, seen from the network and from /proc."""
+"""`glovebox serve` with no GitHub, driven over its own socket. service.py adds the stand-in."""
 
 import hashlib
 import hmac
@@ -13,7 +13,7 @@ import uuid
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from support.product import wait_for
+from support.product import assert_sanitizers_silent, wait_for
 
 SECRET = "the-webhook-secret-0b5c1d"
 MODEL_KEY = "the-model-key-77e1a0"
@@ -74,17 +74,6 @@ def lone_app(folder):
         }
 
 
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
-
-
-def peak_memory(pid):
-    return int(re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
-
-
 class Server:
     """Use it in a `with`, which checks that it stops cleanly. `prefix` wraps the command."""
 
@@ -112,7 +101,7 @@ class Server:
         finally:
             self.process.kill()
             self.process.wait()
-        assert "Sanitizer" not in self.log() and "runtime error" not in self.log(), self.log()
+        assert_sanitizers_silent(self.log())
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)

@@ -1,13 +1,6 @@
 import pytest
-from standins.github import GitHub
 from support.github_client import NUMBERS, Client
 from support.repos import changed_repo
-
-
-@pytest.fixture
-def github(tmp_path):
-    with GitHub(tmp_path / "github") as github:
-        yield github
 
 
 @pytest.fixture

@@ -1,19 +1,20 @@
-"""Finding the VMMs that a process has started, from outside."""
+"""Processes and VMMs, seen from outside through /proc."""
 
 import os
 import select
+from contextlib import suppress
 from pathlib import Path
 
 
 def descendants(pid):
-    found = []
-    try:
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            for child in map(int, listing.read_text().split()):
-                found += [child, *descendants(child)]
-    except (FileNotFoundError, ProcessLookupError):
-        pass
-    return found
+    """Each before its own children. The process, or any of its threads, may end while we look."""
+    tasks, children = [], []
+    with suppress(OSError):
+        tasks = list(Path(f"/proc/{pid}/task").iterdir())
+    for task in tasks:
+        with suppress(OSError):
+            children += map(int, (task / "children").read_text().split())
+    return [each for child in children for each in [child, *descendants(child)]]
 
 
 def status(pid):
@@ -23,6 +24,21 @@ def status(pid):
     except (FileNotFoundError, ProcessLookupError):
         return {}
     return {name: value.split() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def is_running(pid):
+    return status(pid).get("State", ["Z"])[0] != "Z"
+
+
+def peak_memory(pid):
+    return int(status(pid)["VmHWM"][0]) * 1024
+
+
+def is_vmm(pid):
+    try:
+        return Path(f"/proc/{pid}/comm").read_text().startswith(("qemu", "firecracker"))
+    except OSError:
+        return False
 
 
 def vmms(pid):
