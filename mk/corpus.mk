@@ -6,4 +6,4 @@ corpus: build/glovebox
 ifndef TEST_IMAGE_DIR
 	@GLOVEBOX_IMAGE_DIR=build/test-images build/glovebox image build full --preset full
 endif
-	@PYTHONPATH=tests /usr/bin/python3 -m corpus.run $(PROJECT)
+	@PYTHONPATH=tests $(PYTHON) -m corpus.run $(PROJECT)
