@@ -103,7 +103,7 @@ void git_route_close(struct git_route *route)
     secret_free(TAKE(route->authorization));
 }
 
-bool git_route_is_open(struct git_route *route)
+static bool is_open(struct git_route *route)
 {
     LOCKED(&route->lock);
     return !route->closed;
@@ -236,7 +236,7 @@ static bool asks_for(const struct exchange *x, const struct step *step)
 
 bool git_route_serve(struct git_route *route, struct exchange *x, struct error *refusal)
 {
-    if (!git_route_is_open(route))
+    if (!is_open(route))
         return error_set(refusal, ERR_REFUSED, "the git route is closed");
     if (!asks_for(x, &advertise) && !asks_for(x, &upload))
         return error_set(refusal, ERR_REFUSED, "only the repository under review can be fetched");

@@ -16,7 +16,6 @@ void git_route_set_credentials(struct git_route *route, const char *user, const 
 
 /* For good. Transfers that are under way are the caller's to cut off. */
 void git_route_close(struct git_route *route);
-bool git_route_is_open(struct git_route *route);
 
 /* Why it last failed, for the caller to free; or NULL. */
 char *git_route_failure(struct git_route *route);
