@@ -1,11 +1,16 @@
 import pytest
-from support.product import Glovebox
+from support.product import IMAGE_DIR, Glovebox
 
 
 @pytest.fixture
 def glovebox(tmp_path):
     """The program, with a data folder of its own."""
     return Glovebox(tmp_path / "data")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("full_image") and not (IMAGE_DIR / "full").exists():
+        pytest.skip(f"there is no image called full in {IMAGE_DIR}")
 
 
 def pytest_unconfigure(config):

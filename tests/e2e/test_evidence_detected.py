@@ -3,14 +3,10 @@
 import json
 
 import pytest
-from support.product import GLOVEBOX, IMAGE_DIR, Glovebox
+from support.product import GLOVEBOX, Glovebox
 from support.repos import changed_repo
 
-pytestmark = [
-    pytest.mark.vm,
-    pytest.mark.slow,
-    pytest.mark.skipif(not (IMAGE_DIR / "full").exists(), reason="there is no image named full"),
-]
+pytestmark = [pytest.mark.vm, pytest.mark.slow, pytest.mark.full_image]
 
 
 @pytest.fixture

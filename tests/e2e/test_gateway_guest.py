@@ -8,14 +8,10 @@ import random
 import pytest
 from standins.github import GitHub
 from support.gateway import GIT_URL, Gateway, Page, Upstream
-from support.product import IMAGE_DIR, Glovebox
+from support.product import Glovebox
 from support.repos import changed_repo
 
 pytestmark = pytest.mark.vm
-
-needs_full_image = pytest.mark.skipif(
-    not (IMAGE_DIR / "full").exists(), reason=f"there is no image called full in {IMAGE_DIR}"
-)
 
 # A project's own server, which is listening by the time the command ends.
 OWN = "http://localhost:8080/"
@@ -130,7 +126,7 @@ POM = """<project><modelVersion>4.0.0</modelVersion><artifactId>a</artifactId>
 
 
 @pytest.mark.slow
-@needs_full_image
+@pytest.mark.full_image
 @pytest.mark.parametrize(
     "script",
     [
@@ -146,7 +142,7 @@ def test_the_other_ecosystems_install(glovebox, script):
 
 
 @pytest.mark.slow
-@needs_full_image
+@pytest.mark.full_image
 def test_the_image_is_asked_about_what_the_host_does_not_know(tmp_path):
     glovebox = Glovebox(tmp_path / "alone", share_templates=False)
     for name in ["npm", "pip3", "go"]:

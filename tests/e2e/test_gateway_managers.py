@@ -9,13 +9,7 @@ import pytest
 from support.product import IMAGE_DIR
 from support.repos import changed_repo
 
-pytestmark = [
-    pytest.mark.vm,
-    pytest.mark.slow,
-    pytest.mark.skipif(
-        not (IMAGE_DIR / "full").exists(), reason=f"there is no image called full in {IMAGE_DIR}"
-    ),
-]
+pytestmark = [pytest.mark.vm, pytest.mark.slow, pytest.mark.full_image]
 
 PACKAGE = {
     "name": "app",

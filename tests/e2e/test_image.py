@@ -328,7 +328,7 @@ def test_a_tarball_with_its_dependencies_is_reviewed_offline(glovebox, tmp_path)
 
 @pytest.mark.vm
 @pytest.mark.slow
-@pytest.mark.skipif(not (IMAGE_DIR / "full").exists(), reason="there is no image called full")
+@pytest.mark.full_image
 def test_the_standard_library_of_go_stays_compiled(tmp_path):
     # A build ends by removing the entries that it takes to be old.
     script = "go build errors && go list -f {{.Stale}} net/http"
