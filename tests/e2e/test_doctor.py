@@ -63,6 +63,15 @@ def test_a_setting_that_would_stop_the_service_fails(glovebox, tmp_path, setting
     assert re.match(f"FAIL .*GLOVEBOX_{setting}", verdicts(done.stdout)[subject]), done.stdout
 
 
+def test_a_role_is_checked_for_what_it_needs(glovebox, tmp_path):
+    settings = {"IMAGE_DIR": tmp_path, "LISTEN": "127.0.0.1:0"}
+    web = glovebox.run("doctor", "--role", "web", GITHUB_WEBHOOK_SECRET="x" * 40, **settings)
+    assert web.returncode == 0 and "Certificate" in verdicts(web.stdout), web.stdout
+    worker = verdicts(glovebox.run("doctor", "--role", "worker", **settings).stdout)
+    assert {"Image", "App key"} <= worker.keys() and "Webhook secret" not in worker
+    assert "all, web or worker" in glovebox.run("doctor", "--role", "both").stderr
+
+
 def test_a_host_that_forbids_user_namespaces(glovebox):
     """The limit is set inside a namespace of the test's own, and holds only there."""
     forbid = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$0" doctor'
