@@ -2,7 +2,9 @@
 # where it stopped. `make corpus PROJECT=fnv` runs one afresh.
 
 .PHONY: corpus
-corpus: build/glovebox
+corpus:
+	@scripts/install-packages build run demo
+	@$(MAKE) all
 ifndef TEST_IMAGE_DIR
 	@GLOVEBOX_IMAGE_DIR=build/test-images build/glovebox image build full --preset full
 endif

@@ -3,7 +3,9 @@
 LDLIBS += -larchive
 
 .PHONY: image test-image
-image: build/glovebox
+image:
+	@scripts/install-packages build run
+	@$(MAKE) all
 	@GLOVEBOX_IMAGE_DIR=build/images build/glovebox image build $(IMAGE_OPTIONS)
 
 # TEST_IMAGE_DIR points the tests at images that are kept somewhere else.
