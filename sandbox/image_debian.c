@@ -50,13 +50,18 @@ bool image_debian_preset(const char *name, struct strlist *out, struct error *er
 /* Packages' scripts inherit it, so it holds no more than apt needs. */
 static void build_environment(const struct image_debian *debian, struct strlist *env)
 {
-    static const char *const inherited[] = {"TMPDIR", "http_proxy", "https_proxy", "no_proxy"};
+    const struct {
+        const char *name;
+        const char *setting;
+    } passed[] = {{"TMPDIR", NULL},
+                  {"http_proxy", debian->proxy},
+                  {"https_proxy", debian->proxy},
+                  {"no_proxy", debian->no_proxy}};
     strlist_add(env, "PATH=/usr/sbin:/usr/bin:/sbin:/bin");
-    for (size_t i = 0; i < ARRAY_LEN(inherited); i++) {
-        bool is_proxy = span_starts(span_of(inherited[i]), "http");
-        const char *value = is_proxy && debian->proxy ? debian->proxy : getenv(inherited[i]);
+    for (size_t i = 0; i < ARRAY_LEN(passed); i++) {
+        const char *value = passed[i].setting != NULL ? passed[i].setting : getenv(passed[i].name);
         if (value != NULL)
-            strlist_addf(env, "%s=%s", inherited[i], value);
+            strlist_addf(env, "%s=%s", passed[i].name, value);
     }
 }
 

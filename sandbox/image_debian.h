@@ -7,8 +7,9 @@
 #define IMAGE_DEBIAN_SUITE "trixie"
 
 struct image_debian {
-    const char *mirror; /* a URL or a sources.list file; NULL for mmdebstrap's choice */
-    const char *proxy;  /* NULL for that of the environment, if any */
+    const char *mirror;   /* a URL or a sources.list file; NULL for mmdebstrap's choice */
+    const char *proxy;    /* NULL for that of the environment, if any */
+    const char *no_proxy; /* likewise */
 };
 
 /* Appends the packages of a preset. An unknown one is ERR_INVALID. */

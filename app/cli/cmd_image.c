@@ -77,7 +77,8 @@ static int build(const struct settings *settings, int argc, char **argv)
 {
     __attribute__((cleanup(recipe_release))) struct image_recipe recipe = {
         .debian = {.mirror = settings_get(settings, "IMAGE_MIRROR", NULL),
-                   .proxy = settings_http(settings).proxy}};
+                   .proxy = settings_http(settings).proxy,
+                   .no_proxy = settings_http(settings).no_proxy}};
     bool force = false;
     if (!read_options(argc, argv, &recipe, &force))
         return EXIT_USAGE;
@@ -146,5 +147,5 @@ static int run(const struct settings *settings, int argc, char **argv)
 }
 
 static const struct command command = {
-    .name = "image", .summary = "Build and list guest images", .help = help, .run = run};
+    .name = "image", .summary = "build and list guest images", .help = help, .run = run};
 COMMAND(command);

@@ -257,6 +257,20 @@ def test_a_mirror_that_cannot_be_reached_is_named(images):
     assert images.versions() == set()
 
 
+@pytest.mark.parametrize("no_proxy", [None, "127.0.0.1"])
+def test_the_mirror_is_asked_through_the_proxy_unless_excepted(images, no_proxy):
+    with socket.socket() as mirror, socket.socket() as proxy:
+        for closed in (mirror, proxy):
+            closed.bind(("127.0.0.1", 0))
+        at = {each: f"127.0.0.1:{each.getsockname()[1]}" for each in (mirror, proxy)}
+        settings = {"IMAGE_MIRROR": f"http://{at[mirror]}/debian", "PROXY": f"http://{at[proxy]}"}
+        tarball = images.tarball(SYSTEM)
+        done = images.glovebox.run(
+            "image", "build", "--tarball", tarball, NO_PROXY=no_proxy, **settings
+        )
+    assert f"connect to {at[mirror if no_proxy else proxy]}" in done.stderr
+
+
 @pytest.mark.parametrize(
     "arguments, cause",
     [
