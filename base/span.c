@@ -47,6 +47,12 @@ bool span_contains(struct span s, const char *text)
     return *text == '\0' || (s.len > 0 && memmem(s.data, s.len, text, strlen(text)) != NULL);
 }
 
+struct span span_before(struct span s, const char *text)
+{
+    const char *at = s.len == 0 ? NULL : memmem(s.data, s.len, text, strlen(text));
+    return at == NULL ? s : span_head(s, (size_t)(at - s.data));
+}
+
 bool span_has_byte(struct span s, char byte)
 {
     return s.len > 0 && memchr(s.data, byte, s.len) != NULL;

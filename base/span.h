@@ -30,6 +30,9 @@ bool span_has_byte(struct span s, char byte);
 struct span span_head(struct span s, size_t len);
 struct span span_tail(struct span s, size_t len);
 
+/* Up to the first `text`, or all of s if it has none. */
+struct span span_before(struct span s, const char *text);
+
 /* Without leading and trailing ASCII white space. */
 struct span span_trim(struct span s);
 

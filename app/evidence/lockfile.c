@@ -63,16 +63,10 @@ struct scan {
 };
 
 /* The part of s before `text`, or all of it. */
-static struct span before_text(struct span s, const char *text)
-{
-    const char *at = s.len == 0 ? NULL : memmem(s.data, s.len, text, strlen(text));
-    return at == NULL ? s : span_head(s, (size_t)(at - s.data));
-}
-
 static struct span after_last(struct span s, const char *text)
 {
     while (span_contains(s, text))
-        s = span_tail(s, s.len - before_text(s, text).len - strlen(text));
+        s = span_tail(s, s.len - span_before(s, text).len - strlen(text));
     return s;
 }
 
@@ -84,12 +78,12 @@ static void follow_package(struct scan *scan, struct span line)
     /* The first version of npm's format has bare names. */
     if (span_starts(text, "\"") && span_ends(text, "{")) {
         span_skip(&text, "\"");
-        name = before_text(after_last(text, "node_modules/"), "\"");
+        name = span_before(after_last(text, "node_modules/"), "\"");
     } else if (span_skip(&line, "name = \"")) {
-        name = before_text(line, "\"");
+        name = span_before(line, "\"");
     } else if (text.data == line.data && span_ends(text, ":") && span_has_byte(text, '@')) {
         span_skip(&text, "\"");
-        name = span_head(text, 1 + before_text(span_tail(text, text.len - 1), "@").len);
+        name = span_head(text, 1 + span_before(span_tail(text, text.len - 1), "@").len);
     } else if (!span_is(text, "},")) {
         return;
     }
@@ -100,9 +94,9 @@ static void follow_package(struct scan *scan, struct span line)
  * registry's package, or a git repository. */
 static struct span stable_path(struct span scheme, struct span host, struct span path)
 {
-    path = before_text(before_text(path, "#"), "?");
+    path = span_before(span_before(path, "#"), "?");
     if (span_contains(path, "/-/"))
-        return before_text(path, "/-/");
+        return span_before(path, "/-/");
     if (!span_contains(scheme, "git") && !span_contains(host, "git"))
         return span_of(NULL);
     struct span rest = path;
@@ -111,7 +105,7 @@ static struct span stable_path(struct span scheme, struct span host, struct span
     span_take_field(&rest, '/', &segment);
     return segment.len == 0
                ? path
-               : before_text(span_head(path, (size_t)(segment.data - path.data) + segment.len),
+               : span_before(span_head(path, (size_t)(segment.data - path.data) + segment.len),
                              "@");
 }
 
@@ -170,13 +164,13 @@ static size_t scheme_length(struct span lead)
 /* "a/b v1 => c/d v2" takes a module from another. One that starts with a dot is a folder. */
 static void scan_go_replacement(struct scan *scan, struct span line)
 {
-    line = before_text(line, "//");
-    struct span from = span_trim(before_text(line, "=>"));
-    struct span to = before_text(span_trim(after_last(line, "=>")), " ");
+    line = span_before(line, "//");
+    struct span from = span_trim(span_before(line, "=>"));
+    struct span to = span_before(span_trim(after_last(line, "=>")), " ");
     if (!span_contains(line, "=>") || span_starts(to, "."))
         return;
     span_skip(&from, "replace ");
-    from = span_head(before_text(span_trim(from), " "), MAX_PACKAGE_BYTES);
+    from = span_head(span_before(span_trim(from), " "), MAX_PACKAGE_BYTES);
     AUTO_FREE char *place = span_dup(span_head(to, MAX_URL_BYTES));
     AUTO_FREE char *pair = xasprintf("%.*s at %s", SPAN_ARG(from), place);
     if (!recall(scan, pair, true) && !scan->learning && !span_is(from, place))
@@ -188,9 +182,9 @@ static void scan_line(struct scan *scan, struct span line)
     if (span_starts(span_trim(line), "#"))
         return;
     follow_package(scan, line);
-    line = before_text(line, " # ");
-    for (struct span lead = before_text(line, "://"); lead.len < line.len;
-         lead = before_text(line, "://")) {
+    line = span_before(line, " # ");
+    for (struct span lead = span_before(line, "://"); lead.len < line.len;
+         lead = span_before(line, "://")) {
         line = span_tail(line, line.len - lead.len - strlen("://"));
         size_t len = 0;
         while (len < MIN_OF(line.len, MAX_URL_BYTES) && strchr("\"' \t,}", line.data[len]) == NULL)

@@ -60,12 +60,6 @@ static bool is_script(struct span path)
     return false;
 }
 
-static struct span up_to(struct span text, const char *mark)
-{
-    const char *at = text.len == 0 ? NULL : memmem(text.data, text.len, mark, strlen(mark));
-    return at == NULL ? text : span_head(text, (size_t)(at - text.data));
-}
-
 /* Jest puts a file's failures under its line, and Vitest on it. */
 static void parse_files(struct tests *run, struct span output)
 {
@@ -80,7 +74,7 @@ static void parse_files(struct tests *run, struct span output)
         bool passed = span_skip(&line, "PASS ") || span_skip(&line, CHECK_MARK);
         if (!passed && !span_skip(&line, "FAIL "))
             continue;
-        struct span file = span_trim(without_figures(up_to(up_to(line, " > "), " [ ")));
+        struct span file = span_trim(without_figures(span_before(span_before(line, " > "), " [ ")));
         if (!is_script(file))
             continue;
         in_failed_file = !passed;
