@@ -25,13 +25,13 @@ struct diff_file {
     char *path;     /* any bytes but NUL; the old name of a deleted file */
     char *old_path; /* NULL unless renamed */
     enum diff_status status;
-    uint32_t old_mode, new_mode; /* git's; 0 where the file is absent */
-    bool binary;                 /* by content or size; never source code */
-    bool too_large;              /* its hunks are past a limit, and left out */
+    uint32_t old_mode, new_mode;    /* git's; 0 where the file is absent */
+    bool binary;                    /* by content or size; never source code */
+    bool too_large;                 /* its hunks are past a limit, and left out */
+    char patch_id[SHA256_HEX_SIZE]; /* stays the same while the hunks only move */
     size_t additions, deletions;
     struct diff_hunk *hunks; /* with three lines of context, as on GitHub */
     size_t hunk_count;
-    char patch_id[SHA256_HEX_SIZE]; /* stays the same while the hunks only move */
 };
 
 #define DIFF_MODE_SUBMODULE 0160000U
