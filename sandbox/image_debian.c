@@ -9,7 +9,6 @@
 #include "base/fs.h"
 #include "base/io.h"
 #include "base/process.h"
-#include "base/text.h"
 
 EMBED(go_script, "sandbox/image_go.sh")
 
@@ -58,6 +57,8 @@ static void build_environment(const struct image_debian *debian, struct strlist 
                   {"https_proxy", debian->proxy},
                   {"no_proxy", debian->no_proxy}};
     strlist_add(env, "PATH=/usr/sbin:/usr/bin:/sbin:/bin");
+    /* Not in the hook itself, which mmdebstrap prints. */
+    strlist_addf(env, "PREPARE_GO=%s", go_script().data);
     for (size_t i = 0; i < ARRAY_LEN(passed); i++) {
         const char *value = passed[i].setting != NULL ? passed[i].setting : getenv(passed[i].name);
         if (value != NULL)
@@ -146,14 +147,12 @@ bool image_debian_install(const struct image_debian *debian, const struct strlis
     buf_add_str(&include, "--include=");
     for (size_t i = 0; i < packages->len; i++)
         buf_addf(&include, "%s,", packages->items[i]);
-    AUTO_BUF hook = BUF_INIT(64 * KIB);
-    buf_add_str(&hook, "--customize-hook=chroot \"$1\" env -u TMPDIR sh -c ");
-    text_add_shell_word(&hook, go_script());
+    const char *hook = "--customize-hook=chroot \"$1\" env -u TMPDIR sh -c \"$PREPARE_GO\"";
     const char *const options[] = {"--variant=essential",
                                    "--dpkgopt=force-unsafe-io",
                                    "--skip=cleanup/apt/lists",
                                    buf_str(&include),
-                                   buf_str(&hook),
+                                   hook,
                                    NULL};
     if (!buf_check(&include, "the list of packages", err))
         return false;
