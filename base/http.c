@@ -326,5 +326,9 @@ int64_t http_retry_after_ms(const struct http_response *response)
     if (span_take_decimal(&rest, &seconds) && (rest.len == 0 || span_starts(rest, ".")))
         return (int64_t)(MIN_OF(seconds, RETRY_AFTER_MAX_S) + (rest.len > 0)) * SECOND_MS;
     time_t when = curl_getdate(value, NULL);
-    return when < 0 ? -1 : MAX_OF(when * SECOND_MS - clock_unix_ms(), 0);
+    if (when < 0)
+        return -1;
+    int64_t now_ms = clock_unix_ms();
+    when = MIN_OF(when, now_ms / SECOND_MS + (int64_t)RETRY_AFTER_MAX_S);
+    return MAX_OF(when * SECOND_MS - now_ms, 0);
 }

@@ -9,6 +9,7 @@
 #include "base/frame.h"
 #include "base/fs.h"
 #include "base/glob.h"
+#include "base/http.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/process.h"
@@ -264,6 +265,21 @@ TEST(a_log_line_cannot_be_forged_and_hides_secrets)
                         "*********** *************\"\n");
 }
 
+static int64_t wait_asked_by(const char *header)
+{
+    AUTO_HTTP_RESPONSE response = {0};
+    strlist_add(&response.headers, header);
+    return http_retry_after_ms(&response);
+}
+
+TEST(a_wait_has_one_limit_as_seconds_and_as_a_date)
+{
+    int64_t longest_ms = wait_asked_by("Retry-After: 99999999999999999");
+    assert_in_range(wait_asked_by("Retry-After: 1 Jan 767225660"), longest_ms - SECOND_MS,
+                    longest_ms);
+    assert_int_equal(wait_asked_by("Retry-After: Thu, 01 Jan 2015 00:00:00 GMT"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -278,6 +294,7 @@ int main(void)
         cmocka_unit_test(json_paths_tell_names_from_free_text),
         cmocka_unit_test(a_time_is_read_in_any_zone),
         cmocka_unit_test(urls_are_split_as_they_will_be_fetched),
+        cmocka_unit_test(a_wait_has_one_limit_as_seconds_and_as_a_date),
         cmocka_unit_test(globs_match_as_in_gitignore),
         cmocka_unit_test(digests_match_their_standards),
         cmocka_unit_test(each_task_runs_once),
