@@ -27,7 +27,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARN) -g -pthread -ffile-prefix-map=$(CURDIR)=. -M
 LINK_HARDEN = -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 
 # Each file with a COMMAND() is linked whole; everything else comes from a library.
-SOURCES := $(sort $(wildcard base/*.c sandbox/*.c llm/*.c webhooks/*.c app/*/*.c))
+SOURCES := $(sort $(shell find base sandbox llm webhooks app -name "*.c"))
 PROGRAM := app/cli/main.c $(filter app/cli/cmd_%.c,$(SOURCES))
 LIBRARY := $(filter-out $(PROGRAM),$(SOURCES))
 

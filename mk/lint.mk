@@ -1,9 +1,9 @@
 # Linters. The compiler, with warnings as errors, is the type checker.
 
 RUFF_VERSION = 0.17.8
-LINT_FOLDERS = app base llm sandbox tests webhooks
+LINT_FOLDERS = app base guest llm sandbox tests webhooks
 C_FILES = $(shell find $(LINT_FOLDERS) -name '*.[ch]')
-SHELL_FILES = $(shell grep -rlE '^\#!(/usr/bin/env ba|/bin/)sh$$' .ci scripts app sandbox packaging \
+SHELL_FILES = $(shell grep -rlE '^\#!(/usr/bin/env ba|/bin/)sh$$' .ci scripts guest sandbox packaging \
                       --exclude='*.[ch]' --exclude='*.txt' 2>/dev/null; find tests -name '*.sh')
 TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
@@ -17,12 +17,12 @@ lint-all: lint-style $(TIDY_STAMPS)
 lint-style: build/venv/bin/ruff
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SHELL_FILES)
-	@build/venv/bin/ruff check --quiet --no-cache app tests
-	@build/venv/bin/ruff format --quiet --no-cache --diff app tests
+	@build/venv/bin/ruff check --quiet --no-cache guest tests
+	@build/venv/bin/ruff format --quiet --no-cache --diff guest tests
 
 format: build/venv/bin/ruff
 	@clang-format -i $(C_FILES)
-	@build/venv/bin/ruff format --quiet --no-cache app tests
+	@build/venv/bin/ruff format --quiet --no-cache guest tests
 
 build/tidy/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)

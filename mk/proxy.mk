@@ -1,6 +1,6 @@
 # The guest's proxy. It is static, so that it runs in any image.
 
-PROXY_SOURCES := $(wildcard sandbox/guest/proxy/*.c) sandbox/egress.c \
+PROXY_SOURCES := $(wildcard guest/proxy/*.c) sandbox/wire/egress.c \
                  $(patsubst %,base/%.c,base buf deadline frame fs io span strlist text thread)
 
 # OpenSSL names these, which a static program cannot have. The proxy reaches none of them.
@@ -13,5 +13,5 @@ build/guest/proxy: $(PROXY_SOURCES:%.c=build/obj/%.o)
 	    $(PROXY_ABSENT:%=-Wl,--wrap=%) $(PROXY_ABSENT:%=-Wl,--defsym=__wrap_%=abort) \
 	    -o $@ $^ -lssl -lcrypto -lz
 
-build/fuzz/tests/fuzz/fuzz_proxy: $(patsubst %,build/fuzz/sandbox/guest/proxy/%.o,dns request stream tls)
+build/fuzz/tests/fuzz/fuzz_proxy: $(patsubst %,build/fuzz/guest/proxy/%.o,dns request stream tls)
 build/fuzz/tests/fuzz/fuzz_proxy: LDLIBS += build/fuzz/libglovebox.a -lz

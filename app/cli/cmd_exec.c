@@ -6,7 +6,7 @@
 #include "app/cli/command.h"
 #include "app/cli/sandbox_settings.h"
 #include "base/io.h"
-#include "sandbox/image.h"
+#include "sandbox/image/image.h"
 
 #define EXIT_TIMED_OUT 124
 #define EXIT_OWN_FAILURE 125

@@ -5,7 +5,7 @@
 
 #include "app/cli/command.h"
 #include "base/text.h"
-#include "sandbox/image_build.h"
+#include "sandbox/image/build.h"
 
 #define SHORT_ID_LEN 12
 

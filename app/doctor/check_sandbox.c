@@ -10,8 +10,8 @@
 #include "app/doctor/doctor.h"
 #include "base/fs.h"
 #include "base/io.h"
-#include "sandbox/image.h"
-#include "sandbox/jail.h"
+#include "sandbox/image/image.h"
+#include "sandbox/jail/jail.h"
 
 #define JAIL_TIMEOUT_MS MINUTE_MS
 #define VM_TIMEOUT_MS (5 * MINUTE_MS)

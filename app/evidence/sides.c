@@ -8,7 +8,7 @@
 #include "base/embed.h"
 #include "base/thread.h"
 
-EMBED(requirements_script, "app/evidence/requirements.py")
+EMBED(requirements_script, "guest/tools/requirements.py")
 
 struct slot {
     pthread_mutex_t lock;

@@ -7,7 +7,7 @@
 #include "app/gateway/url_path.h"
 #include "base/thread.h"
 #include "base/url.h"
-#include "sandbox/egress.h"
+#include "sandbox/wire/egress.h"
 
 #define SHOWN_URL "%.300s"
 

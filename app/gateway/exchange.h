@@ -1,7 +1,7 @@
 /* exchange.h: one request from a guest, checked, and the answer to it. */
 #pragma once
 
-#include "sandbox/egress.h"
+#include "sandbox/wire/egress.h"
 
 /* The longest that a guest may leave the host waiting to read or to write. */
 #define GUEST_PATIENCE_MS (5 * MINUTE_MS)

@@ -9,7 +9,7 @@
 #include "base/embed.h"
 #include "base/text.h"
 
-EMBED(resolve_script, "app/review/resolve.sh")
+EMBED(resolve_script, "guest/tools/resolve.sh")
 
 #define SHA1_HEX_LEN 40
 

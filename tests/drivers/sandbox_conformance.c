@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#include "sandbox/egress.h"
+#include "sandbox/wire/egress.h"
 #include "tests/drivers/sandbox_fixture.h"
 
 TEST(run_gives_status_and_output_in_order)

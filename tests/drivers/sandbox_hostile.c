@@ -1,8 +1,8 @@
 /* sandbox_hostile.c: guests whose root has turned on the host. */
 #include "base/embed.h"
 #include "base/thread.h"
-#include "sandbox/cpio.h"
-#include "sandbox/programs.h"
+#include "sandbox/image/cpio.h"
+#include "sandbox/vm/programs.h"
 #include "tests/drivers/sandbox_fixture.h"
 
 EMBED(agent_program, "build/guest/agent")

@@ -5,8 +5,8 @@
 
 #include "base/fs.h"
 #include "base/io.h"
-#include "sandbox/internal.h"
-#include "sandbox/scratch.h"
+#include "sandbox/jail/scratch.h"
+#include "sandbox/vm/internal.h"
 #include "tests/drivers/sandbox_fixture.h"
 
 static const char all_that_it_may_do[] = "env PWD=/vmm\n"

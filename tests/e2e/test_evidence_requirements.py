@@ -64,7 +64,7 @@ def test_each_tools_list_is_written_for_pip(tool, tmp_path):
     files, wanted, pins = CASES[tool]
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    script = ROOT / "app/evidence/requirements.py"
+    script = ROOT / "guest/tools/requirements.py"
     subprocess.run([sys.executable, script, tool, "out"], cwd=tmp_path, check=True)
     lines = (tmp_path / "out").read_text().replace(tmp_path.as_uri(), "HERE").splitlines()
     assert lines == ["-c out.pins", *wanted]

@@ -1,5 +1,5 @@
 /* The input is what a guest sends in answer to each of the host's calls. */
-#include "sandbox/calls.h"
+#include "sandbox/vm/calls.h"
 #include "tests/fuzz/peer.h"
 
 #define LIMIT 150

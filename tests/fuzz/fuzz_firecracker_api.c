@@ -4,7 +4,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "sandbox/firecracker_api.h"
+#include "sandbox/vmm/firecracker_api.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

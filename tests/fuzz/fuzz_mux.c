@@ -1,5 +1,5 @@
 /* The input is what a guest sends on the wire that carries the gateway's streams. */
-#include "sandbox/mux.h"
+#include "sandbox/wire/mux.h"
 #include "tests/fuzz/peer.h"
 
 struct peers {

@@ -1,6 +1,6 @@
 /* The guest proxy's two parsers. */
-#include "sandbox/guest/proxy/dns.h"
-#include "sandbox/guest/proxy/request.h"
+#include "guest/proxy/dns.h"
+#include "guest/proxy/request.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool resolves(struct span name)

@@ -1,6 +1,6 @@
 /* The input is what a QEMU that has been taken over says on its control socket. */
 #include "base/span.h"
-#include "sandbox/qmp.h"
+#include "sandbox/vmm/qmp.h"
 #include "tests/fuzz/peer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* delegated.c: run as root in a guest. Delegates a cgroup to itself as systemd
- * would, gives up root, and prints what sandbox/cgroup.c then does. */
+ * would, gives up root, and prints what sandbox/jail/cgroup.c then does. */
 #include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "sandbox/cgroup.h"
+#include "sandbox/jail/cgroup.h"
 
 #define UNIT "/sys/fs/cgroup/unit"
 #define SERVICE_ID 500

@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sandbox/mux.h"
-#include "sandbox/wire.h"
+#include "sandbox/wire/mux.h"
+#include "sandbox/wire/wire.h"
 
 #define ORDERS "/run/orders"
 

@@ -3,9 +3,9 @@
 #include <sys/socket.h>
 
 #include "base/thread.h"
-#include "sandbox/calls.h"
-#include "sandbox/clip.h"
-#include "sandbox/wire.h"
+#include "sandbox/vm/calls.h"
+#include "sandbox/vm/clip.h"
+#include "sandbox/wire/wire.h"
 #include "tests/unit/unit.h"
 
 #define PATIENCE_MS 200

@@ -7,7 +7,7 @@
 
 #include "base/fs.h"
 #include "base/thread.h"
-#include "sandbox/capacity.h"
+#include "sandbox/vm/capacity.h"
 #include "tests/unit/unit.h"
 
 #define NOW deadline_in(0)

@@ -1,7 +1,7 @@
 /* Emulation needs the consent of two guards. Each is tested with the other out of the way. */
 #include "base/fs.h"
-#include "sandbox/internal.h"
-#include "sandbox/scratch.h"
+#include "sandbox/jail/scratch.h"
+#include "sandbox/vm/internal.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "sandbox/backend.h"
-#include "sandbox/scratch.h"
+#include "sandbox/jail/scratch.h"
+#include "sandbox/vmm/backend.h"
 #include "tests/unit/unit.h"
 
 #define PATIENCE deadline_in(MINUTE_MS)

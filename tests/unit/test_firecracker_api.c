@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "sandbox/firecracker_api.h"
+#include "sandbox/vmm/firecracker_api.h"
 #include "tests/unit/unit.h"
 
 #define PATIENCE deadline_in(MINUTE_MS)

@@ -2,9 +2,9 @@
 #include <archive_entry.h>
 #include <string.h>
 
-#include "sandbox/cpio.h"
-#include "sandbox/image.h"
-#include "sandbox/image_kernel.h"
+#include "sandbox/image/cpio.h"
+#include "sandbox/image/image.h"
+#include "sandbox/image/kernel.h"
 #include "tests/unit/unit.h"
 
 #define ELF "\177ELF and so on"

@@ -5,7 +5,7 @@
 
 #include "base/fs.h"
 #include "base/io.h"
-#include "sandbox/jail_command.h"
+#include "sandbox/jail/command.h"
 #include "tests/unit/unit.h"
 
 static char folder[] = "/tmp/glovebox-test-XXXXXX";

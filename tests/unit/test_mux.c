@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "sandbox/mux.h"
+#include "sandbox/wire/mux.h"
 #include "tests/unit/unit.h"
 
 struct rig {

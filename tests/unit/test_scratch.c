@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "sandbox/scratch.h"
+#include "sandbox/jail/scratch.h"
 #include "tests/unit/unit.h"
 
 #define SIZE (MIB + 123)

@@ -8,9 +8,9 @@
 
 #include "base/fs.h"
 #include "base/process.h"
-#include "sandbox/calls.h"
-#include "sandbox/internal.h"
-#include "sandbox/scratch.h"
+#include "sandbox/jail/scratch.h"
+#include "sandbox/vm/calls.h"
+#include "sandbox/vm/internal.h"
 
 /* The linker's --wrap sends the backends' calls here, so the product needs no switch. */
 __typeof__(jail_start) real_jail_start __asm__("__real_jail_start");

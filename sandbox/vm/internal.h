@@ -1,0 +1,48 @@
+/* internal.h: what the sandbox, its snapshots and its VMs know of each other. */
+#pragma once
+
+#include "base/crypto.h"
+#include "sandbox/vm/capacity.h"
+#include "sandbox/vmm/backend.h"
+
+struct sandbox {
+    char *image_dir;
+    char *template_dir;
+    char *scratch_dir;
+    char *cgroup;
+    const struct backend *backend;
+    struct machine machine;
+    struct capacity *capacity;
+};
+
+/* Read-only once made, so any number of threads may start VMs from it. */
+struct snapshot {
+    struct sandbox *sandbox;
+    char key[SHA256_HEX_SIZE];
+    bool is_template;
+    int root;
+    int disk;
+    struct vmm_saved saved;
+
+    /* As counted against the host's limits. */
+    int64_t memory_bytes;
+    int64_t disk_bytes;
+};
+
+/* sandbox.c. The first of the two guards against emulation that nobody asked for. */
+MUST_USE bool sandbox_check_isolation(const struct sandbox *sandbox, struct error *err);
+
+/* snapshot.c. A snapshot with no files yet; count it once it has them. */
+NONNULL_RESULT struct snapshot *snapshot_new(struct sandbox *sandbox, const char *key);
+void snapshot_count(struct snapshot *snapshot);
+
+/* vm.c. Boots a VM to be saved, on the root and the disk of `blank`. The caller
+ * holds a slot for it. */
+MUST_USE bool vm_boot(const struct snapshot *blank, int kernel, int initrd, struct vm **out,
+                      struct error *err);
+
+/* template.c */
+void template_sweep(const char *template_dir);
+
+/* Has the next sandbox_template() boot a new one. */
+void template_discard(const struct snapshot *snapshot);
