@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "app/cli/command.h"
-#include "app/doctor/doctor.h"
-#include "app/serve/role.h"
+#include "app/cli/doctor/doctor.h"
+#include "app/supervisor/role.h"
 
 static int run_doctor(const struct settings *settings, int argc, char **argv)
 {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "app/cli/command.h"
-#include "app/cli/sandbox_settings.h"
+#include "app/review/context/sandbox_settings.h"
 #include "base/io.h"
 #include "sandbox/image/image.h"
 

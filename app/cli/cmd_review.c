@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "app/cli/command.h"
-#include "app/cli/report_text.h"
-#include "app/review/config.h"
-#include "app/review/report.h"
-#include "app/review/runner.h"
+#include "app/cli/show/report_text.h"
+#include "app/protocol/report.h"
+#include "app/review/config/config.h"
+#include "app/worker/runs/runner.h"
 #include "base/crypto.h"
 #include "base/fs.h"
 #include "base/text.h"

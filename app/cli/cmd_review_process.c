@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "app/cli/command.h"
-#include "app/gateway/gateway.h"
-#include "app/review/channel.h"
-#include "app/review/record.h"
-#include "app/review/report.h"
+#include "app/protocol/channel.h"
+#include "app/protocol/report.h"
+#include "app/review/context/record.h"
+#include "app/review/gateway/gateway.h"
 #include "app/review/stages.h"
-#include "app/serve/role.h"
+#include "app/supervisor/role.h"
 #include "base/log.h"
 #include "base/thread.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "app/cli/command.h"
-#include "app/runs/summary.h"
+#include "app/cli/show/summary.h"
 
 #define DEFAULT_LIMIT 50
 #define MAX_LIMIT 1000000

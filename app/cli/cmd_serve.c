@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "app/cli/command.h"
-#include "app/serve/role.h"
-#include "app/serve/supervisor.h"
+#include "app/supervisor/role.h"
+#include "app/supervisor/supervisor.h"
 
 /* This is needed before the settings are loaded, so it comes before the checks too. */
 static const char *const *wanted_settings(int argc, char **argv)

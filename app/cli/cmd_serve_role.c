@@ -1,6 +1,6 @@
 /* cmd_serve_role.c: the hidden command by which `glovebox serve` starts its processes. */
 #include "app/cli/command.h"
-#include "app/serve/role.h"
+#include "app/supervisor/role.h"
 
 static const char help[] = ROLE_COMMAND " is for `glovebox serve` to run\n";
 

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "app/cli/command.h"
-#include "app/github/hosts.h"
-#include "app/setup/browser.h"
-#include "app/setup/manifest.h"
-#include "app/setup/output.h"
+#include "app/cli/setup/browser.h"
+#include "app/cli/setup/manifest.h"
+#include "app/cli/setup/output.h"
+#include "app/github/api/hosts.h"
 #include "base/crypto.h"
 #include "base/text.h"
 #include "base/url.h"

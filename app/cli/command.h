@@ -3,7 +3,7 @@
 
 #include <getopt.h>
 
-#include "app/cli/settings.h"
+#include "app/settings/settings.h"
 
 #define GLOVEBOX_VERSION "0.1.0"
 

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/cli/sandbox_settings.h"
-#include "app/github/contents.h"
-#include "app/review/agents.h"
-#include "app/review/config.h"
-#include "app/review/fetch.h"
-#include "app/review/policy.h"
-#include "app/review/reader.h"
-#include "app/review/record.h"
+#include "app/github/api/contents.h"
+#include "app/review/agents/agents.h"
+#include "app/review/config/config.h"
+#include "app/review/config/policy.h"
+#include "app/review/context/record.h"
+#include "app/review/context/sandbox_settings.h"
+#include "app/review/repo/fetch.h"
+#include "app/review/repo/reader.h"
 
 static const char *const config_paths[] = {".github/glovebox.yml", ".github/glovebox.yaml"};
 

@@ -1,7 +1,7 @@
 /* stages.h: one review, from its request to its report. */
 #pragma once
 
-#include "app/review/review.h"
+#include "app/review/context/review.h"
 
 MUST_USE bool stages_check_settings(const struct settings *settings, struct error *err);
 

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "app/store/inbox.h"
+#include "app/protocol/metrics.h"
+#include "app/store/inbox/inbox.h"
 #include "app/web/batcher.h"
-#include "app/web/metrics.h"
 #include "base/log.h"
 #include "webhooks/delivery.h"
 #include "webhooks/event.h"

@@ -1,7 +1,7 @@
 /* intake.h: POST /webhook. It verifies and stores, and parses no JSON. */
 #pragma once
 
-#include "app/cli/settings.h"
+#include "app/settings/settings.h"
 #include "webhooks/receiver.h"
 
 struct intake;

@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "app/protocol/metrics.h"
 #include "app/web/batcher.h"
 #include "app/web/intake.h"
-#include "app/web/metrics.h"
 #include "app/web/worker_link.h"
 #include "base/log.h"
 #include "webhooks/listener.h"

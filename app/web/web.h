@@ -3,7 +3,7 @@
 
 #include <openssl/types.h>
 
-#include "app/cli/settings.h"
+#include "app/settings/settings.h"
 
 #define WEB_DEFAULT_ADDRESS "127.0.0.1:8080"
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "app/store/inbox.h"
-#include "app/store/runs.h"
-#include "app/web/metrics.h"
+#include "app/protocol/metrics.h"
+#include "app/store/inbox/inbox.h"
+#include "app/store/work/runs.h"
 #include "base/frame.h"
 #include "base/log.h"
 #include "base/thread.h"

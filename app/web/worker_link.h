@@ -3,7 +3,7 @@
  * it reads only that one was asked. */
 #pragma once
 
-#include "app/cli/settings.h"
+#include "app/settings/settings.h"
 
 /* The worker's end: a thread that answers on `fd`, which it takes over. */
 struct worker_reporter;

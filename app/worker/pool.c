@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "app/worker/perform.h"
-#include "app/worker/triage.h"
+#include "app/worker/events/triage.h"
+#include "app/worker/runs/attempt.h"
 #include "base/log.h"
 #include "base/thread.h"
 

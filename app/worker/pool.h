@@ -1,7 +1,7 @@
 /* pool.h: the tasks that this worker has in hand. Only the dispatcher calls. */
 #pragma once
 
-#include "app/worker/task.h"
+#include "app/worker/jobs/task.h"
 
 struct pool;
 

@@ -7,10 +7,10 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "app/review/runner.h"
-#include "app/worker/intake.h"
+#include "app/worker/events/intake.h"
+#include "app/worker/jobs/upkeep.h"
 #include "app/worker/pool.h"
-#include "app/worker/upkeep.h"
+#include "app/worker/runs/runner.h"
 #include "base/log.h"
 
 /* No notice is given when a delay or a lease runs out. */

@@ -2,7 +2,7 @@
  * processes, and their reports into what people see on GitHub. */
 #pragma once
 
-#include "app/cli/settings.h"
+#include "app/settings/settings.h"
 
 /* Checks every setting that the worker and its reviews read. */
 MUST_USE bool worker_check_settings(const struct settings *settings, struct error *err);

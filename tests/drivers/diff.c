@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "app/review/diff.h"
+#include "app/review/repo/diff.h"
 #include "base/io.h"
 #include "base/text.h"
 

@@ -9,8 +9,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "app/cli/sandbox_settings.h"
-#include "app/gateway/gateway.h"
+#include "app/review/context/sandbox_settings.h"
+#include "app/review/gateway/gateway.h"
 #include "base/thread.h"
 
 #define PATIENCE_MS (20 * MINUTE_MS)

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/github/checks.h"
-#include "app/github/contents.h"
-#include "app/github/diagnose.h"
-#include "app/github/publish.h"
-#include "app/github/pulls.h"
+#include "app/github/api/contents.h"
+#include "app/github/app/checks.h"
+#include "app/github/app/diagnose.h"
+#include "app/github/app/pulls.h"
+#include "app/worker/publish/publish.h"
 
 static struct settings *settings;
 static struct github_app *app;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "app/agents/options.h"
+#include "app/review/agents/model/options.h"
 #include "base/thread.h"
 
 #define MAX_TURNS 12

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "app/store/jobs.h"
+#include "app/store/work/jobs.h"
 
 #define REPOSITORIES 50
 #define CLAIMS 301

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/cli/sandbox_settings.h"
+#include "app/review/context/sandbox_settings.h"
 #include "tests/unit/unit.h"
 
 /* Only ends a test that hangs: a VM may be emulated inside an emulated host. */

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "app/store/inbox.h"
-#include "app/store/inbox_schema.h"
+#include "app/store/inbox/inbox.h"
+#include "app/store/inbox/inbox_schema.h"
 #include "base/thread.h"
 #include "tests/unit/unit.h"
 

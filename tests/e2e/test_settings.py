@@ -6,7 +6,7 @@ from support.product import ROOT
 
 
 def known_names():
-    return set(re.findall(r'"([A-Z_]+)"', (ROOT / "app/cli/setting_names.c").read_text()))
+    return set(re.findall(r'"([A-Z_]+)"', (ROOT / "app/settings/setting_names.c").read_text()))
 
 
 def test_a_slip_in_a_name_is_pointed_out(glovebox, tmp_path):

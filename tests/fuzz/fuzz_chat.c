@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "app/worker/chat.h"
+#include "app/worker/events/chat.h"
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,4 +1,4 @@
-#include "app/review/config.h"
+#include "app/review/config/config.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

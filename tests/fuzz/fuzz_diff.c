@@ -1,4 +1,4 @@
-#include "app/review/diff.h"
+#include "app/review/repo/diff.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

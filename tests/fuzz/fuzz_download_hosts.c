@@ -1,4 +1,4 @@
-#include "app/gateway/download_hosts.h"
+#include "app/review/gateway/download_hosts.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

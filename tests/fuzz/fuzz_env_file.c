@@ -1,4 +1,4 @@
-#include "app/cli/env_file.h"
+#include "app/settings/env_file.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

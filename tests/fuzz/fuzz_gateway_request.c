@@ -2,9 +2,9 @@
  * under an allowed prefix once libcurl has read the URL its own way. */
 #include <string.h>
 
-#include "app/gateway/allowlist.h"
-#include "app/gateway/exchange.h"
-#include "app/gateway/url_path.h"
+#include "app/review/gateway/allowlist.h"
+#include "app/review/gateway/exchange.h"
+#include "app/review/gateway/url_path.h"
 #include "base/url.h"
 #include "tests/fuzz/fuzz.h"
 

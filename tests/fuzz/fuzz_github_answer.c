@@ -1,7 +1,7 @@
 /* The input is an HTTP answer: a status, header lines, a blank line and a body. */
 #include <stdlib.h>
 
-#include "app/github/answer.h"
+#include "app/github/api/answer.h"
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"
 

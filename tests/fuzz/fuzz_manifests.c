@@ -1,9 +1,9 @@
 /* A repository's manifests and lock files, through detection and comparison. */
 #include <stdlib.h>
 
-#include "app/evidence/detect.h"
-#include "app/evidence/lockfile.h"
-#include "app/evidence/version.h"
+#include "app/review/observations/lockfile.h"
+#include "app/review/plan/detect.h"
+#include "app/review/plan/version.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

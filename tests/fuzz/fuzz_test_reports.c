@@ -1,7 +1,7 @@
 /* What a check prints or writes, through every parser of test results. */
 #include <stdlib.h>
 
-#include "app/evidence/narrow.h"
+#include "app/review/checks/narrow.h"
 #include "base/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

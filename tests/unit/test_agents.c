@@ -1,11 +1,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "app/agents/budget.h"
-#include "app/agents/change.h"
-#include "app/agents/docket.h"
-#include "app/agents/fence.h"
-#include "app/agents/lines.h"
+#include "app/review/agents/findings/candidates.h"
+#include "app/review/agents/model/budget.h"
+#include "app/review/agents/text/change.h"
+#include "app/review/agents/text/fence.h"
+#include "app/review/agents/text/lines.h"
 #include "tests/unit/unit.h"
 
 static void assert_replaced(const char *text, uint32_t first, uint32_t last, const char *with,

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "app/worker/chat.h"
+#include "app/worker/events/chat.h"
 #include "base/buf.h"
 
 #define SLUG "acme-review"

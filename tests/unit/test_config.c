@@ -1,5 +1,5 @@
-#include "app/review/config.h"
-#include "app/review/policy.h"
+#include "app/review/config/config.h"
+#include "app/review/config/policy.h"
 #include "tests/unit/unit.h"
 
 static struct config *parsed(const char *text)

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "app/evidence/new_tests.h"
-#include "app/evidence/version.h"
+#include "app/review/checks/new_tests.h"
+#include "app/review/plan/version.h"
 #include "tests/unit/unit.h"
 
 /* Paths and contents, taking turns. */

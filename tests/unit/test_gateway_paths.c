@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "app/gateway/download_hosts.h"
-#include "app/gateway/url_path.h"
+#include "app/review/gateway/download_hosts.h"
+#include "app/review/gateway/url_path.h"
 #include "tests/unit/unit.h"
 
 static bool decodes_to(const char *path, const char *expected)

@@ -2,10 +2,10 @@
 
 #include <stdatomic.h>
 
-#include "app/store/jobs.h"
-#include "app/store/pulls.h"
-#include "app/store/retention.h"
-#include "app/store/spend.h"
+#include "app/store/work/jobs.h"
+#include "app/store/work/pulls.h"
+#include "app/store/work/retention.h"
+#include "app/store/work/spend.h"
 #include "base/thread.h"
 
 #define LONG_MS HOUR_MS

@@ -1,7 +1,7 @@
 #include "tests/unit/work_db.h"
 
-#include "app/worker/earlier.h"
-#include "app/worker/plan.h"
+#include "app/worker/runs/earlier.h"
+#include "app/worker/runs/schedule.h"
 
 static const struct origin origin = {1, 1, "acme/widgets", "guid"};
 static const struct pull_key key = {1, 1};

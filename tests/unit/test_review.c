@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
-#include "app/cli/report_text.h"
-#include "app/review/diff.h"
-#include "app/review/report.h"
+#include "app/cli/show/report_text.h"
+#include "app/protocol/report.h"
+#include "app/review/repo/diff.h"
 #include "tests/unit/unit.h"
 
 static void assert_scope(const char *earlier_text, const char *expected)

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "app/cli/env_file.h"
-#include "app/cli/settings.h"
+#include "app/settings/env_file.h"
+#include "app/settings/settings.h"
 #include "base/fs.h"
 #include "tests/unit/unit.h"
 

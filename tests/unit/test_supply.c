@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "app/evidence/finding.h"
-#include "app/evidence/supply.h"
+#include "app/review/observations/observation.h"
+#include "app/review/observations/supply.h"
 #include "tests/unit/unit.h"
 
 #define NPM_ENTRY(name, url)                                   \

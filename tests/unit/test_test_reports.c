@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/evidence/narrow.h"
-#include "app/evidence/tests.h"
+#include "app/review/checks/narrow.h"
+#include "app/review/checks/results/tests.h"
 #include "base/text.h"
 #include "tests/unit/unit.h"
 

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "app/evidence/ending.h"
-#include "app/evidence/verdict.h"
+#include "app/review/checks/ending.h"
+#include "app/review/checks/verdict.h"
 #include "base/deadline.h"
 #include "tests/unit/unit.h"
 

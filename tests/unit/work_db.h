@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/store/schema.h"
+#include "app/store/work/schema.h"
 #include "base/fs.h"
 
 #define DB_TEST(name) cmocka_unit_test_setup_teardown(name, work_db_open, work_db_close)

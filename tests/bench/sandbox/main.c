@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "app/cli/sandbox_settings.h"
+#include "app/review/context/sandbox_settings.h"
 #include "base/fs.h"
 #include "tests/bench/sandbox/bare_vmm.h"
 

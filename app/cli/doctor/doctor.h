@@ -1,0 +1,25 @@
+/* doctor.h: the checks of `glovebox doctor`. Each prints its own lines. */
+#pragma once
+
+#include "app/settings/settings.h"
+
+struct doctor {
+    const struct settings *settings;
+    unsigned failures;
+    unsigned warnings;
+};
+
+PRINTF(2, 3) void doctor_pass(const char *subject, const char *fmt, ...);
+void doctor_warn(struct doctor *d, const char *subject, const char *detail, const char *remedy);
+
+/* Returns false, to end a chain of checks that depend on each other. */
+bool doctor_fail(struct doctor *d, const char *subject, const char *detail, const char *remedy);
+
+/* Call it first, with no thread running: it may go on in a new process. */
+void doctor_check_sandbox(struct doctor *d);
+
+void doctor_check_settings(struct doctor *d);
+void doctor_check_web(struct doctor *d);
+void doctor_check_database(struct doctor *d);
+void doctor_check_app(struct doctor *d);
+void doctor_check_model(struct doctor *d);

@@ -1,0 +1,254 @@
+#include "app/github/api/client.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/github/api/answer.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/url.h"
+
+/* GitHub ends a request after 10 s, so none of ours is still running after this. */
+#define TIMEOUT_MS (30 * SECOND_MS)
+#define BRIEF_TIMEOUT_MS (5 * SECOND_MS)
+#define MAX_ATTEMPTS 4
+#define FIRST_PAUSE_MS INT64_C(250)
+#define STOP_POLL_MS 100
+
+/* A longer rate limit is the caller's to wait out, without holding a thread. */
+#define PATIENCE_MS (5 * SECOND_MS)
+
+#define MAX_REDIRECTS 3
+#define MAX_PAGES 1000
+#define REQUEST_MAX_BYTES (16 * MIB)
+
+/* A page of 100 comments, each of the greatest length, must fit. */
+#define ANSWER_MAX_BYTES (48 * MIB)
+
+/* One call in progress. */
+struct exchange {
+    struct github_session *session;
+    const struct github_call *call;
+    const char *page_url; /* takes the place of the call's path */
+    struct http_response answer;
+    json_t *result;
+};
+
+void github_session_release(struct github_session *session)
+{
+    free(session->url);
+    http_client_free(session->client);
+    *session = (struct github_session){0};
+}
+
+bool github_wait(struct github_session *session, struct deadline until, struct error *err)
+{
+    const struct github_guard *guard = &session->guard;
+    while (!deadline_passed(until)) {
+        if (guard->is_stopping != NULL && guard->is_stopping(guard->context))
+            return error_set(err, ERR_UNAVAILABLE, "stopped while waiting for GitHub");
+        deadline_sleep(deadline_earlier(until, deadline_in(STOP_POLL_MS)));
+    }
+    return true;
+}
+
+bool github_require_sha(const char *sha, struct error *err)
+{
+    if (!text_is_git_id(span_of(sha)))
+        return error_set(err, ERR_PROTOCOL, "a commit id is missing or malformed");
+    return true;
+}
+
+static const char *method_of(const struct github_call *call)
+{
+    return call->method == NULL ? "GET" : call->method;
+}
+
+/* The credential goes wherever a redirect or a link leads, so it must not lead away. */
+static bool resolve_within_api(const struct github_session *session, const char *reference,
+                               char **out, struct error *err)
+{
+    AUTO_URL api = {0};
+    AUTO_URL target = {0};
+    if (!url_parse(session->url, &api, err) ||
+        !url_resolve(session->url, reference, &target, err) ||
+        strcmp(api.origin, target.origin) != 0)
+        return error_set(err, ERR_PROTOCOL, "GitHub's answer points outside its API");
+    *out = url_to_string(&target);
+    return true;
+}
+
+static bool transmit(struct exchange *x, const struct http_request *request, struct error *err)
+{
+    struct github_session *session = x->session;
+    /* When a reused connection dies, libcurl sends the request again without
+     * telling us. So a write that must not be doubled gets a new connection. */
+    if (session->client == NULL || x->call->has_landed != NULL) {
+        http_client_free(session->client);
+        session->client = http_client_new(&session->http);
+    }
+    if (http_send(session->client, request, &x->answer, err))
+        return true;
+    if (err->kind == ERR_TIMEOUT)
+        err->kind = ERR_UNAVAILABLE;
+    return false;
+}
+
+static bool send_to(struct exchange *x, const char *url, const char *credential, struct error *err)
+{
+    AUTO_BUF body = BUF_INIT(REQUEST_MAX_BYTES);
+    if (x->call->body != NULL)
+        json_add_to_buf(&body, x->call->body);
+    AUTO_SECRET bearer =
+        credential == NULL ? NULL : xasprintf("Authorization: Bearer %s", credential);
+    const char *const headers[] = {"Accept: application/vnd.github+json",
+                                   "X-GitHub-Api-Version: 2022-11-28",
+                                   "Content-Type: application/json", bearer, NULL};
+    struct http_request request = {
+        .method = method_of(x->call),
+        .url = url,
+        .headers = headers,
+        .body = buf_span(&body),
+        .by = deadline_in(x->call->brief ? BRIEF_TIMEOUT_MS : TIMEOUT_MS),
+        .body_limit = ANSWER_MAX_BYTES,
+        .decompress = true,
+    };
+    return buf_check(&body, "the request", err) && transmit(x, &request, err);
+}
+
+static const char *redirect_of(const struct http_response *answer)
+{
+    int status = answer->status;
+    bool moved = status == 301 || status == 302 || status == 307 || status == 308;
+    return moved ? http_header(answer, "Location") : NULL;
+}
+
+/* A renamed repository redirects. The method and body stay as they are. */
+static bool send_following(struct exchange *x, const char *credential, struct error *err)
+{
+    AUTO_FREE char *url = x->page_url != NULL ? xstrdup(x->page_url)
+                                              : xasprintf("%s%s", x->session->url, x->call->path);
+    for (int hops = 0; hops <= MAX_REDIRECTS; hops++) {
+        if (!send_to(x, url, credential, err))
+            return false;
+        const char *location = redirect_of(&x->answer);
+        if (location == NULL)
+            return true;
+        free(TAKE(url));
+        if (!resolve_within_api(x->session, location, &url, err))
+            return false;
+    }
+    return error_set(err, ERR_PROTOCOL, "GitHub redirects in a circle");
+}
+
+static bool attempt(struct exchange *x, const char *credential, struct error *err)
+{
+    struct github_session *session = x->session;
+    if (!send_following(x, credential, err))
+        return false;
+    session->clock_ahead_ms = answer_clock_ahead_ms(&x->answer);
+    int64_t wait_ms = answer_wait_ms(&x->answer);
+    if (wait_ms >= 0)
+        session->not_before = deadline_in(wait_ms);
+    return answer_read(&x->answer, &x->result, err);
+}
+
+static bool can_wait_out_limit(const struct exchange *x)
+{
+    return deadline_left_ms(x->session->not_before) <= (x->call->brief ? 0 : PATIENCE_MS);
+}
+
+/* All that comes before an attempt. A failure here is not retried: each step
+ * has either had its own retries, or is the caller's refusal. */
+static bool prepare(struct exchange *x, bool stale, char **credential, struct error *err)
+{
+    struct github_session *session = x->session;
+    if (!can_wait_out_limit(x))
+        return error_set(err, ERR_UNAVAILABLE, "GitHub's rate limit lasts another %d s",
+                         (int)(deadline_left_ms(session->not_before) / SECOND_MS));
+    if (!github_wait(session, session->not_before, err))
+        return false;
+    if (session->authorize == NULL)
+        *credential = session->token == NULL ? NULL : xstrdup(session->token);
+    else if (!session->authorize(session, x->call, stale, credential, err))
+        return false;
+    const struct github_guard *guard = &session->guard;
+    return x->call->method == NULL || guard->may_write == NULL ||
+           guard->may_write(guard->context, err);
+}
+
+static bool pause_after(struct exchange *x, int attempts, struct error *err)
+{
+    if (err->kind != ERR_UNAVAILABLE || x->call->brief || attempts >= MAX_ATTEMPTS ||
+        !can_wait_out_limit(x))
+        return false;
+    log_debug("%s; trying again", err->message);
+    /* A write that is still on its way in needs time to show. */
+    int64_t pause_ms = x->call->has_landed != NULL ? SECOND_MS : FIRST_PAUSE_MS << (attempts - 1);
+    return github_wait(x->session, deadline_in(pause_ms), err);
+}
+
+static bool persist(struct exchange *x, struct error *err)
+{
+    const struct github_call *call = x->call;
+    bool stale = false;
+    for (int attempts = 1;; attempts++) {
+        AUTO_SECRET credential = NULL;
+        if (!prepare(x, stale, &credential, err))
+            return false;
+        if (attempt(x, credential, err))
+            return true;
+        stale = x->answer.status == 401 && !stale && x->session->authorize != NULL;
+        if (stale)
+            continue;
+        bool landed = false;
+        if (!pause_after(x, attempts, err) ||
+            (call->has_landed != NULL && !call->has_landed(call->context, &landed, err)))
+            return false;
+        if (landed)
+            return true;
+    }
+}
+
+/* `next_page` may be NULL. */
+static bool perform(struct exchange x, json_t **out, char **next_page, struct error *err)
+{
+    bool ok = persist(&x, err);
+    AUTO_HTTP_RESPONSE answer = x.answer;
+    AUTO_JSON result = x.result;
+    AUTO_FREE char *link = ok && next_page != NULL ? answer_next_page(&answer) : NULL;
+    if (!ok || (link != NULL && !resolve_within_api(x.session, link, next_page, err)))
+        return false;
+    if (out != NULL)
+        *out = TAKE(result);
+    return true;
+}
+
+bool github_call(struct github_session *session, const struct github_call *call, json_t **out,
+                 struct error *err)
+{
+    return perform((struct exchange){.session = session, .call = call}, out, NULL, err);
+}
+
+bool github_list(struct github_session *session, const struct github_call *call, const char *key,
+                 github_visit_fn *visit, void *context, struct error *err)
+{
+    AUTO_FREE char *next = NULL;
+    for (int pages = 0; pages < MAX_PAGES; pages++) {
+        AUTO_FREE char *url = TAKE(next);
+        AUTO_JSON page = NULL;
+        struct exchange x = {.session = session, .call = call, .page_url = url};
+        if (!perform(x, &page, &next, err))
+            return false;
+        const json_t *items = key == NULL ? page : json_at(page, key);
+        if (!json_is_array(items))
+            return error_set(err, ERR_PROTOCOL, "GitHub's answer is not a list");
+        for (size_t i = 0; i < json_array_size(items); i++) {
+            if (!visit(context, json_array_get(items, i)))
+                return true;
+        }
+        if (next == NULL)
+            return true;
+    }
+    return error_set(err, ERR_TOO_BIG, "GitHub's list has more than %d pages", MAX_PAGES);
+}

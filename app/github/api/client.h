@@ -1,0 +1,84 @@
+/* client.h: calls to GitHub's REST API, with retries, redirects and paging.
+ * Internal to app/github/. app.h describes the errors. */
+#pragma once
+
+#include "app/github/app/repo.h"
+
+/* What one call's token may do. Each has a token of its own. */
+enum github_scope {
+    SCOPE_METADATA_READ,
+    SCOPE_CONTENTS_READ,
+    SCOPE_PULLS_READ,
+    SCOPE_PULLS_WRITE,
+    SCOPE_ISSUES_WRITE,
+    SCOPE_CHECKS_WRITE,
+    SCOPE_COUNT,
+};
+
+struct github_call {
+    const char *method; /* NULL for GET */
+    const char *path;   /* after the session's URL; already percent-encoded */
+    enum github_scope scope;
+    const json_t *body;
+    bool brief; /* one attempt, which does not wait long */
+
+    /* For a write that would do harm if it were made twice. A write can land
+     * though we see it fail, so this looks for it before each repeat. */
+    bool (*has_landed)(void *context, bool *landed, struct error *err);
+    void *context;
+};
+
+/* One thread at a time. Its maker sets the fields down to `token`. */
+struct github_session {
+    char *url; /* owned; `authorize` may replace it */
+    struct http_options http;
+    struct github_guard guard;
+
+    /* Gives the bearer credential, which the session frees. `stale` says that
+     * the last one met a 401. Without this function, `token` is sent, if any. */
+    bool (*authorize)(struct github_session *session, const struct github_call *call, bool stale,
+                      char **out, struct error *err);
+    void *context;
+    const char *token;
+
+    struct http_client *client;
+    struct deadline not_before; /* the end of a rate limit */
+    int64_t clock_ahead_ms;     /* GitHub's clock less ours, as of the last answer */
+};
+
+#define AUTO_GITHUB_SESSION __attribute__((cleanup(github_session_release))) struct github_session
+void github_session_release(struct github_session *session);
+
+/* `out` may be NULL. *out is NULL if the answer is empty, or if has_landed
+ * found the write. A 422 is ERR_INVALID. */
+MUST_USE bool github_call(struct github_session *session, const struct github_call *call,
+                          json_t **out, struct error *err);
+
+/* Returns false to end the listing. `item` is borrowed. */
+typedef bool github_visit_fn(void *context, json_t *item);
+
+/* Visits the items of each page. `key` names the array, unless the page is one. */
+MUST_USE bool github_list(struct github_session *session, const struct github_call *call,
+                          const char *key, github_visit_fn *visit, void *context,
+                          struct error *err);
+
+/* Sleeps, unless the guard says to stop. */
+MUST_USE bool github_wait(struct github_session *session, struct deadline until, struct error *err);
+
+/* Fails unless this is a whole commit id, and so safe in a path. */
+MUST_USE bool github_require_sha(const char *sha, struct error *err);
+
+/* A session in the App's name, with its JWT, at the root of the API. */
+struct github_session github_app_session(struct github_app *app);
+MUST_USE bool github_app_slug_by(struct github_session *session, const char **out,
+                                 struct error *err);
+NONNULL_RESULT const char *github_app_web_url(const struct github_app *app);
+
+/* The session of a repository, whose paths follow /repos/OWNER/NAME. */
+NONNULL_RESULT struct github_session *github_repo_session(struct github_repo *repo);
+int64_t github_repo_app_id(const struct github_repo *repo);
+MUST_USE bool github_repo_app_slug(struct github_repo *repo, const char **out, struct error *err);
+NONNULL_RESULT const char *github_repo_web_url(const struct github_repo *repo);
+
+/* True at most once in `interval_ms`. */
+bool github_repo_progress_is_due(struct github_repo *repo, int64_t interval_ms);

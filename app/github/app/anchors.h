@@ -1,0 +1,9 @@
+/* anchors.h: the lines that GitHub takes comments on. Internal to app/github/. */
+#pragma once
+
+#include "app/github/api/client.h"
+
+/* A new array of those review comments that lie in one hunk of GitHub's own
+ * diff. It can differ from ours: it has no patch for a very large change. */
+MUST_USE bool anchors_filter(struct github_repo *repo, int64_t pull, const json_t *comments,
+                             json_t **out, struct error *err);

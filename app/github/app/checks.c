@@ -1,0 +1,161 @@
+#include "app/github/app/checks.h"
+
+#include <inttypes.h>
+
+#include "app/github/api/client.h"
+#include "app/render/check_page.h"
+#include "app/render/headline.h"
+#include "app/render/markdown.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#define PROGRESS_INTERVAL_MS (10 * SECOND_MS)
+#define TITLE_MAX_BYTES 200
+#define DETAIL_MAX_BYTES (4 * KIB)
+
+static const char *const conclusion_names[] = {
+    [GITHUB_SUCCESS] = "success",
+    [GITHUB_NEUTRAL] = "neutral",
+    [GITHUB_SKIPPED] = "skipped",
+    [GITHUB_FAILURE] = "failure",
+    [GITHUB_CANCELLED] = "cancelled",
+    [GITHUB_TIMED_OUT] = "timed_out",
+    [GITHUB_ACTION_REQUIRED] = "action_required",
+};
+
+static const enum github_conclusion conclusion_of_outcome[] = {
+    [OUTCOME_PASSED] = GITHUB_SUCCESS,  [OUTCOME_INCOMPLETE] = GITHUB_NEUTRAL,
+    [OUTCOME_FAULTY] = GITHUB_FAILURE,  [OUTCOME_NOT_REVIEWED] = GITHUB_FAILURE,
+    [OUTCOME_SKIPPED] = GITHUB_SKIPPED, [OUTCOME_WAITING] = GITHUB_ACTION_REQUIRED,
+};
+
+struct check_search {
+    struct github_repo *repo;
+    const char *head_sha;
+    const char *external_id;
+    int64_t id;
+};
+
+static bool match_check(void *context, json_t *run)
+{
+    struct check_search *search = context;
+    if (json_is_at(run, "external_id", search->external_id) &&
+        json_int_at(run, "app.id", 0) == github_repo_app_id(search->repo))
+        search->id = json_int_at(run, "id", 0);
+    return search->id == 0;
+}
+
+static bool look_for_check(void *context, bool *found, struct error *err)
+{
+    struct check_search *search = context;
+    if (!github_require_sha(search->head_sha, err))
+        return false;
+    AUTO_FREE char *path = xasprintf("/commits/%s/check-runs?check_name=" GITHUB_CHECK_NAME
+                                     "&app_id=%" PRId64 "&filter=all&per_page=100",
+                                     search->head_sha, github_repo_app_id(search->repo));
+    struct github_call call = {.path = path, .scope = SCOPE_CHECKS_WRITE};
+    if (!github_list(github_repo_session(search->repo), &call, "check_runs", match_check, search,
+                     err))
+        return error_wrap(err, "listing check runs");
+    *found = search->id != 0;
+    return true;
+}
+
+bool github_check_find(struct github_repo *repo, const char *head_sha, const char *external_id,
+                       int64_t *id, struct error *err)
+{
+    struct check_search search = {repo, head_sha, external_id, 0};
+    bool found = false;
+    if (!look_for_check(&search, &found, err))
+        return false;
+    *id = search.id;
+    return true;
+}
+
+/* GitHub shows the title as plain text, and the summary as Markdown. */
+static json_t *new_output(const char *title, struct span summary)
+{
+    AUTO_BUF line = BUF_INIT(4 * TITLE_MAX_BYTES);
+    text_add_line(&line, text_head(span_of(title), TITLE_MAX_BYTES));
+    return json_pack("{s:o, s:o}", "title", json_text(buf_span(&line)), "summary",
+                     json_text(summary));
+}
+
+static json_t *new_plain_output(const char *title, const char *text)
+{
+    AUTO_BUF summary = BUF_INIT(MARKDOWN_BODY_MAX_BYTES);
+    markdown_add_text(&summary, span_of(text), DETAIL_MAX_BYTES);
+    return new_output(title, buf_span(&summary));
+}
+
+bool github_check_start(struct github_repo *repo, const char *head_sha, const char *external_id,
+                        int64_t *id, struct error *err)
+{
+    struct check_search search = {repo, head_sha, external_id, 0};
+    bool found = false;
+    if (!look_for_check(&search, &found, err))
+        return false;
+
+    AUTO_JSON body = json_pack("{s:s, s:s, s:o, s:s, s:o}", "name", GITHUB_CHECK_NAME, "head_sha",
+                               head_sha, "external_id", json_text(span_of(external_id)), "status",
+                               "in_progress", "output", new_plain_output("Reviewing", "Starting"));
+    struct github_call call = {.method = "POST",
+                               .path = "/check-runs",
+                               .scope = SCOPE_CHECKS_WRITE,
+                               .body = body,
+                               .has_landed = look_for_check,
+                               .context = &search};
+    AUTO_JSON run = NULL;
+    if (!found && !github_call(github_repo_session(repo), &call, &run, err))
+        return error_wrap(err, "starting the check run");
+    *id = json_int_at(run, "id", search.id);
+    return *id != 0 || error_set(err, ERR_PROTOCOL, "GitHub gave no id for the check run");
+}
+
+static bool update(struct github_repo *repo, int64_t id, const json_t *body, bool brief,
+                   struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("/check-runs/%" PRId64, id);
+    struct github_call call = {
+        .method = "PATCH", .path = path, .scope = SCOPE_CHECKS_WRITE, .body = body, .brief = brief};
+    return github_call(github_repo_session(repo), &call, NULL, err) ||
+           error_wrap(err, "updating the check run");
+}
+
+void github_check_progress(struct github_repo *repo, int64_t id, const char *line)
+{
+    if (!github_repo_progress_is_due(repo, PROGRESS_INTERVAL_MS))
+        return;
+    AUTO_JSON body = json_pack("{s:o}", "output", new_plain_output("Reviewing", line));
+    struct error err = {0};
+    if (!update(repo, id, body, true, &err))
+        log_info("%s", err.message);
+}
+
+/* Steals the reference to `output`. */
+static bool conclude(struct github_repo *repo, int64_t id, enum github_conclusion conclusion,
+                     json_t *output, struct error *err)
+{
+    AUTO_JSON body = json_pack("{s:s, s:s, s:o}", "status", "completed", "conclusion",
+                               conclusion_names[conclusion], "output", output);
+    return update(repo, id, body, false, err);
+}
+
+bool github_check_report(struct github_repo *repo, int64_t id, const json_t *report,
+                         struct error *err)
+{
+    struct headline headline = headline_of(report);
+    struct render_links links = {github_repo_web_url(repo), json_str_at(report, "head")};
+    AUTO_FREE char *summary = render_check_summary(report, links);
+    AUTO_FREE char *text = render_check_log(report);
+    json_t *output = new_output(headline.title, span_of(summary));
+    json_put(output, "text", json_text(span_of(text)));
+    return conclude(repo, id, conclusion_of_outcome[headline.outcome], output, err);
+}
+
+bool github_check_conclude(struct github_repo *repo, int64_t id, enum github_conclusion conclusion,
+                           const char *title, const char *detail, struct error *err)
+{
+    json_t *output = new_plain_output(title, span_of(detail).len > 0 ? detail : title);
+    return conclude(repo, id, conclusion, output, err);
+}

@@ -1,0 +1,42 @@
+/* checks.h: the check run that shows a review on its commit.
+ * Each call may be repeated, also by another process. Text is plain, never
+ * Markdown, and may come from anywhere. */
+#pragma once
+
+#include "app/github/app/repo.h"
+
+#define GITHUB_CHECK_NAME "glovebox"
+
+/* Success, neutral and skipped all satisfy a required check. */
+enum github_conclusion {
+    GITHUB_SUCCESS,
+    GITHUB_NEUTRAL,
+    GITHUB_SKIPPED,
+    GITHUB_FAILURE,
+    GITHUB_CANCELLED,
+    GITHUB_TIMED_OUT,
+    GITHUB_ACTION_REQUIRED,
+};
+
+/* Our check run on that commit with that external_id. *id is 0 without one. */
+MUST_USE bool github_check_find(struct github_repo *repo, const char *head_sha,
+                                const char *external_id, int64_t *id, struct error *err);
+
+/* Finds that check run, or else creates it, in progress. The external_id must
+ * be the same for each attempt at one job, and differ between jobs. */
+MUST_USE bool github_check_start(struct github_repo *repo, const char *head_sha,
+                                 const char *external_id, int64_t *id, struct error *err);
+
+/* Shows one line. Progress is not worth a wait, so this makes one attempt at
+ * most, logs a failure, and drops lines that come within seconds of the last. */
+void github_check_progress(struct github_repo *repo, int64_t id, const char *line);
+
+/* Concludes from a report of any status (docs/report.md), and shows its
+ * commands and their output. */
+MUST_USE bool github_check_report(struct github_repo *repo, int64_t id, const json_t *report,
+                                  struct error *err);
+
+/* Concludes without a report. `detail` may be NULL. */
+MUST_USE bool github_check_conclude(struct github_repo *repo, int64_t id,
+                                    enum github_conclusion conclusion, const char *title,
+                                    const char *detail, struct error *err);

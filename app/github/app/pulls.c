@@ -1,0 +1,145 @@
+#include "app/github/app/pulls.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/github/api/client.h"
+#include "base/text.h"
+
+#define PATH_MAX_BYTES (8 * KIB)
+
+static bool copy_sha(const json_t *root, const char *path, char out[static GITHUB_SHA_SIZE],
+                     struct error *err)
+{
+    const char *sha = json_str_at(root, path);
+    if (!github_require_sha(sha, err))
+        return false;
+    memcpy(out, sha, strlen(sha) + 1);
+    return true;
+}
+
+static bool get(struct github_repo *repo, enum github_scope scope, const char *path, json_t **out,
+                struct error *err)
+{
+    struct github_call call = {.path = path, .scope = scope};
+    return github_call(github_repo_session(repo), &call, out, err);
+}
+
+/* A NUL would hide the rest of the text from a C string. */
+static char *text_at(const json_t *root, const char *path)
+{
+    AUTO_BUF text = BUF_INIT(MIB);
+    text_add_utf8(&text, json_span_at(root, path));
+    return buf_take(&text);
+}
+
+void github_pull_release(struct github_pull *pull)
+{
+    free(pull->title);
+    free(pull->body);
+    free(pull->author);
+    strlist_release(&pull->labels);
+    free(pull->head_ref);
+    free(pull->base_ref);
+    *pull = (struct github_pull){0};
+}
+
+bool github_get_pull(struct github_repo *repo, int64_t number, struct github_pull *out,
+                     struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("/pulls/%" PRId64, number);
+    AUTO_JSON about = NULL;
+    struct github_pull pull = {.number = number};
+    if (!get(repo, SCOPE_PULLS_READ, path, &about, err) ||
+        !copy_sha(about, "head.sha", pull.head_sha, err))
+        return error_wrap(err, "reading pull request %" PRId64, number);
+
+    pull.open = json_is_at(about, "state", "open");
+    pull.draft = json_true_at(about, "draft");
+    pull.fork = json_int_at(about, "head.repo.id", -1) != json_int_at(about, "base.repo.id", -2);
+    pull.updated_ms = json_time_at(about, "updated_at");
+    pull.title = text_at(about, "title");
+    pull.body = text_at(about, "body");
+    pull.author = text_at(about, "user.login");
+    pull.author_is_bot = json_is_at(about, "user.type", "Bot");
+    pull.head_ref = text_at(about, "head.ref");
+    pull.base_ref = text_at(about, "base.ref");
+    const json_t *labels = json_at(about, "labels");
+    for (size_t i = 0; i < json_array_size(labels); i++)
+        strlist_add_span(&pull.labels, json_span_at(json_array_get(labels, i), "name"));
+    github_pull_release(out);
+    *out = pull;
+    return true;
+}
+
+struct head_search {
+    const char *sha;
+    int64_t number;
+};
+
+static bool match_head(void *context, json_t *pull)
+{
+    struct head_search *search = context;
+    if (json_is_at(pull, "head.sha", search->sha))
+        search->number = json_int_at(pull, "number", 0);
+    return search->number == 0;
+}
+
+bool github_find_pull(struct github_repo *repo, const char *head_sha, int64_t *number,
+                      struct error *err)
+{
+    struct head_search search = {.sha = head_sha};
+    struct github_call call = {.path = "/pulls?state=open&sort=created&direction=asc&per_page=100",
+                               .scope = SCOPE_PULLS_READ};
+    if (!github_list(github_repo_session(repo), &call, NULL, match_head, &search, err))
+        return error_wrap(err, "listing pull requests");
+    if (search.number == 0)
+        return error_set(err, ERR_NOT_FOUND, "no open pull request has the head %s", head_sha);
+    *number = search.number;
+    return true;
+}
+
+bool github_branch_tip(struct github_repo *repo, const char *branch,
+                       char out[static GITHUB_SHA_SIZE], struct error *err)
+{
+    if (span_contains(span_of(branch), ".."))
+        return error_set(err, ERR_INVALID, "%s is not a branch's name", branch);
+    AUTO_BUF path = BUF_INIT(PATH_MAX_BYTES);
+    buf_add_str(&path, "/git/ref/heads/");
+    text_add_url_escaped(&path, span_of(branch), "/");
+    AUTO_JSON ref = NULL;
+    if (!buf_check(&path, "its name", err) ||
+        !get(repo, SCOPE_CONTENTS_READ, buf_str(&path), &ref, err) ||
+        !copy_sha(ref, "object.sha", out, err))
+        return error_wrap(err, "reading the branch %s", branch);
+    return true;
+}
+
+bool github_merge_base(struct github_repo *repo, const char *base_sha, const char *head_sha,
+                       char out[static GITHUB_SHA_SIZE], struct error *err)
+{
+    if (!github_require_sha(base_sha, err) || !github_require_sha(head_sha, err))
+        return false;
+    AUTO_FREE char *path = xasprintf("/compare/%s...%s?per_page=1", base_sha, head_sha);
+    AUTO_JSON comparison = NULL;
+    if (!get(repo, SCOPE_CONTENTS_READ, path, &comparison, err) ||
+        !copy_sha(comparison, "merge_base_commit.sha", out, err))
+        return error_wrap(err, "finding the merge base");
+    return true;
+}
+
+bool github_user_can_write(struct github_repo *repo, const char *login, bool *out,
+                           struct error *err)
+{
+    *out = false;
+    if (!text_is_name(span_of(login), "-_"))
+        return true;
+    AUTO_FREE char *path = xasprintf("/collaborators/%s/permission", login);
+    AUTO_JSON answer = NULL;
+    if (!get(repo, SCOPE_METADATA_READ, path, &answer, err))
+        return err->kind == ERR_NOT_FOUND || error_wrap(err, "reading the permission of %s", login);
+    /* On a public repository a stranger gets "read". */
+    *out = json_is_at(answer, "permission", "admin") || json_is_at(answer, "permission", "write");
+    return true;
+}

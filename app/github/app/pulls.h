@@ -1,0 +1,47 @@
+/* pulls.h: what the worker asks about a repository and its pull requests. */
+#pragma once
+
+#include "app/github/app/repo.h"
+
+/* Holds a SHA-1 or SHA-256 commit id in hex. */
+#define GITHUB_SHA_SIZE 65
+
+/* No string is NULL: what GitHub leaves null is empty. */
+struct github_pull {
+    int64_t number;
+    bool open;
+    bool draft;
+    bool fork;          /* the head is in another repository, or in a deleted one */
+    int64_t updated_ms; /* Unix time; a push, an edit or a comment moves it */
+    char *title;
+    char *body;
+    char *author;
+    bool author_is_bot;
+    struct strlist labels;
+    char *head_ref;
+    char *base_ref;
+    char head_sha[GITHUB_SHA_SIZE];
+};
+
+/* AUTO_GITHUB_PULL pull = {0}; */
+#define AUTO_GITHUB_PULL __attribute__((cleanup(github_pull_release))) struct github_pull
+void github_pull_release(struct github_pull *pull);
+
+MUST_USE bool github_get_pull(struct github_repo *repo, int64_t number, struct github_pull *out,
+                              struct error *err);
+
+/* The oldest open pull request with this head, for a re-run that names none. */
+MUST_USE bool github_find_pull(struct github_repo *repo, const char *head_sha, int64_t *number,
+                               struct error *err);
+
+MUST_USE bool github_branch_tip(struct github_repo *repo, const char *branch,
+                                char out[static GITHUB_SHA_SIZE], struct error *err);
+
+/* Of two commit ids. ERR_NOT_FOUND if they share no history. */
+MUST_USE bool github_merge_base(struct github_repo *repo, const char *base_sha,
+                                const char *head_sha, char out[static GITHUB_SHA_SIZE],
+                                struct error *err);
+
+/* Whether the user has write or admin permission. An unknown login has not. */
+MUST_USE bool github_user_can_write(struct github_repo *repo, const char *login, bool *out,
+                                    struct error *err);

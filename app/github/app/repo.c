@@ -1,0 +1,249 @@
+#include "app/github/app/repo.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "app/github/api/client.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#define RENEW_EARLY_MS (10 * MINUTE_MS)
+
+static const struct {
+    const char *permission;
+    const char *level;
+} scopes[SCOPE_COUNT] = {
+    [SCOPE_METADATA_READ] = {"metadata", "read"},
+    [SCOPE_CONTENTS_READ] = {"contents", "read"},
+    [SCOPE_PULLS_READ] = {"pull_requests", "read"},
+    [SCOPE_PULLS_WRITE] = {"pull_requests", "write"},
+    [SCOPE_ISSUES_WRITE] = {"issues", "write"},
+    [SCOPE_CHECKS_WRITE] = {"checks", "write"},
+};
+
+struct github_repo {
+    struct github_app *app;
+    int64_t installation_id;
+    int64_t id;
+    char *name;
+    char *web_url;
+    char *git_url;
+    struct github_session as_app;
+    struct github_session session;
+    struct github_token tokens[SCOPE_COUNT];
+    struct deadline next_progress;
+};
+
+static bool is_name_part(struct span part)
+{
+    return text_is_name(part, "-_.") && !span_is(part, ".") && !span_is(part, "..");
+}
+
+static void replace(char **field, char *value)
+{
+    free(*field);
+    *field = value;
+}
+
+static bool set_name(struct github_repo *repo, const char *full_name, struct error *err)
+{
+    struct span rest = span_of(full_name);
+    struct span owner;
+    if (!span_take_field(&rest, '/', &owner) || !is_name_part(owner) || !is_name_part(rest))
+        return error_set(err, ERR_INVALID, "a repository's name must be OWNER/NAME");
+    if (span_is(span_of(repo->name), full_name))
+        return true;
+    replace(&repo->name, xstrdup(full_name));
+    replace(&repo->web_url, xasprintf("%s/%s", github_app_web_url(repo->app), full_name));
+    replace(&repo->git_url, xasprintf("%s.git", repo->web_url));
+    replace(&repo->session.url, xasprintf("%s/repos/%s", repo->as_app.url, full_name));
+    return true;
+}
+
+void github_token_release(struct github_token *token)
+{
+    secret_free(token->secret);
+    *token = (struct github_token){0};
+}
+
+static bool take_token(struct github_repo *repo, const json_t *answer, struct github_token *out,
+                       struct error *err)
+{
+    const char *secret = json_str_at(answer, "token");
+    int64_t expires_ms = json_time_at(answer, "expires_at");
+    if (span_of(secret).len == 0 || expires_ms == 0)
+        return error_set(err, ERR_PROTOCOL, "GitHub's answer holds no token");
+    log_hide(secret);
+
+    /* The id is what we trust. The name that we were given may since have
+     * passed to another repository. */
+    const json_t *about = json_array_get(json_at(answer, "repositories"), 0);
+    if (json_int_at(about, "id", 0) == repo->id &&
+        !set_name(repo, json_str_at(about, "full_name"), err))
+        return false;
+
+    int64_t life_ms = expires_ms - (clock_unix_ms() + repo->as_app.clock_ahead_ms);
+    github_token_release(out);
+    out->secret = xstrdup(secret);
+    out->renew_by = deadline_in(life_ms - MIN_OF(RENEW_EARLY_MS, life_ms / 2));
+    return true;
+}
+
+static bool mint(struct github_repo *repo, enum github_scope scope, bool brief,
+                 struct github_token *out, struct error *err)
+{
+    AUTO_FREE char *path =
+        xasprintf("/app/installations/%" PRId64 "/access_tokens", repo->installation_id);
+    AUTO_JSON wish = json_pack("{s:[I], s:{s:s}}", "repository_ids", (json_int_t)repo->id,
+                               "permissions", scopes[scope].permission, scopes[scope].level);
+    struct github_call call = {.method = "POST", .path = path, .body = wish, .brief = brief};
+    AUTO_JSON answer = NULL;
+    if (github_call(&repo->as_app, &call, &answer, err))
+        return take_token(repo, answer, out, err);
+    /* A 422 here means that the installation lacks the repository or the permission. */
+    if (err->kind == ERR_INVALID)
+        err->kind = ERR_REFUSED;
+    return error_wrap(err, "asking for a token with %s: %s", scopes[scope].permission,
+                      scopes[scope].level);
+}
+
+static bool authorize(struct github_session *session, const struct github_call *call, bool stale,
+                      char **out, struct error *err)
+{
+    struct github_repo *repo = session->context;
+    struct github_token *token = &repo->tokens[call->scope];
+    if (stale)
+        github_token_release(token);
+    if ((token->secret == NULL || deadline_passed(token->renew_by)) &&
+        !mint(repo, call->scope, call->brief, token, err))
+        return false;
+    *out = xstrdup(token->secret);
+    return true;
+}
+
+/* A token is issued by the repository's id, so unlike a name it is proof. */
+static bool is_in_reach(struct github_repo *repo, struct error *err)
+{
+    return mint(repo, SCOPE_METADATA_READ, false, &repo->tokens[SCOPE_METADATA_READ], err);
+}
+
+static bool follow_name(struct github_repo *repo, struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("/repos/%s/installation", repo->name);
+    AUTO_JSON about = NULL;
+    if (!github_call(&repo->as_app, &(struct github_call){.path = path}, &about, err))
+        return error_wrap(err, "finding the repository's installation");
+    for (size_t i = 0; i < SCOPE_COUNT; i++)
+        github_token_release(&repo->tokens[i]);
+    repo->installation_id = json_int_at(about, "id", 0);
+    return true;
+}
+
+bool github_repo_locate(struct github_repo *repo, int64_t *installation_id, struct error *err)
+{
+    bool found = is_in_reach(repo, err) ||
+                 (err->kind != ERR_UNAVAILABLE && follow_name(repo, err) && is_in_reach(repo, err));
+    *installation_id = found ? repo->installation_id : 0;
+    return found || err->kind != ERR_UNAVAILABLE;
+}
+
+bool github_repo_new(struct github_app *app, int64_t installation_id, int64_t repository_id,
+                     const char *full_name, struct github_guard guard, struct github_repo **out,
+                     struct error *err)
+{
+    AUTO(github_repo) repo = xcalloc(1, sizeof *repo);
+    repo->app = app;
+    repo->installation_id = installation_id;
+    repo->id = repository_id;
+    repo->as_app = github_app_session(app);
+    /* A token changes nothing that anyone sees, so it needs no leave. */
+    repo->as_app.guard = guard;
+    repo->as_app.guard.may_write = NULL;
+    repo->session = (struct github_session){
+        .http = repo->as_app.http, .guard = guard, .authorize = authorize, .context = repo};
+    if (!set_name(repo, full_name, err))
+        return false;
+    *out = TAKE(repo);
+    return true;
+}
+
+void github_repo_free(struct github_repo *repo)
+{
+    if (repo == NULL)
+        return;
+    for (size_t i = 0; i < SCOPE_COUNT; i++)
+        github_token_release(&repo->tokens[i]);
+    github_session_release(&repo->as_app);
+    github_session_release(&repo->session);
+    free(repo->name);
+    free(repo->web_url);
+    free(repo->git_url);
+    free(repo);
+}
+
+int64_t github_retry_after_ms(const struct github_repo *repo)
+{
+    return MAX_OF(deadline_left_ms(repo->session.not_before),
+                  deadline_left_ms(repo->as_app.not_before));
+}
+
+const char *github_repo_name(const struct github_repo *repo)
+{
+    return repo->name;
+}
+
+const char *github_repo_git_url(const struct github_repo *repo)
+{
+    return repo->git_url;
+}
+
+const char *github_repo_api_url(const struct github_repo *repo)
+{
+    return repo->session.url;
+}
+
+const char *github_repo_web_url(const struct github_repo *repo)
+{
+    return repo->web_url;
+}
+
+struct github_session *github_repo_session(struct github_repo *repo)
+{
+    return &repo->session;
+}
+
+int64_t github_repo_app_id(const struct github_repo *repo)
+{
+    return github_app_id(repo->app);
+}
+
+bool github_repo_app_slug(struct github_repo *repo, const char **out, struct error *err)
+{
+    return github_app_slug_by(&repo->as_app, out, err);
+}
+
+bool github_repo_progress_is_due(struct github_repo *repo, int64_t interval_ms)
+{
+    if (!deadline_passed(repo->next_progress))
+        return false;
+    repo->next_progress = deadline_in(interval_ms);
+    return true;
+}
+
+bool github_read_token(struct github_repo *repo, struct github_token *out, struct error *err)
+{
+    return mint(repo, SCOPE_CONTENTS_READ, false, out, err);
+}
+
+void github_token_revoke(struct github_repo *repo, struct github_token *token)
+{
+    if (token->secret == NULL)
+        return;
+    AUTO_GITHUB_SESSION session = {
+        .url = xstrdup(repo->as_app.url), .http = repo->as_app.http, .token = token->secret};
+    struct github_call call = {.method = "DELETE", .path = "/installation/token", .brief = true};
+    struct error err = {0};
+    if (!github_call(&session, &call, NULL, &err) && err.kind != ERR_REFUSED)
+        log_warn("cannot revoke a token: %s", err.message);
+    github_token_release(token);
+}

@@ -1,0 +1,49 @@
+/* agents_answer(): a maintainer's question. */
+#include "app/review/agents/agents.h"
+#include "app/review/agents/model/conversation.h"
+#include "app/review/agents/text/fence.h"
+#include "app/review/context/record.h"
+#include "base/embed.h"
+
+#define QUESTION_MAX_BYTES (16 * KIB)
+#define ANSWER_MAX_BYTES (48 * KIB)
+
+EMBED(answer_prompt, "app/review/agents/prompts/answer.txt")
+
+static bool ask(const struct panel *panel, struct transcript *transcript, struct span question,
+                struct buf *answer, struct error *err)
+{
+    AUTO_BUF role = BUF_INIT(answer_prompt().len + QUESTION_MAX_BYTES + KIB);
+    buf_add_str(&role, "# Your role: answer\n");
+    buf_add(&role, answer_prompt());
+    fence_add(&role, "question", question, QUESTION_MAX_BYTES);
+    struct session_spec spec = {
+        .purpose = "agent:answer",
+        .transcript = transcript,
+        .part = panel->change->part_count > 0 ? panel->change->parts[0] : (struct part){0},
+        .role = buf_span(&role),
+        .has_last_word = true,
+    };
+    record_progress(panel->review->record, "answering the question");
+    return session_run(panel, &spec, answer, err) &&
+           (answer->len > 0 || error_set(err, ERR_PROTOCOL, "the model's answer is empty"));
+}
+
+bool agents_answer(const struct review *review, struct evidence *evidence, struct span question,
+                   json_t *report, struct error *err)
+{
+    AUTO(panel) panel = NULL;
+    if (!panel_open(review, evidence, review->diff, json_at(review->request, "earlier.findings"),
+                    &panel, err))
+        return error_wrap(err, "cannot answer");
+    AUTO(transcript) transcript = transcript_new("answer");
+    AUTO_BUF answer = BUF_INIT(ANSWER_MAX_BYTES);
+    bool ok = ask(panel, transcript, question, &answer, err);
+    transcript_end(transcript, ok ? NULL : err);
+    transcript_report(transcript, report);
+    panel_report(panel, report);
+    if (!ok)
+        return error_wrap(err, "cannot answer");
+    json_put(report, "answer", json_text(buf_span(&answer)));
+    return true;
+}

@@ -1,0 +1,196 @@
+#include "app/review/agents/findings/candidates.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/thread.h"
+
+#define NEARBY_LINES 10
+
+void docket_release(struct docket *docket)
+{
+    for (size_t i = 0; i < docket->count; i++)
+        finding_free(docket->findings[i]);
+    free(docket->findings);
+    pthread_mutex_destroy(&docket->lock);
+}
+
+bool docket_take_place(struct docket *docket)
+{
+    LOCKED(&docket->lock);
+    return docket->places_taken++ < DOCKET_MAX_REPORTS;
+}
+
+bool docket_add(struct docket *docket, struct finding *finding)
+{
+    LOCKED(&docket->lock);
+    for (size_t i = 0; i < docket->count; i++) {
+        struct finding *old = docket->findings[i];
+        if (old->agent_index != finding->agent_index || old->part.first != finding->part.first ||
+            strcmp(old->path, finding->path) != 0 || strcasecmp(old->title, finding->title) != 0)
+            continue;
+        bool replaces = proof_holds(&finding->proof) || !proof_holds(&old->proof);
+        docket->findings[i] = replaces ? finding : old;
+        finding_free(replaces ? old : finding);
+        return replaces;
+    }
+    *ARRAY_PUSH(docket->findings, docket->count) = finding;
+    return true;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = *(struct finding *const *)left;
+    const struct finding *b = *(struct finding *const *)right;
+    const int64_t keys[] = {
+        (int64_t)proof_holds(&b->proof) - (int64_t)proof_holds(&a->proof),
+        (int64_t)b->severity - (int64_t)a->severity,
+        (int64_t)b->proof.grade - (int64_t)a->proof.grade,
+        (int64_t)(b->suggestion != NULL) - (int64_t)(a->suggestion != NULL),
+        strcmp(a->path, b->path),
+        (int64_t)a->line - (int64_t)b->line,
+        (int64_t)a->agent_index - (int64_t)b->agent_index,
+        strcmp(a->title, b->title),
+    };
+    for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
+        if (keys[i] != 0)
+            return keys[i] < 0 ? -1 : 1;
+    }
+    return 0;
+}
+
+void docket_sort(struct docket *docket)
+{
+    if (docket->count > 1)
+        qsort(docket->findings, docket->count, sizeof *docket->findings, compare_findings);
+}
+
+static bool say_the_same(const struct finding *a, const struct finding *b)
+{
+    return fingerprint_titles_alike(span_of(a->title), span_of(b->title)) ||
+           (a->reproducer != NULL && span_is(span_of(b->reproducer), a->reproducer));
+}
+
+/* Two agents that point at one line nearly always mean one fault, in different
+ * words. One agent that does so twice means two. But the line alone is too
+ * little reason to drop `b` for a milder `a`. */
+static bool is_duplicate(const struct finding *a, const struct finding *b)
+{
+    if (a->agent_index == b->agent_index || strcmp(a->path, b->path) != 0)
+        return false;
+    bool nearby =
+        a->start_line <= b->line + NEARBY_LINES && b->start_line <= a->line + NEARBY_LINES;
+    return (a->line == b->line && (a->severity >= b->severity || say_the_same(a, b))) ||
+           (nearby && fingerprint_titles_alike(span_of(a->title), span_of(b->title)));
+}
+
+static const struct finding *find_original(const struct docket *docket, size_t index)
+{
+    for (size_t i = 0; i < index; i++) {
+        const struct finding *better = docket->findings[i];
+        if ((better->fate == FATE_PENDING || better->fate == FATE_KEPT) &&
+            is_duplicate(better, docket->findings[index]))
+            return better;
+    }
+    return NULL;
+}
+
+size_t docket_merge(struct docket *docket)
+{
+    size_t pending = 0;
+    for (size_t i = 0; i < docket->count; i++) {
+        struct finding *finding = docket->findings[i];
+        const struct finding *original = finding->duplicate_of;
+        if (original != NULL && original->fate == FATE_REJECTED && !say_the_same(original, finding))
+            finding->fate = FATE_PENDING;
+        if (finding->fate != FATE_PENDING)
+            continue;
+        original = finding->duplicate_of = find_original(docket, i);
+        if (original == NULL) {
+            pending++;
+            continue;
+        }
+        AUTO_FREE char *detail =
+            xasprintf("The same as this, from %s: %s", original->agent, original->title);
+        finding_drop(finding, FATE_DUPLICATE, span_of(detail));
+    }
+    return pending;
+}
+
+static bool is_listed(const json_t *fingerprints, const char *fingerprint)
+{
+    size_t i;
+    json_t *listed;
+    json_array_foreach (fingerprints, i, listed) {
+        if (span_is(span_of(json_string_value(listed)), fingerprint))
+            return true;
+    }
+    return false;
+}
+
+/* The line may have been edited, and the fault left in it. */
+static bool reads_like(const struct finding *finding, const json_t *old)
+{
+    return json_is_at(old, "path", finding->path) &&
+           (fingerprint_titles_alike(span_of(finding->title), json_span_at(old, "title")) ||
+            (finding->reproducer != NULL && json_is_at(old, "reproducer", finding->reproducer)));
+}
+
+static bool is_on_line_of(const struct finding *finding, const json_t *old)
+{
+    return json_is_at(old, "fingerprint", finding->fingerprint);
+}
+
+/* A repeat gets no comment, so the line alone must not make one of a finding
+ * that has a proof or another severity. */
+static bool adds_nothing_to(const struct finding *finding, const json_t *old)
+{
+    return is_on_line_of(finding, old) && !proof_holds(&finding->proof) &&
+           json_is_at(old, "severity", finding_severity_name(finding));
+}
+
+static bool is_surely(const struct finding *finding, const json_t *old)
+{
+    return is_on_line_of(finding, old) && reads_like(finding, old);
+}
+
+/* Each earlier finding accounts for one new one, which takes over its name. */
+static void claim(struct docket *docket, const json_t *earlier, json_t *taken,
+                  bool (*matches)(const struct finding *finding, const json_t *old))
+{
+    size_t e;
+    json_t *old;
+    json_array_foreach (earlier, e, old) {
+        const char *name = json_str_at(old, "fingerprint");
+        if (span_of(name).len != FINGERPRINT_SIZE - 1)
+            continue;
+        for (size_t i = 0; i < docket->count && !is_listed(taken, name); i++) {
+            struct finding *finding = docket->findings[i];
+            if (finding->fate != FATE_KEPT || finding->repeated || !matches(finding, old))
+                continue;
+            finding->repeated = true;
+            snprintf(finding->fingerprint, FINGERPRINT_SIZE, "%s", name);
+            json_array_append_new(taken, json_string(name));
+        }
+    }
+}
+
+void docket_mark_repeats(struct docket *docket, const json_t *earlier, const json_t *fixed)
+{
+    AUTO_JSON taken = json_is_array(fixed) ? json_deep_copy(fixed) : json_array();
+    claim(docket, earlier, taken, is_surely);
+    claim(docket, earlier, taken, reads_like);
+    claim(docket, earlier, taken, adds_nothing_to);
+
+    for (size_t i = 0; i < json_array_size(earlier); i++)
+        json_array_append(taken, json_at(json_array_get(earlier, i), "fingerprint"));
+    for (size_t i = 0; i < docket->count; i++) {
+        struct finding *finding = docket->findings[i];
+        if (finding->fate != FATE_KEPT || finding->repeated)
+            continue;
+        while (is_listed(taken, finding->fingerprint))
+            fingerprint_next(finding->fingerprint);
+        json_array_append_new(taken, json_string(finding->fingerprint));
+    }
+}

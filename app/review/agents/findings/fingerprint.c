@@ -1,0 +1,110 @@
+#include "app/review/agents/findings/fingerprint.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/crypto.h"
+#include "base/json.h"
+
+#define LINE_MAX_BYTES (4 * KIB)
+#define MAX_LINES 200000
+#define TITLE_MAX_BYTES KIB
+
+/* These name the line. The rest tell apart the findings on it. */
+#define LINE_DIGITS 10
+
+const char *fingerprint_path(const struct diff *diff, const char *path)
+{
+    const struct diff_file *changed = diff_find(diff, path);
+    return changed != NULL && changed->old_path != NULL ? changed->old_path : path;
+}
+
+static void digest(struct span bytes, char out[static FINGERPRINT_SIZE])
+{
+    char hex[SHA256_HEX_SIZE];
+    crypto_sha256_hex(bytes, hex);
+    snprintf(out, FINGERPRINT_SIZE, "%.*s", FINGERPRINT_SIZE - 1, hex);
+}
+
+static void add_without_space(struct buf *out, struct span line)
+{
+    for (size_t i = 0; i < line.len && !out->overflowed; i++) {
+        if (line.data[i] != '\0' && !isspace((unsigned char)line.data[i]))
+            buf_add_byte(out, line.data[i]);
+    }
+}
+
+/* A file has many a `return false;`, so `seen` counts the twins above a line. */
+static void name_next_line(const char *path, struct span line, json_t *seen,
+                           char out[static FINGERPRINT_SIZE])
+{
+    AUTO_BUF text = BUF_INIT(LINE_MAX_BYTES);
+    add_without_space(&text, line);
+    json_int_t twins = json_integer_value(json_object_get(seen, buf_str(&text)));
+    json_object_set_new_nocheck(seen, buf_str(&text), json_integer(twins + 1));
+    AUTO_FREE char *identity = xasprintf("%lld %s %s", twins, buf_str(&text), path);
+    digest(span_of(identity), out);
+}
+
+void fingerprint_line(const char *path, struct span file, uint32_t line,
+                      char out[static FINGERPRINT_SIZE])
+{
+    AUTO_JSON seen = json_object();
+    digest(span_of(path), out);
+    struct span text;
+    for (uint32_t n = 0; n < MIN_OF(line, MAX_LINES) && span_take_field(&file, '\n', &text); n++)
+        name_next_line(path, text, seen, out);
+}
+
+uint32_t fingerprint_find(const char *path, struct span file, const char *fingerprint)
+{
+    AUTO_JSON seen = json_object();
+    struct span text;
+    for (uint32_t n = 1; n <= MAX_LINES && span_take_field(&file, '\n', &text); n++) {
+        char name[FINGERPRINT_SIZE];
+        name_next_line(path, text, seen, name);
+        if (strncmp(name, fingerprint, LINE_DIGITS) == 0)
+            return n;
+    }
+    return 0;
+}
+
+void fingerprint_next(char fingerprint[static FINGERPRINT_SIZE])
+{
+    char hex[SHA256_HEX_SIZE];
+    crypto_sha256_hex(span_of(fingerprint), hex);
+    memcpy(&fingerprint[LINE_DIGITS], hex, FINGERPRINT_SIZE - 1 - LINE_DIGITS);
+}
+
+static void list_words(struct span title, struct strlist *words)
+{
+    static const char *const fillers[] = {"a", "an", "the", "is", "are", "of", "in", "to", "on"};
+    AUTO_BUF spaced = BUF_INIT(TITLE_MAX_BYTES);
+    for (size_t i = 0; i < title.len; i++) {
+        unsigned char c = (unsigned char)title.data[i];
+        buf_add_byte(&spaced, isalnum(c) || c == '_' || c >= 0x80 ? (char)tolower(c) : ' ');
+    }
+    struct span rest = buf_span(&spaced);
+    for (struct span word; span_take_field(&rest, ' ', &word);) {
+        bool counts = word.len > 0;
+        for (size_t i = 0; i < ARRAY_LEN(fillers); i++)
+            counts &= !span_is(word, fillers[i]);
+        AUTO_FREE char *copy = span_dup(word);
+        if (counts && !strlist_has(words, copy))
+            strlist_add(words, copy);
+    }
+}
+
+bool fingerprint_titles_alike(struct span a, struct span b)
+{
+    AUTO_STRLIST first = {0};
+    AUTO_STRLIST second = {0};
+    list_words(a, &first);
+    list_words(b, &second);
+    size_t common = 0;
+    for (size_t i = 0; i < first.len; i++)
+        common += strlist_has(&second, first.items[i]);
+    size_t all = first.len + second.len - common;
+    return common > 0 && 4 * common >= 3 * all;
+}

@@ -1,0 +1,77 @@
+#include "app/review/agents/findings/fix.h"
+
+#include <stdlib.h>
+
+#include "app/review/agents/model/tools.h"
+#include "app/review/agents/text/lines.h"
+#include "app/review/context/record.h"
+#include "app/review/repo/reader.h"
+
+/* The file comes from the reader, so that it is what the commit would hold. */
+static bool apply(const struct review *review, const struct finding *finding, struct guest *guest,
+                  struct error *err)
+{
+    AUTO_BUF before = BUF_INIT(TOOLS_FILE_MAX_BYTES);
+    if (!reader_read(review->reader, review->commits[SIDE_HEAD], finding->path, &before, err))
+        return false;
+    AUTO_BUF after = BUF_INIT(2 * TOOLS_FILE_MAX_BYTES);
+    lines_replace(&after, buf_span(&before), finding->start_line, finding->line,
+                  span_of(finding->suggestion));
+    AUTO_FREE char *path = xasprintf(REVIEW_CHECKOUT "/%s", finding->path);
+    return vm_write_file(guest_vm(guest), path, buf_span(&after), err);
+}
+
+static bool build_with_fix(const struct panel *panel, const struct finding *finding,
+                           struct snapshot **out, struct error *err)
+{
+    struct snapshot *head = NULL;
+    AUTO(guest) guest = NULL;
+    bool built = false;
+    if (!evidence_snapshot(panel->evidence, SIDE_HEAD, &head, NULL, err) ||
+        !guest_start_to_save(panel->review, head, LANE_TASK, "fix", &guest, err) ||
+        !apply(panel->review, finding, guest, err) ||
+        !evidence_rebuild(panel->evidence, guest, &built, err))
+        return false;
+    if (!built)
+        return error_set(err, ERR_INVALID, "the build fails with it");
+    return guest_snapshot(TAKE(guest), out, err);
+}
+
+static bool check_mends(const struct panel *panel, const struct finding *finding,
+                        struct snapshot *fixed, struct error *err)
+{
+    AUTO_VM_RESULT result = {0};
+    if (!proof_run_once(panel->review, fixed, "reproducer:fix", finding->reproducer,
+                        budget_deadline(panel->budget), &result, err))
+        return false;
+    return proof_showing(&result) == SHOWS_CORRECT ||
+           error_set(err, ERR_INVALID, "the reproducer does not pass with it");
+}
+
+static bool check_fix(const struct panel *panel, const struct finding *finding, struct error *err)
+{
+    if (!finding->confirmed)
+        return error_set(err, ERR_INVALID, "the finding was not confirmed");
+    if (deadline_passed(budget_deadline(panel->budget)))
+        return error_set(err, ERR_TIMEOUT, "there was no time to try it");
+
+    AUTO(snapshot) fixed = NULL;
+    const char *broken = NULL;
+    if (!build_with_fix(panel, finding, &fixed, err) ||
+        (proof_holds(&finding->proof) && !check_mends(panel, finding, fixed, err)) ||
+        !evidence_recheck(panel->evidence, fixed, &broken, err))
+        return false;
+    return broken == NULL || error_set(err, ERR_INVALID, "it breaks the check %s", broken);
+}
+
+void fix_try(const struct panel *panel, struct finding *finding)
+{
+    struct error err = {0};
+    record_progress(panel->review->record, "trying a suggested fix");
+    if (check_fix(panel, finding, &err)) {
+        finding->fix_verified = proof_holds(&finding->proof);
+        return;
+    }
+    free(TAKE(finding->suggestion));
+    finding->why_no_suggestion = xstrdup(err.message);
+}

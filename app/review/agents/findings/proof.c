@@ -1,0 +1,183 @@
+#include "app/review/agents/findings/proof.h"
+
+#include "app/review/agents/model/tools.h"
+#include "app/review/agents/text/fence.h"
+#include "app/review/config/config.h"
+#include "base/text.h"
+
+#define HEAD_RUNS 3
+#define EXIT_ABSENT 125
+#define OUTPUT_KEPT_BYTES (4 * KIB)
+
+void proof_release(struct proof *proof)
+{
+    vm_result_release(&proof->results[SIDE_HEAD]);
+    vm_result_release(&proof->results[SIDE_BASE]);
+}
+
+/* `sh -c` takes a first line that asks for bash as a comment. */
+static char *command_for(const char *script)
+{
+    struct span rest = span_of(script);
+    struct span first = {0};
+    if (!span_take_line(&rest, &first) || !span_starts(first, "#!") ||
+        !span_contains(first, "bash"))
+        return xstrdup(script);
+    AUTO_BUF command = BUF_INIT(4 * span_of(script).len + KIB);
+    buf_add_str(&command, "exec bash -c ");
+    text_add_shell_word(&command, span_of(script));
+    return buf_take(&command);
+}
+
+bool proof_run_once(const struct review *review, struct snapshot *parent, const char *purpose,
+                    const char *script, struct deadline by, struct vm_result *result,
+                    struct error *err)
+{
+    if (deadline_passed(by))
+        return error_set(err, ERR_TIMEOUT, "the review's time is spent");
+    AUTO(guest) guest = NULL;
+    if (!guest_start(review, parent, LANE_TASK, purpose, &guest, err))
+        return false;
+    AUTO_FREE char *command = command_for(script);
+    int64_t timeout_ms = MIN_OF(review->config->timeout_ms, deadline_left_ms(by));
+    return guest_sh(guest, command, NULL, MAX_OF(timeout_ms, 1), result, err);
+}
+
+enum showing proof_showing(const struct vm_result *result)
+{
+    if (result->timed_out || result->out_of_memory || result->out_of_disk)
+        return SHOWS_NOTHING;
+    switch (result->exit_code) {
+    case 0:
+        return SHOWS_CORRECT;
+    case 1:
+        return SHOWS_FAULT;
+    case EXIT_ABSENT:
+        return SHOWS_ABSENT;
+    default:
+        return SHOWS_NOTHING;
+    }
+}
+
+struct trial {
+    const struct review *review;
+    struct evidence *evidence;
+    const char *script;
+    struct deadline by;
+};
+
+static bool run_on(const struct trial *trial, enum side side, struct vm_result *result, bool *sound,
+                   struct error *err)
+{
+    const char *purpose = side == SIDE_HEAD ? "reproducer:head" : "reproducer:base";
+    struct snapshot *prepared = NULL;
+    return (evidence_snapshot(trial->evidence, side, &prepared, sound, err) &&
+            proof_run_once(trial->review, prepared, purpose, trial->script, trial->by, result,
+                           err)) ||
+           error_wrap(err, "on %s", side_name(side));
+}
+
+static bool conclude(struct proof *proof, enum proof_grade grade, const char *reason)
+{
+    proof->grade = grade;
+    proof->reason = reason;
+    return true;
+}
+
+static bool conclude_if_steady(const struct trial *trial, struct proof *proof,
+                               enum proof_grade grade, const char *reason, struct error *err)
+{
+    for (int run = 1; run < HEAD_RUNS; run++) {
+        AUTO_VM_RESULT again = {0};
+        if (!run_on(trial, SIDE_HEAD, &again, NULL, err))
+            return false;
+        if (proof_showing(&again) != SHOWS_FAULT)
+            return conclude(proof, PROOF_UNPROVEN,
+                            "The script did not fail every time on head, so it may be chance.");
+    }
+    return conclude(proof, grade, reason);
+}
+
+static bool compare_with_base(const struct trial *trial, struct proof *proof, struct error *err)
+{
+    bool sound = true;
+    proof->ran[SIDE_BASE] = run_on(trial, SIDE_BASE, &proof->results[SIDE_BASE], &sound, err);
+    if (!proof->ran[SIDE_BASE])
+        return false;
+
+    enum showing base = proof_showing(&proof->results[SIDE_BASE]);
+    if (base == SHOWS_CORRECT)
+        return conclude_if_steady(trial, proof, PROOF_REGRESSION,
+                                  "The script fails every time on head, and passes on base.", err);
+    if (base == SHOWS_ABSENT && sound)
+        return conclude_if_steady(trial, proof, PROOF_REPRODUCED,
+                                  "The script fails every time on head, in code that is new.", err);
+    if (base == SHOWS_ABSENT)
+        return conclude(proof, PROOF_UNPROVEN,
+                        "Base could not be built, so what is missing there need not be new.");
+    return conclude(proof, PROOF_UNPROVEN,
+                    "The script does not pass on base either: the fault is old, or the script "
+                    "proves nothing. It must exit 125 where the code does not exist.");
+}
+
+bool proof_run(const struct review *review, struct evidence *evidence, const char *script,
+               struct deadline by, struct proof *proof, struct error *err)
+{
+    struct trial trial = {review, evidence, script, by};
+    conclude(proof, PROOF_UNPROVEN, "The host could not finish running the script.");
+    proof->ran[SIDE_HEAD] = run_on(&trial, SIDE_HEAD, &proof->results[SIDE_HEAD], NULL, err);
+    if (!proof->ran[SIDE_HEAD])
+        return false;
+
+    enum showing head = proof_showing(&proof->results[SIDE_HEAD]);
+    if (head == SHOWS_FAULT)
+        return compare_with_base(&trial, proof, err);
+    if (head == SHOWS_CORRECT)
+        return conclude(proof, PROOF_REFUTED, "The script passes on head in a fresh VM.");
+    return conclude(proof, PROOF_UNPROVEN,
+                    "On head the script ended with neither 0 nor 1, which proves nothing.");
+}
+
+bool proof_holds(const struct proof *proof)
+{
+    return proof->grade == PROOF_REGRESSION || proof->grade == PROOF_REPRODUCED;
+}
+
+const char *proof_name(enum proof_grade grade)
+{
+    static const char *const names[] = {"unproven", "reproduced", "regression", "refuted"};
+    return names[grade];
+}
+
+void proof_describe(const struct proof *proof, size_t limit, struct buf *out)
+{
+    buf_addf(out, "Result: %s. %s\n", proof_name(proof->grade),
+             proof->reason != NULL ? proof->reason : "There is no reproducer.");
+    for (enum side side = SIDE_HEAD; side <= SIDE_BASE && proof->ran[side]; side++) {
+        const struct vm_result *result = &proof->results[side];
+        buf_addf(out, "On %s: ", side_name(side));
+        tools_add_ending(out, result);
+        buf_add_str(out, ".\n");
+        if (result->output.len > 0)
+            fence_add(out, "output", buf_span(&result->output), limit / 2);
+    }
+}
+
+json_t *proof_run_to_json(const struct vm_result *result)
+{
+    AUTO_BUF output = BUF_INIT(OUTPUT_KEPT_BYTES);
+    text_add_clipped(&output, buf_span(&result->output), OUTPUT_KEPT_BYTES);
+    json_t *run = json_object();
+    json_put_int(run, "exit_code", result->exit_code);
+    json_put_bool(run, "timed_out", result->timed_out);
+    json_put(run, "output", json_text(buf_span(&output)));
+    return run;
+}
+
+void proof_report(const struct proof *proof, json_t *finding)
+{
+    if (proof->ran[SIDE_HEAD])
+        json_put(finding, "reproducer_head", proof_run_to_json(&proof->results[SIDE_HEAD]));
+    if (proof->ran[SIDE_BASE])
+        json_put(finding, "reproducer_base", proof_run_to_json(&proof->results[SIDE_BASE]));
+}

@@ -1,0 +1,174 @@
+#include "app/review/agents/model/briefing.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "app/review/agents/text/fence.h"
+#include "app/review/context/record.h"
+#include "app/review/repo/reader.h"
+#include "base/text.h"
+
+#define GUIDANCE_FILE_MAX_BYTES MIB
+#define LIST_MAX_BYTES (4 * MIB)
+
+static const char *const guidance_paths[] = {"AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md",
+                                             ".github/CONTRIBUTING.md"};
+
+/* The reader gives a link's target in place of its text, and one of these files
+ * is often a link. False if it leads to a file that is given anyway. */
+static bool follow_link(const struct review *review, struct buf *text)
+{
+    struct span target = buf_span(text);
+    if (target.len > KIB || !text_is_name(target, "-_./"))
+        return true;
+    span_skip(&target, "../");
+    AUTO_FREE char *path = span_dup(target);
+    for (size_t i = 0; i < ARRAY_LEN(guidance_paths); i++) {
+        if (strcmp(path, guidance_paths[i]) == 0)
+            return false;
+    }
+    AUTO_BUF linked = BUF_INIT(text->limit);
+    struct error ignored = {0};
+    if (reader_read(review->reader, review->base_tip, path, &linked, &ignored)) {
+        buf_truncate(text, 0);
+        buf_add(text, buf_span(&linked));
+    }
+    return true;
+}
+
+/* From the tip of the base branch: a change may not write its own rules. */
+static void add_guidance_files(const struct panel *panel, struct buf *out)
+{
+    const struct review *review = panel->review;
+    size_t room = panel_share(panel, SHARE_GUIDANCE);
+    for (size_t i = 0; i < ARRAY_LEN(guidance_paths) && room >= FENCE_OVERHEAD; i++) {
+        AUTO_BUF text = BUF_INIT(GUIDANCE_FILE_MAX_BYTES);
+        struct error err = {0};
+        if (!reader_read(review->reader, review->base_tip, guidance_paths[i], &text, &err)) {
+            if (err.kind != ERR_NOT_FOUND)
+                record_note(review->record, "The agents were not given %s: %s.", guidance_paths[i],
+                            err.message);
+            continue;
+        }
+        if (!follow_link(review, &text))
+            continue;
+        size_t before = out->len;
+        buf_addf(out, "\n# Guidance from the maintainers: %s\n", guidance_paths[i]);
+        fence_add(out, "guidance", text_skip_bom(buf_span(&text)), room);
+        room -= MIN_OF(room, out->len - before);
+    }
+}
+
+static void add_instructions(const struct panel *panel, struct buf *out)
+{
+    struct span instructions = span_trim(span_of(panel->review->config->instructions));
+    if (instructions.len == 0)
+        return;
+    buf_add_str(out, "\n# Guidance from the maintainers: their instructions for reviews\n");
+    fence_add(out, "guidance", instructions, panel_share(panel, SHARE_GUIDANCE));
+}
+
+static void add_description(const struct panel *panel, struct buf *out)
+{
+    const struct review *review = panel->review;
+    buf_addf(out, "\n# The pull request\nHead is %s. Base is %s.\n", review->commits[SIDE_HEAD],
+             review->commits[SIDE_BASE]);
+    struct span title = json_span_at(review->request, "pull.title");
+    struct span body = json_span_at(review->request, "pull.body");
+    if (title.len > 0)
+        fence_add(out, "title", title, KIB / 2);
+    if (body.len > 0)
+        fence_add(out, "description", body, panel_share(panel, SHARE_SMALL));
+}
+
+static void add_evidence(const struct panel *panel, struct buf *out)
+{
+    size_t limit = panel_share(panel, SHARE_EVIDENCE);
+    AUTO_BUF text = BUF_INIT(limit);
+    evidence_describe(panel->evidence, &text);
+    buf_add_str(out, "\n# What running the project showed\n");
+    fence_add(out, "evidence", buf_span(&text), limit);
+}
+
+static void add_submodules(const struct panel *panel, struct buf *out)
+{
+    const struct review *review = panel->review;
+    AUTO_STRLIST paths = {0};
+    struct error ignored = {0};
+    if (!reader_list(review->reader, review->commits[SIDE_HEAD], NULL, &paths, &ignored) ||
+        paths.len == 0)
+        return;
+    AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
+    for (size_t i = 0; i < paths.len; i++) {
+        text_add_line(&list, span_of(paths.items[i]));
+        buf_add_byte(&list, '\n');
+    }
+    buf_add_str(out, "\n# Submodules\nThese were not fetched, and their contents are unavailable. "
+                     "Their folders are empty here; that does not show that any code is missing "
+                     "from the project.\n");
+    fence_add(out, "submodules", buf_span(&list), panel_share(panel, SHARE_SMALL));
+}
+
+static void add_earlier_findings(const struct panel *panel, const json_t *earlier, struct buf *out)
+{
+    AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
+    size_t i;
+    json_t *finding;
+    json_array_foreach (earlier, i, finding) {
+        text_add_line(&list, json_span_at(finding, "path"));
+        buf_addf(&list, ":%" PRId64 ": ", json_int_at(finding, "line", 0));
+        text_add_line(&list, json_span_at(finding, "title"));
+        buf_add_byte(&list, '\n');
+    }
+    if (list.len == 0)
+        return;
+    buf_add_str(out, "\n# Already reported\nAn earlier review posted these. Do not report them "
+                     "again. Their lines may have moved.\n");
+    fence_add(out, "findings", buf_span(&list), panel_share(panel, SHARE_SMALL));
+}
+
+static void add_file_list(const struct panel *panel, const struct diff *scope, struct buf *out)
+{
+    const struct diff *whole = panel->review->diff;
+    AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
+    for (size_t i = 0; i < whole->file_count; i++) {
+        if (!config_ignores(panel->review->config, whole->files[i].path))
+            change_add_heading(&list, &whole->files[i]);
+    }
+    buf_add_str(out, "\n# The files that it changes\n");
+    fence_add(out, "files", buf_span(&list), panel_share(panel, SHARE_SMALL));
+    if (scope->file_count < whole->file_count)
+        buf_add_str(out, "An earlier review covered some of this. The diff below has the files "
+                         "that changed since then.\n");
+}
+
+char *briefing_background(const struct panel *panel, const struct diff *scope,
+                          const json_t *earlier)
+{
+    AUTO_BUF text = BUF_INIT(panel_share(panel, 100));
+    add_guidance_files(panel, &text);
+    add_instructions(panel, &text);
+    add_description(panel, &text);
+    add_evidence(panel, &text);
+    add_submodules(panel, &text);
+    add_earlier_findings(panel, earlier, &text);
+    add_file_list(panel, scope, &text);
+    return buf_take(&text);
+}
+
+char *briefing_for_part(const struct panel *panel, struct part part)
+{
+    size_t limit = panel_share(panel, SHARE_DIFF);
+    AUTO_BUF diff = BUF_INIT(limit);
+    change_add_text(panel->change, part, &diff);
+
+    AUTO_BUF text = BUF_INIT(strlen(panel->background) + limit + KIB);
+    buf_add_str(&text, panel->background);
+    buf_add_str(&text, "\n# The diff\nEach line has its number at head, then + if it is added or - "
+                       "if it is deleted. A row marked > continues a long line.\n");
+    if (part.end - part.first < panel->change->piece_count)
+        buf_add_str(&text, "The change is large, and this is one part of it. Read the rest as you "
+                           "need, but look for faults in this part only.\n");
+    fence_add(&text, "diff", buf_span(&diff), limit);
+    return buf_take(&text);
+}

@@ -1,0 +1,94 @@
+#include "app/review/agents/model/coverage.h"
+
+#include "app/review/context/record.h"
+#include "base/text.h"
+
+#define NAMES_MAX_BYTES 600
+#define NAME_MAX_BYTES 200
+
+/* "3 files (a, b and 1 more)". The caller frees it. */
+static char *name_files(const struct strlist *paths)
+{
+    AUTO_BUF text = BUF_INIT(4 * KIB);
+    buf_addf(&text, "%zu file%s (", paths->len, paths->len == 1 ? "" : "s");
+    size_t named = 0;
+    for (; named < paths->len && text.len < NAMES_MAX_BYTES; named++) {
+        buf_add_str(&text, named > 0 ? ", " : "");
+        text_add_line(&text, text_tail(span_of(paths->items[named]), NAME_MAX_BYTES));
+    }
+    if (named < paths->len)
+        buf_addf(&text, " and %zu more", paths->len - named);
+    buf_add_byte(&text, ')');
+    return buf_take(&text);
+}
+
+static void note_summarised(const struct panel *panel, size_t end)
+{
+    AUTO_STRLIST routine = {0};
+    AUTO_STRLIST unread = {0};
+    for (size_t i = 0; i < end; i++) {
+        const struct piece *piece = &panel->change->pieces[i];
+        if (!piece->summarised || piece->file->status == DIFF_DELETED)
+            continue;
+        bool should_be_read = piece->kind == FILE_CODE || piece->kind == FILE_DOCS;
+        strlist_add(should_be_read ? &unread : &routine, piece->file->path);
+    }
+    if (routine.len > 0) {
+        AUTO_FREE char *names = name_files(&routine);
+        record_note(panel->review->record,
+                    "Lock, generated and binary files were summarised, not read: %s.", names);
+    }
+    if (unread.len > 0) {
+        AUTO_FREE char *names = name_files(&unread);
+        record_skipped(panel->review->record,
+                       "Not reviewed, being too large, or executable and not text: %s.", names);
+    }
+}
+
+static void note_cut(const struct panel *panel, size_t end)
+{
+    AUTO_STRLIST paths = {0};
+    for (size_t i = 0; i < end; i++) {
+        const struct piece *piece = &panel->change->pieces[i];
+        if (piece->cut && !strlist_has(&paths, piece->file->path))
+            strlist_add(&paths, piece->file->path);
+    }
+    if (paths.len == 0)
+        return;
+    AUTO_FREE char *names = name_files(&paths);
+    record_skipped(panel->review->record, "Very long lines were not reviewed to their end: %s.",
+                   names);
+}
+
+void coverage_note_limits(const struct panel *panel, size_t parts)
+{
+    const struct change *change = panel->change;
+    size_t end = parts < change->part_count ? change->parts[parts].first : change->piece_count;
+    note_summarised(panel, end);
+    note_cut(panel, end);
+    if (end == change->piece_count)
+        return;
+    AUTO_STRLIST unread = {0};
+    change_list_files(change, (struct part){end, change->piece_count}, &unread);
+    AUTO_FREE char *names = name_files(&unread);
+    record_skipped(panel->review->record,
+                   "The change has %zu parts, and the budget allows %zu. Not reviewed, or not to "
+                   "their end: %s.",
+                   change->part_count, parts, names);
+}
+
+void coverage_note_failure(const struct panel *panel, const char *agent, struct part part,
+                           const struct error *why)
+{
+    struct record *record = panel->review->record;
+    const char *stop = span_ends(span_of(why->message), ".") ? "" : ".";
+    if (part.end - part.first == panel->change->piece_count) {
+        record_skipped(record, "The %s agent did not finish: %s%s", agent, why->message, stop);
+        return;
+    }
+    AUTO_STRLIST paths = {0};
+    change_list_files(panel->change, part, &paths);
+    AUTO_FREE char *names = name_files(&paths);
+    record_skipped(record, "The %s agent did not finish %s: %s%s", agent, names, why->message,
+                   stop);
+}

@@ -1,0 +1,269 @@
+#include "app/review/agents/model/tools.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/review/agents/text/fence.h"
+#include "app/review/context/record.h"
+#include "app/review/repo/reader.h"
+#include "base/embed.h"
+#include "base/text.h"
+
+#define COMMON_TOOLS 4
+#define MAX_VM_STARTS 3
+#define DEFAULT_RUN_MS (120 * SECOND_MS)
+#define ARGUMENT_MAX_BYTES (32 * KIB)
+#define PATH_MAX_BYTES (4 * KIB)
+
+EMBED(definitions, "app/review/agents/prompts/tools.json")
+
+struct tools {
+    const struct panel *panel;
+    const char *purpose;
+    struct guest *guest; /* NULL after it has failed */
+    int vm_starts;
+    bool lost_guest, lost_reader;
+};
+
+static bool ensure_guest(struct tools *tools, struct error *err)
+{
+    if (tools->guest != NULL)
+        return true;
+    if (tools->vm_starts >= MAX_VM_STARTS)
+        return error_set(err, ERR_REFUSED, "your VM has failed too often to be started again");
+    tools->vm_starts++;
+    struct snapshot *head = NULL;
+    return evidence_snapshot(tools->panel->evidence, SIDE_HEAD, &head, NULL, err) &&
+           guest_start(tools->panel->review, head, LANE_AGENT, tools->purpose, &tools->guest, err);
+}
+
+/* A model whose tools fail tends to end with "no findings". Returns false. */
+static bool note_loss(const struct tools *tools, bool *noted, const char *what)
+{
+    if (!*noted)
+        record_skipped(tools->panel->review->record, "A VM failed, so %s could no longer %s.",
+                       tools->purpose, what);
+    *noted = true;
+    return false;
+}
+
+static bool revive_guest(struct tools *tools, struct error *err)
+{
+    return ensure_guest(tools, err) || note_loss(tools, &tools->lost_guest, "run commands");
+}
+
+static bool check_reader(struct tools *tools, bool ok, const struct error *err)
+{
+    return ok || (err->kind == ERR_CLOSED && note_loss(tools, &tools->lost_reader, "read files"));
+}
+
+bool tools_start(const struct panel *panel, const char *purpose, struct tools **out,
+                 struct error *err)
+{
+    AUTO(tools) tools = xcalloc(1, sizeof *tools);
+    *tools = (struct tools){.panel = panel, .purpose = purpose};
+    if (!ensure_guest(tools, err))
+        return error_wrap(err, "its VM did not start");
+    *out = TAKE(tools);
+    return true;
+}
+
+void tools_free(struct tools *tools)
+{
+    if (tools == NULL)
+        return;
+    guest_free(tools->guest);
+    free(tools);
+}
+
+json_t *tools_describe(const char *extra)
+{
+    AUTO_JSON all = NULL;
+    struct error err = {0};
+    if (!json_parse(definitions(), &all, &err))
+        abort();
+    json_t *chosen = json_array();
+    size_t i;
+    json_t *tool;
+    json_array_foreach (all, i, tool) {
+        if (i < COMMON_TOOLS || (extra != NULL && json_is_at(tool, "name", extra)))
+            json_array_append(chosen, tool);
+    }
+    return chosen;
+}
+
+static bool get_string(const json_t *arguments, const char *key, size_t limit, const char **out,
+                       struct error *err)
+{
+    struct span text = json_span_at(arguments, key);
+    if (text.len > limit || span_has_byte(text, '\0'))
+        return error_set(err, ERR_INVALID, "`%s` must be at most %zu bytes, with no NUL", key,
+                         limit);
+    *out = text.len == 0 ? "" : text.data;
+    return true;
+}
+
+/* A name with a line break or stray bytes is shown repaired, and comes back so. */
+static const char *changed_file_shown_as(const struct diff *diff, struct span shown)
+{
+    for (size_t i = 0; i < diff->file_count; i++) {
+        AUTO_BUF repaired = BUF_INIT(3 * PATH_MAX_BYTES);
+        text_add_line(&repaired, span_of(diff->files[i].path));
+        if (span_is(shown, buf_str(&repaired)))
+            return diff->files[i].path;
+    }
+    return NULL;
+}
+
+bool tools_path(const struct review *review, const json_t *arguments, char **out, struct error *err)
+{
+    const char *given = NULL;
+    if (!get_string(arguments, "path", PATH_MAX_BYTES, &given, err))
+        return false;
+    struct span rest = span_of(given);
+    if (span_starts(rest, "/") && !span_is(rest, REVIEW_CHECKOUT) &&
+        !span_starts(rest, REVIEW_CHECKOUT "/"))
+        return error_set(err, ERR_INVALID, "give `path` from the root of the repository");
+    span_skip(&rest, REVIEW_CHECKOUT);
+
+    AUTO_BUF path = BUF_INIT(PATH_MAX_BYTES);
+    for (struct span name; span_take_field(&rest, '/', &name);) {
+        if (span_is(name, ".."))
+            return error_set(err, ERR_INVALID, "give `path` without \"..\"");
+        if (name.len > 0 && !span_is(name, "."))
+            buf_addf(&path, "%s%.*s", path.len > 0 ? "/" : "", SPAN_ARG(name));
+    }
+    const char *changed = diff_find(review->diff, buf_str(&path)) != NULL
+                              ? NULL
+                              : changed_file_shown_as(review->diff, buf_span(&path));
+    *out = changed != NULL ? xstrdup(changed) : buf_take(&path);
+    return true;
+}
+
+static bool add_lines(struct buf *out, struct span file, const json_t *arguments, size_t limit,
+                      struct error *err)
+{
+    int64_t first = json_int_at(arguments, "start_line", 1);
+    int64_t last = json_int_at(arguments, "end_line", INT32_MAX);
+    if (last < first)
+        return error_set(err, ERR_INVALID, "`end_line` is before `start_line`");
+    AUTO_BUF shown = BUF_INIT(limit);
+    uint32_t count = 0;
+    uint32_t last_shown = 0;
+    for (struct span line; span_take_field(&file, '\n', &line);) {
+        if (++count < first || count > last || shown.len + CHANGE_LINE_MAX_BYTES > limit)
+            continue;
+        change_add_line(&shown, count, ' ', line);
+        last_shown = count;
+    }
+    if (last_shown == 0) {
+        buf_addf(out, "The file has %u lines.", count);
+        return true;
+    }
+    buf_addf(out, "Lines %" PRId64 " to %u of %u:\n", first, last_shown, count);
+    fence_add(out, "file", buf_span(&shown), limit);
+    return true;
+}
+
+static bool read_file(const struct panel *panel, const json_t *arguments, struct buf *out,
+                      struct error *err)
+{
+    const struct review *review = panel->review;
+    enum side side = json_is_at(arguments, "revision", "base") ? SIDE_BASE : SIDE_HEAD;
+    AUTO_FREE char *path = NULL;
+    AUTO_BUF file = BUF_INIT(TOOLS_FILE_MAX_BYTES);
+    if (!tools_path(review, arguments, &path, err) ||
+        !reader_read(review->reader, review->commits[side], path, &file, err))
+        return false;
+    /* A NUL in a comment must not hide source that the diff shows. */
+    const struct diff_file *changed = diff_find(review->diff, path);
+    bool shown_in_diff = changed != NULL && !changed->binary;
+    if (!shown_in_diff && span_has_byte(span_head(buf_span(&file), 8 * KIB), '\0')) {
+        buf_addf(out, "A binary file of %zu bytes.", file.len);
+        return true;
+    }
+    return add_lines(out, buf_span(&file), arguments, panel_share(panel, SHARE_RESULT), err);
+}
+
+static bool search(const struct panel *panel, const json_t *arguments, struct buf *out,
+                   struct error *err)
+{
+    const struct review *review = panel->review;
+    const char *pattern = NULL;
+    AUTO_FREE char *path = NULL;
+    AUTO_BUF matches = BUF_INIT(panel_share(panel, SHARE_RESULT));
+    if (!get_string(arguments, "pattern", PATH_MAX_BYTES, &pattern, err) ||
+        !tools_path(review, arguments, &path, err) ||
+        !reader_search(review->reader, review->commits[SIDE_HEAD], pattern,
+                       path[0] == '\0' ? NULL : path, &matches, err))
+        return false;
+    if (matches.len == 0)
+        buf_add_str(out, "No matches.");
+    else
+        fence_add(out, "matches", buf_span(&matches), matches.limit);
+    return true;
+}
+
+void tools_add_ending(struct buf *out, const struct vm_result *result)
+{
+    if (result->timed_out)
+        buf_add_str(out, "timed out");
+    else
+        buf_addf(out, "exit status %d", result->exit_code);
+    if (result->out_of_memory)
+        buf_add_str(out, ", out of memory");
+    if (result->out_of_disk)
+        buf_add_str(out, ", disk full");
+}
+
+static bool run(struct tools *tools, const json_t *arguments, struct deadline by, struct buf *out,
+                struct error *err)
+{
+    const char *command = NULL;
+    if (!get_string(arguments, "command", ARGUMENT_MAX_BYTES, &command, err) ||
+        !revive_guest(tools, err))
+        return false;
+    int64_t asked_ms =
+        json_int_at(arguments, "timeout_seconds", DEFAULT_RUN_MS / SECOND_MS) * SECOND_MS;
+    int64_t allowed_ms = MIN_OF(tools->panel->review->config->timeout_ms, deadline_left_ms(by));
+
+    AUTO_VM_RESULT result = {0};
+    if (!guest_sh(tools->guest, command, NULL, MAX_OF(MIN_OF(asked_ms, allowed_ms), 1), &result,
+                  err)) {
+        guest_free(TAKE(tools->guest));
+        return error_wrap(err, "your VM failed, and what you changed in it is lost");
+    }
+    buf_add_str(out, "Ended: ");
+    tools_add_ending(out, &result);
+    buf_add_str(out, result.output.len == 0 ? ". No output." : ".\n");
+    if (result.output.len > 0)
+        fence_add(out, "output", buf_span(&result.output), panel_share(tools->panel, SHARE_RESULT));
+    return true;
+}
+
+static bool write_file(struct tools *tools, const json_t *arguments, struct buf *out,
+                       struct error *err)
+{
+    const char *given = NULL;
+    if (!get_string(arguments, "path", PATH_MAX_BYTES, &given, err) || !revive_guest(tools, err))
+        return false;
+    AUTO_FREE char *path = xasprintf("%s%s", given[0] == '/' ? "" : REVIEW_CHECKOUT "/", given);
+    struct span content = json_span_at(arguments, "content");
+    if (!vm_write_file(guest_vm(tools->guest), path, content, err))
+        return false;
+    buf_addf(out, "Wrote %zu bytes, in your VM only.", content.len);
+    return true;
+}
+
+bool tools_call(struct tools *tools, const char *name, const json_t *arguments, struct deadline by,
+                struct buf *out, struct error *err)
+{
+    if (strcmp(name, "read_file") == 0)
+        return check_reader(tools, read_file(tools->panel, arguments, out, err), err);
+    if (strcmp(name, "search") == 0)
+        return check_reader(tools, search(tools->panel, arguments, out, err), err);
+    if (strcmp(name, "run") == 0)
+        return run(tools, arguments, by, out, err);
+    return write_file(tools, arguments, out, err);
+}

@@ -1,0 +1,22 @@
+/* reviewer.h: one reviewer, with a trade of its own. */
+#pragma once
+
+#include "app/review/agents/findings/candidates.h"
+#include "app/review/agents/model/conversation.h"
+
+struct agent {
+    const char *name;
+    size_t index; /* among the review's agents */
+    struct span prompt;
+    unsigned kinds; /* of file that give it something to do */
+    struct transcript *transcript;
+};
+
+/* False if there is no prompt and no built-in agent of that name. It borrows
+ * both strings. The caller frees the transcript. */
+bool agent_init(struct agent *agent, size_t index, const char *name, const char *prompt);
+
+/* Reviews one part of the change, and has each finding proved as it is made.
+ * A failure makes the review partial. Any thread may call. */
+void agent_review(const struct panel *panel, const struct agent *agent, struct part part,
+                  struct docket *docket);

@@ -1,0 +1,10 @@
+/* sceptic.h: a second opinion on one finding, from a fresh context and VM. */
+#pragma once
+
+#include "app/review/agents/findings/candidate.h"
+#include "app/review/agents/model/conversation.h"
+
+/* Confirms the finding or drops it. Without a verdict it is kept unconfirmed,
+ * and the review is partial. */
+void sceptic_judge(const struct panel *panel, struct transcript *transcript,
+                   struct finding *finding);

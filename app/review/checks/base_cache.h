@@ -1,0 +1,23 @@
+/* base_cache.h: results of the merge base, kept from one review to the next.
+ * They are keyed by repository, commit, image, config, gateway and command. Store only
+ * what ran in a VM that no code from head has touched. Any thread may call. */
+#pragma once
+
+#include "app/review/checks/tally.h"
+#include "app/review/context/review.h"
+#include "app/review/plan/plan.h"
+
+struct base_cache;
+
+/* With a `max_age_ms` of 0, or no `cache_key` in the request, it keeps nothing. */
+NONNULL_RESULT struct base_cache *base_cache_new(const struct review *review,
+                                                 const struct plan *plan, int64_t max_age_ms);
+void base_cache_free(struct base_cache *cache);
+
+/* `kind` is a step's name, or "check". A damaged entry is a miss. */
+bool base_cache_load(const struct base_cache *cache, const char *kind, const char *command,
+                     struct tally *out);
+
+/* A failure to write is only logged. */
+void base_cache_store(const struct base_cache *cache, const char *kind, const char *command,
+                      const struct tally *tally);

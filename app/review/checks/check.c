@@ -1,0 +1,156 @@
+#include "app/review/checks/check.h"
+
+#include <stdlib.h>
+
+#include "app/review/checks/narrow.h"
+#include "app/review/checks/trial.h"
+#include "app/review/context/record.h"
+#include "base/thread.h"
+
+#define MAX_REPORTED_TESTS 50
+
+enum narrowing { NARROWING_UNTRIED, NARROWING_WORKS, NARROWING_OFF };
+
+/* Runs that are made side by side: those of head, then those of base. */
+struct round {
+    const struct check_context *context;
+    const struct check *check;
+    struct demand demand;
+    const struct tests *only;
+    struct trial trials[2 * VERDICT_MAX_RUNS];
+};
+
+void check_release(struct check *check)
+{
+    tally_release(&check->head);
+    tally_release(&check->base);
+    free(check->obstacle);
+}
+
+static void run_trial(void *context, size_t index)
+{
+    struct round *round = context;
+    const struct check *check = round->check;
+    enum side side = index < round->demand.head ? SIDE_HEAD : SIDE_BASE;
+    const struct prepared *prepared = sides_prepare(round->context->sides, side);
+    struct trial *trial = &round->trials[index];
+    if (!prepared_is_sound(prepared)) {
+        trial->ending = END_NO_VM;
+        return;
+    }
+    /* Base always runs whole. Its results are cached, and head chose the names. */
+    const struct tests *only = side == SIDE_HEAD ? round->only : NULL;
+    AUTO_FREE char *purpose =
+        xasprintf("%s:%s", side == SIDE_HEAD ? "check" : "base-check", check->name);
+    trial_check_in_child(round->context->review, prepared->snapshot, purpose, check->command, only,
+                         trial);
+}
+
+static bool can_narrow(const struct tally *head)
+{
+    AUTO_FREE char *selection = narrow_to_failures(&head->shown.tests);
+    return selection != NULL && head->unexplained == 0;
+}
+
+static bool narrowing_holds(const struct round *round, enum narrowing so_far)
+{
+    size_t count = round->demand.head;
+    return narrow_is_faithful(round->trials, count) &&
+           (so_far == NARROWING_WORKS || narrow_failures_recur(round->only, round->trials, count));
+}
+
+static void run_round(const struct check_context *context, struct check *check,
+                      struct demand demand, enum narrowing *narrowing)
+{
+    struct round round = {.context = context, .check = check, .demand = demand};
+    if (demand.head > 0 && *narrowing != NARROWING_OFF && can_narrow(&check->head))
+        round.only = &check->head.shown.tests;
+    size_t count = demand.head + demand.base;
+    thread_for_each(count, count, run_trial, &round);
+
+    if (round.only != NULL)
+        *narrowing = narrowing_holds(&round, *narrowing) ? NARROWING_WORKS : NARROWING_OFF;
+    bool head_counts = round.only == NULL || *narrowing == NARROWING_WORKS;
+    for (size_t i = 0; i < count; i++) {
+        if (i >= demand.head)
+            tally_add(&check->base, &round.trials[i]);
+        else if (head_counts)
+            tally_add(&check->head, &round.trials[i]);
+        trial_release(&round.trials[i]);
+    }
+}
+
+static struct demand next_demand(const struct check_context *context, const struct check *check)
+{
+    const struct repeat_policy policy = {
+        .touches_tests = context->touches_tests,
+        .budget_ms = context->repeat_budget_ms,
+        .left_ms = deadline_left_ms(context->review->by),
+    };
+    return verdict_next(&check->head, &check->base, &policy);
+}
+
+void check_run(const struct check_context *context, struct check *check)
+{
+    struct record *record = context->review->record;
+    base_cache_load(context->cache, "check", check->command, &check->base);
+    unsigned remembered_runs = check->base.runs;
+    enum narrowing narrowing = NARROWING_UNTRIED;
+    for (struct demand demand = next_demand(context, check); demand.head + demand.base > 0;
+         demand = next_demand(context, check)) {
+        const char *where = demand.base == 0 ? "head" : demand.head == 0 ? "base" : "head and base";
+        bool first = tally_untried(demand.head > 0 ? &check->head : &check->base);
+        record_progress(record, "%s %s on %s", first ? "Running" : "Repeating", check->name, where);
+        run_round(context, check, demand, &narrowing);
+    }
+    if (check->base.runs > remembered_runs)
+        base_cache_store(context->cache, "check", check->command, &check->base);
+    else
+        check->base_remembered = remembered_runs > 0;
+}
+
+enum verdict check_verdict(const struct check *check)
+{
+    return verdict_of(&check->head, &check->base);
+}
+
+char *check_summary(const struct check *check)
+{
+    if (check->obstacle != NULL)
+        return xasprintf("not run: %s", check->obstacle);
+    return verdict_summary(&check->head, &check->base);
+}
+
+static json_t *report_tests(const struct check *check)
+{
+    static const enum verdict listed[] = {VERDICT_BROKEN, VERDICT_ALREADY_FAILING, VERDICT_FIXED,
+                                          VERDICT_FLAKY, VERDICT_FAILED};
+    json_t *lists = json_object();
+    for (size_t i = 0; i < ARRAY_LEN(listed); i++) {
+        AUTO_STRLIST names = {0};
+        verdict_tests(&check->head, &check->base, listed[i], &names);
+        for (size_t n = 0; n < MIN_OF(names.len, MAX_REPORTED_TESTS); n++)
+            json_push(lists, verdict_name(listed[i]), json_text(span_of(names.items[n])));
+    }
+    return lists;
+}
+
+json_t *check_report(const struct check *check)
+{
+    json_t *out = json_object();
+    AUTO_FREE char *summary = check_summary(check);
+    json_put_str(out, "name", check->name);
+    json_put_str(out, "command", check->command);
+    json_put_str(out, "verdict", verdict_name(check_verdict(check)));
+    json_put_str(out, "summary", summary);
+    json_put(out, "head", tally_report(&check->head));
+    if (!tally_untried(&check->base) && check->base.shown.ending != END_NO_VM) {
+        json_t *base = tally_report(&check->base);
+        json_put_bool(base, "cached", check->base_remembered);
+        json_put(out, "base", base);
+    }
+    AUTO_JSON tests = report_tests(check);
+    if (json_object_size(tests) > 0)
+        json_put(out, "tests", TAKE(tests));
+    return out;
+}

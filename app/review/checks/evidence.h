@@ -1,0 +1,43 @@
+/* evidence.h: what running the project shows, on head and on base. */
+#pragma once
+
+#include "app/review/context/guest.h"
+
+struct evidence;
+
+/* Checks the REVIEW_ settings that the evidence reads, for use at start-up. */
+MUST_USE bool evidence_check_settings(const struct settings *settings, struct error *err);
+
+/* Works out the steps, from the config or by detection, and prepares head:
+ * checkout, setup, build, services. A step that fails is evidence; only a
+ * failure of the sandbox is an error. */
+MUST_USE bool evidence_prepare(const struct review *review, struct evidence **out,
+                               struct error *err);
+void evidence_free(struct evidence *evidence);
+DEFINE_CLEANUP(evidence)
+
+/* Runs the checks and reaches their verdicts. Call it once. */
+void evidence_run_checks(struct evidence *evidence);
+
+/* Adds `steps`, `checks`, `refused_egress`, `new_tests` and any findings of its own. */
+void evidence_report(struct evidence *evidence, json_t *report);
+
+/* The rest is safe in any thread. */
+
+/* Adds the evidence as text for a model, within out's ceiling. */
+void evidence_describe(struct evidence *evidence, struct buf *out);
+
+/* The prepared snapshot of a side, borrowed. Base is prepared on first use, in
+ * LANE_TASK. If a step failed there, the snapshot is as that step left it, and
+ * *sound, unless NULL, is false. */
+MUST_USE bool evidence_snapshot(struct evidence *evidence, enum side side, struct snapshot **out,
+                                bool *sound, struct error *err);
+
+/* Runs `build` again in a guest whose files were edited. */
+MUST_USE bool evidence_rebuild(struct evidence *evidence, struct guest *guest, bool *built,
+                               struct error *err);
+
+/* Runs each check that passed on head in a child of `edited`, in LANE_TASK.
+ * *broken is the name of one that now fails, borrowed, or NULL. */
+MUST_USE bool evidence_recheck(struct evidence *evidence, struct snapshot *edited,
+                               const char **broken, struct error *err);

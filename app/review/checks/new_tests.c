@@ -1,0 +1,190 @@
+#include "app/review/checks/new_tests.h"
+
+#include <string.h>
+
+#include "app/review/checks/trial.h"
+
+#define FILE_LIST GUEST_WORK "/new-tests"
+#define MAX_FILE_LIST_BYTES (4 * MIB)
+#define MAX_REPORTED 50
+
+/* In rising order of what they tell. */
+enum outcome { OUTCOME_MOOT, OUTCOME_UNCLEAR, OUTCOME_PASS, OUTCOME_NO_BUILD, OUTCOME_FAIL };
+
+void change_shape_of(const struct diff *diff, struct change_shape *out)
+{
+    for (size_t i = 0; i < diff->file_count; i++) {
+        const struct diff_file *file = &diff->files[i];
+        const char *gone = file->status == DIFF_DELETED ? file->path : file->old_path;
+        if (gone != NULL && path_is_test(gone) && path_is_test(file->path))
+            strlist_add(&out->gone_files, gone);
+        if (!path_is_test(file->path)) {
+            out->touches_code |= !path_is_prose(file->path);
+            continue;
+        }
+        out->touches_tests = true;
+        if (file->status != DIFF_DELETED && file->new_mode != DIFF_MODE_SUBMODULE)
+            strlist_add(&out->test_files, file->path);
+    }
+}
+
+/* A detected check's name starts with its folder, which may be eslint-plugin/. */
+static bool is_linter(const struct planned_check *check)
+{
+    static const char *const words[] = {"lint", "format", "fmt", "style", "typecheck"};
+    for (size_t i = 0; i < ARRAY_LEN(words); i++) {
+        if (strcasestr(path_name(check->name), words[i]) != NULL)
+            return true;
+    }
+    return false;
+}
+
+static bool looks_like_tests(const struct planned_check *check)
+{
+    return !is_linter(check) &&
+           (strcasestr(check->name, "test") != NULL || strstr(check->command, "test") != NULL ||
+            strstr(check->command, "spec") != NULL || strstr(check->command, "make check") != NULL);
+}
+
+bool new_tests_suits(const struct plan *plan, const struct planned_check *check)
+{
+    for (size_t i = 0; i < plan->check_count; i++) {
+        if (looks_like_tests(&plan->checks[i]))
+            return looks_like_tests(check);
+    }
+    return !is_linter(check);
+}
+
+static bool git_on_files(struct guest *guest, const char *arguments, const struct strlist *files,
+                         struct error *err)
+{
+    if (files->len == 0)
+        return true;
+    AUTO_BUF list = BUF_INIT(MAX_FILE_LIST_BYTES);
+    for (size_t i = 0; i < files->len; i++) {
+        buf_add_str(&list, files->items[i]);
+        buf_add_byte(&list, '\0');
+    }
+    AUTO_FREE char *script = xasprintf("git --literal-pathspecs %s --quiet "
+                                       "--pathspec-file-nul --pathspec-from-file=" FILE_LIST,
+                                       arguments);
+    AUTO_TRIAL copy = {0};
+    if (!buf_check(&list, "the list of test files", err) ||
+        !vm_write_file(guest_vm(guest), FILE_LIST, buf_span(&list), err) ||
+        !trial_step(guest, script, &copy, err))
+        return false;
+    if (copy.ending != END_PASSED)
+        return error_set(err, ERR_INVALID, "copying the test files: %s", copy.output);
+    return true;
+}
+
+/* A renamed file that stayed would define its tests twice. */
+static bool copy_from_head(const struct review *review, struct guest *guest,
+                           const struct change_shape *shape, struct error *err)
+{
+    AUTO_FREE char *checkout = xasprintf("checkout %s", review->commits[SIDE_HEAD]);
+    return git_on_files(guest, "rm --force --ignore-unmatch", &shape->gone_files, err) &&
+           git_on_files(guest, checkout, &shape->test_files, err);
+}
+
+static bool build_and_check(const struct review *review, const struct plan *plan,
+                            struct guest *guest, struct transplant *transplant, struct error *err)
+{
+    if (plan->steps[STEP_BUILD] != NULL) {
+        if (!trial_step(guest, plan->steps[STEP_BUILD], &transplant->trial, err))
+            return false;
+        transplant->build_failed = transplant->trial.ending != END_PASSED;
+        if (transplant->build_failed)
+            return true;
+        trial_release(&transplant->trial);
+    }
+    trial_check(review, guest, transplant->check->command, NULL, &transplant->trial);
+    return true;
+}
+
+void new_tests_run(const struct check_context *context, const struct plan *plan,
+                   const struct change_shape *shape, struct transplant *transplant)
+{
+    const struct prepared *base = sides_prepare(context->sides, SIDE_BASE);
+    if (!prepared_is_sound(base))
+        return;
+    AUTO_FREE char *purpose = xasprintf("new-tests:%s", transplant->check->name);
+    AUTO(guest) guest = NULL;
+    struct error err = {0};
+    if (!guest_start(context->review, base->snapshot, LANE_TASK, purpose, &guest, &err) ||
+        !copy_from_head(context->review, guest, shape, &err) ||
+        !build_and_check(context->review, plan, guest, transplant, &err))
+        trial_abandon(&transplant->trial, &err);
+}
+
+/* The tests that pass on head, fail here, and did not fail on base as it was. */
+static void telling_tests(const struct transplant *transplant, struct strlist *names)
+{
+    const struct check *check = transplant->check;
+    AUTO_STRLIST failed = {0};
+    tests_failed(&transplant->trial.tests, &failed);
+    for (size_t i = 0; i < failed.len && names->len < MAX_REPORTED; i++) {
+        if (verdict_of_test(&check->head, &check->base, failed.items[i]) == VERDICT_PASSED)
+            strlist_add(names, failed.items[i]);
+    }
+}
+
+static enum outcome outcome_of(const struct transplant *transplant)
+{
+    const struct check *check = transplant->check;
+    enum verdict verdict = check_verdict(check);
+    if (verdict != VERDICT_PASSED && verdict != VERDICT_FIXED && verdict != VERDICT_ALREADY_FAILING)
+        return OUTCOME_MOOT;
+    if (transplant->trial.ending == END_PASSED)
+        return OUTCOME_PASS;
+    if (transplant->trial.ending != END_FAILED)
+        return OUTCOME_UNCLEAR;
+    if (transplant->build_failed)
+        return OUTCOME_NO_BUILD;
+    AUTO_STRLIST names = {0};
+    telling_tests(transplant, &names);
+    bool base_was_red = check->base.failures > 0 && check->base.shown.ending == END_FAILED;
+    if (names.len > 0 || !base_was_red)
+        return OUTCOME_FAIL;
+    return verdict == VERDICT_ALREADY_FAILING ? OUTCOME_MOOT : OUTCOME_UNCLEAR;
+}
+
+json_t *new_tests_report(const struct transplant *transplants, size_t count,
+                         const struct strlist *files)
+{
+    static const char *const words[][2] = {
+        [OUTCOME_UNCLEAR] =
+            {"not_run",
+             "Whether the new and changed tests fail without this change could not be told."},
+        [OUTCOME_PASS] =
+            {"pass_on_base",
+             "The new and changed tests also pass without this change, so they may not test it."},
+        [OUTCOME_NO_BUILD] = {"fail_on_base",
+                              "The new and changed tests do not build without this change."},
+        [OUTCOME_FAIL] =
+            {"fail_on_base",
+             "The new and changed tests fail without this change, so they do test it."},
+    };
+    const struct transplant *best = NULL;
+    enum outcome outcome = OUTCOME_MOOT;
+    for (size_t i = 0; i < count; i++) {
+        if (outcome_of(&transplants[i]) > outcome) {
+            best = &transplants[i];
+            outcome = outcome_of(best);
+        }
+    }
+    if (best == NULL)
+        return NULL;
+
+    json_t *out = json_object();
+    for (size_t i = 0; i < MIN_OF(files->len, MAX_REPORTED); i++)
+        json_push(out, "files", json_text(span_of(files->items[i])));
+    AUTO_STRLIST names = {0};
+    telling_tests(best, &names);
+    json_put_str(out, "verdict", words[outcome][0]);
+    json_put_str(out, "summary", words[outcome][1]);
+    json_put_str(out, "check", best->check->name);
+    json_put(out, "tests", json_from_strlist(&names));
+    json_put_str(out, "output", best->trial.output);
+    return out;
+}

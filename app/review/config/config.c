@@ -1,0 +1,481 @@
+#include "app/review/config/config.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/review/config/document.h"
+#include "base/fs.h"
+#include "base/glob.h"
+#include "base/text.h"
+
+#define DEFAULT_TIMEOUT_S 600
+#define MAX_TIMEOUT_S 86400
+#define MAX_CHECKS 32
+#define MAX_AGENTS 16
+#define MAX_NAME_LEN 64
+
+static const char *const builtin_agents[] = {"correctness", "security", "architecture", "bloat",
+                                             NULL};
+static const char *const comments_names[] = {"important", "proven", "all", "none", NULL};
+
+/* Every error about a value reads "line N: KEY ...". */
+#define mistake(node, err, fmt, ...) \
+    error_set(err, ERR_INVALID, "line %zu: " fmt, (node)->line, __VA_ARGS__)
+
+static void replace(char **field, char *value)
+{
+    free(*field);
+    *field = value;
+}
+
+static bool read_text(const char *key, const struct node *value, char **out, struct error *err)
+{
+    if (value->type != NODE_TEXT)
+        return mistake(value, err, "%s must be text", key);
+    replace(out, xstrdup(value->text));
+    return true;
+}
+
+/* Finds a word in any case. `what` says what kind of word it should be. */
+static bool read_word(const char *what, const struct node *word, const char *const *words,
+                      size_t *index, struct error *err)
+{
+    const char *typed = word->type == NODE_TEXT ? word->text : "";
+    AUTO_BUF known = BUF_INIT(KIB);
+    for (size_t i = 0; words[i] != NULL; i++) {
+        if (span_is_nocase(span_trim(span_of(typed)), words[i])) {
+            *index = i;
+            return true;
+        }
+        buf_addf(&known, "%s%s", i == 0 ? "" : ", ", words[i]);
+    }
+    const char *nearest = text_nearest(typed, words);
+    if (nearest != NULL)
+        return mistake(word, err, "unknown %s \"%.80s\"; did you mean \"%s\"?", what, typed,
+                       nearest);
+    return mistake(word, err, "unknown %s \"%.80s\"; use one of: %s", what, typed, buf_str(&known));
+}
+
+/* One value stands for a list of one. */
+static size_t item_count(const struct node *value)
+{
+    return value->type == NODE_LIST ? value->child_count : value->type != NODE_NULL;
+}
+
+static const struct node *item_at(const struct node *value, size_t i)
+{
+    return value->type == NODE_LIST ? value->children[i] : value;
+}
+
+static bool read_list(const char *key, const struct node *value, struct strlist *out,
+                      struct error *err)
+{
+    strlist_release(out);
+    for (size_t i = 0; i < item_count(value); i++) {
+        const struct node *item = item_at(value, i);
+        if (item->type != NODE_TEXT)
+            return mistake(item, err, "%s must be a list of text", key);
+        strlist_add(out, item->text);
+    }
+    return true;
+}
+
+/* A list of commands becomes one script that stops at the first failure. */
+static bool read_command(const char *key, const struct node *value, char **out, struct error *err)
+{
+    AUTO_STRLIST commands = {0};
+    if (!read_list(key, value, &commands, err))
+        return mistake(value, err, "%s must be a command, or a list of them", key);
+    AUTO_BUF script = BUF_INIT(CONFIG_MAX_BYTES);
+    for (size_t i = 0; i < commands.len; i++) {
+        struct span command = span_trim(span_of(commands.items[i]));
+        if (i + 1 < commands.len)
+            buf_addf(&script, "{ %.*s\n} || exit\n", SPAN_ARG(command));
+        else
+            buf_add(&script, command);
+    }
+    if (script.overflowed)
+        return mistake(value, err, "%s is longer than %zu bytes", key, script.limit);
+    replace(out, buf_take(&script));
+    return true;
+}
+
+static bool check_name(const char *what, const struct node *name, const char *extra,
+                       struct error *err)
+{
+    if (name->type == NODE_TEXT && text_is_name(span_of(name->text), extra) &&
+        strlen(name->text) <= MAX_NAME_LEN)
+        return true;
+    return mistake(name, err, "the name of %s takes up to %d ASCII letters, digits and \"%s\"",
+                   what, MAX_NAME_LEN, extra);
+}
+
+static bool add_variable(struct config *config, const struct node *at, struct span name,
+                         struct span value, struct error *err)
+{
+    if (!text_is_name(name, "_") || (name.data[0] >= '0' && name.data[0] <= '9'))
+        return mistake(at, err, "env: \"%.*s\" cannot be a variable's name",
+                       SPAN_ARG(text_head(name, 80)));
+    strlist_addf(&config->env, "%.*s=%.*s", SPAN_ARG(name), SPAN_ARG(value));
+    return true;
+}
+
+static bool read_env(struct config *config, const struct node *value, struct error *err)
+{
+    strlist_release(&config->env);
+    for (size_t i = 0; value->type == NODE_MAP && i < value->child_count; i += 2) {
+        const struct node *name = value->children[i], *text = value->children[i + 1];
+        if (text->type != NODE_TEXT && text->type != NODE_NULL)
+            return mistake(text, err, "env: %s must be a plain value", name->text);
+        if (!add_variable(config, name, span_of(name->text), span_of(text->text), err))
+            return false;
+    }
+    for (size_t i = 0; value->type != NODE_MAP && i < item_count(value); i++) {
+        const struct node *item = item_at(value, i);
+        struct span rest = span_of(item->text), name;
+        if (!span_has_byte(rest, '=') || !span_take_field(&rest, '=', &name))
+            return mistake(item, err, "%s must map names to values", "env");
+        if (!add_variable(config, item, name, rest, err))
+            return false;
+    }
+    return true;
+}
+
+static void clear_checks(struct config *config)
+{
+    for (size_t i = 0; i < config->check_count; i++) {
+        free(config->checks[i].name);
+        free(config->checks[i].command);
+    }
+    free(TAKE(config->checks));
+    config->check_count = 0;
+}
+
+static bool add_check(struct config *config, const char *name, const struct node *command,
+                      struct error *err)
+{
+    if (config->check_count == MAX_CHECKS)
+        return mistake(command, err, "there are more than %d checks", MAX_CHECKS);
+    for (size_t i = 0; i < config->check_count; i++) {
+        if (strcmp(config->checks[i].name, name) == 0)
+            return mistake(command, err, "the check %s is given twice", name);
+    }
+    struct config_check *check = ARRAY_PUSH(config->checks, config->check_count);
+    check->name = xstrdup(name);
+    AUTO_FREE char *key = xasprintf("checks: %s", name);
+    if (!read_command(key, command, &check->command, err))
+        return false;
+    return check->command[0] != '\0' || mistake(command, err, "%s has no command", key);
+}
+
+static bool add_named_checks(struct config *config, const struct node *map, struct error *err)
+{
+    for (size_t i = 0; i < map->child_count; i += 2) {
+        struct span name = span_of(map->children[i]->text);
+        if (name.len == 0 || name.len > MAX_NAME_LEN || text_has_control(name))
+            return mistake(map->children[i], err,
+                           "the name of a check is one line of 1 to %d bytes", MAX_NAME_LEN);
+        if (!add_check(config, name.data, map->children[i + 1], err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_checks(struct config *config, const struct node *value, struct error *err)
+{
+    clear_checks(config);
+    config->checks_given = true;
+    size_t count = item_count(value);
+    for (size_t i = 0; i < count; i++) {
+        const struct node *item = item_at(value, i);
+        AUTO_FREE char *name = count == 1 ? xstrdup("test") : xasprintf("check-%zu", i + 1);
+        if (!(item->type == NODE_MAP ? add_named_checks(config, item, err)
+                                     : add_check(config, name, item, err)))
+            return false;
+    }
+    return true;
+}
+
+static void clear_agents(struct config *config)
+{
+    for (size_t i = 0; i < config->agent_count; i++) {
+        free(config->agents[i].name);
+        free(config->agents[i].prompt);
+    }
+    free(TAKE(config->agents));
+    config->agent_count = 0;
+}
+
+static void push_agent(struct config *config, const char *name, const char *prompt)
+{
+    *ARRAY_PUSH(config->agents, config->agent_count) = (struct config_agent){
+        .name = xstrdup(name),
+        .prompt = prompt == NULL ? NULL : xstrdup(prompt),
+    };
+}
+
+/* With no prompt, it must be a built-in agent. */
+static bool add_agent(struct config *config, const struct node *name, const struct node *prompt,
+                      struct error *err)
+{
+    const char *called = name->text;
+    size_t index = 0;
+    if (prompt == NULL || prompt->type == NODE_NULL) {
+        if (!read_word("agent", name, builtin_agents, &index, err))
+            return false;
+        called = builtin_agents[index];
+    } else if (!check_name("an agent", name, "-_", err)) {
+        return false;
+    } else if (prompt->type != NODE_TEXT) {
+        return mistake(prompt, err, "the prompt of the agent %s must be text", called);
+    } else if (span_is_nocase(span_of(called), "evidence") ||
+               span_is_nocase(span_of(called), "sceptic") ||
+               span_is_nocase(span_of(called), "full")) {
+        return mistake(name, err, "%s is a reserved word, and cannot name an agent", called);
+    }
+    if (config->agent_count == MAX_AGENTS)
+        return mistake(name, err, "there are more than %d agents", MAX_AGENTS);
+    for (size_t i = 0; i < config->agent_count; i++) {
+        if (span_is_nocase(span_of(config->agents[i].name), called))
+            return mistake(name, err, "the agent %s is given twice", called);
+    }
+    push_agent(config, called, prompt == NULL ? NULL : prompt->text);
+    return true;
+}
+
+static const struct node *lookup(const struct node *map, const char *key)
+{
+    for (size_t i = 0; i < map->child_count; i += 2) {
+        if (span_is_nocase(span_of(map->children[i]->text), key))
+            return map->children[i + 1];
+    }
+    return NULL;
+}
+
+/* Either {name: N, prompt: P}, or any number of N: P. */
+static bool add_own_agents(struct config *config, const struct node *map, struct error *err)
+{
+    static const char *const keys[] = {"name", "prompt", NULL};
+    const struct node *name = lookup(map, "name");
+    for (size_t i = 0, index = 0; i < map->child_count; i += 2) {
+        if (!(name != NULL ? read_word("key of an agent", map->children[i], keys, &index, err)
+                           : add_agent(config, map->children[i], map->children[i + 1], err)))
+            return false;
+    }
+    return name == NULL || add_agent(config, name, lookup(map, "prompt"), err);
+}
+
+static bool read_agents(struct config *config, const struct node *value, struct error *err)
+{
+    clear_agents(config);
+    for (size_t i = 0; i < item_count(value); i++) {
+        const struct node *item = item_at(value, i);
+        if (!(item->type == NODE_MAP ? add_own_agents(config, item, err)
+                                     : add_agent(config, item, NULL, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool read_timeout(struct config *config, const struct node *value, struct error *err)
+{
+    uint64_t seconds = 0;
+    if (!span_to_number(span_of(value->text), MAX_TIMEOUT_S, &seconds) || seconds == 0)
+        return mistake(value, err, "timeout must be a number of seconds, from 1 to %d",
+                       MAX_TIMEOUT_S);
+    config->timeout_ms = (int64_t)seconds * SECOND_MS;
+    return true;
+}
+
+/* The words come in pairs, of which the second means true. */
+static bool read_switch(const char *what, const struct node *value, const char *const *words,
+                        bool *out, struct error *err)
+{
+    size_t index = 0;
+    if (!read_word(what, value, words, &index, err))
+        return false;
+    *out = index % 2 == 1;
+    return true;
+}
+
+static bool read_comments(struct config *config, const struct node *value, struct error *err)
+{
+    size_t index = 0;
+    if (!read_word("value of comments", value, comments_names, &index, err))
+        return false;
+    config->comments = (enum comments)index;
+    return true;
+}
+
+/* Keys match in any case, so two that YAML tells apart may still be one. */
+static bool read_key(const char *what, const struct node *key, const char *const *keys,
+                     unsigned *seen, size_t *index, struct error *err)
+{
+    if (!read_word(what, key, keys, index, err))
+        return false;
+    if ((*seen & 1U << *index) != 0)
+        return mistake(key, err, "%s is given twice", keys[*index]);
+    *seen |= 1U << *index;
+    return true;
+}
+
+static bool read_skip(struct config *config, const struct node *value, struct error *err)
+{
+    static const char *const keys[] = {"authors", "labels", "branches", NULL};
+    struct strlist *lists[] = {&config->skip_authors, &config->skip_labels, &config->skip_branches};
+    if (value->type != NODE_MAP)
+        return mistake(value, err, "%s must hold authors, labels or branches", "skip");
+    for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+        strlist_release(lists[i]);
+    unsigned seen = 0;
+    for (size_t i = 0, index = 0; i < value->child_count; i += 2) {
+        if (!read_key("key of skip", value->children[i], keys, &seen, &index, err) ||
+            !read_list(keys[index], value->children[i + 1], lists[index], err))
+            return false;
+    }
+    return true;
+}
+
+enum key {
+    KEY_IMAGE,
+    KEY_ENV,
+    KEY_SETUP,
+    KEY_BUILD,
+    KEY_SERVICES,
+    KEY_CHECKS,
+    KEY_TIMEOUT,
+    KEY_AGENTS,
+    KEY_IGNORE,
+    KEY_INSTRUCTIONS,
+    KEY_COMMENTS,
+    KEY_FORKS,
+    KEY_DRAFTS,
+    KEY_SKIP,
+};
+
+static const char *const key_names[] = {
+    "image",  "env",          "setup",    "build", "services", "checks", "timeout", "agents",
+    "ignore", "instructions", "comments", "forks", "drafts",   "skip",   NULL,
+};
+
+static bool read_value(struct config *config, enum key key, const struct node *value,
+                       struct error *err)
+{
+    static const char *const forks[] = {"auto", "approval", NULL};
+    static const char *const truth[] = {"false", "true", "no", "yes", "off", "on", NULL};
+    const char *name = key_names[key];
+    switch (key) {
+    case KEY_IMAGE:
+        return check_name("an image", value, "-_.", err) &&
+               read_text(name, value, &config->image, err);
+    case KEY_ENV:
+        return read_env(config, value, err);
+    case KEY_SETUP:
+        return read_command(name, value, &config->setup, err);
+    case KEY_BUILD:
+        return read_command(name, value, &config->build, err);
+    case KEY_SERVICES:
+        return read_command(name, value, &config->services, err);
+    case KEY_CHECKS:
+        return read_checks(config, value, err);
+    case KEY_TIMEOUT:
+        return read_timeout(config, value, err);
+    case KEY_AGENTS:
+        return read_agents(config, value, err);
+    case KEY_IGNORE:
+        return read_list(name, value, &config->ignore, err);
+    case KEY_INSTRUCTIONS:
+        return read_text(name, value, &config->instructions, err);
+    case KEY_COMMENTS:
+        return read_comments(config, value, err);
+    case KEY_FORKS:
+        return read_switch("value of forks", value, forks, &config->forks_need_approval, err);
+    case KEY_DRAFTS:
+        return read_switch("value of drafts", value, truth, &config->drafts, err);
+    case KEY_SKIP:
+        return read_skip(config, value, err);
+    }
+    return true;
+}
+
+static bool read_root(struct config *config, const struct node *root, struct error *err)
+{
+    if (root->type != NODE_MAP && root->type != NODE_NULL)
+        return mistake(root, err, "expected keys and values, such as \"%s\"", "checks: make test");
+    unsigned seen = 0;
+    for (size_t i = 0, key = 0; i < root->child_count; i += 2) {
+        const struct node *value = root->children[i + 1];
+        if (!read_key("key", root->children[i], key_names, &seen, &key, err) ||
+            (value->type != NODE_NULL && !read_value(config, (enum key)key, value, err)))
+            return false;
+    }
+    return true;
+}
+
+bool config_apply(struct config *config, const char *name, struct span text, struct error *err)
+{
+    if (text.len > CONFIG_MAX_BYTES)
+        return error_set(err, ERR_TOO_BIG, "%s is larger than %zu bytes", name, CONFIG_MAX_BYTES);
+    AUTO(document) document = NULL;
+    if (!document_parse(text, &document, err) || !read_root(config, document_root(document), err))
+        return error_wrap(err, "%s", name);
+    return true;
+}
+
+struct config *config_new(void)
+{
+    struct config *config = xcalloc(1, sizeof *config);
+    config->image = xstrdup("default");
+    config->timeout_ms = DEFAULT_TIMEOUT_S * SECOND_MS;
+    for (const char *const *name = builtin_agents; *name != NULL; name++)
+        push_agent(config, *name, NULL);
+    return config;
+}
+
+void config_free(struct config *config)
+{
+    if (config == NULL)
+        return;
+    free(config->image);
+    strlist_release(&config->env);
+    free(config->setup);
+    free(config->build);
+    free(config->services);
+    clear_checks(config);
+    clear_agents(config);
+    strlist_release(&config->ignore);
+    free(config->instructions);
+    strlist_release(&config->skip_authors);
+    strlist_release(&config->skip_labels);
+    strlist_release(&config->skip_branches);
+    free(config);
+}
+
+bool config_defaults(const struct settings *settings, struct config **out, struct error *err)
+{
+    AUTO(config) config = config_new();
+    const char *path = settings_get(settings, "DEFAULT_CONFIG", NULL);
+    AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
+    if (path != NULL &&
+        (!fs_read(path, &text, err) || !config_apply(config, path, buf_span(&text), err)))
+        return error_wrap(err, "GLOVEBOX_DEFAULT_CONFIG");
+    *out = TAKE(config);
+    return true;
+}
+
+bool config_ignores(const struct config *config, const char *path)
+{
+    /* As in .gitignore, the last pattern that matches decides. */
+    for (size_t i = config->ignore.len; i-- > 0;) {
+        const char *pattern = config->ignore.items[i];
+        bool negated = pattern[0] == '!';
+        if (glob_matches_path(pattern + negated, path))
+            return !negated;
+    }
+    return false;
+}
+
+const char *config_comments_name(const struct config *config)
+{
+    return comments_names[config->comments];
+}

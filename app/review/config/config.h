@@ -1,0 +1,60 @@
+/* config.h: a repository's .github/glovebox.yml, over the operator's defaults. */
+#pragma once
+
+#include "app/settings/settings.h"
+
+enum comments { COMMENTS_IMPORTANT, COMMENTS_PROVEN, COMMENTS_ALL, COMMENTS_NONE };
+
+struct config_check {
+    char *name;
+    char *command;
+};
+
+struct config_agent {
+    char *name;
+    char *prompt; /* NULL for a built-in agent */
+};
+
+/* A NULL step was not given, and may be detected. An empty one is turned off. */
+struct config {
+    char *image;
+    struct strlist env; /* "NAME=value" */
+    char *setup;
+    char *build;
+    char *services;
+    bool checks_given;
+    struct config_check *checks;
+    size_t check_count;
+    int64_t timeout_ms;
+    struct config_agent *agents;
+    size_t agent_count;
+    struct strlist ignore;
+    char *instructions; /* may be NULL */
+    enum comments comments;
+    bool forks_need_approval;
+    bool drafts;
+    struct strlist skip_authors;
+    struct strlist skip_labels;
+    struct strlist skip_branches;
+};
+
+#define CONFIG_MAX_BYTES (64 * KIB)
+
+/* The built-in defaults. */
+NONNULL_RESULT struct config *config_new(void);
+void config_free(struct config *config);
+DEFINE_CLEANUP(config)
+
+/* Each key of `text` replaces what the config had. `name` is the file's, for
+ * errors, which also give the line. After one, free the config. */
+MUST_USE bool config_apply(struct config *config, const char *name, struct span text,
+                           struct error *err);
+
+/* The built-in defaults with the operator's DEFAULT_CONFIG applied. */
+MUST_USE bool config_defaults(const struct settings *settings, struct config **out,
+                              struct error *err);
+
+/* True if `ignore` covers this path. */
+bool config_ignores(const struct config *config, const char *path);
+
+const char *config_comments_name(const struct config *config);

@@ -1,0 +1,165 @@
+#include "app/review/context/guest.h"
+
+#include <stdlib.h>
+
+#include "app/review/config/config.h"
+#include "app/review/context/record.h"
+#include "app/review/repo/fetch.h"
+
+#define OUTPUT_LIMIT (64 * KIB)
+#define GIT_OUTPUT_LIMIT 600
+
+struct guest {
+    const struct review *review;
+    struct gateway_session *session;
+    struct vm *vm;
+    char *id; /* outlives the VM */
+    size_t output_limit;
+};
+
+static bool start(const struct review *review, struct snapshot *parent, enum lane lane,
+                  bool to_be_saved, const char *purpose, struct guest **out, struct error *err)
+{
+    if (deadline_passed(review->by))
+        return error_set(err, ERR_TIMEOUT, "the review ran out of time (GLOVEBOX_REVIEW_TIMEOUT)");
+    AUTO(guest) guest = xcalloc(1, sizeof *guest);
+    guest->review = review;
+    guest->output_limit = OUTPUT_LIMIT;
+    guest->session = gateway_session_new(review->gateway);
+    struct vm_options options = {
+        .lane = lane,
+        .to_be_saved = to_be_saved,
+        .start_by = review->by,
+        .ttl_ms = deadline_left_ms(review->by),
+        .gateway = gateway_session_hook(guest->session),
+    };
+    if (!vm_start(parent, &options, &guest->vm, err))
+        return error_wrap(err, "starting a VM for %s", purpose);
+    guest->id = xstrdup(vm_id(guest->vm));
+    record_vm_started(review->record, guest->id, purpose);
+    *out = TAKE(guest);
+    return true;
+}
+
+bool guest_start(const struct review *review, struct snapshot *parent, enum lane lane,
+                 const char *purpose, struct guest **out, struct error *err)
+{
+    return start(review, parent, lane, false, purpose, out, err);
+}
+
+bool guest_start_to_save(const struct review *review, struct snapshot *parent, enum lane lane,
+                         const char *purpose, struct guest **out, struct error *err)
+{
+    return start(review, parent, lane, true, purpose, out, err);
+}
+
+void guest_free(struct guest *guest)
+{
+    if (guest == NULL)
+        return;
+    vm_free(guest->vm);
+    gateway_session_free(guest->session);
+    if (guest->id != NULL)
+        record_vm_ended(guest->review->record, guest->id);
+    free(guest->id);
+    free(guest);
+}
+
+bool guest_snapshot(struct guest *guest, struct snapshot **out, struct error *err)
+{
+    bool ok = vm_snapshot(TAKE(guest->vm), out, err);
+    guest_free(guest);
+    return ok;
+}
+
+static void add_all(struct strlist *env, const char *const *entries)
+{
+    for (; entries != NULL && *entries != NULL; entries++)
+        strlist_add(env, *entries);
+}
+
+/* A VM's life ends with the review's time, so a command is stopped just before. */
+static int64_t time_for_command(const struct review *review, int64_t wanted_ms)
+{
+    int64_t left_ms = deadline_left_ms(review->by) - 5 * SECOND_MS;
+    return MAX_OF(MIN_OF(wanted_ms, left_ms), 1);
+}
+
+bool guest_sh(struct guest *guest, const char *script, const char *const *env, int64_t timeout_ms,
+              struct vm_result *result, struct error *err)
+{
+    const struct review *review = guest->review;
+    AUTO_STRLIST merged = {0};
+    strlist_add(&merged, "CI=true");
+    gateway_guest_env(review->gateway, &merged);
+    gateway_session_env(guest->session, &merged);
+    add_all(&merged, strlist_vector(&review->config->env));
+    add_all(&merged, env);
+
+    int64_t wanted_ms = timeout_ms > 0 ? timeout_ms : review->config->timeout_ms;
+    struct vm_command command = {
+        .argv = (const char *const[]){"sh", "-c", "--", script, NULL},
+        .env = strlist_vector(&merged),
+        .directory = REVIEW_CHECKOUT,
+        .timeout_ms = time_for_command(review, wanted_ms),
+        .output_limit = guest->output_limit,
+    };
+    bool ran = vm_run(guest->vm, &command, result, err);
+    record_command(review->record, guest->id, script, result, ran ? NULL : err);
+    if (!ran)
+        return false;
+    if (result->timed_out && command.timeout_ms < wanted_ms)
+        return error_set(err, ERR_TIMEOUT, "the review ran out of time (GLOVEBOX_REVIEW_TIMEOUT)");
+    return true;
+}
+
+void guest_keep_output(struct guest *guest, size_t limit)
+{
+    guest->output_limit = limit;
+}
+
+bool guest_tool(struct guest *guest, const char *const *argv, struct buf *output, struct error *err)
+{
+    AUTO_STRLIST env = {0};
+    gateway_guest_env(guest->review->gateway, &env);
+    struct vm_command command = {
+        .argv = argv,
+        .env = strlist_vector(&env),
+        .timeout_ms = time_for_command(guest->review, INT64_MAX),
+        .output_limit = GIT_OUTPUT_LIMIT,
+    };
+    AUTO_VM_RESULT result = {0};
+    if (!vm_run(guest->vm, &command, &result, err))
+        return false;
+    if (result.timed_out)
+        return error_set(err, ERR_TIMEOUT, "the review ran out of time (GLOVEBOX_REVIEW_TIMEOUT)");
+    if (result.exit_code != 0 && result.out_of_disk)
+        return error_set(err, ERR_TOO_BIG, "the VM's disk is full (GLOVEBOX_SANDBOX_DISK)");
+    if (result.exit_code != 0 && result.out_of_memory)
+        return error_set(err, ERR_TOO_BIG, "the VM ran out of memory (GLOVEBOX_SANDBOX_MEMORY)");
+    if (result.exit_code != 0)
+        return error_set(err, ERR_INVALID, "%.*s", SPAN_ARG(span_trim(buf_span(&result.output))));
+    if (output != NULL)
+        buf_add(output, buf_span(&result.output));
+    return true;
+}
+
+bool guest_checkout(struct guest *guest, enum side side, struct error *err)
+{
+    static const char script[] =
+        "mkdir " REVIEW_CHECKOUT " && cd " REVIEW_CHECKOUT " && mv " FETCH_GIT_DIR " .git &&"
+        " echo '[core] bare = false' >>.git/config && exec git checkout -q --detach \"$1\"";
+    const char *const argv[] = {"sh", "-c", script, "sh", guest->review->commits[side], NULL};
+    return guest_tool(guest, argv, NULL, err) ||
+           error_wrap(err, "checking out %s", side_name(side));
+}
+
+struct vm *guest_vm(struct guest *guest)
+{
+    return guest->vm;
+}
+
+struct gateway_session *guest_gateway(struct guest *guest)
+{
+    return guest->session;
+}

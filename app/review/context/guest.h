@@ -1,0 +1,51 @@
+/* guest.h: a VM that serves one purpose in one review, and is on its record.
+ * One thread at a time. */
+#pragma once
+
+#include "app/review/context/review.h"
+#include "app/review/gateway/gateway.h"
+#include "sandbox/sandbox.h"
+
+/* A review holds one VM slot for each lane. Whoever holds a VM may wait only
+ * for a VM of a later lane; that is why a review cannot deadlock. */
+enum lane { LANE_READER, LANE_AGENT, LANE_TASK, LANE_COUNT };
+
+struct guest;
+
+/* Forks `parent`, with every gateway route closed. `purpose` is shown in the
+ * report: "check:test", "agent:security". The VM ends with the review's time. */
+MUST_USE bool guest_start(const struct review *review, struct snapshot *parent, enum lane lane,
+                          const char *purpose, struct guest **out, struct error *err);
+
+/* The same for a VM that guest_snapshot() will save. It costs a copy of memory. */
+MUST_USE bool guest_start_to_save(const struct review *review, struct snapshot *parent,
+                                  enum lane lane, const char *purpose, struct guest **out,
+                                  struct error *err);
+void guest_free(struct guest *guest);
+DEFINE_CLEANUP(guest)
+
+/* Saves the VM and frees the guest, even on failure. */
+MUST_USE bool guest_snapshot(struct guest *guest, struct snapshot **out, struct error *err);
+
+/* Runs `script` with `sh -c` in the checkout, and records it. The environment
+ * is the gateway's, then the config's, then `env`, which may be NULL. A
+ * `timeout_ms` of 0 means the config's. Output is cut to 64 KiB. */
+MUST_USE bool guest_sh(struct guest *guest, const char *script, const char *const *env,
+                       int64_t timeout_ms, struct vm_result *result, struct error *err);
+
+/* Has later calls of guest_sh() keep this much output, for a parser. */
+void guest_keep_output(struct guest *guest, size_t limit);
+
+/* Runs one of our own commands, off the record and without the config's
+ * environment. Its failure is an error that quotes it. Appends the little that
+ * it prints to `output`, which may be NULL. */
+MUST_USE bool guest_tool(struct guest *guest, const char *const *argv, struct buf *output,
+                         struct error *err);
+
+/* Makes the checkout of one side in a child of `fetched`. It is an ordinary
+ * git work tree, in which the other commits of the review can be named too. */
+MUST_USE bool guest_checkout(struct guest *guest, enum side side, struct error *err);
+
+/* Borrowed, for files and for commands that need no record. */
+struct vm *guest_vm(struct guest *guest);
+struct gateway_session *guest_gateway(struct guest *guest);

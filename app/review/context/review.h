@@ -1,0 +1,36 @@
+/* review.h: what the stages of one review share.
+ * The fields are set before a stage that needs them starts, and do not change
+ * afterwards. The record, the reader and the gateway are safe in any thread. */
+#pragma once
+
+#include "app/settings/settings.h"
+
+#define COMMIT_ID_SIZE 65
+
+/* Where the checkout is, in a prepared VM. */
+#define REVIEW_CHECKOUT "/work/repo"
+
+enum side { SIDE_HEAD, SIDE_BASE };
+
+static inline const char *side_name(enum side side)
+{
+    return side == SIDE_HEAD ? "head" : "base";
+}
+
+struct review {
+    const struct settings *settings;
+    const json_t *request; /* docs/protocol.md lists its fields */
+    struct deadline by;    /* for the whole review */
+    struct record *record;
+    struct config *config;
+    struct sandbox *sandbox;
+    struct gateway *gateway;
+
+    char commits[2][COMMIT_ID_SIZE]; /* by side: the head, and the merge base */
+    char base_tip[COMMIT_ID_SIZE];   /* where settings and guidance come from */
+
+    struct snapshot *template;
+    struct snapshot *fetched; /* has those three commits; nothing has run in it */
+    struct reader *reader;
+    struct diff *diff; /* from the merge base to the head */
+};

@@ -1,0 +1,71 @@
+/* gateway.h: the host's side of a guest's only way out.
+ * One gateway serves a review, from any thread. Each VM has a session, which
+ * refuses and records everything until a route is opened. */
+#pragma once
+
+#include "app/settings/settings.h"
+#include "sandbox/sandbox.h"
+
+/* What a guest gives to git, whatever the repository really is. */
+#define GATEWAY_GIT_URL "http://git.glovebox.invalid/repo.git"
+
+struct gateway_options {
+    /* The one repository: a URL without credentials, or else a local path. */
+    const char *git_url;
+    const char *git_path;
+
+    /* For private registries: "owner/name" or NULL, and whether the code comes
+     * from someone with write access or was approved by one. */
+    const char *repository;
+    bool trusted;
+};
+
+struct gateway;
+struct gateway_session;
+
+/* Checks the gateway's settings, for use at start-up. */
+MUST_USE bool gateway_check_settings(const struct settings *settings, struct error *err);
+
+MUST_USE bool gateway_new(const struct settings *settings, const struct gateway_options *options,
+                          struct gateway **out, struct error *err);
+void gateway_free(struct gateway *gateway);
+DEFINE_CLEANUP(gateway)
+
+/* The HTTP Basic credentials of the git route. May be called again. */
+void gateway_set_git_credentials(struct gateway *gateway, const char *user, const char *password);
+
+/* Why the git route last failed upstream, for the caller to free; or NULL. */
+char *gateway_git_failure(struct gateway *gateway);
+
+/* Closes the git route for good, and wipes its credentials. */
+void gateway_close_git(struct gateway *gateway);
+
+/* Learns where the registries are. Call it before the registries route is first
+ * opened; later calls, from any thread, do nothing. It may start one VM, with
+ * `options`, to ask the image's package managers. Their word is trusted, so
+ * `template` must be what sandbox_template() gave, never a later snapshot. */
+MUST_USE bool gateway_find_registries(struct gateway *gateway, struct snapshot *template,
+                                      const struct vm_options *options, struct error *err);
+
+/* Adds the "NAME=value" entries that point a guest's tools at the gateway. */
+void gateway_guest_env(struct gateway *gateway, struct strlist *env);
+
+enum gateway_route { GATEWAY_CLOSED, GATEWAY_GIT, GATEWAY_REGISTRIES };
+
+/* Free the session after its VM. */
+NONNULL_RESULT struct gateway_session *gateway_session_new(struct gateway *gateway);
+void gateway_session_free(struct gateway_session *session);
+struct vm_gateway gateway_session_hook(struct gateway_session *session);
+
+/* Opens one route in place of any other, whose transfers are cut off. */
+void gateway_session_open(struct gateway_session *session, enum gateway_route route);
+
+/* Appends the host names refused so far, each once. Their number is capped. */
+void gateway_session_refused(struct gateway_session *session, struct strlist *hosts);
+
+/* Adds what commands need, beyond gateway_guest_env(), for the route that is open. */
+void gateway_session_env(struct gateway_session *session, struct strlist *env);
+
+/* Why a download was first refused, with the setting that would allow it, for
+ * the caller to free; or NULL. It quotes a URL of the guest's choice. */
+char *gateway_session_advice(struct gateway_session *session);

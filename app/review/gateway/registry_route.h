@@ -1,0 +1,26 @@
+/* registry_route.h: GET and HEAD under the allowed prefixes. Any thread may call. */
+#pragma once
+
+#include "app/review/gateway/config.h"
+#include "app/review/gateway/upstream.h"
+#include "sandbox/sandbox.h"
+
+struct registry_route;
+
+/* Takes the config. `folder` is the gateway's own, and `upstream` is borrowed. */
+NONNULL_RESULT struct registry_route *
+registry_route_new(struct gateway_config *config, const char *folder, struct upstream *upstream);
+void registry_route_free(struct registry_route *route);
+
+/* See gateway_find_registries(). Until then only the settings count. */
+MUST_USE bool registry_route_find(struct registry_route *route, struct snapshot *template,
+                                  const struct vm_options *options, struct error *err);
+
+/* Adds the variables that tools need while the route is open. */
+void registry_route_env(struct registry_route *route, struct strlist *env);
+
+bool registry_route_has_host(struct registry_route *route, const char *host);
+
+/* Answers the request, or fails with the reason to refuse it. */
+MUST_USE bool registry_route_serve(struct registry_route *route, struct exchange *x,
+                                   struct error *refusal);

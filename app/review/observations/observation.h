@@ -1,0 +1,23 @@
+/* observation.h: a finding that the host made by itself, with no model. */
+#pragma once
+
+#include "app/review/repo/diff.h"
+
+struct finding {
+    const char *kind; /* with `subject`, what the fingerprint is made of */
+    const char *subject;
+    const char *path; /* may be NULL */
+    uint32_t line;    /* 0 for none */
+    const char *severity;
+    const char *title;
+    const char *body;
+};
+
+/* Appends it to the array `findings`. */
+void finding_add(json_t *findings, const struct diff *diff, const struct finding *finding);
+
+/* Untrusted text as one Markdown code span, cut to fit a line. The caller frees it. */
+NONNULL_RESULT char *finding_code(struct span text);
+
+/* The first added line of the file that holds `text`, or 0. */
+uint32_t finding_added_line(const struct diff_file *file, const char *text);

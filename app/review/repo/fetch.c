@@ -1,0 +1,88 @@
+#include "app/review/repo/fetch.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "app/review/config/config.h"
+#include "app/review/context/guest.h"
+#include "app/review/context/record.h"
+#include "base/embed.h"
+#include "base/text.h"
+
+EMBED(resolve_script, "guest/tools/resolve.sh")
+
+#define SHA1_HEX_LEN 40
+
+static bool set_commits(struct review *review, struct span head, struct span tip, struct span base)
+{
+    if (!text_is_git_id(head) || !text_is_git_id(tip) || !text_is_git_id(base))
+        return false;
+    snprintf(review->commits[SIDE_HEAD], COMMIT_ID_SIZE, "%.*s", SPAN_ARG(head));
+    snprintf(review->commits[SIDE_BASE], COMMIT_ID_SIZE, "%.*s", SPAN_ARG(base));
+    snprintf(review->base_tip, COMMIT_ID_SIZE, "%.*s", SPAN_ARG(tip));
+    return true;
+}
+
+static bool resolve(struct review *review, struct guest *guest, struct error *err)
+{
+    const json_t *request = review->request;
+    const char *head_ref = json_str_at(request, "head");
+    const char *base_ref = json_str_at(request, "base_tip");
+    if (head_ref == NULL || base_ref == NULL)
+        return error_set(err, ERR_INVALID, "the request names no commits");
+    if (set_commits(review, span_of(head_ref), span_of(base_ref),
+                    json_span_at(request, "merge_base")))
+        return true;
+
+    /* A local clone's origin/main is worth having; a server's every ref is not. */
+    const char *refs = json_at(request, "source.path") != NULL ? "--mirror" : "--bare";
+    const char *const argv[] = {
+        "sh", "-c", resolve_script().data, "sh", GATEWAY_GIT_URL, refs, head_ref, base_ref, NULL,
+    };
+    AUTO_BUF output = BUF_INIT(KIB);
+    if (!guest_tool(guest, argv, &output, err))
+        return false;
+    struct span rest = span_trim(buf_span(&output)), head, tip;
+    if (!span_take_field(&rest, ' ', &head) || !span_take_field(&rest, ' ', &tip) ||
+        !set_commits(review, head, tip, rest))
+        return error_set(err, ERR_PROTOCOL, "git gave no commit ids: %s", buf_str(&output));
+    return true;
+}
+
+/* Asking by id pins the commits: git checks each object against its hash. */
+static bool fetch(const struct review *review, struct guest *guest, struct error *err)
+{
+    static const char script[] =
+        "export GIT_DIR=" FETCH_GIT_DIR " && git init -q --bare --template= -b glovebox"
+        " --object-format=\"$1\" && exec git -c fetch.unpackLimit=1 fetch -q --depth=1 --no-tags"
+        " --no-auto-maintenance --no-write-fetch-head " GATEWAY_GIT_URL
+        " \"$2:refs/glovebox/head\" \"$3:refs/glovebox/base\" \"$4:refs/glovebox/base-tip\"";
+    const char *head = review->commits[SIDE_HEAD];
+    const char *format = strlen(head) == SHA1_HEX_LEN ? "sha1" : "sha256";
+    const char *const argv[] = {
+        "sh", "-c", script, "sh", format, head, review->commits[SIDE_BASE], review->base_tip, NULL,
+    };
+    return guest_tool(guest, argv, NULL, err);
+}
+
+bool fetch_commits(struct review *review, struct error *err)
+{
+    record_progress(review->record, "Starting the image %s", review->config->image);
+    AUTO(guest) guest = NULL;
+    if (!sandbox_template(review->sandbox, review->config->image, &review->template, err) ||
+        !guest_start_to_save(review, review->template, LANE_TASK, "fetch", &guest, err))
+        return false;
+
+    record_progress(review->record, "Fetching the commits");
+    gateway_session_open(guest_gateway(guest), GATEWAY_GIT);
+    bool pinned = review->base_tip[0] != '\0';
+    if ((!pinned && !resolve(review, guest, err)) || !fetch(review, guest, err)) {
+        /* The host knows more about a failure upstream than the guest was told. */
+        AUTO_FREE char *upstream = gateway_git_failure(review->gateway);
+        if (upstream != NULL)
+            error_set(err, ERR_UNAVAILABLE, "%s", upstream);
+        return error_wrap(err, "fetching the commits");
+    }
+    gateway_session_open(guest_gateway(guest), GATEWAY_CLOSED);
+    return guest_snapshot(TAKE(guest), &review->fetched, err);
+}

@@ -1,0 +1,69 @@
+#include "app/store/work/pulls.h"
+
+#include <stdio.h>
+
+#include "app/store/db/column.h"
+
+bool pulls_lock(struct db *db, struct pull_key key, int64_t installation_id, const char *head,
+                int64_t updated_ms, struct pull_state *out, struct error *err)
+{
+    AUTO(db_rows) rows = NULL;
+    if (!db_query(db,
+                  "INSERT INTO pulls (repository_id, number, installation_id, head, head_ms,"
+                  " touched_ms) VALUES ($1, $2, $3, $4, $5, {now})"
+                  " ON CONFLICT (repository_id, number) DO UPDATE"
+                  " SET installation_id = $3, head = $4, touched_ms = {now},"
+                  "  head_ms = CASE WHEN pulls.head = $4 THEN pulls.head_ms ELSE $5 END"
+                  " RETURNING paused, head_ms",
+                  DB_ARGS(db_int(key.repository_id), db_int(key.number), db_int(installation_id),
+                          db_str(head), db_int(updated_ms)),
+                  &rows, err))
+        return false;
+    if (!db_next(rows))
+        return error_set(err, ERR_SYSTEM, "the pull request was not stored");
+    *out = (struct pull_state){.paused = db_column_int(rows, 0), .head_ms = db_column_int(rows, 1)};
+    return true;
+}
+
+bool pulls_set_paused(struct db *db, struct pull_key key, bool paused, struct error *err)
+{
+    return db_exec(db, "UPDATE pulls SET paused = $3 WHERE repository_id = $1 AND number = $2",
+                   DB_ARGS(db_int(key.repository_id), db_int(key.number), db_int(paused)), err);
+}
+
+bool pulls_get_earlier(struct db *db, struct pull_key key, json_t **out, struct error *err)
+{
+    AUTO(db_rows) rows = NULL;
+    return db_query(db, "SELECT earlier FROM pulls WHERE repository_id = $1 AND number = $2",
+                    DB_ARGS(db_int(key.repository_id), db_int(key.number)), &rows, err) &&
+           (!db_next(rows) || column_to_json(rows, 0, out, err));
+}
+
+bool pulls_set_earlier(struct db *db, struct pull_key key, const json_t *earlier, struct error *err)
+{
+    AUTO_BUF text = BUF_INIT(COLUMN_JSON_LIMIT);
+    return db_exec(
+        db, "UPDATE pulls SET earlier = $3 WHERE repository_id = $1 AND number = $2",
+        DB_ARGS(db_int(key.repository_id), db_int(key.number), column_from_json(earlier, &text)),
+        err);
+}
+
+bool pulls_note_command(struct db *db, const char *key, const char *run_id, struct error *err)
+{
+    return db_exec(db,
+                   "INSERT INTO commands (key, run_id, obeyed_ms) VALUES ($1, $2, {now})"
+                   " ON CONFLICT (key) DO UPDATE SET run_id = $2, obeyed_ms = {now}",
+                   DB_ARGS(db_str(key), db_str(run_id)), err);
+}
+
+bool pulls_find_command(struct db *db, const char *key, bool *obeyed,
+                        char run_id[static RUN_ID_SIZE], struct error *err)
+{
+    AUTO(db_rows) rows = NULL;
+    if (!db_query(db, "SELECT run_id FROM commands WHERE key = $1", DB_ARGS(db_str(key)), &rows,
+                  err))
+        return false;
+    *obeyed = db_next(rows);
+    snprintf(run_id, RUN_ID_SIZE, "%s", *obeyed ? db_column_str(rows, 0) : "");
+    return true;
+}

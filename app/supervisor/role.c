@@ -1,0 +1,171 @@
+#include "app/supervisor/role.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "app/cli/command.h"
+#include "app/store/inbox/inbox.h"
+#include "app/store/work/schema.h"
+#include "app/web/web.h"
+#include "app/web/worker_link.h"
+#include "app/worker/worker.h"
+#include "base/frame.h"
+#include "base/log.h"
+
+const char *const role_web_settings[] = {
+    "GITHUB_WEBHOOK_SECRET", "DATABASE_URL", "DATA_DIR", "LISTEN", "TLS_", "LOG_", NULL,
+};
+
+static json_t *export_for_worker(const struct settings *settings)
+{
+    static const char *const everything[] = {"", NULL};
+    json_t *kept = settings_export(settings, everything);
+    json_object_del(kept, "GITHUB_WEBHOOK_SECRET");
+    json_object_del(kept, "GITHUB_WEBHOOK_SECRET_PREVIOUS");
+    return kept;
+}
+
+static json_t *export_for(const char *role, const struct settings *settings)
+{
+    static const char *const status_settings[] = {"LISTEN", "TLS_", "LOG_", NULL};
+    if (strcmp(role, ROLE_WORKER) == 0)
+        return export_for_worker(settings);
+    return settings_export(settings,
+                           strcmp(role, ROLE_WEB) == 0 ? role_web_settings : status_settings);
+}
+
+void role_add_orders(struct buf *out, const char *role, const struct settings *settings,
+                     bool supervised, bool linked)
+{
+    AUTO_JSON orders = json_object();
+    json_put(orders, "settings", export_for(role, settings));
+    json_put_bool(orders, "supervised", supervised);
+    json_put_bool(orders, "linked", linked);
+    json_add_to_buf(out, orders);
+}
+
+sigset_t role_block_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    return set;
+}
+
+static bool read_log_level(const struct settings *settings, int *level, struct error *err)
+{
+    static const char *const levels[] = {"debug", "info", "warn", "error", NULL};
+    *level = LOG_LEVEL_INFO;
+    return settings_choice(settings, "LOG_LEVEL", levels, level, err);
+}
+
+bool role_check_settings(const struct settings *settings, struct error *err)
+{
+    int level = 0;
+    return read_log_level(settings, &level, err);
+}
+
+bool role_start_logging(const char *role, const struct settings *settings, struct error *err)
+{
+    int level = 0;
+    if (!read_log_level(settings, &level, err))
+        return false;
+    log_init(role, (enum log_level)level);
+    return true;
+}
+
+struct role {
+    const char *name;
+    struct settings *settings;
+    bool supervised;
+    int link_fd;
+};
+
+static bool take_orders(struct role *role, struct error *err)
+{
+    AUTO_BUF body = BUF_INIT(ROLE_ORDERS_MAX_BYTES);
+    AUTO_JSON orders = NULL;
+    uint32_t type = 0;
+    if (!frame_read(ROLE_CHANNEL_FD, DEADLINE_NEVER, &type, &body, err) ||
+        !json_parse(buf_span(&body), &orders, err))
+        return error_wrap(err, ROLE_COMMAND " is for `glovebox serve` to run");
+    role->settings = settings_import(json_at(orders, "settings"));
+    role->supervised = json_true_at(orders, "supervised");
+    role->link_fd = json_true_at(orders, "linked") ? ROLE_LINK_FD : -1;
+    if (role->link_fd >= 0)
+        fcntl(role->link_fd, F_SETFD, FD_CLOEXEC);
+
+    /* If the supervisor is dead already, no ROLE_GO will come. */
+    if (role->supervised)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return role_check_settings(role->settings, err);
+}
+
+/* Until this, an error is one plain line. After it, there is a log. */
+static bool await_go(const struct role *role, struct error *err)
+{
+    AUTO_FD channel = ROLE_CHANNEL_FD;
+    AUTO_BUF body = BUF_INIT(0);
+    uint32_t type = 0;
+    if (role->supervised && (!frame_write(channel, ROLE_READY, span_of(""), DEADLINE_NEVER, err) ||
+                             !frame_read(channel, DEADLINE_NEVER, &type, &body, err)))
+        return error_wrap(err, "the %s process lost its supervisor", role->name);
+    return role_start_logging(role->name, role->settings, err);
+}
+
+static int run_web(const struct role *role)
+{
+    struct error err = {0};
+    AUTO(web) web = NULL;
+    if (!web_open(role->settings, strcmp(role->name, ROLE_WEB) == 0, role->link_fd, &web, &err) ||
+        !await_go(role, &err))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+
+    /* Ctrl-C reaches every process. The supervisor decides who stops first. */
+    web_run(web, !role->supervised);
+    return 0;
+}
+
+static bool prepare_database(const struct settings *settings, struct error *err)
+{
+    AUTO(db) db = NULL;
+    AUTO(inbox_reader) inbox = NULL;
+    return db_open(settings, &work_schema, DB_WRITE, &db, err) &&
+           inbox_reader_open(settings, db, &inbox, err);
+}
+
+static int run_worker(const struct role *role)
+{
+    struct error err = {0};
+    AUTO(worker_reporter) reporter = NULL;
+    if (!worker_check_settings(role->settings, &err) || !prepare_database(role->settings, &err) ||
+        !await_go(role, &err) ||
+        (role->link_fd >= 0 &&
+         !worker_reporter_start(role->settings, role->link_fd, &reporter, &err)))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+    return worker_main(role->settings);
+}
+
+int role_main(const char *name)
+{
+    role_block_signals();
+
+    /* Else ps would show "exe". */
+    AUTO_FREE char *title = xasprintf("glovebox-%s", name);
+    prctl(PR_SET_NAME, title);
+
+    struct error err = {0};
+    struct role role = {.name = name};
+    int status = EXIT_USAGE;
+    if (!take_orders(&role, &err))
+        command_fail(status, "%s", err.message);
+    else
+        status = strcmp(name, ROLE_WORKER) == 0 ? run_worker(&role) : run_web(&role);
+    settings_free(role.settings);
+    return status;
+}

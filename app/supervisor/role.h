@@ -1,0 +1,46 @@
+/* role.h: the processes of the service, and how each is started.
+ *
+ * A role is this program, executed afresh with no GLOVEBOX_ variable. Its own
+ * settings, and no others, come down a channel. So what it must not know is in
+ * neither its memory nor its environment. */
+#pragma once
+
+#include <signal.h>
+
+#include "app/settings/settings.h"
+
+/* The hidden command that runs one, with the role's name as its argument. */
+#define ROLE_COMMAND "serve-role"
+
+#define ROLE_WEB "web"
+#define ROLE_WORKER "worker"
+#define ROLE_STATUS "status" /* health and metrics for a worker on its own */
+
+#define ROLE_ORDERS_MAX_BYTES (4 * MIB)
+
+enum { ROLE_CHANNEL_FD = 3, ROLE_LINK_FD };
+
+enum role_frame {
+    /* Down: {"settings": {...}, "supervised": bool, "linked": bool}. A role that is
+     * not supervised gets nothing more. A linked one has a worker_link's descriptor. */
+    ROLE_ORDERS,
+    ROLE_READY, /* up; a role that cannot start prints why, and exits instead */
+    ROLE_GO,    /* down, once every role is ready */
+};
+
+/* The prefixes of the settings that the web role may see, up to a NULL. */
+extern const char *const role_web_settings[];
+
+/* Appends the body of ROLE_ORDERS. */
+void role_add_orders(struct buf *out, const char *role, const struct settings *settings,
+                     bool supervised, bool linked);
+
+/* SIGTERM, SIGINT and SIGHUP wait until someone is ready for them. Returns the three. */
+sigset_t role_block_signals(void);
+
+MUST_USE bool role_check_settings(const struct settings *settings, struct error *err);
+MUST_USE bool role_start_logging(const char *role, const struct settings *settings,
+                                 struct error *err);
+
+/* Runs in the new process. Returns the exit status. */
+int role_main(const char *role);

@@ -1,0 +1,189 @@
+#include "app/worker/events/triage.h"
+
+#include <string.h>
+
+#include "app/store/work/retention.h"
+#include "app/worker/events/commands.h"
+#include "app/worker/jobs/upkeep.h"
+#include "app/worker/runs/schedule.h"
+#include "base/log.h"
+
+/* If no word of its end comes, a suspension's runs are tried, and fail, after this. */
+#define SUSPENSION_MS (24 * HOUR_MS)
+
+/* How often to read a pull request that does not yet show the push that we were told of. */
+#define STALE_READS 3
+
+struct triage {
+    struct task *task;
+    struct event event;
+    struct origin origin;
+    struct github_pull pull;
+    struct error cause;
+};
+
+/* A head that came and went before we looked may be the one that a maintainer
+ * approved. Noting it makes the present head count as newly pushed. */
+static bool note_other_head(struct db *db, const struct triage *t, struct error *err)
+{
+    struct pull_key key = {t->origin.repository_id, t->pull.number};
+    struct pull_state state = {0};
+    return strcmp(t->event.head, t->pull.head_sha) == 0 ||
+           pulls_lock(db, key, t->origin.installation_id, t->event.head, t->pull.updated_ms, &state,
+                      err);
+}
+
+static bool follow_pull(struct db *db, void *context, struct error *err)
+{
+    const struct triage *t = context;
+    enum plan_urge urge = t->task->job.redelivered ? PLAN_AGAIN
+                          : t->event.reopened      ? PLAN_RESUME
+                                                   : PLAN_IF_NEW;
+    /* Pushes come in bursts, and only the last is worth a VM. */
+    int64_t delay_ms = t->event.before[0] ? t->task->worker->options.settle_ms : 0;
+    struct pull_state state = {0};
+    return note_other_head(db, t, err) && plan_lock(db, &t->origin, &t->pull, &state, err) &&
+           plan_follow(db, &t->origin, &t->pull, state.paused, urge, delay_ms, err);
+}
+
+static bool triage_pull(struct triage *t, struct error *err)
+{
+    struct task *task = t->task;
+    if (!github_get_pull(task->repo, t->event.pull_number, &t->pull, err))
+        return false;
+
+    /* Either the API lags behind the event, or the push has been undone since. */
+    if (strcmp(t->pull.head_sha, t->event.before) == 0 &&
+        task->job.attempts < MIN_OF(STALE_READS, task->worker->options.attempts))
+        return error_set(err, ERR_UNAVAILABLE, "the pull request does not show the push yet");
+    return task_finish(task, follow_pull, t, err);
+}
+
+struct removal {
+    int64_t repository_id;
+    int64_t from;
+    int64_t to; /* the installation that it was transferred to, or 0 */
+};
+
+/* A run that is under way goes with its repository, since it has a check to conclude. */
+static bool forget_repository(struct db *db, void *context, struct error *err)
+{
+    const struct removal *r = context;
+    return (!r->to || jobs_transfer(db, r->repository_id, r->from, r->to, err)) &&
+           retention_forget(db, r->from, r->repository_id, err);
+}
+
+/* By the time that we hear of it, the repository may be back. */
+static bool triage_removal(struct triage *t, const struct event_repository *removed,
+                           struct error *err)
+{
+    struct task *task = t->task;
+    struct removal r = {.repository_id = removed->id, .from = t->event.installation_id};
+    bool held = false;
+    if (!retention_holds(task->worker->db, r.from, r.repository_id, &held, err))
+        return false;
+    if (!held)
+        return true;
+    return task_open_repo(task, r.from, r.repository_id, removed->name, err) &&
+           task_locate_repo(task, &r.to, err) &&
+           (r.to == r.from || task_commit(task, forget_repository, &r, err));
+}
+
+/* For the events that say all there is to know. */
+static bool apply_event(struct db *db, void *context, struct error *err)
+{
+    const struct triage *t = context;
+    const struct event *event = &t->event;
+    switch (event->kind) {
+    case EVENT_MERGE_REQUESTED:
+        return plan_merge(db, &t->origin, event->head, event->base, false, err);
+    case EVENT_MERGE_DESTROYED:
+        return plan_cancel_merge(db, event->repository_id, event->head, err);
+    case EVENT_SUSPENDED:
+        return jobs_suspend(db, event->installation_id, SUSPENSION_MS, err);
+    case EVENT_UNSUSPENDED:
+        return jobs_unsuspend(db, event->installation_id, err);
+    case EVENT_UNINSTALLED:
+        return retention_forget(db, event->installation_id, 0, err);
+    default:
+        return true;
+    }
+}
+
+/* Word of a suspension may come after word of its end, and would hold every run for a day. */
+static bool triage_suspension(struct triage *t, struct error *err)
+{
+    bool suspended = false;
+    return github_is_suspended(t->task->worker->app, t->event.installation_id, &suspended, err) &&
+           task_finish(t->task, suspended ? apply_event : NULL, t, err);
+}
+
+static bool act(struct triage *t, struct error *err)
+{
+    const struct event *event = &t->event;
+    if (event->repository && !task_open_repo(t->task, event->installation_id, event->repository_id,
+                                             event->repository, err))
+        return false;
+    switch (event->kind) {
+    case EVENT_PULL:
+        return triage_pull(t, err);
+    case EVENT_COMMENT:
+        return obey_comment(t->task, &t->origin, event, err);
+    case EVENT_RERUN:
+        return obey_rerun(t->task, &t->origin, event, err);
+    case EVENT_SUSPENDED:
+        return triage_suspension(t, err);
+    case EVENT_UNINSTALLED:
+    case EVENT_REPOSITORIES_REMOVED:
+        for (size_t i = 0; i < event->removed_count; i++) {
+            if (!triage_removal(t, &event->removed[i], err))
+                return false;
+        }
+        if (!task_finish(t->task, apply_event, t, err))
+            return false;
+        upkeep_sweep_cache(t->task->worker);
+        return true;
+    default:
+        return task_finish(t->task, apply_event, t, err);
+    }
+}
+
+static bool record_failure(struct db *db, void *context, struct error *err)
+{
+    const struct triage *t = context;
+    const struct event *event = &t->event;
+    if (event->kind == EVENT_PULL) {
+        /* A commit that has a review keeps the check of that review. The reason
+         * for a skip may have just gone, and its check would let the commit merge. */
+        AUTO_RUN known = {0};
+        if (!runs_latest_of_commit(db, RUN_REVIEW, event->repository_id, event->head, &known, err))
+            return false;
+        if (!known.id[0] || known.state == RUN_SKIPPED)
+            return plan_failed_review(db, &t->origin, event->pull_number, event->head,
+                                      t->cause.message, err);
+    }
+    return plan_record_failure(db, &t->origin, event->pull_number, t->cause.message, err);
+}
+
+void triage_event(struct task *task)
+{
+    const struct job *job = &task->job;
+    struct triage t = {.task = task};
+    bool parsed = event_parse(job->event, buf_span(&job->payload), &t.event, &t.cause);
+    t.origin = (struct origin){
+        .installation_id = t.event.installation_id,
+        .repository_id = t.event.repository_id,
+        .repository = t.event.repository ? t.event.repository : "",
+        .delivery = job->delivery,
+    };
+
+    bool done = parsed && task_may_try(task, &t.cause) && act(&t, &t.cause);
+    if (!done && !task_retry(task, &t.cause)) {
+        log_error("giving up on the %s event: %s", job->event, t.cause.message);
+        struct error err = {0};
+        if (!task_finish(task, record_failure, &t, &err))
+            log_error("recording that: %s", err.message);
+    }
+    github_pull_release(&t.pull);
+    event_release(&t.event);
+}

@@ -1,0 +1,331 @@
+#include "app/worker/runs/attempt.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/github/app/checks.h"
+#include "app/worker/publish/publish.h"
+#include "app/worker/runs/earlier.h"
+#include "app/worker/runs/request.h"
+#include "app/worker/runs/schedule.h"
+#include "app/worker/runs/supervise.h"
+#include "base/log.h"
+
+/* A report has been paid for, so it is worth outlasting a restart of the database. */
+#define STORE_PATIENCE_MS (5 * MINUTE_MS)
+
+struct attempt {
+    struct task *task;
+    struct run run;
+    struct github_pull pull; /* as last read */
+    int64_t new_installation_id;
+};
+
+static bool has_check(const struct run *run)
+{
+    return run->kind == RUN_REVIEW || run->kind == RUN_MERGE;
+}
+
+static bool is_stopped(const struct attempt *a)
+{
+    return a->task->stop != JOB_GO_ON;
+}
+
+static bool save_run(struct db *db, void *context, struct error *err)
+{
+    const struct attempt *a = context;
+    return runs_save(db, &a->run, err);
+}
+
+static bool save_outcome(struct db *db, void *context, struct error *err)
+{
+    const struct attempt *a = context;
+    return runs_save(db, &a->run, err) && jobs_turn_quick(db, &a->task->job, err);
+}
+
+/* The event that tells of the change may be late, or lost. */
+static bool follow_moved_pull(struct db *db, void *context, struct error *err)
+{
+    struct attempt *a = context;
+    const struct run *run = &a->run;
+    struct origin origin = {run->installation_id, run->repository_id, run->repository,
+                            a->task->job.delivery};
+    struct pull_state state = {0};
+    if (!plan_lock(db, &origin, &a->pull, &state, err) || !task_refresh(a->task, false, err))
+        return false;
+    return is_stopped(a) || plan_follow(db, &origin, &a->pull, state.paused, PLAN_IF_NEW,
+                                        a->task->worker->options.settle_ms, err);
+}
+
+/* Reads the pull request again. A review of anything but its present head is stopped. */
+static bool look_again(struct attempt *a, struct error *err)
+{
+    struct run *run = &a->run;
+    if (run->kind == RUN_MERGE)
+        return task_refresh(a->task, false, err);
+
+    github_pull_release(&a->pull);
+    if (!github_get_pull(a->task->repo, run->pull_number, &a->pull, err))
+        return false;
+    free(run->repository);
+    run->repository = xstrdup(github_repo_name(a->task->repo));
+
+    bool moved = strcmp(a->pull.head_sha, run->head) != 0 ||
+                 !json_is_at(run->orders, "base_ref", a->pull.base_ref);
+    if (a->pull.open && !(moved && run->kind == RUN_REVIEW))
+        return task_refresh(a->task, false, err);
+    if (!task_commit(a->task, follow_moved_pull, a, err))
+        return false;
+    if (!is_stopped(a))
+        a->task->stop = JOB_SUPERSEDED;
+    return true;
+}
+
+static bool store_report(struct attempt *a, struct error *err)
+{
+    struct deadline by = deadline_in(STORE_PATIENCE_MS);
+    while (!task_commit(a->task, save_outcome, a, err)) {
+        if (err->kind != ERR_UNAVAILABLE || a->task->dropped || deadline_passed(by))
+            return error_wrap(err, "storing the report");
+        deadline_sleep(deadline_in(SECOND_MS));
+    }
+    a->task->job.attempts = 1;
+    return true;
+}
+
+static const char *error_of(const json_t *report)
+{
+    const char *error = json_str_at(report, "error");
+    return error ? error : "the review failed and gave no cause";
+}
+
+static bool make_report(struct attempt *a, struct error *err)
+{
+    struct run *run = &a->run;
+    if (!look_again(a, err))
+        return false;
+    if (is_stopped(a))
+        return true;
+
+    const struct github_pull *pull = run->kind == RUN_MERGE ? NULL : &a->pull;
+    if (pull)
+        plan_note_pull(run->orders, pull);
+    json_decref(TAKE(run->request));
+    run->state = RUN_RUNNING;
+    if (!request_describe(a->task, run, pull, &run->request, err) ||
+        !task_commit(a->task, save_run, a, err))
+        return false;
+
+    log_info("starting %s of %s at %.12s", run_kind_name(run->kind), run->repository, run->head);
+    AUTO_JSON report = NULL;
+    if (!supervise_review(a->task, run, &report, err))
+        return is_stopped(a);
+
+    /* The last attempt's report is kept, since it shows how far the review came. */
+    if (json_is_at(report, "status", "failed") && json_true_at(report, "transient") &&
+        a->task->job.attempts < a->task->worker->options.attempts)
+        return error_set(err, ERR_UNAVAILABLE, "%s", error_of(report));
+    run->report = TAKE(report);
+    return store_report(a, err);
+}
+
+static bool show_on_check(const struct attempt *a, const json_t *report, struct error *err)
+{
+    struct github_repo *repo = a->task->repo;
+    int64_t id = 0;
+
+    /* A draft needs no action from anyone, so it gets no mark. */
+    bool is_draft = json_is_at(report, "skipped", "draft");
+    if (!(is_draft ? github_check_find : github_check_start)(repo, a->run.head, a->run.id, &id,
+                                                             err))
+        return false;
+    return !id || github_check_report(repo, id, report, err);
+}
+
+static bool show(const struct attempt *a, const json_t *report, struct error *err)
+{
+    const struct run *run = &a->run;
+    if (!has_check(run)) {
+        struct github_comment to = {run->pull_number, json_int_at(run->orders, "comment", 0),
+                                    json_int_at(run->orders, "thread", 0)};
+        return github_reply_report(a->task->repo, to, report, err);
+    }
+    if (run->kind == RUN_REVIEW &&
+        !github_publish_report(a->task->repo, run->pull_number, run->head, run->id, report, err))
+        return false;
+    return show_on_check(a, report, err);
+}
+
+/* Comments may be refused, as in a locked conversation, while the check can
+ * still give the verdict and every finding. */
+static bool show_unpublished(const struct attempt *a, struct error *err)
+{
+    AUTO_JSON report = json_deep_copy(a->run.report);
+    AUTO_FREE char *note = xasprintf("There was an error in %s.", a->run.error);
+    json_push(report, "notes", json_text(span_of(note)));
+    return show_on_check(a, report, err);
+}
+
+static bool show_error(const struct attempt *a, struct error *err)
+{
+    if (has_check(&a->run) && run_has_result(&a->run)) {
+        if (show_unpublished(a, err))
+            return true;
+        if (err->kind == ERR_UNAVAILABLE)
+            return false;
+    }
+    AUTO_JSON report = json_object();
+    json_put_str(report, "status", "failed");
+    json_put_str(report, "head", a->run.head);
+    json_put(report, "error", json_text(span_of(a->run.error)));
+    return show(a, report, err);
+}
+
+static bool show_stop(const struct attempt *a, struct error *err)
+{
+    const struct run *run = &a->run;
+    int64_t id = 0;
+    if (!has_check(run) || (!run->request && !run->error))
+        return true;
+    if (!github_check_find(a->task->repo, run->head, run->id, &id, err))
+        return false;
+    const char *title =
+        a->task->stop == JOB_SUPERSEDED ? "Superseded by a later review" : "Cancelled";
+    return !id || github_check_conclude(a->task->repo, id, GITHUB_CANCELLED, title, NULL, err);
+}
+
+static bool remember_review(struct db *db, const struct run *run, struct error *err)
+{
+    /* The next review skips what this one covered, so all agents must have seen it all. */
+    bool covers = run->state == RUN_COMPLETED && !json_at(run->request, "agent") &&
+                  !json_at(run->request, "evidence_only");
+    struct pull_key key = {run->repository_id, run->pull_number};
+    AUTO_JSON earlier = NULL;
+    if (!pulls_get_earlier(db, key, &earlier, err))
+        return false;
+    AUTO_JSON next = earlier_after(earlier, run->report, run->head, covers);
+    return pulls_set_earlier(db, key, next, err);
+}
+
+static bool save_end(struct db *db, void *context, struct error *err)
+{
+    const struct attempt *a = context;
+    const struct run *run = &a->run;
+    bool reviewed =
+        run->kind == RUN_REVIEW && (run->state == RUN_COMPLETED || run->state == RUN_PARTIAL);
+    return (!reviewed || remember_review(db, run, err)) && runs_save(db, run, err);
+}
+
+static bool finish(struct attempt *a, enum run_state state, struct error *err)
+{
+    struct run *run = &a->run;
+    if (state == RUN_FAILED && !run->error)
+        run->error = xstrdup(error_of(run->report));
+    run->state = state;
+    if (!task_finish(a->task, save_end, a, err))
+        return false;
+    if (state == RUN_FAILED)
+        log_error("run failed: %s", run->error);
+    else
+        log_info("run %s", run_state_name(state));
+    return true;
+}
+
+static enum run_state state_of_report(const json_t *report)
+{
+    static const enum run_state states[] = {RUN_COMPLETED, RUN_PARTIAL, RUN_SKIPPED};
+    for (size_t i = 0; i < ARRAY_LEN(states); i++) {
+        if (json_is_at(report, "status", run_state_name(states[i])))
+            return states[i];
+    }
+    return RUN_FAILED;
+}
+
+static enum run_state state_of_stop(const struct attempt *a)
+{
+    return a->task->stop == JOB_SUPERSEDED ? RUN_SUPERSEDED : RUN_CANCELLED;
+}
+
+static bool advance(struct attempt *a, struct error *err)
+{
+    struct task *task = a->task;
+    const struct run *run = &a->run;
+    if (!task_open_repo(task, run->installation_id, run->repository_id, run->repository, err) ||
+        !task_refresh(task, false, err) || !task_may_try(task, err))
+        return false;
+
+    if (!is_stopped(a) && !run->error && !run->report && !make_report(a, err))
+        return false;
+    if (!is_stopped(a) && !run->error && !look_again(a, err))
+        return false;
+
+    if (is_stopped(a))
+        return show_stop(a, err) && finish(a, state_of_stop(a), err);
+    if (run->error)
+        return show_error(a, err) && finish(a, RUN_FAILED, err);
+    return show(a, run->report, err) && finish(a, state_of_report(run->report), err);
+}
+
+static bool save_transfer(struct db *db, void *context, struct error *err)
+{
+    const struct attempt *a = context;
+    return jobs_transfer(db, a->run.repository_id, a->run.installation_id, a->new_installation_id,
+                         err);
+}
+
+/* A transfer shows as a refusal. The run then goes on under the new owner's installation. */
+static bool advance_anywhere(struct attempt *a, struct error *err)
+{
+    if (advance(a, err))
+        return true;
+    if (!a->task->repo || (err->kind != ERR_REFUSED && err->kind != ERR_NOT_FOUND))
+        return false;
+
+    struct error refusal = *err;
+    if (!task_locate_repo(a->task, &a->new_installation_id, err))
+        return false;
+    if (!a->new_installation_id || a->new_installation_id == a->run.installation_id) {
+        *err = refusal;
+        return false;
+    }
+    log_info("following the transfer to %s", github_repo_name(a->task->repo));
+    if (!task_commit(a->task, save_transfer, a, err))
+        return false;
+    a->run.installation_id = a->new_installation_id;
+    return advance(a, err);
+}
+
+static bool save_error(struct db *db, void *context, struct error *err)
+{
+    const struct attempt *a = context;
+    return save_outcome(db, context, err) && jobs_postpone(db, &a->task->job, 0, false, err);
+}
+
+/* The first lasting failure is shown on GitHub, by attempts of its own. If
+ * those fail too, only the record is left. But a check that stays in progress
+ * blocks a merge, so an outage is waited out. */
+static bool give_up(struct attempt *a, const struct error *cause, struct error *err)
+{
+    struct run *run = &a->run;
+    if (run->error && has_check(run) && task_outlast(a->task, cause))
+        return true;
+    if (run->error) {
+        log_error("cannot show the failure on GitHub: %s", cause->message);
+        return finish(a, RUN_FAILED, err);
+    }
+    run->state = RUN_RUNNING;
+    run->error = xasprintf("%s%s", run->report ? "publishing the result: " : "", cause->message);
+    return db_transaction(a->task->worker->db, save_error, a, err);
+}
+
+void perform_run(struct task *task)
+{
+    struct attempt a = {.task = task};
+    struct error cause = {0}, err = {0};
+    bool loaded = runs_get(task->worker->db, task->job.run_id, &a.run, &cause);
+    if (!(loaded && advance_anywhere(&a, &cause)) && !task_retry(task, &cause) &&
+        !(loaded ? give_up(&a, &cause, &err) : task_finish(task, NULL, NULL, &err)))
+        log_error("%s; and recording that: %s", cause.message, err.message);
+    github_pull_release(&a.pull);
+    run_release(&a.run);
+}

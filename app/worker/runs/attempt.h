@@ -1,0 +1,15 @@
+/* attempt.h: takes a run from the queue to its last word on GitHub.
+ *
+ * The record says how far earlier attempts came, so this one goes on from there:
+ *
+ *   no report   run the review, and store its report
+ *   a report    publish it
+ *   an error    one of those failed for good: show why
+ *
+ * A run that was asked to stop only concludes its check, if it has one. */
+#pragma once
+
+#include "app/worker/jobs/task.h"
+
+/* For a job with a run. */
+void perform_run(struct task *task);

@@ -1,0 +1,14 @@
+/* request.h: what a review process is asked to do (docs/protocol.md). */
+#pragma once
+
+#include "app/github/app/pulls.h"
+#include "app/worker/jobs/task.h"
+
+/* All that is kept in the run's record. `pull` is NULL for a merge queue. The
+ * tip of the base branch and the merge base are asked for afresh each time. */
+MUST_USE bool request_describe(struct task *task, const struct run *run,
+                               const struct github_pull *pull, json_t **out, struct error *err);
+
+/* run->request, with the token and what earlier reviews left. */
+MUST_USE bool request_complete(struct task *task, const struct run *run, const char *token,
+                               json_t **out, struct error *err);

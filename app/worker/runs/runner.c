@@ -1,0 +1,124 @@
+#include "app/worker/runs/runner.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "app/cli/command.h"
+#include "app/protocol/channel.h"
+#include "app/review/stages.h"
+#include "base/io.h"
+#include "base/process.h"
+#include "sandbox/sandbox.h"
+
+/* For one whole frame, once it has begun. */
+#define FRAME_TIMEOUT_MS MINUTE_MS
+#define EXIT_TIMEOUT_MS (10 * SECOND_MS)
+
+/* All that a review may know. The App's key and the webhook secret are not here. */
+static const char *const review_settings[] = {
+    "SANDBOX_",       "GATEWAY_", "LLM_",     "BUDGET_", "REVIEW_", "DATA_DIR", "IMAGE_DIR",
+    "DEFAULT_CONFIG", "PROXY",    "NO_PROXY", "CA_FILE", "LOG_",    NULL,
+};
+
+struct runner {
+    struct process *process;
+    int channel;
+    char *data_dir;
+    bool reported;
+};
+
+bool runner_check_settings(const struct settings *settings, struct error *err)
+{
+    return stages_check_settings(settings, err);
+}
+
+static bool spawn(struct runner *runner, struct error *err)
+{
+    AUTO_FD theirs = -1;
+    if (!io_socketpair(&runner->channel, &theirs, err))
+        return false;
+    const char *path = getenv("PATH");
+    AUTO_FREE char *path_entry = xasprintf("PATH=%s", path == NULL ? "/usr/bin:/bin" : path);
+    const int fds[] = {-1, -1, STDERR_FILENO, [CHANNEL_FD] = theirs};
+    struct process_spec spec = {
+        .argv = (const char *const[]){COMMAND_SELF, CHANNEL_COMMAND, NULL},
+        .env = (const char *const[]){path_entry, NULL},
+        .fds = fds,
+        .fd_count = ARRAY_LEN(fds),
+    };
+    return process_start(&spec, &runner->process, err);
+}
+
+bool runner_start(const struct settings *settings, const json_t *request, struct runner **out,
+                  struct error *err)
+{
+    const char *data_dir = NULL;
+    if (!settings_data_dir(settings, &data_dir, err))
+        return false;
+    AUTO(runner) runner = xcalloc(1, sizeof *runner);
+    *runner = (struct runner){.channel = -1, .data_dir = xstrdup(data_dir)};
+
+    AUTO_JSON opening = json_object();
+    json_put(opening, "settings", settings_export(settings, review_settings));
+    json_put(opening, "request", json_deep_copy(request));
+    if (!spawn(runner, err) ||
+        !channel_send(runner->channel, opening, deadline_in(FRAME_TIMEOUT_MS), err))
+        return error_wrap(err, "starting the review process");
+    *out = TAKE(runner);
+    return true;
+}
+
+void runner_free(struct runner *runner)
+{
+    if (runner == NULL)
+        return;
+    /* A review exits when its channel closes; one that does not is killed. */
+    fd_close(&runner->channel);
+    if (runner->process != NULL) {
+        struct error ignored = {0};
+        int status = 0;
+        bool exited =
+            process_wait(runner->process, deadline_in(EXIT_TIMEOUT_MS), &status, &ignored);
+        process_free(runner->process);
+        if (!exited || !runner->reported)
+            sandbox_sweep(runner->data_dir);
+    }
+    free(runner->data_dir);
+    free(runner);
+}
+
+static bool explain_end(struct runner *runner, struct error *err)
+{
+    int status = 0;
+    if (!process_wait(runner->process, deadline_in(EXIT_TIMEOUT_MS), &status, err))
+        return error_set(err, ERR_CLOSED, "the review process closed its channel");
+    const char *signal = status > 128 ? sigabbrev_np(status - 128) : NULL;
+    if (signal != NULL)
+        return error_set(err, ERR_CLOSED, "the review process was ended by SIG%s", signal);
+    return error_set(err, ERR_CLOSED, "the review process exited with status %d and no report",
+                     status);
+}
+
+bool runner_next(struct runner *runner, struct deadline by, json_t **message, struct error *err)
+{
+    if (!io_wait(runner->channel, POLLIN, by, err))
+        return false;
+    if (channel_receive(runner->channel, deadline_in(FRAME_TIMEOUT_MS), message, err)) {
+        runner->reported = json_is_at(*message, "type", "report");
+        return true;
+    }
+    if (err->kind == ERR_CLOSED)
+        return explain_end(runner, err);
+    return error_set(err, ERR_PROTOCOL, "reading from the review process: %s", err->message);
+}
+
+bool runner_send_token(struct runner *runner, const char *token, struct error *err)
+{
+    AUTO_JSON message = json_object();
+    json_put_str(message, "type", "token");
+    json_put_str(message, "token", token);
+    return channel_send(runner->channel, message, deadline_in(FRAME_TIMEOUT_MS), err);
+}

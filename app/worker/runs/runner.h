@@ -1,0 +1,28 @@
+/* runner.h: starts a review in a process of its own, and talks to it.
+ * docs/protocol.md lists the messages. One thread at a time. */
+#pragma once
+
+#include "app/settings/settings.h"
+
+struct runner;
+
+/* Checks every setting that a review reads, for use at start-up. */
+MUST_USE bool runner_check_settings(const struct settings *settings, struct error *err);
+
+/* The process gets the request and the settings that a review needs, over its
+ * channel. It never gets the App's key or the webhook secret. */
+MUST_USE bool runner_start(const struct settings *settings, const json_t *request,
+                           struct runner **out, struct error *err);
+
+/* Ends the review, if it still runs, and all of its VMs. */
+void runner_free(struct runner *runner);
+DEFINE_CLEANUP(runner)
+
+/* The next message, size-capped and untrusted. The last one is the report. A
+ * process that ends without one is an error that names the cause. After
+ * ERR_TIMEOUT it may be called again. */
+MUST_USE bool runner_next(struct runner *runner, struct deadline by, json_t **message,
+                          struct error *err);
+
+/* Replaces the review's read-only token. */
+MUST_USE bool runner_send_token(struct runner *runner, const char *token, struct error *err);

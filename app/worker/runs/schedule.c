@@ -1,0 +1,266 @@
+#include "app/worker/runs/schedule.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/crypto.h"
+#include "base/log.h"
+
+/* A pull request's reviews share a lane, so each sees what the last one posted. */
+static char *pull_lane(enum run_kind kind, struct pull_key key)
+{
+    return xasprintf("%s:%" PRId64 ":%" PRId64, kind == RUN_REVIEW ? "review" : "reply",
+                     key.repository_id, key.number);
+}
+
+static char *merge_lane(int64_t repository_id, const char *head)
+{
+    return xasprintf("merge:%" PRId64 ":%s", repository_id, head);
+}
+
+static struct run new_run(enum run_kind kind, const struct origin *origin, int64_t pull_number,
+                          const char *head)
+{
+    return (struct run){
+        .kind = kind,
+        .installation_id = origin->installation_id,
+        .repository_id = origin->repository_id,
+        .repository = xstrdup(origin->repository),
+        .pull_number = pull_number,
+        .head = xstrdup(head),
+        .delivery = xstrdup(origin->delivery),
+        .orders = json_object(),
+    };
+}
+
+/* `spec` has the job's queue, and any delay or yielding. */
+static bool add_job(struct db *db, const struct origin *origin, const struct run *run,
+                    struct job_spec spec, struct error *err)
+{
+    struct pull_key key = {run->repository_id, run->pull_number};
+    AUTO_FREE char *lane = run->kind == RUN_MERGE ? merge_lane(run->repository_id, run->head)
+                                                  : pull_lane(run->kind, key);
+    spec.lane = lane;
+    spec.installation_id = run->installation_id;
+    spec.repository_id = run->repository_id;
+    spec.delivery = origin->delivery;
+    spec.run_id = run->id;
+    log_info("queueing %s %s of %s at %.12s", run_kind_name(run->kind), run->id, run->repository,
+             run->head);
+    return jobs_add(db, &spec, err);
+}
+
+static bool stop_lane(struct db *db, enum run_kind kind, struct pull_key key, enum job_stop why,
+                      struct error *err)
+{
+    AUTO_FREE char *lane = pull_lane(kind, key);
+    return jobs_stop(db, lane, why, err);
+}
+
+bool plan_cancel(struct db *db, struct pull_key key, struct error *err)
+{
+    return stop_lane(db, RUN_REVIEW, key, JOB_CANCELLED, err) &&
+           stop_lane(db, RUN_COMMAND, key, JOB_CANCELLED, err);
+}
+
+bool plan_lock(struct db *db, const struct origin *origin, const struct github_pull *pull,
+               struct pull_state *out, struct error *err)
+{
+    struct pull_key key = {origin->repository_id, pull->number};
+    return pulls_lock(db, key, origin->installation_id, pull->head_sha, pull->updated_ms, out, err);
+}
+
+static void digest_facts(const struct github_pull *pull, char out[static SHA256_HEX_SIZE])
+{
+    AUTO_BUF facts = BUF_INIT(MIB);
+    buf_addf(&facts, "%d", pull->draft);
+    for (size_t i = 0; i < pull->labels.len; i++)
+        buf_addf(&facts, "\n%s", pull->labels.items[i]);
+    crypto_sha256_hex(buf_span(&facts), out);
+}
+
+void plan_note_pull(json_t *orders, const struct github_pull *pull)
+{
+    char facts[SHA256_HEX_SIZE];
+    digest_facts(pull, facts);
+    json_put_str(orders, "facts", facts);
+    json_put_str(orders, "base_ref", pull->base_ref);
+}
+
+/* A run that was asked to stop counts as stopped, though its worker may not know yet. */
+static bool latest_review(struct db *db, struct pull_key key, const char *head, struct run *out,
+                          struct error *err)
+{
+    AUTO_FREE char *lane = pull_lane(RUN_REVIEW, key);
+    bool wanted = false;
+    if (!runs_latest_review(db, key.repository_id, key.number, head, out, err) ||
+        !jobs_is_wanted(db, lane, out->id, &wanted, err))
+        return false;
+    if (run_is_active(out) && !wanted)
+        out->state = RUN_CANCELLED;
+    return true;
+}
+
+static bool is_of_same_change(const struct run *run, const struct origin *origin,
+                              const struct github_pull *pull)
+{
+    /* After a transfer, a run of the old installation can no longer get a token. */
+    bool stranded = run->installation_id != origin->installation_id &&
+                    (run_is_active(run) || run->state == RUN_FAILED);
+    return run->id[0] && !stranded && strcmp(run->head, pull->head_sha) == 0 &&
+           json_is_at(run->orders, "base_ref", pull->base_ref);
+}
+
+/* Whether the change that `last` was about needs another review. */
+static bool is_due_again(const struct run *last, const struct github_pull *pull,
+                         enum plan_urge urge)
+{
+    char facts[SHA256_HEX_SIZE];
+    digest_facts(pull, facts);
+    bool facts_changed = !json_is_at(last->orders, "facts", facts);
+
+    switch (last->state) {
+    case RUN_QUEUED:
+    case RUN_RUNNING:
+        /* It may be about to be skipped for a reason that has just gone. */
+        return facts_changed && last->started_ms == 0 && !json_true_at(last->orders, "commanded");
+    case RUN_SKIPPED:
+        return facts_changed || urge >= PLAN_AGAIN;
+    case RUN_FAILED:
+        return urge >= PLAN_AGAIN;
+    case RUN_CANCELLED:
+        return urge >= PLAN_RESUME;
+    case RUN_SUPERSEDED:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool plan_republish(struct db *db, const struct origin *origin, const char *run_id, bool *queued,
+                    struct error *err)
+{
+    AUTO_RUN run = {0};
+    if (!runs_get(db, run_id, &run, err))
+        return false;
+    *queued = run.state == RUN_FAILED && run_has_result(&run);
+    return !*queued || (runs_reopen(db, run.id, err) &&
+                        add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err));
+}
+
+bool plan_follow(struct db *db, const struct origin *origin, const struct github_pull *pull,
+                 bool paused, enum plan_urge urge, int64_t delay_ms, struct error *err)
+{
+    struct pull_key key = {origin->repository_id, pull->number};
+    if (!pull->open)
+        return plan_cancel(db, key, err);
+
+    AUTO_RUN last = {0};
+    if (!latest_review(db, key, pull->head_sha, &last, err))
+        return false;
+    bool same = is_of_same_change(&last, origin, pull);
+    if (same && (paused || !is_due_again(&last, pull, urge)))
+        return true;
+    if (!stop_lane(db, RUN_REVIEW, key, JOB_SUPERSEDED, err))
+        return false;
+
+    bool queued = false;
+    if (same && !plan_republish(db, origin, last.id, &queued, err))
+        return false;
+    if (paused || queued)
+        return true;
+
+    AUTO_RUN run = new_run(RUN_REVIEW, origin, pull->number, pull->head_sha);
+    plan_note_pull(run.orders, pull);
+    struct job_spec spec = {
+        .queue = JOB_REVIEW, .yields = pull->author_is_bot, .delay_ms = delay_ms};
+    return runs_add(db, &run, err) && add_job(db, origin, &run, spec, err);
+}
+
+/* Sets *found if the last review serves for `wanted`, as it is or by being published. */
+static bool reuse_review(struct db *db, const struct origin *origin, const struct github_pull *pull,
+                         const struct run *wanted, char run_id[static RUN_ID_SIZE], bool *found,
+                         struct error *err)
+{
+    AUTO_RUN last = {0};
+    struct pull_key key = {origin->repository_id, pull->number};
+    if (!latest_review(db, key, pull->head_sha, &last, err))
+        return false;
+    if (!is_of_same_change(&last, origin, pull))
+        return true;
+    memcpy(run_id, last.id, RUN_ID_SIZE);
+
+    if (run_is_active(&last)) {
+        *found = json_equal(last.orders, wanted->orders);
+        return true;
+    }
+    bool is_plain = !json_true_at(wanted->orders, "full") && !json_at(wanted->orders, "agent") &&
+                    !json_at(last.orders, "agent");
+    return !is_plain || plan_republish(db, origin, last.id, found, err);
+}
+
+bool plan_command(struct db *db, const struct origin *origin, const struct github_pull *pull,
+                  enum run_kind kind, json_t *orders, char run_id[static RUN_ID_SIZE],
+                  struct error *err)
+{
+    AUTO_RUN run = new_run(kind, origin, pull->number, pull->head_sha);
+    json_object_update(run.orders, orders);
+    json_put_bool(run.orders, "commanded", true);
+    plan_note_pull(run.orders, pull);
+
+    if (kind == RUN_REVIEW) {
+        struct pull_key key = {origin->repository_id, pull->number};
+        bool found = false;
+        if (!reuse_review(db, origin, pull, &run, run_id, &found, err))
+            return false;
+        if (found)
+            return true;
+        if (!stop_lane(db, RUN_REVIEW, key, JOB_SUPERSEDED, err))
+            return false;
+    }
+    if (!runs_add(db, &run, err))
+        return false;
+    memcpy(run_id, run.id, RUN_ID_SIZE);
+    return add_job(db, origin, &run, (struct job_spec){.queue = JOB_REVIEW}, err);
+}
+
+bool plan_merge(struct db *db, const struct origin *origin, const char *head, const char *base,
+                bool again, struct error *err)
+{
+    AUTO_RUN last = {0};
+    if (!runs_latest_of_commit(db, RUN_MERGE, origin->repository_id, head, &last, err))
+        return false;
+    bool answered = last.state == RUN_COMPLETED || last.state == RUN_PARTIAL;
+    if (run_is_active(&last) || (answered && !again))
+        return true;
+
+    AUTO_RUN run = new_run(RUN_MERGE, origin, 0, head);
+    json_put_str(run.orders, "base", base);
+    json_put_bool(run.orders, "commanded", true);
+    return runs_add(db, &run, err) &&
+           add_job(db, origin, &run, (struct job_spec){.queue = JOB_REVIEW}, err);
+}
+
+bool plan_cancel_merge(struct db *db, int64_t repository_id, const char *head, struct error *err)
+{
+    AUTO_FREE char *lane = merge_lane(repository_id, head);
+    return jobs_stop(db, lane, JOB_CANCELLED, err);
+}
+
+bool plan_failed_review(struct db *db, const struct origin *origin, int64_t pull_number,
+                        const char *head, const char *error, struct error *err)
+{
+    AUTO_RUN run = new_run(RUN_REVIEW, origin, pull_number, head);
+    run.error = xstrdup(error);
+    return runs_add(db, &run, err) && runs_save(db, &run, err) &&
+           add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err);
+}
+
+bool plan_record_failure(struct db *db, const struct origin *origin, int64_t pull_number,
+                         const char *error, struct error *err)
+{
+    AUTO_RUN run = new_run(RUN_DELIVERY, origin, pull_number, "");
+    run.state = RUN_FAILED;
+    run.error = xstrdup(error);
+    return runs_add(db, &run, err) && runs_save(db, &run, err);
+}

@@ -1,7 +1,0 @@
-/* triage.h: acts on one event: asks GitHub how things stand, and plans runs. */
-#pragma once
-
-#include "app/worker/task.h"
-
-/* For a job with an event. */
-void triage_event(struct task *task);
