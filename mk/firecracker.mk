@@ -11,7 +11,7 @@ build/standins/firecracker build/bench/sandbox:
 	@echo "LD $@"
 	@$(CC) -pthread -pie $(LINK_HARDEN) $(WRAP) -o $@ $^ $(LDLIBS)
 
-build/asan/tests/unit/test_firecracker: | build/standins/firecracker
+build/asan/tests/unit/sandbox/vmm/test_firecracker: | build/standins/firecracker
 test-programs: build/bench/sandbox
 
 # TESTS passes arguments to pytest: make test-kvm TESTS='-k firecracker'

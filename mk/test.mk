@@ -1,6 +1,6 @@
 # Tests, fuzzers and benchmarks.
 
-UNIT_TESTS := $(patsubst %.c,build/asan/%,$(wildcard tests/unit/test_*.c))
+UNIT_TESTS := $(patsubst %.c,build/asan/%,$(shell find tests/unit -name "test_*.c"))
 DRIVERS := $(patsubst %.c,build/asan/%,$(wildcard tests/drivers/*.c))
 FUZZERS := $(patsubst %.c,build/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 

@@ -6,8 +6,9 @@ import pytest
 from support.product import BUILD, PATIENCE, ROOT
 
 
-def names(pattern):
-    return sorted(path.stem for path in (ROOT / "tests").glob(pattern))
+def names(folder, pattern):
+    root = ROOT / "tests" / folder
+    return sorted(str(path.relative_to(root).with_suffix("")) for path in root.rglob(pattern))
 
 
 def assert_passes(*command, cwd):
@@ -15,12 +16,12 @@ def assert_passes(*command, cwd):
     assert done.returncode == 0, done.stdout[-8000:] + done.stderr[-8000:]
 
 
-@pytest.mark.parametrize("name", names("unit/test_*.c"))
+@pytest.mark.parametrize("name", names("unit", "test_*.c"))
 def test_unit(name):
     assert_passes(BUILD / "asan/tests/unit" / name, cwd=ROOT)
 
 
-@pytest.mark.parametrize("name", names("fuzz/fuzz_*.c"))
+@pytest.mark.parametrize("name", names("fuzz", "fuzz_*.c"))
 def test_fuzz(name, tmp_path):
     seeds = ROOT / "tests/fuzz/seeds" / name.removeprefix("fuzz_")
     limits = ["-seed=1", "-runs=20000", "-max_total_time=4"]

@@ -7,7 +7,7 @@ import pytest
 from support.product import BUILD, PATIENCE
 
 
-@pytest.mark.parametrize("name", ["test_jobs", "test_plan"])
+@pytest.mark.parametrize("name", ["app/store/work/test_jobs", "app/worker/runs/test_schedule"])
 def test_on_postgres(name, postgres):
     env = os.environ | {"TEST_DATABASE_URL": postgres.new_database()}
     program = BUILD / "asan/tests/unit" / name
