@@ -177,7 +177,7 @@ def test_a_suggestion_is_offered_only_if_it_works(glovebox, tmp_path):
         for title, (line, script, text) in claims.items()
     ]
     with Model("openai") as model:
-        model.script("correctness", [*turn, finding("a.js", 1, "F3", suggestion="run();")])
+        model.script("correctness", [*turn, finding("a.js", 1, "Needless", suggestion="run();")])
         report = glovebox.review(repo, **model.settings)
 
     found = by_title(report["findings"])

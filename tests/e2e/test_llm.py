@@ -104,7 +104,7 @@ def test_malformed_calls_get_an_error_and_run_nothing(model):
     ids=["bare", "list", "wrapped", "named"],
 )
 @only(CHAT)
-def test_f19_an_answer_in_a_code_fence_is_used(model, shape):
+def test_an_answer_in_a_code_fence_is_used(model, shape):
     outcome = talk(model, f"I looked at f() {{ }}.\n```json\n{json.dumps(shape)}\n```")
     assert outcome["calls"] == [["finish", YES]] and "error" not in outcome
 
@@ -114,7 +114,7 @@ def test_f19_an_answer_in_a_code_fence_is_used(model, shape):
     ['```json\n{"verdict": "yes", "reas\n```', "{oops", "", Call("echo", "{")],
     ids=["fenced", "bare", "empty", "call"],
 )
-def test_f19_what_cannot_be_parsed_fails_after_three_tries(model, turn):
+def test_what_cannot_be_parsed_fails_after_three_tries(model, turn):
     outcome = talk(model, *[turn] * 9)
     assert "no usable reply in 3 tries" in outcome["error"]
     assert len(model.requests) == 3 and outcome["calls"] == []

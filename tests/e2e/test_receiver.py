@@ -99,7 +99,7 @@ def test_other_routes_and_protocols(glovebox):
                 assert read_status(connection) == status, request
 
 
-def test_f16_one_of_many_copies_is_the_first_even_after_a_restart(glovebox):
+def test_one_of_many_copies_is_the_first_even_after_a_restart(glovebox):
     with Server(glovebox) as server, ThreadPoolExecutor(8) as pool:
         statuses = pool.map(lambda _: server.deliver(id="same"), range(8))
         assert sorted(statuses) == [200] * 7 + [202]
@@ -107,7 +107,7 @@ def test_f16_one_of_many_copies_is_the_first_even_after_a_restart(glovebox):
         assert server.deliver(id="same") == 200
 
 
-def test_f17_a_character_split_between_two_reads(glovebox):
+def test_a_character_split_between_two_reads(glovebox):
     body = json.dumps({"pull_request": {"title": "Gloves 🧤"}}, ensure_ascii=False).encode()
     cut = body.index("🧤".encode()) + 2
     with Server(glovebox) as server, server.connect() as connection:

@@ -13,7 +13,7 @@ def reactions(pull):
     return [content for _, content in pull.reactions]
 
 
-def test_f10_f11_bots_strangers_edits_quotes_and_code_trigger_nothing(service, github, pull):
+def test_bots_strangers_edits_quotes_and_code_trigger_nothing(service, github, pull):
     pull.repo.permissions |= {"other[bot]": "write", "reader": "read"}
     edited = pull.comment("/glovebox review")
     edited.payload["action"] = "edited"
@@ -32,7 +32,7 @@ def test_f10_f11_bots_strangers_edits_quotes_and_code_trigger_nothing(service, g
     assert not github.calls("issues/create-comment")
 
 
-def test_f12_each_form_of_review_starts_exactly_one_run(service, github, pull):
+def test_each_form_of_review_starts_exactly_one_run(service, github, pull):
     service.settle(pull.comment("/glovebox review\r\n\r\nthanks"))
     service.settle(pull.comment(f"@{github.slug} review security", "ada"))
     service.settle(pull.comment_on_line("a.c", 1, "/glovebox review full"))

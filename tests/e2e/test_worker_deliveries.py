@@ -42,7 +42,7 @@ def test_an_unreadable_body_is_a_failed_run_with_its_cause(service, github):
     assert third["state"] == "skipped"
 
 
-def test_f9_f17_no_description_and_an_emoji_split_over_two_reads(service, github):
+def test_no_description_and_an_emoji_split_over_two_reads(service, github):
     title = "Fix the \N{BUG}"
     pull = propose(host(github, SKIP_ALL), title=title, body=None)
     body, headers = pull.event("opened").request()

@@ -29,7 +29,7 @@ def assert_ended(processes):
     wait_for(lambda: not any(map(is_running, processes)), "the review and its VMs to end", 60)
 
 
-def test_f22_a_running_review_is_ended_by_a_push_a_crash_a_signal_and_a_command(service, github):
+def test_a_running_review_is_ended_by_a_push_a_crash_a_signal_and_a_command(service, github):
     pull = propose(host(github, "checks: {test: sleep 3000}\n"))
     scratch = service.glovebox.data_dir / "scratch"
 
@@ -81,7 +81,7 @@ def test_a_maintainer_runs_a_command_and_a_merge_queue_gets_its_check(service, g
     assert sorted(run["kind"] for run in service.runs()) == ["merge", "run"]
 
 
-def test_f5_a_change_too_large_for_githubs_diff_is_reviewed(glovebox, github):
+def test_a_change_too_large_for_githubs_diff_is_reviewed(glovebox, github):
     files = {f"part{n}.py": f"value = {n}\n" * 20 for n in range(301)}
     pull = propose(host(github, "checks: {}\nagents: [correctness]\n"), files)
     with Model() as model:
@@ -101,7 +101,7 @@ def chatter(pull, count):
 
 
 def first_review_is_paid_for_once(service, model, pull):
-    """F15, F16, and a report that outlives a failure to publish it."""
+    """Through a repeated delivery, an expired token and a failure to publish."""
     github = service.github
     reproducer = 'test "$(sh sum.sh 2 1)" = 3'
     model.script("correctness", finding("sum.sh", 1, "Subtracts", reproducer=reproducer))
@@ -124,7 +124,6 @@ def first_review_is_paid_for_once(service, model, pull):
 
 
 def merging_main_in_asks_no_model_and_hides_no_finding(service, model, pull):
-    """F7 and F13."""
     asked, summary = len(model.requests), pull.summary
     chatter(pull, 15)
     advance_main(pull.repo, {"b.py": "print()\n"})
@@ -141,7 +140,6 @@ def merging_main_in_asks_no_model_and_hides_no_finding(service, model, pull):
 
 
 def an_amended_commit_is_reviewed_and_its_fix_is_told(service, model, pull):
-    """F8."""
     model.script("correctness")
     source = pull.repo.source
     source.git("reset", "-q", "--hard", pull.heads[0])
@@ -168,7 +166,7 @@ def forks_have_a_budget_of_their_own(service, model, pull):
     assert len(model.requests) == asked
 
 
-def test_f7_f8_f13_f15_f16_the_life_of_a_pull_request(glovebox, github):
+def test_the_life_of_a_pull_request(glovebox, github):
     repo = host(github, ONE_AGENT, {"sum.sh": "echo $(($1 + $2))\n"})
     pull = propose(repo, {"sum.sh": "echo $(($1 - $2))\n"})
     budgets = {"BUDGET_DAILY_TOKENS": DAILY_TOKENS, "BUDGET_DAILY_FORK_TOKENS": 0}

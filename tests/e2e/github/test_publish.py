@@ -164,13 +164,13 @@ def test_a_check_is_found_again_and_shows_progress(github, pull, client):
 
 
 @pytest.mark.parametrize("name", ["docs/user guide.md", 'ü\t"`[x](y)`\n.md'])
-def test_f1_any_file_name_takes_a_comment(pull, client, name):
+def test_any_file_name_takes_a_comment(pull, client, name):
     pull.push({name: "one\ntwo\n"})
     client.post(pull, report(finding(path=name, line=2)))
     assert [(c["path"], c["line"]) for c in pull.inline_comments] == [(name, 2)]
 
 
-def test_f6_a_finding_outside_the_diff_goes_in_the_summary(github, pull, client):
+def test_a_finding_outside_the_diff_goes_in_the_summary(github, pull, client):
     client.post(pull, report(finding("near"), finding("far", line=90, in_diff=False)))
     assert titles(pull) == ["near"] and "About: far" in pull.summary
     assert all(request.status != 422 for request in github.requests)
@@ -194,7 +194,7 @@ def test_a_force_push_before_posting_loses_no_finding(github, pull, client):
     assert not pull.reviews and "About: Off by one" in pull.summary
 
 
-def test_f13_the_summary_is_found_among_many_and_edited(github, pull, client):
+def test_the_summary_is_found_among_many_and_edited(github, pull, client):
     for n in range(134):
         if n == 119:
             client.post(pull, report(finding()), key="first")
@@ -216,7 +216,7 @@ def test_a_marker_counts_only_at_the_start_of_our_own_comment(github, pull, clie
     assert len(pull.reviews) == len(pull.inline_comments) == len(pull.bot_comments) == 2
 
 
-def test_f14_everything_fits_and_the_cut_is_announced(pull, client):
+def test_everything_fits_and_the_cut_is_announced(pull, client):
     long = "é@ " * 10_000
     details = {"body": long, "reproducer": long, "reproducer_head": {"output": long}}
     findings = [finding(f"fault {n}", **details) for n in range(40)]
@@ -230,7 +230,7 @@ def test_f14_everything_fits_and_the_cut_is_announced(pull, client):
         assert len(body.encode()) <= 65535 and "cut to fit" in body and "the end" in body
 
 
-def test_f15_a_token_that_has_expired_is_replaced(github, pull, client):
+def test_a_token_that_has_expired_is_replaced(github, pull, client):
     for write in WRITES:
         github.faults.before(write, github.expire_tokens)
     assert client.post(pull, report(finding()))["conclusion"] == "failure"
