@@ -21,7 +21,7 @@ struct http_client {
     char *ca_file;
 };
 
-struct exchange {
+struct http_exchange {
     CURL *curl;
     const struct http_request *request;
     struct http_response *response;
@@ -108,13 +108,13 @@ void http_client_free(struct http_client *client)
     free(client);
 }
 
-static void note_activity(struct exchange *x)
+static void note_activity(struct http_exchange *x)
 {
     int64_t idle_ms = x->request->idle_timeout_ms;
     x->idle_by = idle_ms > 0 ? deadline_in(idle_ms) : DEADLINE_NEVER;
 }
 
-static bool finish_headers(struct exchange *x)
+static bool finish_headers(struct http_exchange *x)
 {
     if (x->headers_done)
         return true;
@@ -131,7 +131,7 @@ static bool finish_headers(struct exchange *x)
 
 static size_t on_header(char *data, size_t size, size_t count, void *context)
 {
-    struct exchange *x = context;
+    struct http_exchange *x = context;
     struct span line = span_trim(span_bytes(data, size * count));
     note_activity(x);
     x->header_bytes += size * count;
@@ -148,7 +148,7 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
     return size * count;
 }
 
-static bool take_body(struct exchange *x, struct span bytes)
+static bool take_body(struct http_exchange *x, struct span bytes)
 {
     if (x->request->on_body != NULL)
         return x->request->on_body(x->request->context, bytes, x->err);
@@ -158,7 +158,7 @@ static bool take_body(struct exchange *x, struct span bytes)
 
 static size_t on_data(char *data, size_t size, size_t count, void *context)
 {
-    struct exchange *x = context;
+    struct http_exchange *x = context;
     x->failed = !finish_headers(x) || !take_body(x, span_bytes(data, size * count));
     note_activity(x);
     return x->failed ? CURL_WRITEFUNC_ERROR : size * count;
@@ -170,7 +170,7 @@ static int on_tick(void *context, curl_off_t down_total, curl_off_t down, curl_o
     (void)down_total;
     (void)down;
     (void)up_total;
-    struct exchange *x = context;
+    struct http_exchange *x = context;
     if (up != x->uploaded)
         note_activity(x);
     x->uploaded = up;
@@ -204,7 +204,7 @@ static void set_transport(const struct http_client *client, const struct url *ur
     }
 }
 
-static void set_request(struct exchange *x)
+static void set_request(struct http_exchange *x)
 {
     const struct http_request *r = x->request;
     CURL *curl = x->curl;
@@ -274,7 +274,7 @@ bool http_send(struct http_client *client, const struct http_request *request,
     if (!url_parse(request->url, &url, err) || !check_request(request, err))
         return false;
 
-    struct exchange x = {
+    struct http_exchange x = {
         .curl = client->curl, .request = request, .response = response, .err = err};
     note_activity(&x);
     set_transport(client, &url);

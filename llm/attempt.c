@@ -11,8 +11,8 @@
 /* Shorter keys, such as a local server's "test", are also ordinary words. */
 #define SECRET_KEY_MIN_BYTES 8
 
-struct receiver {
-    const struct attempt *attempt;
+struct body_receiver {
+    const struct llm_attempt *attempt;
     struct stream *stream; /* NULL unless the status is 200 */
     struct buf error_body;
     bool had_enough;
@@ -26,7 +26,7 @@ int64_t attempt_guess_tokens(size_t bytes)
 static bool on_headers(void *context, const struct http_response *response, struct error *err)
 {
     (void)err;
-    struct receiver *receiver = context;
+    struct body_receiver *receiver = context;
     bool is_json = span_contains(span_of(http_header(response, "Content-Type")), "json");
     if (response->status == 200)
         receiver->stream = stream_new(receiver->attempt->provider, is_json);
@@ -35,7 +35,7 @@ static bool on_headers(void *context, const struct http_response *response, stru
 
 static bool on_body(void *context, struct span bytes, struct error *err)
 {
-    struct receiver *receiver = context;
+    struct body_receiver *receiver = context;
     if (receiver->stream == NULL) {
         buf_add(&receiver->error_body, bytes);
         return buf_check(&receiver->error_body, "the error", err);
@@ -56,9 +56,9 @@ static char *key_header(const struct llm_options *options)
     return xasprintf("Authorization: Bearer %s", options->api_key);
 }
 
-static bool post(struct receiver *receiver, struct http_response *response, struct error *err)
+static bool post(struct body_receiver *receiver, struct http_response *response, struct error *err)
 {
-    const struct attempt *attempt = receiver->attempt;
+    const struct llm_attempt *attempt = receiver->attempt;
     AUTO_FREE char *url = xasprintf("%s%s", attempt->options->url, attempt->provider->path);
     AUTO_SECRET key = key_header(attempt->options);
     const char *headers[4] = {"Content-Type: application/json"};
@@ -103,7 +103,7 @@ static void read_refusal(const struct http_response *response, struct span body,
 }
 
 /* A budget must hold even when the server counts nothing, or breaks off first. */
-static void guess_missing_usage(const struct attempt *attempt, struct reply *reply)
+static void guess_missing_usage(const struct llm_attempt *attempt, struct reply *reply)
 {
     if (reply->usage.input_tokens > 0)
         return;
@@ -139,9 +139,10 @@ static int64_t asked_wait_ms(const struct http_response *response)
     return http_retry_after_ms(response);
 }
 
-int64_t attempt_send(const struct attempt *attempt, struct reply *reply)
+int64_t attempt_send(const struct llm_attempt *attempt, struct reply *reply)
 {
-    struct receiver receiver = {.attempt = attempt, .error_body = BUF_INIT(ERROR_BODY_MAX_BYTES)};
+    struct body_receiver receiver = {.attempt = attempt,
+                                     .error_body = BUF_INIT(ERROR_BODY_MAX_BYTES)};
     AUTO_HTTP_RESPONSE response = {0};
     struct error err = {0};
     bool whole = post(&receiver, &response, &err);

@@ -3,7 +3,7 @@
 
 #include "llm/provider.h"
 
-struct attempt {
+struct llm_attempt {
     const struct llm_options *options;
     const struct provider *provider;
     struct http_client *http;
@@ -16,7 +16,7 @@ struct attempt {
 
 /* Fills in `reply`. Returns how many milliseconds the server asks us to wait
  * before another attempt, or -1 if it does not say. */
-int64_t attempt_send(const struct attempt *attempt, struct reply *reply);
+int64_t attempt_send(const struct llm_attempt *attempt, struct reply *reply);
 
 /* For where the server has not counted. */
 int64_t attempt_guess_tokens(size_t bytes);

@@ -138,7 +138,7 @@ static int64_t backoff_ms(int64_t failures)
 }
 
 /* Leaves the last attempt's reply, and the usage of all of them in `spent`. */
-static void send_with_retries(struct client *client, const struct attempt *attempt,
+static void send_with_retries(struct client *client, const struct llm_attempt *attempt,
                               struct reply *reply, struct llm_usage *spent)
 {
     const struct llm_options *options = attempt->options;
@@ -179,7 +179,7 @@ void client_send(struct client *client, json_t *history, int64_t output_tokens, 
         return;
     }
 
-    struct attempt attempt = {
+    struct llm_attempt attempt = {
         .options = prompt.options,
         .provider = client_provider(client),
         .http = client->http,

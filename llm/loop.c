@@ -10,7 +10,7 @@
 
 #define RECAP_ENTRY_BYTES 400
 
-struct conversation {
+struct tool_loop {
     const struct llm_task *task;
     struct client *client;
     const struct provider *provider;
@@ -25,7 +25,7 @@ struct conversation {
     bool done;
 };
 
-static void open_history(struct conversation *c)
+static void open_history(struct tool_loop *c)
 {
     AUTO_BUF own = BUF_INIT(c->task->own.len + c->recap.len + KIB);
     buf_add(&own, c->task->own);
@@ -76,7 +76,7 @@ static bool check_call(const struct llm_task *task, const json_t *call, json_t *
 }
 
 /* Appends the call's result to `results`. False if the call was malformed. */
-static bool run_call(struct conversation *c, const json_t *call, json_t *results, struct error *err)
+static bool run_call(struct tool_loop *c, const json_t *call, json_t *results, struct error *err)
 {
     struct llm_result result = {.text = BUF_INIT(c->task->result_limit)};
     AUTO_JSON arguments = NULL;
@@ -99,7 +99,7 @@ static bool run_call(struct conversation *c, const json_t *call, json_t *results
 }
 
 /* Returns how many calls were malformed, with the last one's flaw in `flaw`. */
-static size_t run_calls(struct conversation *c, const json_t *calls, json_t *results,
+static size_t run_calls(struct tool_loop *c, const json_t *calls, json_t *results,
                         struct error *flaw)
 {
     size_t malformed = 0;
@@ -108,7 +108,7 @@ static size_t run_calls(struct conversation *c, const json_t *calls, json_t *res
     return malformed;
 }
 
-static bool stumble(struct conversation *c, const char *flaw, struct error *err)
+static bool stumble(struct tool_loop *c, const char *flaw, struct error *err)
 {
     if (++c->stumbles < MAX_STUMBLES)
         return true;
@@ -116,7 +116,7 @@ static bool stumble(struct conversation *c, const char *flaw, struct error *err)
                      MAX_STUMBLES, flaw);
 }
 
-static bool follow_calls(struct conversation *c, const struct reply *reply, struct error *err)
+static bool follow_calls(struct tool_loop *c, const struct reply *reply, struct error *err)
 {
     AUTO_JSON results = json_array();
     struct error flaw = {0};
@@ -129,7 +129,7 @@ static bool follow_calls(struct conversation *c, const struct reply *reply, stru
     return true;
 }
 
-static void say(struct conversation *c, const struct reply *reply, struct span text)
+static void say(struct tool_loop *c, const struct reply *reply, struct span text)
 {
     json_array_extend(c->history, reply->items);
     history_add_message(c->history, "user", text);
@@ -137,7 +137,7 @@ static void say(struct conversation *c, const struct reply *reply, struct span t
     c->last_input_tokens = 0;
 }
 
-static bool ask_again(struct conversation *c, const struct reply *reply, const char *flaw,
+static bool ask_again(struct tool_loop *c, const struct reply *reply, const char *flaw,
                       struct error *err)
 {
     AUTO_FREE char *text = xasprintf(
@@ -159,7 +159,7 @@ static bool are_all_named(const json_t *calls, const char *name)
 }
 
 /* Uses the results that an answer gives as text. False if it cannot be used. */
-static bool use_written_calls(struct conversation *c, struct span text, struct error *flaw)
+static bool use_written_calls(struct tool_loop *c, struct span text, struct error *flaw)
 {
     const struct llm_task *task = c->task;
     if (task->answer_tool == NULL)
@@ -183,7 +183,7 @@ static bool use_written_calls(struct conversation *c, struct span text, struct e
     return true;
 }
 
-static bool follow_answer(struct conversation *c, const struct reply *reply, struct buf *answer,
+static bool follow_answer(struct tool_loop *c, const struct reply *reply, struct buf *answer,
                           struct error *err)
 {
     struct span text = span_trim(buf_span(&reply->text));
@@ -204,8 +204,7 @@ static bool follow_answer(struct conversation *c, const struct reply *reply, str
     return true;
 }
 
-static bool check_not_truncated(struct conversation *c, const struct reply *reply,
-                                struct error *err)
+static bool check_not_truncated(struct tool_loop *c, const struct reply *reply, struct error *err)
 {
     if (!c->provider->may_truncate || reply->usage_is_guess)
         return true;
@@ -217,7 +216,7 @@ static bool check_not_truncated(struct conversation *c, const struct reply *repl
     return true;
 }
 
-static bool raise_cap(struct conversation *c)
+static bool raise_cap(struct tool_loop *c)
 {
     if (c->raises++ == MAX_RAISES || c->output_tokens >= LLM_OUTPUT_TOKENS_MAX)
         return false;
@@ -226,7 +225,7 @@ static bool raise_cap(struct conversation *c)
 }
 
 /* A history may not be trimmed, since the model's thinking is signed with it. */
-static bool restart(struct conversation *c)
+static bool restart(struct tool_loop *c)
 {
     if (c->restarts++ == MAX_RESTARTS || json_array_size(c->history) == c->opening_len)
         return false;
@@ -234,7 +233,7 @@ static bool restart(struct conversation *c)
     return true;
 }
 
-static bool take_turn(struct conversation *c, struct buf *answer, struct error *err)
+static bool take_turn(struct tool_loop *c, struct buf *answer, struct error *err)
 {
     AUTO_REPLY reply = reply_init();
     client_send(c->client, c->history, c->output_tokens, &reply);
@@ -262,7 +261,7 @@ bool llm_run(struct llm *llm, const struct llm_task *task, struct buf *answer, s
 {
     AUTO(client) client = client_new(llm, task);
     AUTO_JSON history = json_array();
-    struct conversation c = {
+    struct tool_loop c = {
         .task = task,
         .client = client,
         .provider = client_provider(client),

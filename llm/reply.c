@@ -29,7 +29,7 @@ void reply_release(struct reply *reply)
     buf_release(&reply->text);
 }
 
-static enum error_kind kind_of(enum outcome outcome)
+static enum error_kind kind_of(enum reply_outcome outcome)
 {
     switch (outcome) {
     case OUTCOME_OVERFLOW:
@@ -44,7 +44,7 @@ static enum error_kind kind_of(enum outcome outcome)
     }
 }
 
-void reply_fail(struct reply *reply, enum outcome outcome, const char *fmt, ...)
+void reply_fail(struct reply *reply, enum reply_outcome outcome, const char *fmt, ...)
 {
     AUTO_BUF raw = BUF_INIT(TEXT_MAX_BYTES);
     va_list ap;
@@ -80,7 +80,7 @@ void reply_unknown_stop(struct reply *reply, struct span reason)
 /* One kind of error, known by its status, a name, or words in its message. */
 struct error_class {
     const char *meaning;
-    enum outcome outcome;
+    enum reply_outcome outcome;
     int statuses[3];
     const char *name_endings[8];
     const char *phrases[5];

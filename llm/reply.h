@@ -3,7 +3,7 @@
 
 #include "llm/llm.h"
 
-enum outcome {
+enum reply_outcome {
     OUTCOME_COMPLETE,  /* a clean end of turn */
     OUTCOME_PAUSED,    /* keep it, and ask again */
     OUTCOME_CUT_OFF,   /* ask again with a higher cap */
@@ -15,7 +15,7 @@ enum outcome {
 };
 
 struct reply {
-    enum outcome outcome;
+    enum reply_outcome outcome;
     struct error why; /* unless complete or paused */
     json_t *items;    /* what to append to the history */
     json_t *calls;    /* each has `id`, `name`, and `arguments` as text */
@@ -30,7 +30,7 @@ struct reply reply_init(void);
 void reply_release(struct reply *reply);
 
 /* Sets the outcome, and why. */
-PRINTF(3, 4) void reply_fail(struct reply *reply, enum outcome outcome, const char *fmt, ...);
+PRINTF(3, 4) void reply_fail(struct reply *reply, enum reply_outcome outcome, const char *fmt, ...);
 void reply_cut_off(struct reply *reply);
 void reply_refused(struct reply *reply, struct span category);
 void reply_unknown_stop(struct reply *reply, struct span reason);

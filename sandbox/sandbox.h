@@ -69,11 +69,11 @@ struct sandbox_facts {
 
 void sandbox_describe(const struct sandbox *sandbox, struct sandbox_facts *out);
 
-/* Waits until `lanes` of the host's VM slots are free at once, holding none
+/* Waits until `tiers` of the host's VM slots are free at once, holding none
  * meanwhile, and keeps them. Call it once, before any VM starts. A VM takes the
- * slot of its lane, or a spare one of the host, or waits for either. So work
- * cannot deadlock as long as no VM's holder waits for a VM of the same lane. */
-MUST_USE bool sandbox_reserve(struct sandbox *sandbox, unsigned lanes, struct deadline by,
+ * slot of its tier, or a spare one of the host, or waits for either. So work
+ * cannot deadlock as long as no VM's holder waits for a VM of the same tier. */
+MUST_USE bool sandbox_reserve(struct sandbox *sandbox, unsigned tiers, struct deadline by,
                               struct error *err);
 
 /* The image's template, booted now if there is no sound one. */
@@ -96,7 +96,7 @@ struct vm_gateway {
 };
 
 struct vm_options {
-    unsigned lane;
+    unsigned tier;
     struct deadline start_by;  /* how long to wait for a slot */
     int64_t ttl_ms;            /* from its start; then the VM is killed */
     struct vm_gateway gateway; /* without one, connections are closed at once */

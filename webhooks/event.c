@@ -179,7 +179,7 @@ static bool read_removed(const json_t *root, struct event *event, struct error *
     return true;
 }
 
-static const struct reader {
+static const struct event_reader {
     const char *name;
     const char *action;
     enum event_kind kind;
@@ -228,7 +228,7 @@ bool event_is_used(const char *name)
     return false;
 }
 
-static const struct reader *find_reader(const char *name, const json_t *root)
+static const struct event_reader *find_reader(const char *name, const json_t *root)
 {
     for (size_t i = 0; i < ARRAY_LEN(readers); i++) {
         if (strcmp(readers[i].name, name) == 0 && json_is_at(root, "action", readers[i].action))
@@ -250,7 +250,7 @@ bool event_parse(const char *name, struct span json, struct event *out, struct e
         return bad_field("action", err);
 
     /* A repository's own webhook names no installation, so there is no way to act on it. */
-    const struct reader *reader = find_reader(name, root);
+    const struct event_reader *reader = find_reader(name, root);
     if (!reader || !json_at(root, "installation"))
         return true;
 

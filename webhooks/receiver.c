@@ -68,7 +68,7 @@ struct receiver {
 };
 
 /* Lives in the pool of its h2o request. */
-struct exchange {
+struct receiver_exchange {
     struct request request;
     h2o_multithread_message_t message;
     h2o_req_t *req;
@@ -284,8 +284,8 @@ static int on_request(h2o_handler_t *handler, h2o_req_t *req)
 {
     (void)handler;
     struct receiver *r = receiver_of(req);
-    struct exchange *x = h2o_mem_alloc_pool(&req->pool, sizeof *x);
-    *x = (struct exchange){
+    struct receiver_exchange *x = h2o_mem_alloc_pool(&req->pool, sizeof *x);
+    *x = (struct receiver_exchange){
         .request.method = span_from_h2o(req->method),
         .request.path = span_from_h2o(req->path_normalized),
         .request.body = span_from_h2o(req->entity),
@@ -301,7 +301,7 @@ static int on_request(h2o_handler_t *handler, h2o_req_t *req)
 
 struct span request_header(const struct request *request, const char *name)
 {
-    const h2o_headers_t *headers = &((const struct exchange *)request)->req->headers;
+    const h2o_headers_t *headers = &((const struct receiver_exchange *)request)->req->headers;
     for (size_t i = 0; i < headers->size; i++) {
         if (span_is_nocase(span_from_h2o(*headers->entries[i].name), name))
             return span_trim(span_from_h2o(headers->entries[i].value));
@@ -311,12 +311,12 @@ struct span request_header(const struct request *request, const char *name)
 
 void request_trust(struct request *request)
 {
-    set_state(((struct exchange *)request)->connection, CONNECTION_TRUSTED);
+    set_state(((struct receiver_exchange *)request)->connection, CONNECTION_TRUSTED);
 }
 
 void request_answer(struct request *request, int status, const char *content_type, struct span body)
 {
-    struct exchange *x = (struct exchange *)request;
+    struct receiver_exchange *x = (struct receiver_exchange *)request;
     x->status = status;
     x->content_type = content_type;
     x->answer = span_dup(body);
@@ -332,7 +332,7 @@ void request_answer_line(struct request *request, int status, const char *line)
 
 void request_refuse_method(struct request *request, const char *allowed)
 {
-    ((struct exchange *)request)->allowed = allowed;
+    ((struct receiver_exchange *)request)->allowed = allowed;
     request_answer_line(request, 405, "method not allowed");
 }
 
@@ -363,7 +363,7 @@ static void add_header(h2o_req_t *req, const h2o_token_t *name, const char *valu
         h2o_add_header(&req->pool, &req->res.headers, name, NULL, value, strlen(value));
 }
 
-static void send_answer(struct exchange *x)
+static void send_answer(struct receiver_exchange *x)
 {
     struct connection *c = x->connection;
     set_state(c, CONNECTION_IDLE);
@@ -387,7 +387,7 @@ static void on_answers(h2o_multithread_receiver_t *answers, h2o_linklist_t *mess
     for (h2o_linklist_t *link = messages->next, *next; link != messages; link = next) {
         next = link->next;
         h2o_linklist_unlink(link);
-        send_answer(H2O_STRUCT_FROM_MEMBER(struct exchange, message.link, link));
+        send_answer(H2O_STRUCT_FROM_MEMBER(struct receiver_exchange, message.link, link));
     }
 }
 

@@ -17,14 +17,14 @@
 /* How much longer than its command the VM may live, for a reader that is slow. */
 #define TTL_MARGIN_MS (10 * MINUTE_MS)
 
-struct request {
+struct exec_request {
     const char *image;
     uint64_t timeout_s;
     const char *const *argv;
     bool reader_left;
 };
 
-static bool parse(int argc, char **argv, struct request *request)
+static bool parse(int argc, char **argv, struct exec_request *request)
 {
     static const struct option options[] = {
         {"timeout", required_argument, NULL, 't'}, {"image", required_argument, NULL, 'i'}, {0}};
@@ -48,7 +48,7 @@ static bool parse(int argc, char **argv, struct request *request)
 
 static bool pass_on(void *context, enum vm_stream stream, struct span bytes, struct error *err)
 {
-    struct request *request = context;
+    struct exec_request *request = context;
     if (io_write_all(stream == VM_STDOUT ? STDOUT_FILENO : STDERR_FILENO, bytes, DEADLINE_NEVER,
                      err))
         return true;
@@ -74,8 +74,8 @@ static bool start_vm(struct sandbox *sandbox, const char *image, int64_t ttl_ms,
            vm_start(*template, &(struct vm_options){.ttl_ms = ttl_ms}, out, err);
 }
 
-static bool run_in_vm(struct sandbox *sandbox, struct request *request, struct vm_result *result,
-                      struct error *err)
+static bool run_in_vm(struct sandbox *sandbox, struct exec_request *request,
+                      struct vm_result *result, struct error *err)
 {
     const int input = STDIN_FILENO;
     struct vm_command command = {.argv = request->argv,
@@ -91,7 +91,7 @@ static bool run_in_vm(struct sandbox *sandbox, struct request *request, struct v
     return started && vm_run(vm, &command, result, err);
 }
 
-static int conclude(const struct request *request, const struct vm_result *result)
+static int conclude(const struct exec_request *request, const struct vm_result *result)
 {
     if (result->out_of_memory)
         command_fail(0, "the VM ran out of memory (GLOVEBOX_SANDBOX_MEMORY)");
@@ -104,7 +104,7 @@ static int conclude(const struct request *request, const struct vm_result *resul
 
 static int run_exec(const struct settings *settings, int argc, char **argv)
 {
-    struct request request = {.image = IMAGE_DEFAULT, .timeout_s = DEFAULT_TIMEOUT_S};
+    struct exec_request request = {.image = IMAGE_DEFAULT, .timeout_s = DEFAULT_TIMEOUT_S};
     struct sandbox_options options;
     struct error err = {0};
     if (!parse(argc, argv, &request))

@@ -8,11 +8,11 @@
 #define DEFAULT_LIMIT 50
 #define MAX_LIMIT 1000000
 
-enum format { FORMAT_TEXT, FORMAT_JSON = 'j', FORMAT_HTML = 'h' };
+enum output_format { FORMAT_TEXT, FORMAT_JSON = 'j', FORMAT_HTML = 'h' };
 
 struct query {
     const char *id;
-    enum format format;
+    enum output_format format;
     uint64_t limit;
 };
 
@@ -24,9 +24,9 @@ static bool take_option(int option, struct query *query, struct error *err)
                              MAX_LIMIT, optarg);
         return true;
     }
-    if (query->format != FORMAT_TEXT && query->format != (enum format)option)
+    if (query->format != FORMAT_TEXT && query->format != (enum output_format)option)
         return error_set(err, ERR_INVALID, "choose either --json or --html");
-    query->format = (enum format)option;
+    query->format = (enum output_format)option;
     return true;
 }
 

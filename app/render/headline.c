@@ -6,7 +6,7 @@
 #include "app/render/finding.h"
 #include "app/render/page.h"
 
-struct tally {
+struct counts {
     int64_t checks, broken, undecided, already_failing, flaky;
     int64_t proven, observed, unproven, high_regressions;
 };
@@ -16,7 +16,7 @@ static bool is_pass(const json_t *check)
     return json_is_at(check, "verdict", "passed") || json_is_at(check, "verdict", "fixed");
 }
 
-static void count_check(struct tally *t, const json_t *check)
+static void count_check(struct counts *t, const json_t *check)
 {
     t->checks++;
     if (json_is_at(check, "verdict", "broken"))
@@ -29,9 +29,9 @@ static void count_check(struct tally *t, const json_t *check)
         t->undecided++;
 }
 
-static struct tally tally_of(const json_t *report)
+static struct counts counts_of(const json_t *report)
 {
-    struct tally t = {0};
+    struct counts t = {0};
     size_t i;
     const json_t *item;
     json_array_foreach (json_at(report, "checks"), i, item)
@@ -55,7 +55,7 @@ static void add_clause(struct buf *title, int64_t count, const char *noun, const
     buf_add_str(title, rest);
 }
 
-static void add_title(struct buf *title, const struct tally *t, bool partial, bool had_model)
+static void add_title(struct buf *title, const struct counts *t, bool partial, bool had_model)
 {
     add_clause(title, t->broken, "check", " broken");
     add_clause(title, t->proven, "fault", " proven");
@@ -80,7 +80,7 @@ static void add_title(struct buf *title, const struct tally *t, bool partial, bo
 
 static struct headline headline_of_review(const json_t *report, bool partial)
 {
-    struct tally t = tally_of(report);
+    struct counts t = counts_of(report);
     bool had_model = json_str_at(report, "model") != NULL;
     struct headline h = {.outcome = OUTCOME_PASSED, .breaks_a_check = t.broken > 0};
     if (t.broken > 0 || t.high_regressions > 0)

@@ -96,11 +96,11 @@ static bool open_sandbox(struct review *review, const struct limits *limits, str
     if (!sandbox_settings_load(review->settings, &options, err) ||
         !sandbox_open(&options, &review->sandbox, err))
         return false;
-    if (!sandbox_reserve(review->sandbox, LANE_COUNT, deadline_in(SECOND_MS), err)) {
+    if (!sandbox_reserve(review->sandbox, TIER_COUNT, deadline_in(SECOND_MS), err)) {
         if (err->kind != ERR_TIMEOUT)
             return false;
         record_progress(review->record, "Waiting for room to start VMs");
-        if (!sandbox_reserve(review->sandbox, LANE_COUNT, DEADLINE_NEVER, err))
+        if (!sandbox_reserve(review->sandbox, TIER_COUNT, DEADLINE_NEVER, err))
             return false;
     }
     /* Time spent in the queue is not the review's. */
@@ -169,7 +169,7 @@ static bool run_command(const struct review *review, struct evidence *evidence, 
     AUTO(guest) guest = NULL;
     AUTO_VM_RESULT result = {0};
     if (!evidence_snapshot(evidence, SIDE_HEAD, &head, NULL, err) ||
-        !guest_start(review, head, LANE_TASK, "run", &guest, err) ||
+        !guest_start(review, head, TIER_TASK, "run", &guest, err) ||
         !guest_sh(guest, command, NULL, 0, &result, err))
         return false;
     json_t *run = json_object();

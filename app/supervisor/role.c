@@ -36,14 +36,14 @@ static json_t *export_for(const char *role, const struct settings *settings)
                            strcmp(role, ROLE_WEB) == 0 ? role_web_settings : status_settings);
 }
 
-void role_add_orders(struct buf *out, const char *role, const struct settings *settings,
-                     bool supervised, bool linked)
+void role_add_startup(struct buf *out, const char *role, const struct settings *settings,
+                      bool supervised, bool linked)
 {
-    AUTO_JSON orders = json_object();
-    json_put(orders, "settings", export_for(role, settings));
-    json_put_bool(orders, "supervised", supervised);
-    json_put_bool(orders, "linked", linked);
-    json_add_to_buf(out, orders);
+    AUTO_JSON startup = json_object();
+    json_put(startup, "settings", export_for(role, settings));
+    json_put_bool(startup, "supervised", supervised);
+    json_put_bool(startup, "linked", linked);
+    json_add_to_buf(out, startup);
 }
 
 sigset_t role_block_signals(void)
@@ -86,17 +86,17 @@ struct role {
     int link_fd;
 };
 
-static bool take_orders(struct role *role, struct error *err)
+static bool read_startup(struct role *role, struct error *err)
 {
-    AUTO_BUF body = BUF_INIT(ROLE_ORDERS_MAX_BYTES);
-    AUTO_JSON orders = NULL;
+    AUTO_BUF body = BUF_INIT(ROLE_STARTUP_MAX_BYTES);
+    AUTO_JSON startup = NULL;
     uint32_t type = 0;
     if (!frame_read(ROLE_CHANNEL_FD, DEADLINE_NEVER, &type, &body, err) ||
-        !json_parse(buf_span(&body), &orders, err))
+        !json_parse(buf_span(&body), &startup, err))
         return error_wrap(err, ROLE_COMMAND " is for `glovebox serve` to run");
-    role->settings = settings_import(json_at(orders, "settings"));
-    role->supervised = json_true_at(orders, "supervised");
-    role->link_fd = json_true_at(orders, "linked") ? ROLE_LINK_FD : -1;
+    role->settings = settings_import(json_at(startup, "settings"));
+    role->supervised = json_true_at(startup, "supervised");
+    role->link_fd = json_true_at(startup, "linked") ? ROLE_LINK_FD : -1;
     if (role->link_fd >= 0)
         fcntl(role->link_fd, F_SETFD, FD_CLOEXEC);
 
@@ -162,7 +162,7 @@ int role_main(const char *name)
     struct error err = {0};
     struct role role = {.name = name};
     int status = EXIT_USAGE;
-    if (!take_orders(&role, &err))
+    if (!read_startup(&role, &err))
         command_fail(status, "%s", err.message);
     else
         status = strcmp(name, ROLE_WORKER) == 0 ? run_worker(&role) : run_web(&role);

@@ -16,14 +16,14 @@
 #define ROLE_WORKER "worker"
 #define ROLE_STATUS "status" /* health and metrics for a worker on its own */
 
-#define ROLE_ORDERS_MAX_BYTES (4 * MIB)
+#define ROLE_STARTUP_MAX_BYTES (4 * MIB)
 
 enum { ROLE_CHANNEL_FD = 3, ROLE_LINK_FD };
 
 enum role_frame {
     /* Down: {"settings": {...}, "supervised": bool, "linked": bool}. A role that is
      * not supervised gets nothing more. A linked one has a worker_link's descriptor. */
-    ROLE_ORDERS,
+    ROLE_STARTUP,
     ROLE_READY, /* up; a role that cannot start prints why, and exits instead */
     ROLE_GO,    /* down, once every role is ready */
 };
@@ -31,9 +31,9 @@ enum role_frame {
 /* The prefixes of the settings that the web role may see, up to a NULL. */
 extern const char *const role_web_settings[];
 
-/* Appends the body of ROLE_ORDERS. */
-void role_add_orders(struct buf *out, const char *role, const struct settings *settings,
-                     bool supervised, bool linked);
+/* Appends the body of ROLE_STARTUP. */
+void role_add_startup(struct buf *out, const char *role, const struct settings *settings,
+                      bool supervised, bool linked);
 
 /* SIGTERM, SIGINT and SIGHUP wait until someone is ready for them. Returns the three. */
 sigset_t role_block_signals(void);

@@ -50,13 +50,13 @@ static struct invocation invocation_of(const char *role)
     return invocation;
 }
 
-static bool send_orders(int fd, const char *role, const struct settings *settings, bool supervised,
-                        bool linked, struct error *err)
+static bool send_startup(int fd, const char *role, const struct settings *settings, bool supervised,
+                         bool linked, struct error *err)
 {
-    AUTO_BUF orders = BUF_INIT(ROLE_ORDERS_MAX_BYTES);
-    role_add_orders(&orders, role, settings, supervised, linked);
-    return buf_check(&orders, "the settings", err) &&
-           frame_write(fd, ROLE_ORDERS, buf_span(&orders), DEADLINE_NEVER, err);
+    AUTO_BUF startup = BUF_INIT(ROLE_STARTUP_MAX_BYTES);
+    role_add_startup(&startup, role, settings, supervised, linked);
+    return buf_check(&startup, "the settings", err) &&
+           frame_write(fd, ROLE_STARTUP, buf_span(&startup), DEADLINE_NEVER, err);
 }
 
 static bool spawn(struct child *child, int link_fd, struct error *err)
@@ -95,7 +95,7 @@ static bool start(struct child *child, const struct settings *settings, int *lin
     fd_close(link_fd);
     AUTO_BUF body = BUF_INIT(0);
     uint32_t type = 0;
-    if (spawned && send_orders(child->channel, child->role, settings, true, linked, &err) &&
+    if (spawned && send_startup(child->channel, child->role, settings, true, linked, &err) &&
         frame_read(child->channel, DEADLINE_NEVER, &type, &body, &err))
         return true;
     if (err.kind != ERR_CLOSED || await_exit(child) != EXIT_USAGE)
@@ -194,12 +194,12 @@ int supervisor_run(const struct settings *settings, const char *front_role)
 
 static bool become_web(const struct settings *settings, struct error *err)
 {
-    AUTO_FD orders = memfd_create("orders", 0);
-    if (orders < 0)
+    AUTO_FD startup = memfd_create("orders", 0);
+    if (startup < 0)
         return error_errno(err, "cannot pass on the settings");
-    if (!send_orders(orders, ROLE_WEB, settings, false, false, err))
+    if (!send_startup(startup, ROLE_WEB, settings, false, false, err))
         return false;
-    if (lseek(orders, 0, SEEK_SET) < 0 || dup2(orders, ROLE_CHANNEL_FD) < 0)
+    if (lseek(startup, 0, SEEK_SET) < 0 || dup2(startup, ROLE_CHANNEL_FD) < 0)
         return error_errno(err, "cannot pass on the settings");
 
     AUTO_INVOCATION invocation = invocation_of(ROLE_WEB);

@@ -13,7 +13,7 @@
 #define UPKEEP_INTERVAL_MS (2 * SECOND_MS)
 #define COMPLAINT_INTERVAL_MS (10 * SECOND_MS)
 
-enum result { STORED, REPEATED, IGNORED, UNSIGNED, MALFORMED, NOT_STORED, RESULT_COUNT };
+enum intake_result { STORED, REPEATED, IGNORED, UNSIGNED, MALFORMED, NOT_STORED, RESULT_COUNT };
 
 static const struct {
     const char *name;
@@ -40,7 +40,7 @@ struct pending {
     struct delivery delivery;
 };
 
-static void answer(struct intake *intake, struct request *request, enum result result,
+static void answer(struct intake *intake, struct request *request, enum intake_result result,
                    const char *line)
 {
     intake->counts[result]++;

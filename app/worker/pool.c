@@ -10,8 +10,8 @@
 /* These only wait for GitHub, which takes at most 100 calls at once from one installation. */
 #define QUICK_TASKS 8
 
-struct seat {
-    struct seat *next;
+struct pool_thread {
+    struct pool_thread *next;
     struct task task;
     enum job_queue queue;
     pthread_t thread;
@@ -21,7 +21,7 @@ struct seat {
 
 struct pool {
     const struct worker *worker;
-    struct seat *seats;
+    struct pool_thread *threads;
     int64_t taken[JOB_QUEUE_COUNT];
 };
 
@@ -37,48 +37,48 @@ size_t pool_size(const struct pool *pool)
     return (size_t)(pool->taken[JOB_QUICK] + pool->taken[JOB_REVIEW]);
 }
 
-static void seat_free(struct seat *seat)
+static void pool_thread_free(struct pool_thread *running)
 {
-    if (!seat)
+    if (!running)
         return;
-    github_repo_free(seat->task.repo);
-    job_release(&seat->task.job);
-    free(seat);
+    github_repo_free(running->task.repo);
+    job_release(&running->task.job);
+    free(running);
 }
-DEFINE_CLEANUP(seat)
+DEFINE_CLEANUP(pool_thread)
 
-static void vacate(struct pool *pool, struct seat **link)
+static void join_thread(struct pool *pool, struct pool_thread **link)
 {
-    struct seat *seat = *link;
-    pthread_join(seat->thread, NULL);
-    *link = seat->next;
-    pool->taken[seat->queue]--;
-    seat_free(seat);
+    struct pool_thread *running = *link;
+    pthread_join(running->thread, NULL);
+    *link = running->next;
+    pool->taken[running->queue]--;
+    pool_thread_free(running);
 }
 
 void pool_free(struct pool *pool)
 {
     if (!pool)
         return;
-    for (struct seat *seat = pool->seats; seat; seat = seat->next)
-        seat->task.dropped = true;
-    while (pool->seats)
-        vacate(pool, &pool->seats);
+    for (struct pool_thread *running = pool->threads; running; running = running->next)
+        running->task.dropped = true;
+    while (pool->threads)
+        join_thread(pool, &pool->threads);
     free(pool);
 }
 
 static void *work(void *context)
 {
-    struct seat *seat = context;
-    struct task *task = &seat->task;
+    struct pool_thread *running = context;
+    struct task *task = &running->task;
     log_set_ids(task->job.delivery, task->job.run_id);
     if (task->job.run_id)
-        perform_run(task);
+        attempt_run(task);
     else
         triage_event(task);
 
-    /* The seat is free now, and so is the job's lane, for any worker. */
-    seat->done = true;
+    /* The running is free now, and so is the job's lane, for any worker. */
+    running->done = true;
     struct error err = {0};
     if (!db_notify(task->worker->db, &err))
         log_debug("waking the workers: %s", err.message);
@@ -94,18 +94,18 @@ static bool fill_queue(struct pool *pool, enum job_queue queue, int64_t room, st
 {
     const struct worker *worker = pool->worker;
     while (pool->taken[queue] < room) {
-        AUTO(seat) seat = xcalloc(1, sizeof *seat);
-        seat->task.worker = worker;
-        seat->queue = queue;
-        seat->renew_by = next_renewal(pool);
-        if (!jobs_claim(worker->db, queue, worker->options.lease_ms, &seat->task.job, err))
+        AUTO(pool_thread) running = xcalloc(1, sizeof *running);
+        running->task.worker = worker;
+        running->queue = queue;
+        running->renew_by = next_renewal(pool);
+        if (!jobs_claim(worker->db, queue, worker->options.lease_ms, &running->task.job, err))
             return false;
-        if (!seat->task.job.id)
+        if (!running->task.job.id)
             break;
-        if (!thread_start(work, seat, &seat->thread, err))
+        if (!thread_start(work, running, &running->thread, err))
             return false;
-        seat->next = pool->seats;
-        pool->seats = TAKE(seat);
+        running->next = pool->threads;
+        pool->threads = TAKE(running);
         pool->taken[queue]++;
     }
     return true;
@@ -117,26 +117,26 @@ bool pool_fill(struct pool *pool, struct error *err)
            fill_queue(pool, JOB_REVIEW, pool->worker->options.reviews, err);
 }
 
-static bool tend_seat(const struct pool *pool, struct seat *seat, struct error *err)
+static bool tend_thread(const struct pool *pool, struct pool_thread *running, struct error *err)
 {
-    bool renew = deadline_passed(seat->renew_by);
-    if (!task_refresh(&seat->task, renew, err))
+    bool renew = deadline_passed(running->renew_by);
+    if (!task_refresh(&running->task, renew, err))
         return err->kind == ERR_CLOSED;
     if (renew)
-        seat->renew_by = next_renewal(pool);
+        running->renew_by = next_renewal(pool);
     return true;
 }
 
 bool pool_tend(struct pool *pool, struct error *err)
 {
-    for (struct seat **link = &pool->seats; *link;) {
+    for (struct pool_thread **link = &pool->threads; *link;) {
         if ((*link)->done)
-            vacate(pool, link);
+            join_thread(pool, link);
         else
             link = &(*link)->next;
     }
-    for (struct seat *seat = pool->seats; seat; seat = seat->next) {
-        if (!tend_seat(pool, seat, err))
+    for (struct pool_thread *running = pool->threads; running; running = running->next) {
+        if (!tend_thread(pool, running, err))
             return false;
     }
     return true;

@@ -13,7 +13,7 @@
 #define RUNNER_ID 1000
 #define PROXY_ID 999
 
-struct agent {
+struct guest_agent {
     int calls;          /* the connection to the host */
     int children;       /* a signalfd for SIGCHLD */
     int strays;         /* an epoll set of the pipes that finished commands left open */
@@ -63,11 +63,11 @@ void group_finish(void);
 uint64_t group_oom_kills(void);
 
 /* strays.c: what commands leave running must neither block nor die on its output. */
-void strays_adopt(const struct agent *agent, int pipe);
-void strays_drain(const struct agent *agent);
+void strays_adopt(const struct guest_agent *agent, int pipe);
+void strays_drain(const struct guest_agent *agent);
 
 /* Reaps every child that has ended. True if `wanted` was one, and sets its status. */
-bool strays_reap(const struct agent *agent, pid_t wanted, int *status);
+bool strays_reap(const struct guest_agent *agent, pid_t wanted, int *status);
 
 /* launch.c */
 struct launch {
@@ -83,12 +83,12 @@ struct launch {
 void launch_complain(int fd, const char *action, const char *name);
 
 /* Turns a new child of the agent into the command, or exits with LAUNCH_FAILED. */
-_Noreturn void launch_command(const struct agent *agent, const struct launch *launch);
+_Noreturn void launch_command(const struct guest_agent *agent, const struct launch *launch);
 
 /* run.c and files.c: the calls. False means that the connection has failed. */
-MUST_USE bool call_run(struct agent *agent, struct buf *request, struct error *err);
-MUST_USE bool call_read(struct agent *agent, struct span request, struct error *err);
-MUST_USE bool call_write(struct agent *agent, struct span request, struct error *err);
+MUST_USE bool call_run(struct guest_agent *agent, struct buf *request, struct error *err);
+MUST_USE bool call_read(struct guest_agent *agent, struct span request, struct error *err);
+MUST_USE bool call_write(struct guest_agent *agent, struct span request, struct error *err);
 
 /* main.c: sends WIRE_DONE if `error_number` is 0, else WIRE_FAILED. */
-MUST_USE bool call_answer(struct agent *agent, int error_number, struct error *err);
+MUST_USE bool call_answer(struct guest_agent *agent, int error_number, struct error *err);

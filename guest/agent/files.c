@@ -30,7 +30,8 @@ static int open_regular(const char *path, unsigned flags, int *out)
     return S_ISREG(st.st_mode) ? 0 : WIRE_NOT_REGULAR;
 }
 
-static bool send_file(struct agent *agent, const char *path, uint64_t limit, struct error *err)
+static bool send_file(struct guest_agent *agent, const char *path, uint64_t limit,
+                      struct error *err)
 {
     static char chunk[WIRE_CHUNK];
     AUTO_FD fd = -1;
@@ -48,7 +49,7 @@ static bool send_file(struct agent *agent, const char *path, uint64_t limit, str
     return call_answer(agent, failure, err);
 }
 
-bool call_read(struct agent *agent, struct span request, struct error *err)
+bool call_read(struct guest_agent *agent, struct span request, struct error *err)
 {
     uint64_t limit = 0;
     if (!span_take_be64(&request, &limit))
@@ -70,7 +71,7 @@ static void make_parents(char *path)
     }
 }
 
-static bool receive_file(struct agent *agent, char *path, struct error *err)
+static bool receive_file(struct guest_agent *agent, char *path, struct error *err)
 {
     make_parents(path);
     AUTO_FD fd = -1;
@@ -92,7 +93,7 @@ static bool receive_file(struct agent *agent, char *path, struct error *err)
     return call_answer(agent, failure, err);
 }
 
-bool call_write(struct agent *agent, struct span request, struct error *err)
+bool call_write(struct guest_agent *agent, struct span request, struct error *err)
 {
     AUTO_FREE char *path = span_dup(request);
     act_as(RUNNER_ID);

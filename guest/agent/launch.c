@@ -32,7 +32,7 @@ static void put_all(char **entries)
         putenv(*entries);
 }
 
-void launch_command(const struct agent *agent, const struct launch *launch)
+void launch_command(const struct guest_agent *agent, const struct launch *launch)
 {
     for (int fd = 0; fd < 3; fd++)
         dup2(launch->stdio[fd], fd);

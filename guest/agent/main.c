@@ -35,7 +35,7 @@ int must(long result, const char *what)
     return (int)result;
 }
 
-bool call_answer(struct agent *agent, int error_number, struct error *err)
+bool call_answer(struct guest_agent *agent, int error_number, struct error *err)
 {
     uint32_t number = htobe32((uint32_t)error_number);
     if (error_number == 0)
@@ -64,7 +64,8 @@ static void wake(int random, struct span request)
     must(ioctl(random, RNDRESEEDCRNG), "reseeding");
 }
 
-static bool next_call(struct agent *agent, uint32_t *type, struct buf *request, struct error *err)
+static bool next_call(struct guest_agent *agent, uint32_t *type, struct buf *request,
+                      struct error *err)
 {
     struct pollfd fds[] = {{.fd = agent->calls, .events = POLLIN},
                            {.fd = agent->children, .events = POLLIN},
@@ -81,7 +82,7 @@ static bool next_call(struct agent *agent, uint32_t *type, struct buf *request, 
 }
 
 /* Serves one connection, up to a snapshot. */
-static bool serve(struct agent *agent, int random, int *proxy, struct error *err)
+static bool serve(struct guest_agent *agent, int random, int *proxy, struct error *err)
 {
     AUTO_BUF request = BUF_INIT(WIRE_REQUEST_MAX);
     bool ok = true;
@@ -129,8 +130,8 @@ int main(void)
     relay_start();
 
     int random = must(open("/dev/urandom", O_WRONLY | O_CLOEXEC), "/dev/urandom");
-    struct agent agent = {.children = watch_children(),
-                          .strays = must(epoll_create1(EPOLL_CLOEXEC), "epoll")};
+    struct guest_agent agent = {.children = watch_children(),
+                                .strays = must(epoll_create1(EPOLL_CLOEXEC), "epoll")};
     boot_read_env(&agent.env);
     struct port port = port_open(WIRE_CALLS_SERIAL_PORT, WIRE_CALLS_VSOCK_PORT);
     for (;;) {

@@ -16,8 +16,8 @@
 #define KILL_PATIENCE_MS (10 * SECOND_MS)
 #define KILL_RETRY_MS 5
 
-struct run {
-    struct agent *agent;
+struct running_command {
+    struct guest_agent *agent;
     pid_t pid;
     bool ended;
     int status;
@@ -32,7 +32,8 @@ struct run {
     bool asked_for_input;
 };
 
-static bool tell(struct run *run, enum wire_type type, struct span body, struct error *err)
+static bool tell(struct running_command *run, enum wire_type type, struct span body,
+                 struct error *err)
 {
     run->next_heartbeat = deadline_in(WIRE_HEARTBEAT_MS);
     return wire_send(run->agent->calls, type, body, DEADLINE_NEVER, err);
@@ -66,7 +67,7 @@ static char **split_strings(char *strings, size_t len, size_t argc)
     return vector;
 }
 
-static void start(struct run *run, struct buf *request)
+static void start(struct running_command *run, struct buf *request)
 {
     struct span rest = buf_span(request);
     uint64_t timeout_ms = 0;
@@ -100,7 +101,7 @@ static void start(struct run *run, struct buf *request)
     }
 }
 
-static void kill_all(struct run *run)
+static void kill_all(struct running_command *run)
 {
     group_kill();
     run->killed = true;
@@ -108,7 +109,8 @@ static void kill_all(struct run *run)
 }
 
 /* Forwards up to *budget bytes in one frame, and takes them off it. */
-static bool forward_output(struct run *run, size_t which, size_t *budget, struct error *err)
+static bool forward_output(struct running_command *run, size_t which, size_t *budget,
+                           struct error *err)
 {
     static char chunk[WIRE_CHUNK];
     ssize_t n = read(run->output[which], chunk, MIN_OF(sizeof chunk, *budget));
@@ -120,7 +122,7 @@ static bool forward_output(struct run *run, size_t which, size_t *budget, struct
 }
 
 /* The host is asked for one piece at a time, and only when the pipe has room. */
-static bool feed_input(struct run *run, struct error *err)
+static bool feed_input(struct running_command *run, struct error *err)
 {
     if (run->unwritten.len == 0) {
         run->asked_for_input = true;
@@ -134,7 +136,7 @@ static bool feed_input(struct run *run, struct error *err)
     return true;
 }
 
-static bool hear_host(struct run *run, struct error *err)
+static bool hear_host(struct running_command *run, struct error *err)
 {
     uint32_t type = 0;
     if (!frame_read(run->agent->calls, DEADLINE_NEVER, &type, &run->unwritten, err))
@@ -147,7 +149,7 @@ static bool hear_host(struct run *run, struct error *err)
     return true;
 }
 
-static bool step(struct run *run, struct error *err)
+static bool step(struct running_command *run, struct error *err)
 {
     enum { OUT, ERROR, IN, HOST, CHILDREN, STRAYS };
     struct pollfd fds[] = {
@@ -180,7 +182,7 @@ static bool step(struct run *run, struct error *err)
 }
 
 /* Only what is in the pipes now: others may go on writing for ever. */
-static bool forward_last_output(struct run *run, struct error *err)
+static bool forward_last_output(struct running_command *run, struct error *err)
 {
     for (size_t which = 0; which < ARRAY_LEN(run->output); which++) {
         int waiting = 0;
@@ -208,7 +210,7 @@ static bool disk_is_full(void)
     return statfs("/", &disk) == 0 && disk.f_bavail * (uint64_t)disk.f_bsize < DISK_FULL_BELOW;
 }
 
-static bool report(struct run *run, bool out_of_memory, struct error *err)
+static bool report(struct running_command *run, bool out_of_memory, struct error *err)
 {
     int code = WIFEXITED(run->status) ? WEXITSTATUS(run->status) : 128 + WTERMSIG(run->status);
     uint32_t flags = (run->timed_out ? WIRE_EXIT_TIMED_OUT : 0) |
@@ -218,7 +220,7 @@ static bool report(struct run *run, bool out_of_memory, struct error *err)
     return tell(run, WIRE_EXITED, span_bytes(body, sizeof body), err);
 }
 
-static bool follow(struct run *run, uint64_t oom_kills_before, struct error *err)
+static bool follow(struct running_command *run, uint64_t oom_kills_before, struct error *err)
 {
     while (!run->ended) {
         if (!step(run, err))
@@ -229,9 +231,9 @@ static bool follow(struct run *run, uint64_t oom_kills_before, struct error *err
     return forward_last_output(run, err) && report(run, group_oom_kills() > oom_kills_before, err);
 }
 
-bool call_run(struct agent *agent, struct buf *request, struct error *err)
+bool call_run(struct guest_agent *agent, struct buf *request, struct error *err)
 {
-    struct run run = {
+    struct running_command run = {
         .agent = agent, .output = {-1, -1}, .input = -1, .unwritten = BUF_INIT(WIRE_CHUNK)};
     uint64_t oom_kills = group_oom_kills();
     start(&run, request);

@@ -6,14 +6,14 @@
 
 #include "guest/agent/agent.h"
 
-void strays_adopt(const struct agent *agent, int pipe)
+void strays_adopt(const struct guest_agent *agent, int pipe)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.fd = pipe};
     if (epoll_ctl(agent->strays, EPOLL_CTL_ADD, pipe, &event) < 0)
         close(pipe);
 }
 
-void strays_drain(const struct agent *agent)
+void strays_drain(const struct guest_agent *agent)
 {
     static char discarded[WIRE_CHUNK];
     struct epoll_event event;
@@ -24,7 +24,7 @@ void strays_drain(const struct agent *agent)
     }
 }
 
-bool strays_reap(const struct agent *agent, pid_t wanted, int *status)
+bool strays_reap(const struct guest_agent *agent, pid_t wanted, int *status)
 {
     struct signalfd_siginfo info;
     if (read(agent->children, &info, sizeof info) < 0 && errno != EAGAIN)

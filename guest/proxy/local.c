@@ -16,7 +16,7 @@ static int connect_to(const void *address, socklen_t size, int family)
     return fd;
 }
 
-int local_connect(const struct request *r)
+int local_connect(const struct proxy_request *r)
 {
     uint16_t port = 0;
     AUTO_FREE char *host = request_host(r, &port);
@@ -34,7 +34,7 @@ int local_connect(const struct request *r)
 }
 
 /* The client's next request may be for someone else, so this one is the last. */
-static void add_head(struct buf *out, const struct request *r)
+static void add_head(struct buf *out, const struct proxy_request *r)
 {
     buf_addf(out, "%s %s HTTP/1.%d\r\n", r->method, r->target, !r->old);
     for (size_t i = 0; i < r->headers.len; i++) {
@@ -52,7 +52,7 @@ static bool copy_some(int from, int to)
     return got > 0 && io_write_all(to, span_bytes(chunk, (size_t)got), DEADLINE_NEVER, &err);
 }
 
-void local_relay(struct stream *client, const struct request *r, int server)
+void local_relay(struct proxy_stream *client, const struct proxy_request *r, int server)
 {
     struct error err = {0};
     AUTO_BUF first = BUF_INIT(8 * MIB);

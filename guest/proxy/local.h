@@ -6,7 +6,7 @@
 #include "guest/proxy/request.h"
 
 /* A connection to the guest's own server for this request, or -1. */
-int local_connect(const struct request *r);
+int local_connect(const struct proxy_request *r);
 
 /* Hands the request and the rest of the connection to that server. */
-void local_relay(struct stream *client, const struct request *r, int server);
+void local_relay(struct proxy_stream *client, const struct proxy_request *r, int server);

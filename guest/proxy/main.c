@@ -30,7 +30,7 @@
 static const uint16_t http_ports[] = {80, 443, EGRESS_PROXY_PORT};
 
 /* False when the connection is over. */
-static bool serve_request(struct stream *client)
+static bool serve_request(struct proxy_stream *client)
 {
     AUTO_REQUEST r = {0};
     if (!request_read_head(client, &r))
@@ -56,7 +56,7 @@ static bool serve_request(struct stream *client)
 
 static void *serve_client(void *context)
 {
-    AUTO_FREE struct stream *client = context;
+    AUTO_FREE struct proxy_stream *client = context;
     bool open = stream_detect_tls(client, EGRESS_ADDRESS);
     while (open)
         open = serve_request(client);
@@ -72,7 +72,7 @@ static void accept_client(int listener)
         return;
     }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    struct stream *client = xcalloc(1, sizeof *client);
+    struct proxy_stream *client = xcalloc(1, sizeof *client);
     *client = STREAM_INIT(fd);
     struct error err = {0};
     pthread_t thread;

@@ -4,7 +4,7 @@
 
 #include "guest/proxy/host.h"
 
-static bool fail(struct stream *client, const char *status)
+static bool fail(struct proxy_stream *client, const char *status)
 {
     AUTO_FREE char *text =
         xasprintf("HTTP/1.1 %s\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", status);
@@ -12,12 +12,12 @@ static bool fail(struct stream *client, const char *status)
     return false;
 }
 
-static bool has_upload(const struct request *r)
+static bool has_upload(const struct proxy_request *r)
 {
     return strcmp(r->method, "POST") == 0 && strcmp(r->authority, EGRESS_GIT_HOST) == 0;
 }
 
-static bool ask(int host, const struct request *r, struct span body)
+static bool ask(int host, const struct proxy_request *r, struct span body)
 {
     struct error err = {0};
     const char *fields[REQUEST_FIELDS] = {
@@ -41,7 +41,8 @@ static void add_header(struct buf *head, const char *name, const char *value)
         buf_addf(head, "%s: %s\r\n", name, value);
 }
 
-static bool send_head(struct stream *client, const char *const *fields, bool chunked, bool last)
+static bool send_head(struct proxy_stream *client, const char *const *fields, bool chunked,
+                      bool last)
 {
     AUTO_BUF head = BUF_INIT(2 * EGRESS_HEAD_MAX);
     buf_addf(&head, "HTTP/1.1 %s\r\n", fields[RESPONSE_STATUS]);
@@ -54,7 +55,7 @@ static bool send_head(struct stream *client, const char *const *fields, bool chu
     return stream_write(client, buf_span(&head));
 }
 
-static bool send_chunk(struct stream *client, struct span bytes, struct buf *scratch)
+static bool send_chunk(struct proxy_stream *client, struct span bytes, struct buf *scratch)
 {
     buf_truncate(scratch, 0);
     buf_addf(scratch, "%zx\r\n", bytes.len);
@@ -64,7 +65,7 @@ static bool send_chunk(struct stream *client, struct span bytes, struct buf *scr
 }
 
 /* A body that the host cuts off is left unfinished, so the client sees that too. */
-static bool send_body(struct stream *client, int host, bool chunked)
+static bool send_body(struct proxy_stream *client, int host, bool chunked)
 {
     struct error err = {0};
     AUTO_BUF data = BUF_INIT(EGRESS_DATA_MAX);
@@ -79,7 +80,7 @@ static bool send_body(struct stream *client, int host, bool chunked)
     return true;
 }
 
-bool relay_request(struct stream *client, const struct request *r)
+bool relay_request(struct proxy_stream *client, const struct proxy_request *r)
 {
     AUTO_BUF body = BUF_INIT(has_upload(r) ? EGRESS_UPLOAD_MAX : 0);
     if (!request_read_body(client, r, &body))

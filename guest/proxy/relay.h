@@ -4,4 +4,4 @@
 #include "guest/proxy/request.h"
 
 /* True if the client's connection can carry another request. */
-MUST_USE bool relay_request(struct stream *client, const struct request *r);
+MUST_USE bool relay_request(struct proxy_stream *client, const struct proxy_request *r);

@@ -11,16 +11,16 @@
 #define HEADERS_MAX 200
 #define GZIP_WINDOW (MAX_WBITS + 16)
 
-void request_release(struct request *r)
+void request_release(struct proxy_request *r)
 {
     free(r->method);
     free(r->authority);
     free(r->target);
     strlist_release(&r->headers);
-    *r = (struct request){0};
+    *r = (struct proxy_request){0};
 }
 
-const char *request_header(const struct request *r, const char *name)
+const char *request_header(const struct proxy_request *r, const char *name)
 {
     for (size_t i = 0; i < r->headers.len; i++) {
         struct span value = span_of(r->headers.items[i]);
@@ -31,12 +31,12 @@ const char *request_header(const struct request *r, const char *name)
     return "";
 }
 
-static bool header_is(const struct request *r, const char *name, const char *value)
+static bool header_is(const struct proxy_request *r, const char *name, const char *value)
 {
     return strcasecmp(request_header(r, name), value) == 0;
 }
 
-char *request_host(const struct request *r, uint16_t *port)
+char *request_host(const struct proxy_request *r, uint16_t *port)
 {
     struct span rest = span_of(r->authority);
     struct span host = {0};
@@ -49,7 +49,7 @@ char *request_host(const struct request *r, uint16_t *port)
 }
 
 /* Up to an empty line. Trailers are read the same way. */
-static bool read_headers(struct stream *s, struct strlist *headers)
+static bool read_headers(struct proxy_stream *s, struct strlist *headers)
 {
     AUTO_BUF line = BUF_INIT(LINE_MAX_BYTES);
     while (headers->len < HEADERS_MAX && stream_read_line(s, &line)) {
@@ -61,7 +61,7 @@ static bool read_headers(struct stream *s, struct strlist *headers)
 }
 
 /* A client that knows of the proxy sends the whole URL, and others only its path. */
-static void locate(struct request *r, const char *target, bool inside_tls)
+static void locate(struct proxy_request *r, const char *target, bool inside_tls)
 {
     struct span rest = span_of(target);
     r->https = span_skip(&rest, "https://");
@@ -77,7 +77,7 @@ static void locate(struct request *r, const char *target, bool inside_tls)
     }
 }
 
-bool request_read_head(struct stream *s, struct request *r)
+bool request_read_head(struct proxy_stream *s, struct proxy_request *r)
 {
     AUTO_BUF line = BUF_INIT(LINE_MAX_BYTES);
     if (!stream_read_line(s, &line))
@@ -95,7 +95,7 @@ bool request_read_head(struct stream *s, struct request *r)
     return true;
 }
 
-static bool read_chunks(struct stream *s, struct buf *body)
+static bool read_chunks(struct proxy_stream *s, struct buf *body)
 {
     AUTO_BUF line = BUF_INIT(LINE_MAX_BYTES);
     AUTO_STRLIST trailers = {0};
@@ -109,7 +109,7 @@ static bool read_chunks(struct stream *s, struct buf *body)
     return false;
 }
 
-static bool read_encoded(struct stream *s, const struct request *r, struct buf *body)
+static bool read_encoded(struct proxy_stream *s, const struct proxy_request *r, struct buf *body)
 {
     if (header_is(r, "Transfer-Encoding", "chunked"))
         return read_chunks(s, body);
@@ -135,7 +135,7 @@ static bool gunzip(struct span packed, struct buf *out)
     return status == Z_STREAM_END || out->overflowed;
 }
 
-bool request_read_body(struct stream *s, const struct request *r, struct buf *body)
+bool request_read_body(struct proxy_stream *s, const struct proxy_request *r, struct buf *body)
 {
     if (header_is(r, "Expect", "100-continue") &&
         !stream_write(s, span_of("HTTP/1.1 100 Continue\r\n\r\n")))

@@ -4,7 +4,7 @@
 #include "base/strlist.h"
 #include "guest/proxy/stream.h"
 
-struct request {
+struct proxy_request {
     char *method;
     bool https;
     char *authority; /* host[:port] */
@@ -15,17 +15,18 @@ struct request {
 };
 
 /* AUTO_REQUEST request = {0}; */
-#define AUTO_REQUEST __attribute__((cleanup(request_release))) struct request
-void request_release(struct request *r);
+#define AUTO_REQUEST __attribute__((cleanup(request_release))) struct proxy_request
+void request_release(struct proxy_request *r);
 
 /* Up to the body. False at the end of the stream too. */
-MUST_USE bool request_read_head(struct stream *s, struct request *r);
+MUST_USE bool request_read_head(struct proxy_stream *s, struct proxy_request *r);
 
 /* Consumes the whole body, and appends it decompressed, or overflows `body`. */
-MUST_USE bool request_read_body(struct stream *s, const struct request *r, struct buf *body);
+MUST_USE bool request_read_body(struct proxy_stream *s, const struct proxy_request *r,
+                                struct buf *body);
 
 /* The value, or "". */
-const char *request_header(const struct request *r, const char *name);
+const char *request_header(const struct proxy_request *r, const char *name);
 
 /* The authority's host, without brackets, for the caller to free; and its port. */
-NONNULL_RESULT char *request_host(const struct request *r, uint16_t *port);
+NONNULL_RESULT char *request_host(const struct proxy_request *r, uint16_t *port);

@@ -7,14 +7,14 @@
 #include "base/io.h"
 #include "guest/proxy/tls.h"
 
-void stream_close(struct stream *s)
+void stream_close(struct proxy_stream *s)
 {
     SSL_free(TAKE(s->tls));
     fd_close(&s->fd);
     buf_release(&s->pending);
 }
 
-bool stream_detect_tls(struct stream *s, const char *host)
+bool stream_detect_tls(struct proxy_stream *s, const char *host)
 {
     unsigned char first = 0;
     if (s->tls != NULL || s->pending.len > 0 || recv(s->fd, &first, 1, MSG_PEEK) != 1)
@@ -25,7 +25,7 @@ bool stream_detect_tls(struct stream *s, const char *host)
     return s->tls != NULL;
 }
 
-static bool fill(struct stream *s)
+static bool fill(struct proxy_stream *s)
 {
     char chunk[16 * KIB];
     ssize_t got =
@@ -36,7 +36,7 @@ static bool fill(struct stream *s)
     return !s->pending.overflowed;
 }
 
-bool stream_read_line(struct stream *s, struct buf *line)
+bool stream_read_line(struct proxy_stream *s, struct buf *line)
 {
     while (!span_has_byte(buf_span(&s->pending), '\n')) {
         if (!fill(s))
@@ -51,7 +51,7 @@ bool stream_read_line(struct stream *s, struct buf *line)
     return !line->overflowed;
 }
 
-bool stream_read(struct stream *s, uint64_t len, struct buf *out)
+bool stream_read(struct proxy_stream *s, uint64_t len, struct buf *out)
 {
     while (len > 0) {
         if (s->pending.len == 0 && !fill(s))
@@ -64,7 +64,7 @@ bool stream_read(struct stream *s, uint64_t len, struct buf *out)
     return true;
 }
 
-bool stream_write(struct stream *s, struct span bytes)
+bool stream_write(struct proxy_stream *s, struct span bytes)
 {
     struct error err = {0};
     size_t written = 0;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-struct entry {
+struct cpio_entry {
     const char *name;
     mode_t mode;
     struct span contents;
@@ -16,7 +16,7 @@ static void align(struct buf *out)
     buf_add(out, span_bytes("\0\0\0", (4 - out->len % 4) % 4));
 }
 
-static void add_entry(struct buf *out, struct entry entry)
+static void add_entry(struct buf *out, struct cpio_entry entry)
 {
     enum { INODE, MODE, UID, GID, LINKS, TIME, SIZE, MAJOR = 9, MINOR, NAME_SIZE, SUM, FIELDS };
     size_t name_size = strlen(entry.name) + 1;
@@ -39,22 +39,22 @@ static void add_entry(struct buf *out, struct entry entry)
 
 void cpio_add_directory(struct buf *out, const char *name)
 {
-    add_entry(out, (struct entry){.name = name, .mode = S_IFDIR | 0755});
+    add_entry(out, (struct cpio_entry){.name = name, .mode = S_IFDIR | 0755});
 }
 
 void cpio_add_file(struct buf *out, const char *name, mode_t permissions, struct span contents)
 {
-    add_entry(out,
-              (struct entry){.name = name, .mode = S_IFREG | permissions, .contents = contents});
+    add_entry(out, (struct cpio_entry){
+                       .name = name, .mode = S_IFREG | permissions, .contents = contents});
 }
 
 void cpio_add_char_device(struct buf *out, const char *name, unsigned major, unsigned minor)
 {
-    add_entry(out,
-              (struct entry){.name = name, .mode = S_IFCHR | 0600, .major = major, .minor = minor});
+    add_entry(out, (struct cpio_entry){
+                       .name = name, .mode = S_IFCHR | 0600, .major = major, .minor = minor});
 }
 
 void cpio_finish(struct buf *out)
 {
-    add_entry(out, (struct entry){.name = "TRAILER!!!"});
+    add_entry(out, (struct cpio_entry){.name = "TRAILER!!!"});
 }

@@ -13,20 +13,20 @@
 #define PATH_MAX_BYTES (4 * KIB)
 
 /* The frame that was read last. */
-struct reply {
+struct guest_reply {
     uint32_t type;
     struct buf body;
 };
 
-static void reply_release(struct reply *reply)
+static void reply_release(struct guest_reply *reply)
 {
     buf_release(&reply->body);
 }
 
 #define AUTO_REPLY(name) \
-    __attribute__((cleanup(reply_release))) struct reply name = {.body = BUF_INIT(WIRE_CHUNK)}
+    __attribute__((cleanup(reply_release))) struct guest_reply name = {.body = BUF_INIT(WIRE_CHUNK)}
 
-static bool violation(struct channel *channel, const struct reply *reply, struct error *err)
+static bool violation(struct channel *channel, const struct guest_reply *reply, struct error *err)
 {
     channel->broken = true;
     return error_set(
@@ -51,7 +51,7 @@ static bool tell(struct channel *channel, enum wire_type type, struct span body,
     return wire_send(channel->fd, type, body, by, err) || lose(channel, err);
 }
 
-static bool hear(struct channel *channel, struct deadline by, struct reply *reply,
+static bool hear(struct channel *channel, struct deadline by, struct guest_reply *reply,
                  struct error *err)
 {
     /* A guest that always has a frame ready never makes a read time out. */
@@ -81,7 +81,8 @@ static enum error_kind kind_of_failure(uint32_t number)
 }
 
 /* Only the number comes from the guest; the words are ours. */
-static bool take_failure(struct channel *channel, const struct reply *reply, struct error *err)
+static bool take_failure(struct channel *channel, const struct guest_reply *reply,
+                         struct error *err)
 {
     struct span body = buf_span(&reply->body);
     uint32_t number = 0;
@@ -170,7 +171,7 @@ bool calls_write(struct channel *channel, const char *path, struct span bytes, s
            error_wrap(err, "cannot write %s", path);
 }
 
-struct run {
+struct command_call {
     struct channel *channel;
     const struct vm_command *command;
     struct deadline by;
@@ -207,13 +208,13 @@ static bool encode_command(const struct vm_command *command, struct buf *out, st
     return buf_check(out, "the command with its environment", err);
 }
 
-static struct deadline next_deadline(const struct run *run)
+static struct deadline next_deadline(const struct command_call *run)
 {
     return deadline_earlier(run->by, run->heard_by);
 }
 
 /* Sends the next piece of input, unless the guest has something to say first. */
-static bool offer_input(struct run *run, struct error *err)
+static bool offer_input(struct command_call *run, struct error *err)
 {
     char chunk[WIRE_CHUNK];
     struct span piece = {0};
@@ -236,7 +237,8 @@ static bool offer_input(struct run *run, struct error *err)
     return tell(run->channel, WIRE_INPUT, piece, next_deadline(run), err);
 }
 
-static bool take_output(struct run *run, const struct reply *reply, struct error *err)
+static bool take_output(struct command_call *run, const struct guest_reply *reply,
+                        struct error *err)
 {
     const struct vm_command *command = run->command;
     clip_add(run->output, buf_span(&reply->body));
@@ -257,7 +259,7 @@ static bool take_output(struct run *run, const struct reply *reply, struct error
 }
 
 /* Leaves the frame that ends the command in `reply`. */
-static bool follow(struct run *run, struct reply *reply, struct error *err)
+static bool follow(struct command_call *run, struct guest_reply *reply, struct error *err)
 {
     for (;;) {
         run->heard_by = deadline_in(run->channel->patience_ms);
@@ -275,8 +277,8 @@ static bool follow(struct run *run, struct reply *reply, struct error *err)
     }
 }
 
-static bool take_exit(struct channel *channel, const struct reply *reply, struct vm_result *result,
-                      struct error *err)
+static bool take_exit(struct channel *channel, const struct guest_reply *reply,
+                      struct vm_result *result, struct error *err)
 {
     struct span body = buf_span(&reply->body);
     uint32_t code = 0, flags = 0;
@@ -299,11 +301,11 @@ bool calls_run(struct channel *channel, const struct vm_command *command, struct
     int64_t began_ms = clock_monotonic_ms();
     int64_t timeout_ms = MIN_OF(MAX_OF(command->timeout_ms, 0), INT64_MAX / 2);
     AUTO_CLIP output = clip_init(command->on_output == NULL ? command->output_limit : 0);
-    struct run run = {.channel = channel,
-                      .command = command,
-                      .by = deadline_in(timeout_ms + channel->patience_ms),
-                      .input = command->input,
-                      .output = &output};
+    struct command_call run = {.channel = channel,
+                               .command = command,
+                               .by = deadline_in(timeout_ms + channel->patience_ms),
+                               .input = command->input,
+                               .output = &output};
     AUTO_REPLY(reply);
     struct vm_result ended = {0};
     bool ok = tell(channel, WIRE_RUN, buf_span(&request), deadline_in(channel->patience_ms), err) &&

@@ -16,7 +16,7 @@
 #define RETRY_MS 100
 
 /* The contents of a process's file. */
-struct claim {
+struct capacity_claim {
     int64_t vms;
     int64_t memory_bytes;
     int64_t disk_bytes;
@@ -25,16 +25,16 @@ struct claim {
 struct capacity {
     char *folder;
     int64_t vm_memory_bytes;
-    struct claim limit;
+    struct capacity_claim limit;
 
     pthread_mutex_t mutex;
     pthread_cond_t released;
     int queue; /* the folder, for its lock */
     char *path;
     int file;
-    struct claim ours;
-    unsigned lanes;
-    bool lane_is_busy[CAPACITY_MAX_LANES];
+    struct capacity_claim ours;
+    unsigned tiers;
+    bool tier_is_busy[CAPACITY_MAX_TIERS];
 };
 
 static void publish(struct capacity *c)
@@ -44,9 +44,9 @@ static void publish(struct capacity *c)
 }
 
 /* The sum of all claims, ours too. Removes those of the dead. */
-static struct claim survey(const char *folder)
+static struct capacity_claim survey(const char *folder)
 {
-    struct claim total = {0};
+    struct capacity_claim total = {0};
     struct error ignored = {0};
     AUTO_STRLIST names = {0};
     if (!fs_list(folder, &names, &ignored))
@@ -54,7 +54,7 @@ static struct claim survey(const char *folder)
     for (size_t i = 0; i < names.len; i++) {
         AUTO_FREE char *path = xasprintf("%s/%s", folder, names.items[i]);
         AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
-        struct claim claim;
+        struct capacity_claim claim;
         if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0) {
             unlink(path);
         } else if (fd >= 0 && pread(fd, &claim, sizeof claim, 0) == sizeof claim) {
@@ -139,7 +139,7 @@ static const char *try_claim(struct capacity *c, unsigned count)
 {
     if (flock(c->queue, LOCK_EX | LOCK_NB) < 0)
         return "earlier work is waiting too";
-    struct claim total = survey(c->folder);
+    struct capacity_claim total = survey(c->folder);
     if (total.vms + count > c->limit.vms)
         return "GLOVEBOX_SANDBOX_MAX_VMS is reached";
 
@@ -161,42 +161,42 @@ static bool wait_a_little(struct capacity *c, struct deadline by, const char *la
     return true;
 }
 
-bool capacity_reserve(struct capacity *c, unsigned lanes, struct deadline by, struct error *err)
+bool capacity_reserve(struct capacity *c, unsigned tiers, struct deadline by, struct error *err)
 {
     LOCKED(&c->mutex);
-    if (c->ours.vms > 0 || lanes > CAPACITY_MAX_LANES)
+    if (c->ours.vms > 0 || tiers > CAPACITY_MAX_TIERS)
         return error_set(err, ERR_INVALID, "a second or too large reservation of VMs");
-    if (lanes > c->limit.vms)
-        return error_set(err, ERR_INVALID, "GLOVEBOX_SANDBOX_MAX_VMS must be at least %u", lanes);
-    const char *lacking = try_claim(c, lanes);
+    if (tiers > c->limit.vms)
+        return error_set(err, ERR_INVALID, "GLOVEBOX_SANDBOX_MAX_VMS must be at least %u", tiers);
+    const char *lacking = try_claim(c, tiers);
     while (lacking != NULL && wait_a_little(c, by, lacking, err))
-        lacking = try_claim(c, lanes);
+        lacking = try_claim(c, tiers);
     flock(c->queue, LOCK_UN);
-    c->lanes = lacking == NULL ? lanes : 0;
+    c->tiers = lacking == NULL ? tiers : 0;
     return lacking == NULL;
 }
 
-static bool take_lane(struct capacity *c, unsigned wanted, unsigned *slot)
+static bool take_tier(struct capacity *c, unsigned wanted, unsigned *slot)
 {
-    for (unsigned lane = 0; lane < c->lanes; lane++) {
-        if ((lane == wanted || wanted == CAPACITY_NO_LANE) && !c->lane_is_busy[lane]) {
-            c->lane_is_busy[lane] = true;
-            *slot = lane;
+    for (unsigned tier = 0; tier < c->tiers; tier++) {
+        if ((tier == wanted || wanted == CAPACITY_NO_TIER) && !c->tier_is_busy[tier]) {
+            c->tier_is_busy[tier] = true;
+            *slot = tier;
             return true;
         }
     }
     return false;
 }
 
-bool capacity_take(struct capacity *c, unsigned lane, struct deadline by, unsigned *slot,
+bool capacity_take(struct capacity *c, unsigned tier, struct deadline by, unsigned *slot,
                    struct error *err)
 {
     LOCKED(&c->mutex);
-    while (!take_lane(c, lane, slot)) {
+    while (!take_tier(c, tier, slot)) {
         const char *lacking = try_claim(c, 1);
         flock(c->queue, LOCK_UN);
         if (lacking == NULL) {
-            *slot = CAPACITY_NO_LANE;
+            *slot = CAPACITY_NO_TIER;
             return true;
         }
         if (!wait_a_little(c, by, lacking, err))
@@ -208,10 +208,10 @@ bool capacity_take(struct capacity *c, unsigned lane, struct deadline by, unsign
 void capacity_release(struct capacity *c, unsigned slot)
 {
     LOCKED(&c->mutex);
-    if (slot == CAPACITY_NO_LANE)
+    if (slot == CAPACITY_NO_TIER)
         claim_vms(c, -1);
     else
-        c->lane_is_busy[slot] = false;
+        c->tier_is_busy[slot] = false;
     pthread_cond_broadcast(&c->released);
 }
 

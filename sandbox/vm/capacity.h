@@ -9,10 +9,10 @@
 
 #include "sandbox/sandbox.h"
 
-#define CAPACITY_MAX_LANES 64
+#define CAPACITY_MAX_TIERS 64
 
-/* As a lane to ask for: any that is free. As the lane given: a spare slot. */
-#define CAPACITY_NO_LANE UINT_MAX
+/* As a tier to ask for: any that is free. As the tier given: a spare slot. */
+#define CAPACITY_NO_TIER UINT_MAX
 
 struct capacity;
 
@@ -24,11 +24,11 @@ void capacity_free(struct capacity *capacity);
 void capacity_sweep(const char *folder);
 
 /* See sandbox_reserve(). */
-MUST_USE bool capacity_reserve(struct capacity *capacity, unsigned lanes, struct deadline by,
+MUST_USE bool capacity_reserve(struct capacity *capacity, unsigned tiers, struct deadline by,
                                struct error *err);
 
-/* Waits for the slot of `lane` or a spare one. Hand *slot to capacity_release(). */
-MUST_USE bool capacity_take(struct capacity *capacity, unsigned lane, struct deadline by,
+/* Waits for the slot of `tier` or a spare one. Hand *slot to capacity_release(). */
+MUST_USE bool capacity_take(struct capacity *capacity, unsigned tier, struct deadline by,
                             unsigned *slot, struct error *err);
 void capacity_release(struct capacity *capacity, unsigned slot);
 

@@ -84,7 +84,7 @@ void sandbox_describe(const struct sandbox *sandbox, struct sandbox_facts *out)
              out->reflinks ? "share disk blocks" : "copy the disk");
 }
 
-bool sandbox_reserve(struct sandbox *sandbox, unsigned lanes, struct deadline by, struct error *err)
+bool sandbox_reserve(struct sandbox *sandbox, unsigned tiers, struct deadline by, struct error *err)
 {
-    return capacity_reserve(sandbox->capacity, lanes, by, err);
+    return capacity_reserve(sandbox->capacity, tiers, by, err);
 }

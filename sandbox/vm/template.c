@@ -178,7 +178,7 @@ bool sandbox_template(struct sandbox *sandbox, const char *name, struct snapshot
 
     /* The slot comes before the lock, whose next taker may hold all the slots. */
     unsigned slot = 0;
-    if (!capacity_take(sandbox->capacity, CAPACITY_NO_LANE, deadline_in(WAIT_PATIENCE_MS), &slot,
+    if (!capacity_take(sandbox->capacity, CAPACITY_NO_TIER, deadline_in(WAIT_PATIENCE_MS), &slot,
                        err))
         return false;
     bool built = build(sandbox, image, key, out, err);

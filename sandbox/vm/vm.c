@@ -119,7 +119,7 @@ bool vm_start(struct snapshot *parent, const struct vm_options *options, struct 
         return error_set(err, ERR_TIMEOUT, "no time is left to start a VM");
     AUTO(vm) vm = vm_new(parent, options->to_be_saved);
     vm->has_slot =
-        capacity_take(vm->sandbox->capacity, options->lane, options->start_by, &vm->slot, err);
+        capacity_take(vm->sandbox->capacity, options->tier, options->start_by, &vm->slot, err);
     if (!vm->has_slot || !copy_files(vm, parent, err))
         return error_wrap(err, "cannot start a VM");
     struct vmm_spec spec = {.parent = &parent->saved,

@@ -13,7 +13,7 @@
 /* More than the streams, since `serve` may take a while to notice that one closed. */
 #define MAX_SERVERS (2 * MUX_MAX_STREAMS)
 
-enum order { ORDER_NONE, ORDER_QUIESCE, ORDER_END };
+enum watch_request { REQUEST_NONE, REQUEST_QUIESCE, REQUEST_END };
 
 struct server {
     struct vm_gateway gateway;
@@ -32,8 +32,8 @@ struct watch {
 
     pthread_t thread;
     bool running;
-    int doorbell; /* an eventfd, rung after `order` is set */
-    _Atomic enum order order;
+    int doorbell; /* an eventfd, rung after `request` is set */
+    _Atomic enum watch_request request;
     struct deadline quiet_by;
     struct error failure;
 };
@@ -112,10 +112,11 @@ static bool step(struct watch *watch, struct mux *mux, struct deadline by, struc
 static bool follow(struct watch *watch, struct error *err)
 {
     AUTO(mux) mux = mux_new_host(watch->vmm->streams, accept_stream, watch);
-    for (enum order order; (order = watch->order) != ORDER_END && !mux_has_stopped(mux);) {
-        if (order == ORDER_QUIESCE)
+    for (enum watch_request request;
+         (request = watch->request) != REQUEST_END && !mux_has_stopped(mux);) {
+        if (request == REQUEST_QUIESCE)
             mux_stop(mux);
-        if (!step(watch, mux, order == ORDER_QUIESCE ? watch->quiet_by : DEADLINE_NEVER, err))
+        if (!step(watch, mux, request == REQUEST_QUIESCE ? watch->quiet_by : DEADLINE_NEVER, err))
             return false;
     }
     return true;
@@ -153,22 +154,22 @@ bool watch_start(const struct vmm *vmm, struct vm_gateway gateway, int64_t ttl_m
     return true;
 }
 
-static void give_order(struct watch *watch, enum order order)
+static void give_order(struct watch *watch, enum watch_request request)
 {
-    watch->order = order;
+    watch->request = request;
     eventfd_write(watch->doorbell, 1);
 }
 
 void watch_quiesce(struct watch *watch, struct deadline by)
 {
     watch->quiet_by = by;
-    give_order(watch, ORDER_QUIESCE);
+    give_order(watch, REQUEST_QUIESCE);
 }
 
 static void join(struct watch *watch)
 {
-    if (watch->order == ORDER_NONE)
-        give_order(watch, ORDER_END);
+    if (watch->request == REQUEST_NONE)
+        give_order(watch, REQUEST_END);
     if (watch->running)
         pthread_join(watch->thread, NULL);
     watch->running = false;

@@ -16,7 +16,7 @@
 #define OUTGOING_FULL (128 * KIB)
 #define OUTGOING_MAX (512 * KIB)
 
-struct stream {
+struct mux_stream {
     bool in_use;
     int socket; /* -1 once we have sent MUX_CLOSE */
 
@@ -40,7 +40,7 @@ struct mux {
     size_t first_turn; /* moves on, so that no stream starves the others */
     struct buf incoming;
     struct buf outgoing;
-    struct stream streams[MUX_MAX_STREAMS];
+    struct mux_stream streams[MUX_MAX_STREAMS];
     char chunk[CHUNK_BYTES];
 };
 
@@ -71,7 +71,7 @@ struct mux *mux_new_host(int wire, mux_accept_fn *accept, void *context)
     return mux;
 }
 
-static void release_stream(struct stream *stream)
+static void release_stream(struct mux_stream *stream)
 {
     fd_close(&stream->socket);
     buf_release(&stream->pending);
@@ -95,16 +95,16 @@ void mux_free(struct mux *mux)
 
 static void begin_stream(struct mux *mux, size_t id, int socket)
 {
-    mux->streams[id] = (struct stream){.in_use = true,
-                                       .socket = socket,
-                                       .may_send = MUX_WINDOW,
-                                       .may_receive = MUX_WINDOW,
-                                       .pending = BUF_INIT(MUX_WINDOW)};
+    mux->streams[id] = (struct mux_stream){.in_use = true,
+                                           .socket = socket,
+                                           .may_send = MUX_WINDOW,
+                                           .may_receive = MUX_WINDOW,
+                                           .pending = BUF_INIT(MUX_WINDOW)};
 }
 
 static void close_stream(struct mux *mux, size_t id)
 {
-    struct stream *stream = &mux->streams[id];
+    struct mux_stream *stream = &mux->streams[id];
     release_stream(stream);
     queue_header(mux, MUX_CLOSE, id, 0);
     stream->in_use = !stream->got_close;
@@ -153,7 +153,7 @@ static bool would_block(void)
  * it may still hold an answer, which the peer reads only when done writing. */
 static void deliver(struct mux *mux, size_t id)
 {
-    struct stream *stream = &mux->streams[id];
+    struct mux_stream *stream = &mux->streams[id];
     if (stream->pending.len > 0) {
         ssize_t n = send(stream->socket, stream->pending.data, stream->pending.len,
                          MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -173,7 +173,7 @@ static void deliver(struct mux *mux, size_t id)
         shutdown(stream->socket, SHUT_WR);
 }
 
-static bool wants_to_read(const struct mux *mux, const struct stream *stream)
+static bool wants_to_read(const struct mux *mux, const struct mux_stream *stream)
 {
     return stream->socket >= 0 && !stream->sent_end && stream->may_send > 0 &&
            mux->outgoing.len < OUTGOING_FULL;
@@ -181,7 +181,7 @@ static bool wants_to_read(const struct mux *mux, const struct stream *stream)
 
 static void collect(struct mux *mux, size_t id)
 {
-    struct stream *stream = &mux->streams[id];
+    struct mux_stream *stream = &mux->streams[id];
     ssize_t n =
         recv(stream->socket, mux->chunk, MIN_OF(CHUNK_BYTES, stream->may_send), MSG_DONTWAIT);
     if (n > 0) {
@@ -196,7 +196,7 @@ static void collect(struct mux *mux, size_t id)
 
 static void serve_socket(struct mux *mux, size_t id, short events)
 {
-    struct stream *stream = &mux->streams[id];
+    struct mux_stream *stream = &mux->streams[id];
     if (stream->pending.len > 0)
         deliver(mux, id);
     if (wants_to_read(mux, stream) && (events & ~POLLOUT) != 0)
@@ -218,7 +218,7 @@ static bool take_open(struct mux *mux, size_t id)
 
 static bool take_stream_frame(struct mux *mux, uint32_t type, size_t id, struct span payload)
 {
-    struct stream *stream = &mux->streams[id];
+    struct mux_stream *stream = &mux->streams[id];
     uint32_t credit = 0;
     if (!stream->in_use || stream->got_close)
         return false;
@@ -305,7 +305,7 @@ static bool write_wire(struct mux *mux, struct error *err)
 void mux_watch(const struct mux *mux, struct pollfd fds[static MUX_POLL_FDS])
 {
     for (size_t id = 0; id < MUX_MAX_STREAMS; id++) {
-        const struct stream *stream = &mux->streams[id];
+        const struct mux_stream *stream = &mux->streams[id];
         int events =
             (wants_to_read(mux, stream) ? POLLIN : 0) | (stream->pending.len ? POLLOUT : 0);
 

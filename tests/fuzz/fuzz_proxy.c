@@ -8,7 +8,7 @@ static bool resolves(struct span name)
     return name.len % 2 == 0;
 }
 
-static bool read_request(struct stream *client)
+static bool read_request(struct proxy_stream *client)
 {
     AUTO_REQUEST request = {0};
     AUTO_BUF body = BUF_INIT(KIB);
@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (dns_reply(span_bytes(data, size), resolves, &reply) && (uint8_t)reply.data[0] != data[0])
         __builtin_trap();
 
-    struct stream client = STREAM_INIT(-1);
+    struct proxy_stream client = STREAM_INIT(-1);
     buf_add(&client.pending, span_bytes(data, size));
     while (read_request(&client))
         continue;

@@ -68,10 +68,10 @@ bool manifest_convert(const char *api_url, struct http_options http, const char 
 {
     if (!text_is_name(span_of(code), "-_"))
         return error_set(err, ERR_INVALID, "that address holds no code");
-    AUTO_GITHUB_SESSION session = {.url = xstrdup(api_url), .http = http};
+    AUTO_GITHUB_CLIENT client = {.url = xstrdup(api_url), .http = http};
     AUTO_FREE char *path = xasprintf("/app-manifests/%s/conversions", code);
     AUTO_JSON app = NULL;
-    if (!github_call(&session, &(struct github_call){.method = "POST", .path = path}, &app, err))
+    if (!github_call(&client, &(struct github_call){.method = "POST", .path = path}, &app, err))
         return error_wrap(err, "fetching the App's key");
     if (json_int_at(app, "id", 0) <= 0 || json_span_at(app, "pem").len == 0)
         return error_set(err, ERR_PROTOCOL, "GitHub's answer holds no key");

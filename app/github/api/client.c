@@ -26,24 +26,24 @@
 #define ANSWER_MAX_BYTES (48 * MIB)
 
 /* One call in progress. */
-struct exchange {
-    struct github_session *session;
+struct github_exchange {
+    struct github_client *client;
     const struct github_call *call;
     const char *page_url; /* takes the place of the call's path */
     struct http_response answer;
     json_t *result;
 };
 
-void github_session_release(struct github_session *session)
+void github_client_release(struct github_client *client)
 {
-    free(session->url);
-    http_client_free(session->client);
-    *session = (struct github_session){0};
+    free(client->url);
+    http_client_free(client->connection);
+    *client = (struct github_client){0};
 }
 
-bool github_wait(struct github_session *session, struct deadline until, struct error *err)
+bool github_wait(struct github_client *client, struct deadline until, struct error *err)
 {
-    const struct github_guard *guard = &session->guard;
+    const struct github_guard *guard = &client->guard;
     while (!deadline_passed(until)) {
         if (guard->is_stopping != NULL && guard->is_stopping(guard->context))
             return error_set(err, ERR_UNAVAILABLE, "stopped while waiting for GitHub");
@@ -65,36 +65,37 @@ static const char *method_of(const struct github_call *call)
 }
 
 /* The credential goes wherever a redirect or a link leads, so it must not lead away. */
-static bool resolve_within_api(const struct github_session *session, const char *reference,
+static bool resolve_within_api(const struct github_client *client, const char *reference,
                                char **out, struct error *err)
 {
     AUTO_URL api = {0};
     AUTO_URL target = {0};
-    if (!url_parse(session->url, &api, err) ||
-        !url_resolve(session->url, reference, &target, err) ||
+    if (!url_parse(client->url, &api, err) || !url_resolve(client->url, reference, &target, err) ||
         strcmp(api.origin, target.origin) != 0)
         return error_set(err, ERR_PROTOCOL, "GitHub's answer points outside its API");
     *out = url_to_string(&target);
     return true;
 }
 
-static bool transmit(struct exchange *x, const struct http_request *request, struct error *err)
+static bool transmit(struct github_exchange *x, const struct http_request *request,
+                     struct error *err)
 {
-    struct github_session *session = x->session;
+    struct github_client *client = x->client;
     /* When a reused connection dies, libcurl sends the request again without
      * telling us. So a write that must not be doubled gets a new connection. */
-    if (session->client == NULL || x->call->has_landed != NULL) {
-        http_client_free(session->client);
-        session->client = http_client_new(&session->http);
+    if (client->connection == NULL || x->call->has_landed != NULL) {
+        http_client_free(client->connection);
+        client->connection = http_client_new(&client->http);
     }
-    if (http_send(session->client, request, &x->answer, err))
+    if (http_send(client->connection, request, &x->answer, err))
         return true;
     if (err->kind == ERR_TIMEOUT)
         err->kind = ERR_UNAVAILABLE;
     return false;
 }
 
-static bool send_to(struct exchange *x, const char *url, const char *credential, struct error *err)
+static bool send_to(struct github_exchange *x, const char *url, const char *credential,
+                    struct error *err)
 {
     AUTO_BUF body = BUF_INIT(REQUEST_MAX_BYTES);
     if (x->call->body != NULL)
@@ -124,10 +125,10 @@ static const char *redirect_of(const struct http_response *answer)
 }
 
 /* A renamed repository redirects. The method and body stay as they are. */
-static bool send_following(struct exchange *x, const char *credential, struct error *err)
+static bool send_following(struct github_exchange *x, const char *credential, struct error *err)
 {
     AUTO_FREE char *url = x->page_url != NULL ? xstrdup(x->page_url)
-                                              : xasprintf("%s%s", x->session->url, x->call->path);
+                                              : xasprintf("%s%s", x->client->url, x->call->path);
     for (int hops = 0; hops <= MAX_REDIRECTS; hops++) {
         if (!send_to(x, url, credential, err))
             return false;
@@ -135,49 +136,49 @@ static bool send_following(struct exchange *x, const char *credential, struct er
         if (location == NULL)
             return true;
         free(TAKE(url));
-        if (!resolve_within_api(x->session, location, &url, err))
+        if (!resolve_within_api(x->client, location, &url, err))
             return false;
     }
     return error_set(err, ERR_PROTOCOL, "GitHub redirects in a circle");
 }
 
-static bool attempt(struct exchange *x, const char *credential, struct error *err)
+static bool attempt(struct github_exchange *x, const char *credential, struct error *err)
 {
-    struct github_session *session = x->session;
+    struct github_client *client = x->client;
     if (!send_following(x, credential, err))
         return false;
-    session->clock_ahead_ms = answer_clock_ahead_ms(&x->answer);
+    client->clock_ahead_ms = answer_clock_ahead_ms(&x->answer);
     int64_t wait_ms = answer_wait_ms(&x->answer);
     if (wait_ms >= 0)
-        session->not_before = deadline_in(wait_ms);
+        client->not_before = deadline_in(wait_ms);
     return answer_read(&x->answer, &x->result, err);
 }
 
-static bool can_wait_out_limit(const struct exchange *x)
+static bool can_wait_out_limit(const struct github_exchange *x)
 {
-    return deadline_left_ms(x->session->not_before) <= (x->call->brief ? 0 : PATIENCE_MS);
+    return deadline_left_ms(x->client->not_before) <= (x->call->brief ? 0 : PATIENCE_MS);
 }
 
 /* All that comes before an attempt. A failure here is not retried: each step
  * has either had its own retries, or is the caller's refusal. */
-static bool prepare(struct exchange *x, bool stale, char **credential, struct error *err)
+static bool prepare(struct github_exchange *x, bool stale, char **credential, struct error *err)
 {
-    struct github_session *session = x->session;
+    struct github_client *client = x->client;
     if (!can_wait_out_limit(x))
         return error_set(err, ERR_UNAVAILABLE, "GitHub's rate limit lasts another %d s",
-                         (int)(deadline_left_ms(session->not_before) / SECOND_MS));
-    if (!github_wait(session, session->not_before, err))
+                         (int)(deadline_left_ms(client->not_before) / SECOND_MS));
+    if (!github_wait(client, client->not_before, err))
         return false;
-    if (session->authorize == NULL)
-        *credential = session->token == NULL ? NULL : xstrdup(session->token);
-    else if (!session->authorize(session, x->call, stale, credential, err))
+    if (client->authorize == NULL)
+        *credential = client->token == NULL ? NULL : xstrdup(client->token);
+    else if (!client->authorize(client, x->call, stale, credential, err))
         return false;
-    const struct github_guard *guard = &session->guard;
+    const struct github_guard *guard = &client->guard;
     return x->call->method == NULL || guard->may_write == NULL ||
            guard->may_write(guard->context, err);
 }
 
-static bool pause_after(struct exchange *x, int attempts, struct error *err)
+static bool pause_after(struct github_exchange *x, int attempts, struct error *err)
 {
     if (err->kind != ERR_UNAVAILABLE || x->call->brief || attempts >= MAX_ATTEMPTS ||
         !can_wait_out_limit(x))
@@ -185,10 +186,10 @@ static bool pause_after(struct exchange *x, int attempts, struct error *err)
     log_debug("%s; trying again", err->message);
     /* A write that is still on its way in needs time to show. */
     int64_t pause_ms = x->call->has_landed != NULL ? SECOND_MS : FIRST_PAUSE_MS << (attempts - 1);
-    return github_wait(x->session, deadline_in(pause_ms), err);
+    return github_wait(x->client, deadline_in(pause_ms), err);
 }
 
-static bool persist(struct exchange *x, struct error *err)
+static bool persist(struct github_exchange *x, struct error *err)
 {
     const struct github_call *call = x->call;
     bool stale = false;
@@ -198,7 +199,7 @@ static bool persist(struct exchange *x, struct error *err)
             return false;
         if (attempt(x, credential, err))
             return true;
-        stale = x->answer.status == 401 && !stale && x->session->authorize != NULL;
+        stale = x->answer.status == 401 && !stale && x->client->authorize != NULL;
         if (stale)
             continue;
         bool landed = false;
@@ -211,33 +212,33 @@ static bool persist(struct exchange *x, struct error *err)
 }
 
 /* `next_page` may be NULL. */
-static bool perform(struct exchange x, json_t **out, char **next_page, struct error *err)
+static bool perform(struct github_exchange x, json_t **out, char **next_page, struct error *err)
 {
     bool ok = persist(&x, err);
     AUTO_HTTP_RESPONSE answer = x.answer;
     AUTO_JSON result = x.result;
     AUTO_FREE char *link = ok && next_page != NULL ? answer_next_page(&answer) : NULL;
-    if (!ok || (link != NULL && !resolve_within_api(x.session, link, next_page, err)))
+    if (!ok || (link != NULL && !resolve_within_api(x.client, link, next_page, err)))
         return false;
     if (out != NULL)
         *out = TAKE(result);
     return true;
 }
 
-bool github_call(struct github_session *session, const struct github_call *call, json_t **out,
+bool github_call(struct github_client *client, const struct github_call *call, json_t **out,
                  struct error *err)
 {
-    return perform((struct exchange){.session = session, .call = call}, out, NULL, err);
+    return perform((struct github_exchange){.client = client, .call = call}, out, NULL, err);
 }
 
-bool github_list(struct github_session *session, const struct github_call *call, const char *key,
+bool github_list(struct github_client *client, const struct github_call *call, const char *key,
                  github_visit_fn *visit, void *context, struct error *err)
 {
     AUTO_FREE char *next = NULL;
     for (int pages = 0; pages < MAX_PAGES; pages++) {
         AUTO_FREE char *url = TAKE(next);
         AUTO_JSON page = NULL;
-        struct exchange x = {.session = session, .call = call, .page_url = url};
+        struct github_exchange x = {.client = client, .call = call, .page_url = url};
         if (!perform(x, &page, &next, err))
             return false;
         const json_t *items = key == NULL ? page : json_at(page, key);

@@ -17,7 +17,7 @@ enum github_scope {
 
 struct github_call {
     const char *method; /* NULL for GET */
-    const char *path;   /* after the session's URL; already percent-encoded */
+    const char *path;   /* after the client's URL; already percent-encoded */
     enum github_scope scope;
     const json_t *body;
     bool brief; /* one attempt, which does not wait long */
@@ -29,53 +29,52 @@ struct github_call {
 };
 
 /* One thread at a time. Its maker sets the fields down to `token`. */
-struct github_session {
+struct github_client {
     char *url; /* owned; `authorize` may replace it */
     struct http_options http;
     struct github_guard guard;
 
-    /* Gives the bearer credential, which the session frees. `stale` says that
+    /* Gives the bearer credential, which the client frees. `stale` says that
      * the last one met a 401. Without this function, `token` is sent, if any. */
-    bool (*authorize)(struct github_session *session, const struct github_call *call, bool stale,
+    bool (*authorize)(struct github_client *client, const struct github_call *call, bool stale,
                       char **out, struct error *err);
     void *context;
     const char *token;
 
-    struct http_client *client;
+    struct http_client *connection;
     struct deadline not_before; /* the end of a rate limit */
     int64_t clock_ahead_ms;     /* GitHub's clock less ours, as of the last answer */
 };
 
-#define AUTO_GITHUB_SESSION __attribute__((cleanup(github_session_release))) struct github_session
-void github_session_release(struct github_session *session);
+#define AUTO_GITHUB_CLIENT __attribute__((cleanup(github_client_release))) struct github_client
+void github_client_release(struct github_client *client);
 
 /* `out` may be NULL. *out is NULL if the answer is empty, or if has_landed
  * found the write. A 422 is ERR_INVALID. */
-MUST_USE bool github_call(struct github_session *session, const struct github_call *call,
+MUST_USE bool github_call(struct github_client *client, const struct github_call *call,
                           json_t **out, struct error *err);
 
 /* Returns false to end the listing. `item` is borrowed. */
 typedef bool github_visit_fn(void *context, json_t *item);
 
 /* Visits the items of each page. `key` names the array, unless the page is one. */
-MUST_USE bool github_list(struct github_session *session, const struct github_call *call,
+MUST_USE bool github_list(struct github_client *client, const struct github_call *call,
                           const char *key, github_visit_fn *visit, void *context,
                           struct error *err);
 
 /* Sleeps, unless the guard says to stop. */
-MUST_USE bool github_wait(struct github_session *session, struct deadline until, struct error *err);
+MUST_USE bool github_wait(struct github_client *client, struct deadline until, struct error *err);
 
 /* Fails unless this is a whole commit id, and so safe in a path. */
 MUST_USE bool github_require_sha(const char *sha, struct error *err);
 
-/* A session in the App's name, with its JWT, at the root of the API. */
-struct github_session github_app_session(struct github_app *app);
-MUST_USE bool github_app_slug_by(struct github_session *session, const char **out,
-                                 struct error *err);
+/* A client in the App's name, with its JWT, at the root of the API. */
+struct github_client github_app_client(struct github_app *app);
+MUST_USE bool github_app_slug_by(struct github_client *client, const char **out, struct error *err);
 NONNULL_RESULT const char *github_app_web_url(const struct github_app *app);
 
-/* The session of a repository, whose paths follow /repos/OWNER/NAME. */
-NONNULL_RESULT struct github_session *github_repo_session(struct github_repo *repo);
+/* The client of a repository, whose paths follow /repos/OWNER/NAME. */
+NONNULL_RESULT struct github_client *github_repo_client(struct github_repo *repo);
 int64_t github_repo_app_id(const struct github_repo *repo);
 MUST_USE bool github_repo_app_slug(struct github_repo *repo, const char **out, struct error *err);
 NONNULL_RESULT const char *github_repo_web_url(const struct github_repo *repo);

@@ -33,9 +33,9 @@ static bool add_file(struct buf *out, const json_t *file, struct error *err)
 bool github_read_file(const struct http_options *http, const char *api_url, const char *token,
                       const char *commit, const char *path, struct buf *out, struct error *err)
 {
-    AUTO_GITHUB_SESSION session = {.url = xstrdup(api_url), .token = token};
+    AUTO_GITHUB_CLIENT client = {.url = xstrdup(api_url), .token = token};
     if (http != NULL)
-        session.http = *http;
+        client.http = *http;
     AUTO_BUF target = BUF_INIT(PATH_MAX_BYTES);
     buf_add_str(&target, "/contents/");
     text_add_url_escaped(&target, span_of(path), "/");
@@ -44,7 +44,7 @@ bool github_read_file(const struct http_options *http, const char *api_url, cons
 
     AUTO_JSON file = NULL;
     if (!buf_check(&target, "the path", err) ||
-        !github_call(&session, &(struct github_call){.path = buf_str(&target)}, &file, err) ||
+        !github_call(&client, &(struct github_call){.path = buf_str(&target)}, &file, err) ||
         !add_file(out, file, err))
         return error_wrap(err, "reading %s", path);
     return true;

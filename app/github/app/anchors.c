@@ -51,7 +51,7 @@ bool anchors_filter(struct github_repo *repo, int64_t pull, const json_t *commen
     AUTO_JSON kept = json_array();
     struct filter filter = {comments, kept};
     struct github_call call = {.path = path, .scope = SCOPE_PULLS_WRITE};
-    if (!github_list(github_repo_session(repo), &call, NULL, keep_those_in, &filter, err))
+    if (!github_list(github_repo_client(repo), &call, NULL, keep_those_in, &filter, err))
         return error_wrap(err, "listing the changed files");
     *out = TAKE(kept);
     return true;

@@ -67,7 +67,7 @@ const char *github_app_web_url(const struct github_app *app)
     return app->web_url;
 }
 
-static int64_t github_now_ms(struct github_app *app, const struct github_session *refused)
+static int64_t github_now_ms(struct github_app *app, const struct github_client *refused)
 {
     LOCKED(&app->mutex);
     if (refused != NULL)
@@ -76,18 +76,18 @@ static int64_t github_now_ms(struct github_app *app, const struct github_session
 }
 
 /* A 401 may mean that our clock is wrong, so the next JWT goes by GitHub's. */
-static bool authorize(struct github_session *session, const struct github_call *call, bool stale,
+static bool authorize(struct github_client *client, const struct github_call *call, bool stale,
                       char **out, struct error *err)
 {
     (void)call;
-    struct github_app *app = session->context;
-    int64_t now_ms = github_now_ms(app, stale ? session : NULL);
+    struct github_app *app = client->context;
+    int64_t now_ms = github_now_ms(app, stale ? client : NULL);
     return github_jwt_sign(app->id, app->key_pem, now_ms, out, err);
 }
 
-struct github_session github_app_session(struct github_app *app)
+struct github_client github_app_client(struct github_app *app)
 {
-    return (struct github_session){
+    return (struct github_client){
         .url = xstrdup(app->api_url), .http = app->http, .authorize = authorize, .context = app};
 }
 
@@ -97,11 +97,11 @@ int64_t github_app_retry_after_ms(struct github_app *app)
     return deadline_left_ms(app->not_before);
 }
 
-/* Keeps the wait that a failed session was told, and returns false. */
-static bool note_failure(struct github_app *app, const struct github_session *session)
+/* Keeps the wait that a failed client was told, and returns false. */
+static bool note_failure(struct github_app *app, const struct github_client *client)
 {
     LOCKED(&app->mutex);
-    app->not_before.at_ms = MAX_OF(app->not_before.at_ms, session->not_before.at_ms);
+    app->not_before.at_ms = MAX_OF(app->not_before.at_ms, client->not_before.at_ms);
     return false;
 }
 
@@ -114,12 +114,12 @@ static const char *remember_slug(struct github_app *app, const char *learnt)
     return app->slug;
 }
 
-bool github_app_slug_by(struct github_session *session, const char **out, struct error *err)
+bool github_app_slug_by(struct github_client *client, const char **out, struct error *err)
 {
-    struct github_app *app = session->context;
+    struct github_app *app = client->context;
     AUTO_JSON about = NULL;
     if (remember_slug(app, NULL) == NULL &&
-        !github_call(session, &(struct github_call){.path = "/app"}, &about, err))
+        !github_call(client, &(struct github_call){.path = "/app"}, &about, err))
         return error_wrap(err, "asking for the App's name");
     const char *slug = json_str_at(about, "slug");
     *out = remember_slug(app, text_is_name(span_of(slug), "-_") ? slug : NULL);
@@ -128,18 +128,18 @@ bool github_app_slug_by(struct github_session *session, const char **out, struct
 
 bool github_app_slug(struct github_app *app, const char **out, struct error *err)
 {
-    AUTO_GITHUB_SESSION session = github_app_session(app);
-    return github_app_slug_by(&session, out, err) || note_failure(app, &session);
+    AUTO_GITHUB_CLIENT client = github_app_client(app);
+    return github_app_slug_by(&client, out, err) || note_failure(app, &client);
 }
 
 bool github_is_suspended(struct github_app *app, int64_t installation_id, bool *out,
                          struct error *err)
 {
-    AUTO_GITHUB_SESSION session = github_app_session(app);
+    AUTO_GITHUB_CLIENT client = github_app_client(app);
     AUTO_FREE char *path = xasprintf("/app/installations/%" PRId64, installation_id);
     AUTO_JSON about = NULL;
-    if (!github_call(&session, &(struct github_call){.path = path}, &about, err))
-        return note_failure(app, &session) || error_wrap(err, "reading the installation");
+    if (!github_call(&client, &(struct github_call){.path = path}, &about, err))
+        return note_failure(app, &client) || error_wrap(err, "reading the installation");
     *out = json_str_at(about, "suspended_at") != NULL;
     return true;
 }
@@ -183,14 +183,14 @@ static int by_id(const void *a, const void *b)
 bool github_missed_deliveries(struct github_app *app, int64_t since_unix_ms,
                               struct github_delivery **out, size_t *count, struct error *err)
 {
-    AUTO_GITHUB_SESSION session = github_app_session(app);
+    AUTO_GITHUB_CLIENT client = github_app_client(app);
     AUTO_JSON by_guid = json_object();
     /* GitHub's times are whole seconds. Its filter for failures overlooks
      * attempts that got no answer, so we read them all. */
     struct delivery_log log = {since_unix_ms - since_unix_ms % SECOND_MS, by_guid};
     struct github_call call = {.path = "/app/hook/deliveries?per_page=100"};
-    if (!github_list(&session, &call, NULL, note_attempt, &log, err))
-        return note_failure(app, &session) || error_wrap(err, "listing webhook deliveries");
+    if (!github_list(&client, &call, NULL, note_attempt, &log, err))
+        return note_failure(app, &client) || error_wrap(err, "listing webhook deliveries");
 
     *out = NULL;
     *count = 0;
@@ -214,9 +214,8 @@ bool github_missed_deliveries(struct github_app *app, int64_t since_unix_ms,
 
 bool github_redeliver(struct github_app *app, int64_t delivery_id, struct error *err)
 {
-    AUTO_GITHUB_SESSION session = github_app_session(app);
+    AUTO_GITHUB_CLIENT client = github_app_client(app);
     AUTO_FREE char *path = xasprintf("/app/hook/deliveries/%" PRId64 "/attempts", delivery_id);
-    return github_call(&session, &(struct github_call){.method = "POST", .path = path}, NULL,
-                       err) ||
-           note_failure(app, &session) || error_wrap(err, "asking for a redelivery");
+    return github_call(&client, &(struct github_call){.method = "POST", .path = path}, NULL, err) ||
+           note_failure(app, &client) || error_wrap(err, "asking for a redelivery");
 }

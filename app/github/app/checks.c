@@ -54,7 +54,7 @@ static bool look_for_check(void *context, bool *found, struct error *err)
                                      "&app_id=%" PRId64 "&filter=all&per_page=100",
                                      search->head_sha, github_repo_app_id(search->repo));
     struct github_call call = {.path = path, .scope = SCOPE_CHECKS_WRITE};
-    if (!github_list(github_repo_session(search->repo), &call, "check_runs", match_check, search,
+    if (!github_list(github_repo_client(search->repo), &call, "check_runs", match_check, search,
                      err))
         return error_wrap(err, "listing check runs");
     *found = search->id != 0;
@@ -106,7 +106,7 @@ bool github_check_start(struct github_repo *repo, const char *head_sha, const ch
                                .has_landed = look_for_check,
                                .context = &search};
     AUTO_JSON run = NULL;
-    if (!found && !github_call(github_repo_session(repo), &call, &run, err))
+    if (!found && !github_call(github_repo_client(repo), &call, &run, err))
         return error_wrap(err, "starting the check run");
     *id = json_int_at(run, "id", search.id);
     return *id != 0 || error_set(err, ERR_PROTOCOL, "GitHub gave no id for the check run");
@@ -118,7 +118,7 @@ static bool update(struct github_repo *repo, int64_t id, const json_t *body, boo
     AUTO_FREE char *path = xasprintf("/check-runs/%" PRId64, id);
     struct github_call call = {
         .method = "PATCH", .path = path, .scope = SCOPE_CHECKS_WRITE, .body = body, .brief = brief};
-    return github_call(github_repo_session(repo), &call, NULL, err) ||
+    return github_call(github_repo_client(repo), &call, NULL, err) ||
            error_wrap(err, "updating the check run");
 }
 

@@ -11,7 +11,7 @@
 struct examination {
     github_diagnosis_fn *show;
     void *context;
-    struct github_session session;
+    struct github_client client;
     json_t *needed;
 };
 
@@ -109,7 +109,7 @@ static void examine_webhook(struct examination *e)
                  "service's /webhook and GLOVEBOX_GITHUB_WEBHOOK_SECRET as its secret.";
     AUTO_JSON hook = NULL;
     struct error err = {0};
-    if (!github_call(&e->session, &(struct github_call){.path = "/app/hook/config"}, &hook, &err))
+    if (!github_call(&e->client, &(struct github_call){.path = "/app/hook/config"}, &hook, &err))
         say(e, "App webhook", GITHUB_BROKEN, remedy, "%s", err.message);
     else if (json_span_at(hook, "url").len == 0)
         say(e, "App webhook", GITHUB_BROKEN, remedy, "it has no URL");
@@ -153,7 +153,7 @@ static void examine_installations(struct examination *e, struct span app_url)
     text_add_line(&install, app_url);
     buf_add_str(&install, "/installations/new");
     struct error err = {0};
-    if (!github_list(&e->session, &call, NULL, count_installation, &census, &err))
+    if (!github_list(&e->client, &call, NULL, count_installation, &census, &err))
         say(e, subject, GITHUB_WARNING, "Try again later.", "%s", err.message);
     else if (census.count == 0)
         say(e, subject, GITHUB_WARNING, buf_str(&install), "it is not installed anywhere");
@@ -181,7 +181,7 @@ static void examine(struct examination *e)
 {
     AUTO_JSON about = NULL;
     struct error err = {0};
-    if (!github_call(&e->session, &(struct github_call){.path = "/app"}, &about, &err)) {
+    if (!github_call(&e->client, &(struct github_call){.path = "/app"}, &about, &err)) {
         say(e, "App key", GITHUB_BROKEN, remedy_for(&err), "%s", err.message);
         return;
     }
@@ -204,7 +204,7 @@ void github_diagnose(const struct settings *settings, github_diagnosis_fn *show,
             "Correct that setting, or run `glovebox setup` to create an App.", "%s", err.message);
         return;
     }
-    e.session = github_app_session(app);
+    e.client = github_app_client(app);
     examine(&e);
-    github_session_release(&e.session);
+    github_client_release(&e.client);
 }

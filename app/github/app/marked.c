@@ -76,7 +76,7 @@ static bool discard_review(struct marked_list list, int64_t id, struct error *er
     AUTO_FREE char *review = xasprintf("/%" PRId64, id);
     AUTO_FREE char *path = path_of(list, review);
     struct github_call call = {.method = "DELETE", .path = path, .scope = SCOPE_PULLS_WRITE};
-    return github_call(github_repo_session(list.repo), &call, NULL, err) ||
+    return github_call(github_repo_client(list.repo), &call, NULL, err) ||
            err->kind == ERR_NOT_FOUND || error_wrap(err, "discarding a pending review");
 }
 
@@ -91,7 +91,7 @@ static bool read_own(struct marked_list list, const struct marker *only, json_t 
     AUTO_JSON found = json_array();
     struct collector collector = {.login = login, .only = only, .found = found};
     struct github_call call = {.path = path, .scope = SCOPE_PULLS_WRITE};
-    if (!github_list(github_repo_session(list.repo), &call, NULL, collect, &collector, err))
+    if (!github_list(github_repo_client(list.repo), &call, NULL, collect, &collector, err))
         return error_wrap(err, "listing %s", paths[list.kind].name);
     if (collector.pending_review != 0 && !discard_review(list, collector.pending_review, err))
         return false;
@@ -141,7 +141,7 @@ bool marked_create(struct marked_list list, int64_t thread_id, const struct mark
                                .body = fields,
                                .has_landed = has_landed,
                                .context = &creation};
-    return github_call(github_repo_session(list.repo), &call, NULL, err);
+    return github_call(github_repo_client(list.repo), &call, NULL, err);
 }
 
 bool marked_put(struct marked_list list, int64_t thread_id, const struct marker *marker,
@@ -160,7 +160,7 @@ bool marked_put(struct marked_list list, int64_t thread_id, const struct marker 
         xasprintf("/%s/comments/%" PRId64, paths[list.kind].collection, json_int_at(old, "id", 0));
     struct github_call call = {
         .method = "PATCH", .path = path, .scope = SCOPE_PULLS_WRITE, .body = fields};
-    if (github_call(github_repo_session(list.repo), &call, NULL, err))
+    if (github_call(github_repo_client(list.repo), &call, NULL, err))
         return true;
     /* Someone deleted it since we looked. */
     return err->kind == ERR_NOT_FOUND &&

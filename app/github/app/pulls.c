@@ -23,7 +23,7 @@ static bool get(struct github_repo *repo, enum github_scope scope, const char *p
                 struct error *err)
 {
     struct github_call call = {.path = path, .scope = scope};
-    return github_call(github_repo_session(repo), &call, out, err);
+    return github_call(github_repo_client(repo), &call, out, err);
 }
 
 /* A NUL would hide the rest of the text from a C string. */
@@ -92,7 +92,7 @@ bool github_find_pull(struct github_repo *repo, const char *head_sha, int64_t *n
     struct head_search search = {.sha = head_sha};
     struct github_call call = {.path = "/pulls?state=open&sort=created&direction=asc&per_page=100",
                                .scope = SCOPE_PULLS_READ};
-    if (!github_list(github_repo_session(repo), &call, NULL, match_head, &search, err))
+    if (!github_list(github_repo_client(repo), &call, NULL, match_head, &search, err))
         return error_wrap(err, "listing pull requests");
     if (search.number == 0)
         return error_set(err, ERR_NOT_FOUND, "no open pull request has the head %s", head_sha);

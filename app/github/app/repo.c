@@ -28,8 +28,8 @@ struct github_repo {
     char *name;
     char *web_url;
     char *git_url;
-    struct github_session as_app;
-    struct github_session session;
+    struct github_client as_app;
+    struct github_client client;
     struct github_token tokens[SCOPE_COUNT];
     struct deadline next_progress;
 };
@@ -56,7 +56,7 @@ static bool set_name(struct github_repo *repo, const char *full_name, struct err
     replace(&repo->name, xstrdup(full_name));
     replace(&repo->web_url, xasprintf("%s/%s", github_app_web_url(repo->app), full_name));
     replace(&repo->git_url, xasprintf("%s.git", repo->web_url));
-    replace(&repo->session.url, xasprintf("%s/repos/%s", repo->as_app.url, full_name));
+    replace(&repo->client.url, xasprintf("%s/repos/%s", repo->as_app.url, full_name));
     return true;
 }
 
@@ -107,10 +107,10 @@ static bool mint(struct github_repo *repo, enum github_scope scope, bool brief,
                       scopes[scope].level);
 }
 
-static bool authorize(struct github_session *session, const struct github_call *call, bool stale,
+static bool authorize(struct github_client *client, const struct github_call *call, bool stale,
                       char **out, struct error *err)
 {
-    struct github_repo *repo = session->context;
+    struct github_repo *repo = client->context;
     struct github_token *token = &repo->tokens[call->scope];
     if (stale)
         github_token_release(token);
@@ -155,11 +155,11 @@ bool github_repo_new(struct github_app *app, int64_t installation_id, int64_t re
     repo->app = app;
     repo->installation_id = installation_id;
     repo->id = repository_id;
-    repo->as_app = github_app_session(app);
+    repo->as_app = github_app_client(app);
     /* A token changes nothing that anyone sees, so it needs no leave. */
     repo->as_app.guard = guard;
     repo->as_app.guard.may_write = NULL;
-    repo->session = (struct github_session){
+    repo->client = (struct github_client){
         .http = repo->as_app.http, .guard = guard, .authorize = authorize, .context = repo};
     if (!set_name(repo, full_name, err))
         return false;
@@ -173,8 +173,8 @@ void github_repo_free(struct github_repo *repo)
         return;
     for (size_t i = 0; i < SCOPE_COUNT; i++)
         github_token_release(&repo->tokens[i]);
-    github_session_release(&repo->as_app);
-    github_session_release(&repo->session);
+    github_client_release(&repo->as_app);
+    github_client_release(&repo->client);
     free(repo->name);
     free(repo->web_url);
     free(repo->git_url);
@@ -183,7 +183,7 @@ void github_repo_free(struct github_repo *repo)
 
 int64_t github_retry_after_ms(const struct github_repo *repo)
 {
-    return MAX_OF(deadline_left_ms(repo->session.not_before),
+    return MAX_OF(deadline_left_ms(repo->client.not_before),
                   deadline_left_ms(repo->as_app.not_before));
 }
 
@@ -199,7 +199,7 @@ const char *github_repo_git_url(const struct github_repo *repo)
 
 const char *github_repo_api_url(const struct github_repo *repo)
 {
-    return repo->session.url;
+    return repo->client.url;
 }
 
 const char *github_repo_web_url(const struct github_repo *repo)
@@ -207,9 +207,9 @@ const char *github_repo_web_url(const struct github_repo *repo)
     return repo->web_url;
 }
 
-struct github_session *github_repo_session(struct github_repo *repo)
+struct github_client *github_repo_client(struct github_repo *repo)
 {
-    return &repo->session;
+    return &repo->client;
 }
 
 int64_t github_repo_app_id(const struct github_repo *repo)
@@ -239,11 +239,11 @@ void github_token_revoke(struct github_repo *repo, struct github_token *token)
 {
     if (token->secret == NULL)
         return;
-    AUTO_GITHUB_SESSION session = {
+    AUTO_GITHUB_CLIENT client = {
         .url = xstrdup(repo->as_app.url), .http = repo->as_app.http, .token = token->secret};
     struct github_call call = {.method = "DELETE", .path = "/installation/token", .brief = true};
     struct error err = {0};
-    if (!github_call(&session, &call, NULL, &err) && err.kind != ERR_REFUSED)
+    if (!github_call(&client, &call, NULL, &err) && err.kind != ERR_REFUSED)
         log_warn("cannot revoke a token: %s", err.message);
     github_token_release(token);
 }

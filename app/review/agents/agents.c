@@ -11,11 +11,11 @@
 #include "app/review/context/record.h"
 #include "base/thread.h"
 
-struct hearing {
-    const struct panel *panel;
-    struct agent *agents;
+struct agent_pass {
+    const struct team *team;
+    struct reviewer *agents;
     size_t agent_count;
-    struct docket *docket;
+    struct candidates *candidates;
     struct transcript *sceptic;
 };
 
@@ -28,91 +28,91 @@ static void note_no_such_agent(const struct review *review, const char *name)
                    names.len > 0 ? buf_str(&names) : "none");
 }
 
-static void enlist(struct hearing *hearing, const char *name, const char *prompt)
+static void add_reviewer(struct agent_pass *pass, const char *name, const char *prompt)
 {
-    struct agent agent;
-    if (agent_init(&agent, hearing->agent_count, name, prompt))
-        *ARRAY_PUSH(hearing->agents, hearing->agent_count) = agent;
+    struct reviewer agent;
+    if (reviewer_init(&agent, pass->agent_count, name, prompt))
+        *ARRAY_PUSH(pass->agents, pass->agent_count) = agent;
     else
-        note_no_such_agent(hearing->panel->review, name);
+        note_no_such_agent(pass->team->review, name);
 }
 
 /* An agent that a maintainer names runs, whatever the config or the files. */
-static void enlist_agents(struct hearing *hearing)
+static void choose_reviewers(struct agent_pass *pass)
 {
-    const struct review *review = hearing->panel->review;
+    const struct review *review = pass->team->review;
     const char *only = json_str_at(review->request, "agent");
     for (size_t i = 0; i < review->config->agent_count; i++) {
         const struct config_agent *listed = &review->config->agents[i];
         if (only == NULL || strcasecmp(only, listed->name) == 0)
-            enlist(hearing, listed->name, listed->prompt);
+            add_reviewer(pass, listed->name, listed->prompt);
     }
-    if (only != NULL && hearing->agent_count == 0)
-        enlist(hearing, only, NULL);
-    if (only != NULL && hearing->agent_count > 0)
-        hearing->agents[0].kinds = FILE_ANY;
+    if (only != NULL && pass->agent_count == 0)
+        add_reviewer(pass, only, NULL);
+    if (only != NULL && pass->agent_count > 0)
+        pass->agents[0].kinds = FILE_ANY;
 }
 
 /* Part by part, so that a part's prompt is still cached when its last agent starts. */
 static void review_one(void *context, size_t index)
 {
-    const struct hearing *hearing = context;
-    agent_review(hearing->panel, &hearing->agents[index % hearing->agent_count],
-                 hearing->panel->change->parts[index / hearing->agent_count], hearing->docket);
+    const struct agent_pass *pass = context;
+    reviewer_read(pass->team, &pass->agents[index % pass->agent_count],
+                  pass->team->change->parts[index / pass->agent_count], pass->candidates);
 }
 
 static void judge_one(void *context, size_t index)
 {
-    const struct hearing *hearing = context;
-    struct finding *finding = hearing->docket->findings[index];
-    if (finding->fate == FATE_PENDING)
-        sceptic_judge(hearing->panel, hearing->sceptic, finding);
+    const struct agent_pass *pass = context;
+    struct candidate *finding = pass->candidates->findings[index];
+    if (finding->state == CANDIDATE_PENDING)
+        sceptic_judge(pass->team, pass->sceptic, finding);
 }
 
 static void fix_one(void *context, size_t index)
 {
-    const struct hearing *hearing = context;
-    struct finding *finding = hearing->docket->findings[index];
-    if (finding->fate == FATE_KEPT && finding->suggestion != NULL)
-        fix_try(hearing->panel, finding);
+    const struct agent_pass *pass = context;
+    struct candidate *finding = pass->candidates->findings[index];
+    if (finding->state == CANDIDATE_KEPT && finding->suggestion != NULL)
+        fix_try(pass->team, finding);
 }
 
-static void hear(struct hearing *hearing)
+static void find_judge_and_fix(struct agent_pass *pass)
 {
-    const struct panel *panel = hearing->panel;
-    struct docket *docket = hearing->docket;
-    size_t width = (size_t)panel->options.concurrency;
-    size_t parts = MIN_OF(panel->change->part_count, (size_t)panel->options.max_parts);
-    coverage_note_limits(panel, parts);
-    thread_for_each(parts * hearing->agent_count, width, review_one, hearing);
+    const struct team *team = pass->team;
+    struct candidates *candidates = pass->candidates;
+    size_t width = (size_t)team->options.concurrency;
+    size_t parts = MIN_OF(team->change->part_count, (size_t)team->options.max_parts);
+    coverage_note_limits(team, parts);
+    thread_for_each(parts * pass->agent_count, width, review_one, pass);
 
-    docket_sort(docket);
-    for (size_t pending; (pending = docket_merge(docket)) > 0;) {
-        record_progress(panel->review->record, "sceptic: judging %zu finding%s", pending,
+    candidates_sort(candidates);
+    for (size_t pending; (pending = candidates_merge(candidates)) > 0;) {
+        record_progress(team->review->record, "sceptic: judging %zu finding%s", pending,
                         pending == 1 ? "" : "s");
-        thread_for_each(docket->count, width, judge_one, hearing);
+        thread_for_each(candidates->count, width, judge_one, pass);
     }
-    thread_for_each(docket->count, width, fix_one, hearing);
+    thread_for_each(candidates->count, width, fix_one, pass);
 }
 
-static void report_hearing(const struct hearing *hearing, json_t *report)
+static void report_pass(const struct agent_pass *pass, json_t *report)
 {
-    const struct review *review = hearing->panel->review;
-    docket_mark_repeats(hearing->docket, json_at(review->request, "earlier.findings"),
-                        json_at(report, "fixed"));
+    const struct review *review = pass->team->review;
+    candidates_mark_repeats(pass->candidates, json_at(review->request, "earlier.findings"),
+                            json_at(report, "fixed"));
     bool judged = false;
-    for (size_t i = 0; i < hearing->docket->count; i++) {
-        finding_report(hearing->docket->findings[i], review->diff, report);
-        judged |= hearing->docket->findings[i]->fate != FATE_REFUTED;
+    for (size_t i = 0; i < pass->candidates->count; i++) {
+        candidate_report(pass->candidates->findings[i], review->diff, report);
+        judged |= pass->candidates->findings[i]->state != CANDIDATE_REFUTED;
     }
-    for (size_t i = 0; i < hearing->agent_count; i++)
-        transcript_report(hearing->agents[i].transcript, report);
+    for (size_t i = 0; i < pass->agent_count; i++)
+        transcript_report(pass->agents[i].transcript, report);
     if (judged)
-        transcript_report(hearing->sceptic, report);
-    panel_report(hearing->panel, report);
+        transcript_report(pass->sceptic, report);
+    team_report(pass->team, report);
 }
 
-static void note_no_panel(struct record *record, const struct error *why)
+static void note_no_team(struct record *record, const struct error *why)
 {
     if (why->kind == ERR_REFUSED)
         record_note(record, "%s", why->message);
@@ -137,22 +137,22 @@ static json_t *still_listed(const json_t *report)
 void agents_review(const struct review *review, struct evidence *evidence, const struct diff *scope,
                    json_t *report)
 {
-    AUTO(panel) panel = NULL;
+    AUTO(team) team = NULL;
     struct error err = {0};
     AUTO_JSON earlier = still_listed(report);
-    if (!panel_open(review, evidence, scope, earlier, &panel, &err)) {
-        note_no_panel(review->record, &err);
+    if (!team_open(review, evidence, scope, earlier, &team, &err)) {
+        note_no_team(review->record, &err);
         return;
     }
-    AUTO_DOCKET docket = DOCKET_INIT;
+    AUTO_CANDIDATES candidates = CANDIDATES_INIT;
     AUTO(transcript) sceptic = transcript_new("sceptic");
-    struct hearing hearing = {.panel = panel, .docket = &docket, .sceptic = sceptic};
-    enlist_agents(&hearing);
-    if (hearing.agent_count > 0) {
-        hear(&hearing);
-        report_hearing(&hearing, report);
+    struct agent_pass pass = {.team = team, .candidates = &candidates, .sceptic = sceptic};
+    choose_reviewers(&pass);
+    if (pass.agent_count > 0) {
+        find_judge_and_fix(&pass);
+        report_pass(&pass, report);
     }
-    for (size_t i = 0; i < hearing.agent_count; i++)
-        transcript_free(hearing.agents[i].transcript);
-    free(hearing.agents);
+    for (size_t i = 0; i < pass.agent_count; i++)
+        transcript_free(pass.agents[i].transcript);
+    free(pass.agents);
 }

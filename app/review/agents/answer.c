@@ -10,38 +10,38 @@
 
 EMBED(answer_prompt, "app/review/agents/prompts/answer.txt")
 
-static bool ask(const struct panel *panel, struct transcript *transcript, struct span question,
+static bool ask(const struct team *team, struct transcript *transcript, struct span question,
                 struct buf *answer, struct error *err)
 {
     AUTO_BUF role = BUF_INIT(answer_prompt().len + QUESTION_MAX_BYTES + KIB);
     buf_add_str(&role, "# Your role: answer\n");
     buf_add(&role, answer_prompt());
     fence_add(&role, "question", question, QUESTION_MAX_BYTES);
-    struct session_spec spec = {
+    struct conversation_spec spec = {
         .purpose = "agent:answer",
         .transcript = transcript,
-        .part = panel->change->part_count > 0 ? panel->change->parts[0] : (struct part){0},
+        .part = team->change->part_count > 0 ? team->change->parts[0] : (struct part){0},
         .role = buf_span(&role),
-        .has_last_word = true,
+        .may_use_reserve = true,
     };
-    record_progress(panel->review->record, "answering the question");
-    return session_run(panel, &spec, answer, err) &&
+    record_progress(team->review->record, "answering the question");
+    return conversation_run(team, &spec, answer, err) &&
            (answer->len > 0 || error_set(err, ERR_PROTOCOL, "the model's answer is empty"));
 }
 
 bool agents_answer(const struct review *review, struct evidence *evidence, struct span question,
                    json_t *report, struct error *err)
 {
-    AUTO(panel) panel = NULL;
-    if (!panel_open(review, evidence, review->diff, json_at(review->request, "earlier.findings"),
-                    &panel, err))
+    AUTO(team) team = NULL;
+    if (!team_open(review, evidence, review->diff, json_at(review->request, "earlier.findings"),
+                   &team, err))
         return error_wrap(err, "cannot answer");
     AUTO(transcript) transcript = transcript_new("answer");
     AUTO_BUF answer = BUF_INIT(ANSWER_MAX_BYTES);
-    bool ok = ask(panel, transcript, question, &answer, err);
+    bool ok = ask(team, transcript, question, &answer, err);
     transcript_end(transcript, ok ? NULL : err);
     transcript_report(transcript, report);
-    panel_report(panel, report);
+    team_report(team, report);
     if (!ok)
         return error_wrap(err, "cannot answer");
     json_put(report, "answer", json_text(buf_span(&answer)));

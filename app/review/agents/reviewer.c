@@ -26,9 +26,9 @@ static const struct {
     {"bloat", bloat_prompt, FILE_CODE},
 };
 
-bool agent_init(struct agent *agent, size_t index, const char *name, const char *prompt)
+bool reviewer_init(struct reviewer *agent, size_t index, const char *name, const char *prompt)
 {
-    *agent = (struct agent){name, index, span_of(prompt), FILE_ANY, NULL};
+    *agent = (struct reviewer){name, index, span_of(prompt), FILE_ANY, NULL};
     for (size_t i = 0; prompt == NULL && i < ARRAY_LEN(built_in); i++) {
         if (strcmp(name, built_in[i].name) == 0) {
             agent->prompt = built_in[i].prompt();
@@ -42,28 +42,28 @@ bool agent_init(struct agent *agent, size_t index, const char *name, const char 
 }
 
 struct assignment {
-    const struct panel *panel;
-    const struct agent *agent;
+    const struct team *team;
+    const struct reviewer *agent;
     struct part part;
-    struct docket *docket;
+    struct candidates *candidates;
 };
 
-static void prove(const struct assignment *assignment, struct finding *finding)
+static void prove(const struct assignment *assignment, struct candidate *finding)
 {
-    const struct panel *panel = assignment->panel;
-    struct record *record = panel->review->record;
+    const struct team *team = assignment->team;
+    struct record *record = team->review->record;
     record_progress(record, "%s: running a reproducer", finding->agent);
     struct error err = {0};
-    if (!proof_run(panel->review, panel->evidence, finding->reproducer,
-                   budget_deadline(panel->budget), &finding->proof, &err))
+    if (!proof_run(team->review, team->evidence, finding->reproducer, budget_deadline(team->budget),
+                   &finding->proof, &err))
         record_skipped(record, "A reproducer could not be run %s.", err.message);
     if (finding->proof.grade == PROOF_REFUTED)
-        finding_drop(finding, FATE_REFUTED, span_of(finding->proof.reason));
+        candidate_drop(finding, CANDIDATE_REFUTED, span_of(finding->proof.reason));
 }
 
-static const char *advice_on(const struct finding *finding)
+static const char *advice_on(const struct candidate *finding)
 {
-    if (finding->fate == FATE_REFUTED)
+    if (finding->state == CANDIDATE_REFUTED)
         return "The finding is dropped. Nothing that you did in your own VM is in a fresh one. If "
                "you still believe it, report it again with the same title and a better script.";
     if (finding->reproducer != NULL && !proof_holds(&finding->proof))
@@ -76,14 +76,14 @@ static bool report_finding(void *context, const json_t *arguments, struct buf *o
                            struct error *err)
 {
     const struct assignment *assignment = context;
-    const struct panel *panel = assignment->panel;
-    if (!docket_take_place(assignment->docket)) {
-        record_skipped(panel->review->record, "Only the first %d reports of a finding were taken.",
-                       DOCKET_MAX_REPORTS);
+    const struct team *team = assignment->team;
+    if (!candidates_count_report(assignment->candidates)) {
+        record_skipped(team->review->record, "Only the first %d reports of a finding were taken.",
+                       CANDIDATES_MAX_REPORTS);
         return error_set(err, ERR_REFUSED, "this review takes no more findings; finish now");
     }
-    AUTO(finding) finding = NULL;
-    if (!finding_new(panel->review, arguments, out, &finding, err))
+    AUTO(candidate) finding = NULL;
+    if (!candidate_new(team->review, arguments, out, &finding, err))
         return false;
     finding->agent = assignment->agent->name;
     finding->agent_index = assignment->agent->index;
@@ -91,20 +91,20 @@ static bool report_finding(void *context, const json_t *arguments, struct buf *o
     if (finding->reproducer != NULL)
         prove(assignment, finding);
 
-    proof_describe(&finding->proof, panel_share(panel, SHARE_RESULT), out);
+    proof_describe(&finding->proof, team_share(team, SHARE_RESULT), out);
     const char *advice = advice_on(finding);
-    bool taken = docket_add(assignment->docket, TAKE(finding));
+    bool taken = candidates_add(assignment->candidates, TAKE(finding));
     buf_add_str(out, taken ? advice : "Your earlier report of this had proof, and stands.");
     return true;
 }
 
 static bool converse(struct assignment *assignment, struct error *err)
 {
-    const struct agent *agent = assignment->agent;
+    const struct reviewer *agent = assignment->agent;
     AUTO_FREE char *purpose = xasprintf("agent:%s", agent->name);
     AUTO_FREE char *role = xasprintf("%.*s\n# Your role: %s\n%.*s", SPAN_ARG(reporting_prompt()),
                                      agent->name, SPAN_ARG(agent->prompt));
-    struct session_spec spec = {
+    struct conversation_spec spec = {
         .purpose = purpose,
         .transcript = agent->transcript,
         .part = assignment->part,
@@ -113,12 +113,12 @@ static bool converse(struct assignment *assignment, struct error *err)
         .use_tool = report_finding,
         .context = assignment,
     };
-    return session_run(assignment->panel, &spec, NULL, err);
+    return conversation_run(assignment->team, &spec, NULL, err);
 }
 
 static void review_part(struct assignment assignment, int halvings)
 {
-    const struct agent *agent = assignment.agent;
+    const struct reviewer *agent = assignment.agent;
     struct part part = assignment.part;
     struct error err = {0};
     if (converse(&assignment, &err)) {
@@ -131,16 +131,16 @@ static void review_part(struct assignment assignment, int halvings)
         review_part(assignment, halvings + 1);
     } else {
         transcript_end(agent->transcript, &err);
-        coverage_note_failure(assignment.panel, agent->name, part, &err);
+        coverage_note_failure(assignment.team, agent->name, part, &err);
     }
 }
 
-void agent_review(const struct panel *panel, const struct agent *agent, struct part part,
-                  struct docket *docket)
+void reviewer_read(const struct team *team, const struct reviewer *agent, struct part part,
+                   struct candidates *candidates)
 {
-    if ((change_kinds(panel->change, part) & agent->kinds) == 0)
+    if ((change_kinds(team->change, part) & agent->kinds) == 0)
         return;
-    record_progress(panel->review->record, "%s: reviewing", agent->name);
-    review_part((struct assignment){panel, agent, part, docket}, 0);
-    record_progress(panel->review->record, "%s: done", agent->name);
+    record_progress(team->review->record, "%s: reviewing", agent->name);
+    review_part((struct assignment){team, agent, part, candidates}, 0);
+    record_progress(team->review->record, "%s: done", agent->name);
 }

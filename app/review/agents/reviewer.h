@@ -4,7 +4,7 @@
 #include "app/review/agents/findings/candidates.h"
 #include "app/review/agents/model/conversation.h"
 
-struct agent {
+struct reviewer {
     const char *name;
     size_t index; /* among the review's agents */
     struct span prompt;
@@ -14,9 +14,9 @@ struct agent {
 
 /* False if there is no prompt and no built-in agent of that name. It borrows
  * both strings. The caller frees the transcript. */
-bool agent_init(struct agent *agent, size_t index, const char *name, const char *prompt);
+bool reviewer_init(struct reviewer *agent, size_t index, const char *name, const char *prompt);
 
 /* Reviews one part of the change, and has each finding proved as it is made.
  * A failure makes the review partial. Any thread may call. */
-void agent_review(const struct panel *panel, const struct agent *agent, struct part part,
-                  struct docket *docket);
+void reviewer_read(const struct team *team, const struct reviewer *agent, struct part part,
+                   struct candidates *candidates);

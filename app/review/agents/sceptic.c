@@ -5,7 +5,7 @@
 #include "base/embed.h"
 #include "base/text.h"
 
-#define CASE_MAX_BYTES (256 * KIB)
+#define FINDING_MAX_BYTES (256 * KIB)
 
 EMBED(sceptic_prompt, "app/review/agents/prompts/sceptic.txt")
 
@@ -13,58 +13,58 @@ static bool judge_finding(void *context, const json_t *arguments, struct buf *ou
                           struct error *err)
 {
     (void)err;
-    struct finding *finding = context;
+    struct candidate *finding = context;
     finding->confirmed = json_is_at(arguments, "verdict", "confirmed");
     if (!finding->confirmed)
-        finding_drop(finding, FATE_REJECTED, json_span_at(arguments, "reason"));
+        candidate_drop(finding, CANDIDATE_REJECTED, json_span_at(arguments, "reason"));
     buf_add_str(out, "Recorded.");
     return true;
 }
 
 /* The agent may have been steered, so its words are fenced like any others. */
-static void add_case(const struct panel *panel, const struct finding *finding, struct buf *out)
+static void add_finding(const struct team *team, const struct candidate *finding, struct buf *out)
 {
-    AUTO_BUF claim = BUF_INIT(CASE_MAX_BYTES / 2);
+    AUTO_BUF claim = BUF_INIT(FINDING_MAX_BYTES / 2);
     buf_addf(&claim, "Title: %s\nPlace: ", finding->title);
     text_add_line(&claim, span_of(finding->path));
     buf_addf(&claim, ", lines %u to %u\nSeverity: %s\n\n%s", finding->start_line, finding->line,
              finding_severity_name(finding), finding->body);
     buf_add_str(out, "\n## The finding\n");
-    fence_add(out, "finding", buf_span(&claim), panel_share(panel, SHARE_RESULT));
+    fence_add(out, "finding", buf_span(&claim), team_share(team, SHARE_RESULT));
 
     if (finding->reproducer != NULL) {
         buf_add_str(out, "\n## Its reproducer\n");
         /* Never cut: the trick would be in the part left out. */
-        fence_add(out, "reproducer", span_of(finding->reproducer), CASE_MAX_BYTES / 4);
+        fence_add(out, "reproducer", span_of(finding->reproducer), FINDING_MAX_BYTES / 4);
     }
     buf_add_str(out, "\n## What the host saw\n");
-    proof_describe(&finding->proof, MIN_OF(panel_share(panel, SHARE_SMALL), 16 * KIB), out);
+    proof_describe(&finding->proof, MIN_OF(team_share(team, SHARE_SMALL), 16 * KIB), out);
 }
 
-void sceptic_judge(const struct panel *panel, struct transcript *transcript,
-                   struct finding *finding)
+void sceptic_judge(const struct team *team, struct transcript *transcript,
+                   struct candidate *finding)
 {
-    AUTO_BUF role = BUF_INIT(CASE_MAX_BYTES);
+    AUTO_BUF role = BUF_INIT(FINDING_MAX_BYTES);
     buf_add_str(&role, "# Your role: sceptic\n");
     buf_add(&role, sceptic_prompt());
-    add_case(panel, finding, &role);
-    struct session_spec spec = {
+    add_finding(team, finding, &role);
+    struct conversation_spec spec = {
         .purpose = "sceptic",
         .transcript = transcript,
         .part = finding->part,
         .role = buf_span(&role),
-        .has_last_word = true,
+        .may_use_reserve = true,
         .tool = "judge_finding",
         .use_tool = judge_finding,
         .context = finding,
         .ends_with_tool = true,
     };
-    finding->fate = FATE_KEPT;
+    finding->state = CANDIDATE_KEPT;
     struct error err = {0};
-    bool judged = session_run(panel, &spec, NULL, &err);
+    bool judged = conversation_run(team, &spec, NULL, &err);
     transcript_end(transcript, judged ? NULL : &err);
     if (!judged)
-        record_skipped(panel->review->record,
+        record_skipped(team->review->record,
                        "The sceptic could not judge every finding, so some stay unproven: %s.",
                        err.message);
 }

@@ -6,5 +6,5 @@
 
 /* Confirms the finding or drops it. Without a verdict it is kept unconfirmed,
  * and the review is partial. */
-void sceptic_judge(const struct panel *panel, struct transcript *transcript,
-                   struct finding *finding);
+void sceptic_judge(const struct team *team, struct transcript *transcript,
+                   struct candidate *finding);

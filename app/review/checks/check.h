@@ -24,7 +24,7 @@ struct check {
 
 void check_release(struct check *check);
 
-/* Each run is in a fresh VM of LANE_TASK. Head must be prepared and sound. */
+/* Each run is in a fresh VM of TIER_TASK. Head must be prepared and sound. */
 void check_run(const struct check_context *context, struct check *check);
 
 enum verdict check_verdict(const struct check *check);

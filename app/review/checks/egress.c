@@ -32,7 +32,7 @@ static void add_finding(const struct egress_source *source, const char *host,
         "The same command on the merge base made no such attempt%s. On a developer's machine or "
         "in CI the request would go out, so make sure that it is meant to.",
         name, code, base_failed ? ", though it failed there and may not have got that far" : "");
-    struct finding finding = {
+    struct observation finding = {
         .kind = "egress",
         .subject = host,
         .severity = install && !base_failed ? "high" : "medium",
@@ -40,10 +40,10 @@ static void add_finding(const struct egress_source *source, const char *host,
         .body = body,
     };
     for (size_t i = 0; i < diff->file_count && finding.line == 0; i++) {
-        finding.line = finding_added_line(&diff->files[i], host);
+        finding.line = diff_added_line(&diff->files[i], host);
         finding.path = finding.line > 0 ? diff->files[i].path : NULL;
     }
-    finding_add(findings, diff, &finding);
+    observation_add(findings, diff, &finding);
 }
 
 void egress_compare(const struct egress_source *sources, size_t count, const struct diff *diff,

@@ -28,7 +28,7 @@ void evidence_report(struct evidence *evidence, json_t *report);
 void evidence_describe(struct evidence *evidence, struct buf *out);
 
 /* The prepared snapshot of a side, borrowed. Base is prepared on first use, in
- * LANE_TASK. If a step failed there, the snapshot is as that step left it, and
+ * TIER_TASK. If a step failed there, the snapshot is as that step left it, and
  * *sound, unless NULL, is false. */
 MUST_USE bool evidence_snapshot(struct evidence *evidence, enum side side, struct snapshot **out,
                                 bool *sound, struct error *err);
@@ -37,7 +37,7 @@ MUST_USE bool evidence_snapshot(struct evidence *evidence, enum side side, struc
 MUST_USE bool evidence_rebuild(struct evidence *evidence, struct guest *guest, bool *built,
                                struct error *err);
 
-/* Runs each check that passed on head in a child of `edited`, in LANE_TASK.
+/* Runs each check that passed on head in a child of `edited`, in TIER_TASK.
  * *broken is the name of one that now fails, borrowed, or NULL. */
 MUST_USE bool evidence_recheck(struct evidence *evidence, struct snapshot *edited,
                                const char **broken, struct error *err);

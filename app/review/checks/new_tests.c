@@ -9,7 +9,13 @@
 #define MAX_REPORTED 50
 
 /* In rising order of what they tell. */
-enum outcome { OUTCOME_MOOT, OUTCOME_UNCLEAR, OUTCOME_PASS, OUTCOME_NO_BUILD, OUTCOME_FAIL };
+enum new_tests_outcome {
+    OUTCOME_MOOT,
+    OUTCOME_UNCLEAR,
+    OUTCOME_PASS,
+    OUTCOME_NO_BUILD,
+    OUTCOME_FAIL
+};
 
 void change_shape_of(const struct diff *diff, struct change_shape *out)
 {
@@ -111,7 +117,7 @@ void new_tests_run(const struct check_context *context, const struct plan *plan,
     AUTO_FREE char *purpose = xasprintf("new-tests:%s", transplant->check->name);
     AUTO(guest) guest = NULL;
     struct error err = {0};
-    if (!guest_start(context->review, base->snapshot, LANE_TASK, purpose, &guest, &err) ||
+    if (!guest_start(context->review, base->snapshot, TIER_TASK, purpose, &guest, &err) ||
         !copy_from_head(context->review, guest, shape, &err) ||
         !build_and_check(context->review, plan, guest, transplant, &err))
         trial_abandon(&transplant->trial, &err);
@@ -129,7 +135,7 @@ static void telling_tests(const struct transplant *transplant, struct strlist *n
     }
 }
 
-static enum outcome outcome_of(const struct transplant *transplant)
+static enum new_tests_outcome outcome_of(const struct transplant *transplant)
 {
     const struct check *check = transplant->check;
     enum verdict verdict = check_verdict(check);
@@ -166,7 +172,7 @@ json_t *new_tests_report(const struct transplant *transplants, size_t count,
              "The new and changed tests fail without this change, so they do test it."},
     };
     const struct transplant *best = NULL;
-    enum outcome outcome = OUTCOME_MOOT;
+    enum new_tests_outcome outcome = OUTCOME_MOOT;
     for (size_t i = 0; i < count; i++) {
         if (outcome_of(&transplants[i]) > outcome) {
             best = &transplants[i];

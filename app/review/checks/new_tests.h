@@ -24,7 +24,7 @@ struct transplant {
  * the mixture would say nothing about the tests. */
 bool new_tests_suits(const struct plan *plan, const struct planned_check *check);
 
-/* In a child of base that is then destroyed, in LANE_TASK. Never cache the result. */
+/* In a child of base that is then destroyed, in TIER_TASK. Never cache the result. */
 void new_tests_run(const struct check_context *context, const struct plan *plan,
                    const struct change_shape *shape, struct transplant *transplant);
 

@@ -72,7 +72,7 @@ static bool find_registries(const struct sides *sides, struct error *err)
 {
     const struct review *review = sides->review;
     const struct vm_options options = {
-        .lane = LANE_TASK,
+        .tier = TIER_TASK,
         .start_by = review->by,
         .ttl_ms = deadline_left_ms(review->by),
     };
@@ -127,7 +127,7 @@ static void attempt(const struct sides *sides, enum side side, struct prepared *
     AUTO(guest) guest = NULL;
     snapshot_free(TAKE(prepared->snapshot));
     if (!find_registries(sides, err) ||
-        !guest_start_to_save(review, review->fetched, LANE_TASK, purpose, &guest, err) ||
+        !guest_start_to_save(review, review->fetched, TIER_TASK, purpose, &guest, err) ||
         !guest_checkout(guest, side, err) || !run_steps(sides, side, guest, prepared, err) ||
         !guest_snapshot(TAKE(guest), &prepared->snapshot, err))
         error_record_context(err, "preparing %s", side_name(side));

@@ -23,7 +23,7 @@ NONNULL_RESULT struct sides *sides_new(const struct review *review, const struct
                                        const struct base_cache *cache);
 void sides_free(struct sides *sides);
 
-/* Prepares the side in LANE_TASK, or waits for the thread that is doing so. */
+/* Prepares the side in TIER_TASK, or waits for the thread that is doing so. */
 NONNULL_RESULT const struct prepared *sides_prepare(struct sides *sides, enum side side);
 
 /* The side if it has been prepared, else NULL. */

@@ -127,7 +127,7 @@ void trial_check_in_child(const struct review *review, struct snapshot *parent, 
 {
     AUTO(guest) guest = NULL;
     struct error err = {0};
-    if (guest_start(review, parent, LANE_TASK, purpose, &guest, &err))
+    if (guest_start(review, parent, TIER_TASK, purpose, &guest, &err))
         trial_check(review, guest, command, only, out);
     else
         trial_abandon(out, &err);

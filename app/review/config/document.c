@@ -16,7 +16,7 @@ struct size {
     size_t bytes;
 };
 
-struct entry {
+struct document_entry {
     struct node node;
     char *anchor;
     bool complete; /* an alias may not name a node that contains it */
@@ -24,22 +24,22 @@ struct entry {
 };
 
 struct document {
-    struct entry **entries;
+    struct document_entry **entries;
     size_t entry_count;
     const struct node *root;
 };
 
 struct builder {
     struct document *document;
-    struct entry *open[MAX_DEPTH];
+    struct document_entry *open[MAX_DEPTH];
     size_t depth;
     struct size total;
 };
 
-static struct entry *new_entry(struct builder *b, enum node_type type, size_t line,
-                               const yaml_char_t *anchor)
+static struct document_entry *new_entry(struct builder *b, enum node_type type, size_t line,
+                                        const yaml_char_t *anchor)
 {
-    struct entry *entry = xcalloc(1, sizeof *entry);
+    struct document_entry *entry = xcalloc(1, sizeof *entry);
     entry->node = (struct node){.type = type, .line = line};
     entry->anchor = anchor == NULL ? NULL : xstrdup((const char *)anchor);
     entry->size.nodes = 1;
@@ -65,7 +65,7 @@ static void grow(struct size *size, struct size by)
     size->bytes += by.bytes;
 }
 
-static bool attach(struct builder *b, const struct entry *entry, struct error *err)
+static bool attach(struct builder *b, const struct document_entry *entry, struct error *err)
 {
     grow(&b->total, entry->size);
     if (b->total.nodes > MAX_NODES || b->total.bytes > MAX_TEXT_BYTES)
@@ -100,7 +100,7 @@ static bool add_scalar(struct builder *b, const yaml_event_t *event, size_t line
         return error_set(err, ERR_INVALID, "a value that starts with ! needs quotes");
     bool null = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                 (text.len == 0 || span_is(text, "~") || span_is_nocase(text, "null"));
-    struct entry *entry =
+    struct document_entry *entry =
         new_entry(b, null ? NODE_NULL : NODE_TEXT, line, event->data.scalar.anchor);
     entry->node.text = null ? NULL : span_dup(text);
     entry->size.bytes = text.len;
@@ -111,7 +111,7 @@ static bool add_scalar(struct builder *b, const yaml_event_t *event, size_t line
 static bool add_alias(struct builder *b, const char *name, struct error *err)
 {
     for (size_t i = b->document->entry_count; i-- > 0;) {
-        const struct entry *entry = b->document->entries[i];
+        const struct document_entry *entry = b->document->entries[i];
         if (entry->complete && entry->anchor != NULL && strcmp(entry->anchor, name) == 0)
             return attach(b, entry, err);
     }
@@ -120,7 +120,7 @@ static bool add_alias(struct builder *b, const char *name, struct error *err)
                      name);
 }
 
-static bool open_collection(struct builder *b, struct entry *entry, struct error *err)
+static bool open_collection(struct builder *b, struct document_entry *entry, struct error *err)
 {
     if (b->depth == MAX_DEPTH)
         return error_set(err, ERR_TOO_BIG, "nested more than %d deep", MAX_DEPTH);
@@ -207,7 +207,7 @@ void document_free(struct document *document)
     if (document == NULL)
         return;
     for (size_t i = 0; i < document->entry_count; i++) {
-        struct entry *entry = document->entries[i];
+        struct document_entry *entry = document->entries[i];
         free(entry->node.text);
         free(entry->node.children);
         free(entry->anchor);

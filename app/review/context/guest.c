@@ -17,7 +17,7 @@ struct guest {
     size_t output_limit;
 };
 
-static bool start(const struct review *review, struct snapshot *parent, enum lane lane,
+static bool start(const struct review *review, struct snapshot *parent, enum tier tier,
                   bool to_be_saved, const char *purpose, struct guest **out, struct error *err)
 {
     if (deadline_passed(review->by))
@@ -27,7 +27,7 @@ static bool start(const struct review *review, struct snapshot *parent, enum lan
     guest->output_limit = OUTPUT_LIMIT;
     guest->session = gateway_session_new(review->gateway);
     struct vm_options options = {
-        .lane = lane,
+        .tier = tier,
         .to_be_saved = to_be_saved,
         .start_by = review->by,
         .ttl_ms = deadline_left_ms(review->by),
@@ -41,16 +41,16 @@ static bool start(const struct review *review, struct snapshot *parent, enum lan
     return true;
 }
 
-bool guest_start(const struct review *review, struct snapshot *parent, enum lane lane,
+bool guest_start(const struct review *review, struct snapshot *parent, enum tier tier,
                  const char *purpose, struct guest **out, struct error *err)
 {
-    return start(review, parent, lane, false, purpose, out, err);
+    return start(review, parent, tier, false, purpose, out, err);
 }
 
-bool guest_start_to_save(const struct review *review, struct snapshot *parent, enum lane lane,
+bool guest_start_to_save(const struct review *review, struct snapshot *parent, enum tier tier,
                          const char *purpose, struct guest **out, struct error *err)
 {
-    return start(review, parent, lane, true, purpose, out, err);
+    return start(review, parent, tier, true, purpose, out, err);
 }
 
 void guest_free(struct guest *guest)

@@ -6,20 +6,20 @@
 #include "app/review/gateway/gateway.h"
 #include "sandbox/sandbox.h"
 
-/* A review holds one VM slot for each lane. Whoever holds a VM may wait only
- * for a VM of a later lane; that is why a review cannot deadlock. */
-enum lane { LANE_READER, LANE_AGENT, LANE_TASK, LANE_COUNT };
+/* A review holds one VM slot for each tier. Whoever holds a VM may wait only
+ * for a VM of a later tier; that is why a review cannot deadlock. */
+enum tier { TIER_READER, TIER_AGENT, TIER_TASK, TIER_COUNT };
 
 struct guest;
 
 /* Forks `parent`, with every gateway route closed. `purpose` is shown in the
  * report: "check:test", "agent:security". The VM ends with the review's time. */
-MUST_USE bool guest_start(const struct review *review, struct snapshot *parent, enum lane lane,
+MUST_USE bool guest_start(const struct review *review, struct snapshot *parent, enum tier tier,
                           const char *purpose, struct guest **out, struct error *err);
 
 /* The same for a VM that guest_snapshot() will save. It costs a copy of memory. */
 MUST_USE bool guest_start_to_save(const struct review *review, struct snapshot *parent,
-                                  enum lane lane, const char *purpose, struct guest **out,
+                                  enum tier tier, const char *purpose, struct guest **out,
                                   struct error *err);
 void guest_free(struct guest *guest);
 DEFINE_CLEANUP(guest)

@@ -10,7 +10,7 @@
 #define FILE_TYPE "application/octet-stream"
 #define TYPE_MAX_BYTES 100
 
-struct transfer {
+struct download {
     const struct downloader *downloader;
     const struct grant *grant; /* for what the guest asked, before any redirect */
     struct exchange *x;
@@ -42,7 +42,7 @@ static char *media_type(const struct http_response *response)
 }
 
 /* NULL unless it is the length of the bytes that the guest will get. */
-static const char *length_of(const struct transfer *t, const struct http_response *response)
+static const char *length_of(const struct download *t, const struct http_response *response)
 {
     const char *length = http_header(response, "Content-Length");
     uint64_t number = 0;
@@ -54,7 +54,7 @@ static const char *length_of(const struct transfer *t, const struct http_respons
 
 /* A body with no frames, length or chunks can be cut short without a sign. A web
  * page in a package's place is a proxy's notice or a sign-in form. */
-static bool may_keep(const struct transfer *t, const struct http_response *response)
+static bool may_keep(const struct download *t, const struct http_response *response)
 {
     AUTO_FREE char *type = media_type(response);
     return t->grant->package_file && exchange_is(t->x, "GET") &&
@@ -66,7 +66,7 @@ static bool may_keep(const struct transfer *t, const struct http_response *respo
 
 static bool on_headers(void *context, const struct http_response *response, struct error *err)
 {
-    struct transfer *t = context;
+    struct download *t = context;
     if (may_keep(t, response))
         t->entry = cache_entry_new(t->downloader->cache, key_of(t->grant));
     AUTO_FREE char *type = t->grant->package_file ? xstrdup(FILE_TYPE) : media_type(response);
@@ -75,13 +75,13 @@ static bool on_headers(void *context, const struct http_response *response, stru
 
 static bool on_body(void *context, struct span bytes, struct error *err)
 {
-    struct transfer *t = context;
+    struct download *t = context;
     cache_entry_add(t->entry, bytes);
     return exchange_send(t->x, bytes, err);
 }
 
 /* Nothing of the guest's but the URL may shape bytes that others will be served. */
-static bool send_upstream(struct transfer *t, const struct grant *hop,
+static bool send_upstream(struct download *t, const struct grant *hop,
                           struct http_response *response, struct error *err)
 {
     bool negotiates = !t->grant->package_file && t->x->accept[0] != '\0';
@@ -99,7 +99,7 @@ static bool send_upstream(struct transfer *t, const struct grant *hop,
 
 /* A redirect is judged like a request. It cannot pick up credentials, or the
  * result would be cached for those who have none. */
-static bool follow(const struct transfer *t, const struct http_response *response,
+static bool follow(const struct download *t, const struct http_response *response,
                    struct grant *hop, struct error *refusal)
 {
     AUTO_URL to = {0};
@@ -132,7 +132,7 @@ static int status_for_guest(int status)
     return status >= 400 && status <= 599 ? status : 502;
 }
 
-static void finish(struct transfer *t, int status)
+static void finish(struct download *t, int status)
 {
     struct error err = {0};
     /* A registry that also has public packages may answer 404 for a private one. */
@@ -151,7 +151,7 @@ static void finish(struct transfer *t, int status)
         log_debug("gateway: a download was cut off: %s", err.message);
 }
 
-static bool fetch(struct transfer *t, struct error *refusal)
+static bool fetch(struct download *t, struct error *refusal)
 {
     AUTO_GRANT hop = {.url = xstrdup(t->grant->url), .authorization = t->grant->authorization};
     for (int hops = 0; hops <= UPSTREAM_MAX_REDIRECTS; hops++) {
@@ -191,7 +191,7 @@ bool download(const struct downloader *downloader, const struct grant *grant, st
             log_debug("gateway: a download was cut off: %s", err.message);
         return true;
     }
-    struct transfer t = {.downloader = downloader, .grant = grant, .x = x};
+    struct download t = {.downloader = downloader, .grant = grant, .x = x};
     bool granted = fetch(&t, refusal);
     cache_entry_free(t.entry);
     return granted;

@@ -11,16 +11,16 @@
 
 /* The two requests of a fetch. Nothing that the guest wrote goes upstream but
  * the body of the second. */
-struct step {
+struct git_request {
     const char *method;
     const char *suffix;
     const char *answer_type;
 };
 
-static const struct step advertise = {"GET", "/info/refs?service=git-upload-pack",
-                                      "application/x-git-upload-pack-advertisement"};
-static const struct step upload = {"POST", "/git-upload-pack",
-                                   "application/x-git-upload-pack-result"};
+static const struct git_request advertise = {"GET", "/info/refs?service=git-upload-pack",
+                                             "application/x-git-upload-pack-advertisement"};
+static const struct git_request upload = {"POST", "/git-upload-pack",
+                                          "application/x-git-upload-pack-result"};
 
 struct git_route {
     struct upstream *upstream;
@@ -36,7 +36,7 @@ struct git_route {
 
 struct fetch {
     struct exchange *x;
-    const struct step *step;
+    const struct git_request *step;
     struct buf body;
 };
 
@@ -165,7 +165,7 @@ static bool send_upstream(struct git_route *route, struct fetch *f, const char *
 }
 
 /* The credentials are for this origin, and for upload-pack. */
-static bool follow_rename(struct git_route *route, const struct step *step, const char *from,
+static bool follow_rename(struct git_route *route, const struct git_request *step, const char *from,
                           const struct http_response *response, struct error *err)
 {
     AUTO_URL to = {0};
@@ -227,7 +227,7 @@ static bool run_step(struct git_route *route, struct fetch *f, struct error *err
            exchange_end(f->x, err);
 }
 
-static bool asks_for(const struct exchange *x, const struct step *step)
+static bool asks_for(const struct exchange *x, const struct git_request *step)
 {
     struct span target = span_of(x->target);
     return exchange_is(x, step->method) && strcmp(x->host, EGRESS_GIT_HOST) == 0 &&

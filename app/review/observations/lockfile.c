@@ -13,14 +13,14 @@
 /* How far before a URL its key is looked for. */
 #define KEY_REACH 24
 
-struct format {
+struct lock_format {
     const char *pattern;
     /* Only a URL just after one of these counts: the rest are home pages and
      * the like. With none, all do. */
     const char *keys[4];
 };
 
-static const struct format formats[] = {
+static const struct lock_format formats[] = {
     {"package-lock.json", {"\"resolved\""}},
     {"npm-shrinkwrap.json", {"\"resolved\""}},
     {"yarn.lock", {NULL}},
@@ -37,7 +37,7 @@ static const struct format formats[] = {
     {".yarnrc*", {NULL}},
 };
 
-static const struct format *format_of(const char *path)
+static const struct lock_format *format_of(const char *path)
 {
     for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
         if (fnmatch(formats[i].pattern, path_name(path), 0) == 0)
@@ -52,7 +52,7 @@ bool lockfile_is_known(const char *path)
 }
 
 struct scan {
-    const struct format *format;
+    const struct lock_format *format;
     json_t *known; /* a set of origins, packages and their places */
     bool learning;
     bool had_sources; /* a dependency has been seen, in either text */
@@ -142,7 +142,7 @@ static void visit_url(struct scan *scan, struct span scheme, struct span rest)
         scan->found(scan->context, &(struct lock_move){scan->package, place, scan->line});
 }
 
-static bool follows_key(const struct format *format, struct span lead)
+static bool follows_key(const struct lock_format *format, struct span lead)
 {
     for (size_t i = 0; format->keys[i] != NULL; i++) {
         if (span_contains(span_tail(lead, KEY_REACH), format->keys[i]))

@@ -8,7 +8,7 @@
 #define MAX_CODE_BYTES 200
 #define FINGERPRINT_DIGITS 16
 
-void finding_add(json_t *findings, const struct diff *diff, const struct finding *finding)
+void observation_add(json_t *findings, const struct diff *diff, const struct observation *finding)
 {
     AUTO_FREE char *identity = xasprintf("evidence %s %s", finding->kind, finding->subject);
     char fingerprint[SHA256_HEX_SIZE];
@@ -45,7 +45,7 @@ char *finding_code(struct span text)
                      text.len > MAX_CODE_BYTES ? "..." : "");
 }
 
-uint32_t finding_added_line(const struct diff_file *file, const char *text)
+uint32_t diff_added_line(const struct diff_file *file, const char *text)
 {
     for (size_t h = 0; h < file->hunk_count; h++) {
         const struct diff_hunk *hunk = &file->hunks[h];

@@ -3,7 +3,7 @@
 
 #include "app/review/repo/diff.h"
 
-struct finding {
+struct observation {
     const char *kind; /* with `subject`, what the fingerprint is made of */
     const char *subject;
     const char *path; /* may be NULL */
@@ -14,10 +14,10 @@ struct finding {
 };
 
 /* Appends it to the array `findings`. */
-void finding_add(json_t *findings, const struct diff *diff, const struct finding *finding);
+void observation_add(json_t *findings, const struct diff *diff, const struct observation *finding);
 
 /* Untrusted text as one Markdown code span, cut to fit a line. The caller frees it. */
 NONNULL_RESULT char *finding_code(struct span text);
 
 /* The first added line of the file that holds `text`, or 0. */
-uint32_t finding_added_line(const struct diff_file *file, const char *text);
+uint32_t diff_added_line(const struct diff_file *file, const char *text);

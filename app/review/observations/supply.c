@@ -22,13 +22,13 @@ struct supply {
     json_t *seen;         /* a set: folders that were tried, and scripts that were pointed out */
 };
 
-static void add(struct supply *supply, struct finding finding)
+static void add(struct supply *supply, struct observation finding)
 {
     AUTO_FREE char *subject = xasprintf("%s %s", supply->file->path, finding.subject);
     finding.subject = subject;
     finding.path = supply->file->path;
     if (supply->found++ < MAX_FINDINGS)
-        finding_add(supply->findings, supply->diff, &finding);
+        observation_add(supply->findings, supply->diff, &finding);
 }
 
 static bool read_both(struct supply *supply, struct buf *before, struct buf *after)
@@ -53,12 +53,12 @@ static void add_hook(struct supply *supply, const char *hook, struct span script
         xasprintf("Installing this package's dependencies now runs %s, with the rights of "
                   "whoever installs them.",
                   code);
-    add(supply, (struct finding){.kind = "hook",
-                                 .subject = subject,
-                                 .severity = "medium",
-                                 .line = finding_added_line(supply->file, key),
-                                 .title = title,
-                                 .body = body});
+    add(supply, (struct observation){.kind = "hook",
+                                     .subject = subject,
+                                     .severity = "medium",
+                                     .line = diff_added_line(supply->file, key),
+                                     .title = title,
+                                     .body = body});
 }
 
 static void review_npm_hooks(struct supply *supply)
@@ -87,12 +87,12 @@ static void add_edited_script(struct supply *supply, const char *hook)
     AUTO_FREE char *title =
         xasprintf("%s is changed, and the install hook `%s` runs it", code, hook);
     add(supply,
-        (struct finding){.kind = "hook",
-                         .subject = file->patch_id,
-                         .severity = "low",
-                         .line = finding_added_line(file, ""),
-                         .title = title,
-                         .body = "It runs with the rights of whoever installs the package."});
+        (struct observation){.kind = "hook",
+                             .subject = file->patch_id,
+                             .severity = "low",
+                             .line = diff_added_line(file, ""),
+                             .title = title,
+                             .body = "It runs with the rights of whoever installs the package."});
 }
 
 /* Quotes end a word too, since they may hold a line of JavaScript. */
@@ -178,18 +178,19 @@ static void review_hook_file(struct supply *supply)
     if (implicit && (file->status == DIFF_ADDED || file->status == DIFF_RENAMED))
         line = 1;
     else if (span_is(name, "setup.py"))
-        line = finding_added_line(file, "cmdclass");
+        line = diff_added_line(file, "cmdclass");
     if (line == 0)
         return;
     AUTO_FREE char *code = finding_code(span_of(file->path));
     AUTO_FREE char *title = xasprintf("%s adds code that runs at install time", code);
-    add(supply, (struct finding){.kind = "hook",
-                                 .subject = "",
-                                 .severity = "low",
-                                 .line = line,
-                                 .title = title,
-                                 .body = "The package manager runs it by itself, with the rights "
-                                         "of whoever installs or builds the package."});
+    add(supply,
+        (struct observation){.kind = "hook",
+                             .subject = "",
+                             .severity = "low",
+                             .line = line,
+                             .title = title,
+                             .body = "The package manager runs it by itself, with the rights "
+                                     "of whoever installs or builds the package."});
 }
 
 static void add_move(void *context, const struct lock_move *move)
@@ -205,12 +206,12 @@ static void add_move(void *context, const struct lock_move *move)
     AUTO_FREE char *body = xasprintf("Before this change, %s did not point there. An install "
                                      "trusts that file, so make sure that this source is meant.",
                                      file);
-    add(supply, (struct finding){.kind = "source",
-                                 .subject = move->place,
-                                 .severity = "medium",
-                                 .line = move->line,
-                                 .title = title,
-                                 .body = body});
+    add(supply, (struct observation){.kind = "source",
+                                     .subject = move->place,
+                                     .severity = "medium",
+                                     .line = move->line,
+                                     .title = title,
+                                     .body = body});
 }
 
 static void review_lock_file(struct supply *supply)

@@ -8,7 +8,7 @@
 #define MAX_DEPTH 3
 #define MAX_FOLDERS 6
 
-struct ecosystem {
+struct detector {
     const char *name;
     const char *manifests[6];
     bool (*detect)(const struct tree *tree, struct project *project);
@@ -17,7 +17,7 @@ struct ecosystem {
     bool fallback;
 };
 
-static const struct ecosystem ecosystems[] = {
+static const struct detector ecosystems[] = {
     {"Node", {"package.json"}, detect_node, false},
     {"Python",
      {"pyproject.toml", "setup.py", "requirements.txt", "requirements-dev.txt", "Pipfile"},
@@ -32,7 +32,7 @@ static const struct ecosystem ecosystems[] = {
     {"Make", {"GNUmakefile", "makefile", "Makefile"}, detect_make, true},
 };
 
-static const struct ecosystem bare_pytest = {"Python", {NULL}, detect_pytest, true};
+static const struct detector bare_pytest = {"Python", {NULL}, detect_pytest, true};
 
 void detection_release(struct detection *found)
 {
@@ -43,7 +43,7 @@ void detection_release(struct detection *found)
     *found = (struct detection){0};
 }
 
-static bool try_ecosystem(const struct tree *tree, const char *folder, const struct ecosystem *kind,
+static bool try_ecosystem(const struct tree *tree, const char *folder, const struct detector *kind,
                           struct project *out)
 {
     *out = (struct project){.ecosystem = kind->name, .folder = xstrdup(folder)};
@@ -86,7 +86,7 @@ static void detect_folder(const struct tree *tree, const char *folder, struct de
 {
     struct project build_only = {0};
     for (size_t i = 0; i < ARRAY_LEN(ecosystems); i++) {
-        const struct ecosystem *kind = &ecosystems[i];
+        const struct detector *kind = &ecosystems[i];
         struct project project = {0};
         if ((kind->fallback && is_covered(found, folder)) ||
             tree_first(tree, folder, kind->manifests) == NULL ||
@@ -105,7 +105,7 @@ static void detect_folder(const struct tree *tree, const char *folder, struct de
         project_release(&build_only);
 }
 
-static const struct ecosystem *ecosystem_of(const char *path)
+static const struct detector *ecosystem_of(const char *path)
 {
     for (size_t i = 0; i < ARRAY_LEN(ecosystems); i++) {
         for (const char *const *name = ecosystems[i].manifests; *name != NULL; name++) {
@@ -136,7 +136,7 @@ static bool is_side_folder(const char *path)
 
 /* A workspace's members and a build's subfolders belong to the project above them. */
 static bool is_claimed(const struct tree *tree, const struct detection *found, const char *path,
-                       const struct ecosystem *kind)
+                       const struct detector *kind)
 {
     for (size_t i = 0; i < found->count; i++) {
         const struct project *project = &found->projects[i];
@@ -159,7 +159,7 @@ static void detect_subfolders(const struct tree *tree, struct detection *found)
     for (size_t depth = 1; depth <= MAX_DEPTH; depth++) {
         for (size_t i = 0; i < tree->files->len && found->passed_over.len < MAX_FOLDERS; i++) {
             const char *path = tree->files->items[i];
-            const struct ecosystem *kind = depth_of(path) == depth ? ecosystem_of(path) : NULL;
+            const struct detector *kind = depth_of(path) == depth ? ecosystem_of(path) : NULL;
             if (kind == NULL || is_side_folder(path) || is_claimed(tree, found, path, kind) ||
                 (root_suffices && path_is_test(path)))
                 continue;

@@ -5,17 +5,17 @@
 #include "app/review/plan/workspace.h"
 #include "base/text.h"
 
-enum manager { NPM, PNPM, YARN_CLASSIC, YARN_BERRY };
+enum node_manager { NPM, PNPM, YARN_CLASSIC, YARN_BERRY };
 
-struct node {
+struct node_project {
     const struct tree *tree;
     const char *folder;
     const json_t *package;
-    enum manager manager;
+    enum node_manager manager;
     struct span version; /* of the manager, from `packageManager`; may be empty */
 };
 
-static void choose_manager(struct node *node)
+static void choose_manager(struct node_project *node)
 {
     struct span field = json_span_at(node->package, "packageManager");
     struct span name = {0};
@@ -38,7 +38,7 @@ static void choose_manager(struct node *node)
     }
 }
 
-static const char *program(const struct node *node)
+static const char *program(const struct node_project *node)
 {
     return node->manager == NPM ? "npm" : node->manager == PNPM ? "pnpm" : "yarn";
 }
@@ -50,7 +50,7 @@ static const char *program(const struct node *node)
     "(*) echo latest;; esac)"
 
 /* pnpm and yarn come from the registry, in the version that the project names. */
-static char *setup_command(const struct node *node)
+static char *setup_command(const struct node_project *node)
 {
     if (node->manager == NPM) {
         static const char *const locks[] = {"package-lock.json", "npm-shrinkwrap.json", NULL};
@@ -72,7 +72,7 @@ static char *setup_command(const struct node *node)
                      get, package, version, program(node), locked ? frozen : "");
 }
 
-static bool has_workspaces(const struct node *node)
+static bool has_workspaces(const struct node_project *node)
 {
     return json_at(node->package, "workspaces") != NULL ||
            tree_has(node->tree, node->folder, "pnpm-workspace.yaml");
@@ -92,7 +92,7 @@ static char *npm_run_in(const struct strlist *folders, const char *name)
 }
 
 /* The root's script, or else that of each workspace. NULL if there is neither. */
-static char *script_command(const struct node *node, const char *name)
+static char *script_command(const struct node_project *node, const char *name)
 {
     static const char *const in_each[] = {
         [NPM] = "npm run --workspaces --if-present",
@@ -124,7 +124,7 @@ bool detect_node(const struct tree *tree, struct project *project)
     AUTO_JSON package = package_parse(span_of(text));
     if (package == NULL)
         return false;
-    struct node node = {.tree = tree, .folder = project->folder, .package = package};
+    struct node_project node = {.tree = tree, .folder = project->folder, .package = package};
     choose_manager(&node);
 
     strlist_add_all(&project->tools, "node", "npm", NULL);

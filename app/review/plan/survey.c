@@ -131,7 +131,7 @@ static bool probe_image(const struct review *review, const struct detection *fou
         .output_limit = 16 * KIB,
     };
     AUTO(guest) guest = NULL;
-    return guest_start(review, review->fetched, LANE_TASK, "tools", &guest, err) &&
+    return guest_start(review, review->fetched, TIER_TASK, "tools", &guest, err) &&
            vm_run(guest_vm(guest), &command, answer, err);
 }
 

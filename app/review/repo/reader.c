@@ -23,7 +23,7 @@ struct tree_entry {
 
 /* Every question about a commit but a file's bytes is answered from this,
  * which spares a guest command for each file that is not there. */
-struct tree {
+struct git_tree {
     char *commit;
     struct buf listing;
     struct tree_entry *entries;
@@ -33,7 +33,7 @@ struct tree {
 struct reader {
     pthread_mutex_t lock;
     struct guest *guest;
-    struct tree **trees;
+    struct git_tree **trees;
     size_t tree_count;
 };
 
@@ -59,7 +59,7 @@ static bool declare_sources(struct guest *guest, struct error *err)
 bool reader_start(const struct review *review, struct reader **out, struct error *err)
 {
     AUTO(guest) guest = NULL;
-    if (!guest_start(review, review->fetched, LANE_READER, "reader", &guest, err) ||
+    if (!guest_start(review, review->fetched, TIER_READER, "reader", &guest, err) ||
         !declare_sources(guest, err))
         return false;
     *out = xcalloc(1, sizeof **out);
@@ -67,7 +67,7 @@ bool reader_start(const struct review *review, struct reader **out, struct error
     return true;
 }
 
-static void tree_free(struct tree *tree)
+static void git_tree_free(struct git_tree *tree)
 {
     if (tree == NULL)
         return;
@@ -76,7 +76,7 @@ static void tree_free(struct tree *tree)
     free(tree->entries);
     free(tree);
 }
-DEFINE_CLEANUP(tree)
+DEFINE_CLEANUP(git_tree)
 
 void reader_free(struct reader *reader)
 {
@@ -84,7 +84,7 @@ void reader_free(struct reader *reader)
         return;
     guest_free(reader->guest);
     for (size_t i = 0; i < reader->tree_count; i++)
-        tree_free(reader->trees[i]);
+        git_tree_free(reader->trees[i]);
     free(reader->trees);
     free(reader);
 }
@@ -133,7 +133,7 @@ static bool run_git(struct reader *reader, struct git_call *call, struct error *
 }
 
 /* Each entry is "MODE TYPE ID", a tab, the path and a NUL. */
-static bool index_tree(struct tree *tree, struct error *err)
+static bool index_tree(struct git_tree *tree, struct error *err)
 {
     struct span rest = buf_span(&tree->listing);
     for (struct span line; span_take_field(&rest, '\0', &line);) {
@@ -150,7 +150,7 @@ static bool index_tree(struct tree *tree, struct error *err)
     return true;
 }
 
-static bool get_tree(struct reader *reader, const char *commit, const struct tree **out,
+static bool get_tree(struct reader *reader, const char *commit, const struct git_tree **out,
                      struct error *err)
 {
     LOCKED(&reader->lock);
@@ -160,7 +160,7 @@ static bool get_tree(struct reader *reader, const char *commit, const struct tre
             return true;
         }
     }
-    AUTO(tree) tree = xcalloc(1, sizeof *tree);
+    AUTO(git_tree) tree = xcalloc(1, sizeof *tree);
     tree->commit = xstrdup(commit);
     tree->listing = BUF_INIT(MAX_TREE_BYTES);
     struct git_call call = {
@@ -200,7 +200,7 @@ static bool is_within(const char *path, const char *folder)
 }
 
 /* *out is the file, or NULL for a folder. */
-static bool find(const struct tree *tree, const char *path, const struct tree_entry **out,
+static bool find(const struct git_tree *tree, const char *path, const struct tree_entry **out,
                  struct error *err)
 {
     for (size_t i = 0; i < tree->entry_count; i++) {
@@ -223,7 +223,7 @@ bool reader_read(struct reader *reader, const char *commit, const char *path, st
                  struct error *err)
 {
     AUTO_FREE char *name = from_root(path);
-    const struct tree *tree = NULL;
+    const struct git_tree *tree = NULL;
     const struct tree_entry *entry = NULL;
     if (!get_tree(reader, commit, &tree, err) || !find(tree, name, &entry, err))
         return false;
@@ -263,7 +263,7 @@ bool reader_search(struct reader *reader, const char *commit, const char *patter
                    struct buf *out, struct error *err)
 {
     AUTO_FREE char *name = from_root(path);
-    const struct tree *tree = NULL;
+    const struct git_tree *tree = NULL;
     const struct tree_entry *entry = NULL;
     if (name[0] != '\0' &&
         (!get_tree(reader, commit, &tree, err) || !find(tree, name, &entry, err)))
@@ -287,7 +287,7 @@ bool reader_search(struct reader *reader, const char *commit, const char *patter
 bool reader_list(struct reader *reader, const char *commit, struct strlist *files,
                  struct strlist *submodules, struct error *err)
 {
-    const struct tree *tree = NULL;
+    const struct git_tree *tree = NULL;
     if (!get_tree(reader, commit, &tree, err))
         return false;
     for (size_t i = 0; i < tree->entry_count; i++) {

@@ -16,7 +16,7 @@
 
 enum { OID_UNKNOWN = 0, OID_BOOL = 16, OID_BYTEA = 17, OID_INT8 = 20, OID_TEXT = 25 };
 
-struct connection {
+struct postgres_connection {
     PGconn *handle; /* NULL once it is lost */
     char *url;
     enum db_mode mode;
@@ -29,13 +29,13 @@ static void result_cleanup(PGresult **result)
 }
 #define AUTO_RESULT __attribute__((cleanup(result_cleanup))) PGresult *
 
-static void disconnect(struct connection *c)
+static void disconnect(struct postgres_connection *c)
 {
     PQfinish(TAKE(c->handle));
     strlist_release(&c->prepared);
 }
 
-static void connection_free(struct connection *c)
+static void postgres_connection_free(struct postgres_connection *c)
 {
     if (c == NULL)
         return;
@@ -43,14 +43,14 @@ static void connection_free(struct connection *c)
     secret_free(c->url);
     free(c);
 }
-DEFINE_CLEANUP(connection)
+DEFINE_CLEANUP(postgres_connection)
 
 static void postgres_close(void *connection)
 {
-    connection_free(connection);
+    postgres_connection_free(connection);
 }
 
-static bool lost(struct connection *c, struct error *err)
+static bool lost(struct postgres_connection *c, struct error *err)
 {
     struct span message = span_of(PQerrorMessage(c->handle));
     struct span first_line = span_of("the server does not answer");
@@ -68,7 +68,7 @@ static bool is_passing(struct span state)
            span_starts(state, "57") || span_starts(state, "58") || span_starts(state, "25");
 }
 
-static bool check_result(struct connection *c, const PGresult *result, struct error *err)
+static bool check_result(struct postgres_connection *c, const PGresult *result, struct error *err)
 {
     ExecStatusType status = PQresultStatus(result);
     if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
@@ -86,7 +86,7 @@ static bool check_result(struct connection *c, const PGresult *result, struct er
 }
 
 /* Sends what is queued, and reads until PQgetResult() will not block. */
-static bool pump(struct connection *c, struct deadline by, struct error *err)
+static bool pump(struct postgres_connection *c, struct deadline by, struct error *err)
 {
     for (;;) {
         int unsent = PQflush(c->handle);
@@ -100,7 +100,7 @@ static bool pump(struct connection *c, struct deadline by, struct error *err)
 }
 
 /* `sent` is what a PQsend call returned. *last is the caller's to clear. */
-static bool await(struct connection *c, int sent, struct deadline by, PGresult **last,
+static bool await(struct postgres_connection *c, int sent, struct deadline by, PGresult **last,
                   struct error *err)
 {
     if (!sent)
@@ -115,7 +115,8 @@ static bool await(struct connection *c, int sent, struct deadline by, PGresult *
     return false;
 }
 
-static bool run_simple(struct connection *c, const char *sql, struct deadline by, struct error *err)
+static bool run_simple(struct postgres_connection *c, const char *sql, struct deadline by,
+                       struct error *err)
 {
     AUTO_RESULT result = NULL;
     return await(c, PQsendQuery(c->handle, sql), by, &result, err);
@@ -141,7 +142,7 @@ static const char writer_session[] =
     " WHERE current_setting('synchronous_commit') = 'off'";
 static const char reader_session[] = "SET default_transaction_read_only = on";
 
-static bool connect_to_server(struct connection *c, struct error *err)
+static bool connect_to_server(struct postgres_connection *c, struct error *err)
 {
     /* The URL overrides what comes before it. */
     static const char *const keys[] = {
@@ -179,7 +180,7 @@ static bool check_url(const char *url, struct error *err)
 
 /* Any other would fail only later, on the first report with an emoji in it.
  * SQL_ASCII keeps bytes as they are. */
-static bool check_encoding(const struct connection *c, struct error *err)
+static bool check_encoding(const struct postgres_connection *c, struct error *err)
 {
     struct span encoding = span_of(PQparameterStatus(c->handle, "server_encoding"));
     if (span_is(encoding, "UTF8") || span_is(encoding, "SQL_ASCII"))
@@ -192,7 +193,7 @@ static bool postgres_open(const struct settings *settings, const char *name, enu
                           void **connection, struct error *err)
 {
     (void)name;
-    AUTO(connection) c = xcalloc(1, sizeof *c);
+    AUTO(postgres_connection) c = xcalloc(1, sizeof *c);
     c->url = xstrdup(settings_get(settings, "DATABASE_URL", ""));
     c->mode = mode;
     if (!check_url(c->url, err) || !connect_to_server(c, err) || !check_encoding(c, err))
@@ -202,7 +203,7 @@ static bool postgres_open(const struct settings *settings, const char *name, enu
 }
 
 /* Takes in what has arrived unasked, such as the farewell of a server that stops. */
-static bool is_alive(struct connection *c)
+static bool is_alive(struct postgres_connection *c)
 {
     struct pollfd p = {.fd = PQsocket(c->handle), .events = POLLIN};
     while (PQstatus(c->handle) == CONNECTION_OK && poll(&p, 1, 0) > 0) {
@@ -214,7 +215,7 @@ static bool is_alive(struct connection *c)
 
 static bool postgres_revive(void *connection, struct error *err)
 {
-    struct connection *c = connection;
+    struct postgres_connection *c = connection;
     if (is_alive(c))
         return true;
     disconnect(c);
@@ -223,7 +224,7 @@ static bool postgres_revive(void *connection, struct error *err)
 
 static void postgres_rollback(void *connection)
 {
-    struct connection *c = connection;
+    struct postgres_connection *c = connection;
     struct error ignored = {0};
     if (c->handle != NULL &&
         !run_simple(c, "ROLLBACK", deadline_in(STATEMENT_TIMEOUT_MS), &ignored))
@@ -267,7 +268,7 @@ static bool encode(struct db_args args, struct parameters *p, struct error *err)
     return true;
 }
 
-static bool prepare(struct connection *c, const char *sql, const struct parameters *p,
+static bool prepare(struct postgres_connection *c, const char *sql, const struct parameters *p,
                     struct deadline by, char **name, struct error *err)
 {
     AUTO_BUF key = BUF_INIT(MIB);
@@ -311,7 +312,7 @@ static void add_cell(const PGresult *result, int row, int column, struct db_rows
 static bool postgres_run(void *connection, const char *sql, struct db_args args,
                          struct db_rows *rows, struct error *err)
 {
-    struct connection *c = connection;
+    struct postgres_connection *c = connection;
     struct deadline by = deadline_in(STATEMENT_TIMEOUT_MS);
     struct parameters p = {0};
     AUTO_FREE char *name = NULL;
@@ -334,7 +335,7 @@ static bool postgres_listener_open(const struct settings *settings, void **liste
     void *opened = NULL;
     if (!postgres_open(settings, NULL, DB_READ, &opened, err))
         return error_wrap(err, "GLOVEBOX_DATABASE_URL");
-    AUTO(connection) c = opened;
+    AUTO(postgres_connection) c = opened;
     if (!run_simple(c, "LISTEN glovebox", deadline_in(STATEMENT_TIMEOUT_MS), err))
         return false;
     *fd = PQsocket(c->handle);
@@ -344,7 +345,7 @@ static bool postgres_listener_open(const struct settings *settings, void **liste
 
 static bool postgres_listener_drain(void *listener)
 {
-    struct connection *c = listener;
+    struct postgres_connection *c = listener;
     if (!PQconsumeInput(c->handle))
         return false;
     for (PGnotify *notice; (notice = PQnotifies(c->handle)) != NULL;)

@@ -17,7 +17,7 @@
 #define LOCK_PATIENCE_MS (3 * SECOND_MS)
 #define LOCK_PAUSE_MS 20
 
-struct connection {
+struct sqlite_connection {
     sqlite3 *handle;
     char *path;
     char *wake_path;
@@ -26,7 +26,7 @@ struct connection {
     size_t statement_count;
 };
 
-static bool fail(const struct connection *c, struct error *err)
+static bool fail(const struct sqlite_connection *c, struct error *err)
 {
     int code = sqlite3_errcode(c->handle);
     bool passing = code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_BUSY ||
@@ -35,7 +35,7 @@ static bool fail(const struct connection *c, struct error *err)
                      sqlite3_errmsg(c->handle));
 }
 
-static void connection_free(struct connection *c)
+static void sqlite_connection_free(struct sqlite_connection *c)
 {
     if (c == NULL)
         return;
@@ -48,21 +48,21 @@ static void connection_free(struct connection *c)
     free(c->path);
     free(c);
 }
-DEFINE_CLEANUP(connection)
+DEFINE_CLEANUP(sqlite_connection)
 
 static void sqlite_close(void *connection)
 {
-    connection_free(connection);
+    sqlite_connection_free(connection);
 }
 
 static bool sqlite_script(void *connection, const char *sql, struct error *err)
 {
-    struct connection *c = connection;
+    struct sqlite_connection *c = connection;
     return sqlite3_exec(c->handle, sql, NULL, NULL, NULL) == SQLITE_OK || fail(c, err);
 }
 
 /* Before 3.51.3, two connections that write and checkpoint can corrupt a file. */
-static bool become_only_writer(struct connection *c, struct error *err)
+static bool become_only_writer(struct sqlite_connection *c, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s.lock", c->path);
     c->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -90,7 +90,7 @@ static char *wake_path(const struct settings *settings)
 static bool sqlite_open(const struct settings *settings, const char *name, enum db_mode mode,
                         void **connection, struct error *err)
 {
-    AUTO(connection) c = xcalloc(1, sizeof *c);
+    AUTO(sqlite_connection) c = xcalloc(1, sizeof *c);
     c->lock_fd = -1;
     c->path = xasprintf("%s/%s.db", settings_get(settings, "DATA_DIR", "."), name);
     c->wake_path = wake_path(settings);
@@ -112,7 +112,7 @@ static bool sqlite_open(const struct settings *settings, const char *name, enum 
 
 static void sqlite_rollback(void *connection)
 {
-    struct connection *c = connection;
+    struct sqlite_connection *c = connection;
     if (!sqlite3_get_autocommit(c->handle))
         sqlite3_exec(c->handle, "ROLLBACK", NULL, NULL, NULL);
 }
@@ -120,12 +120,13 @@ static void sqlite_rollback(void *connection)
 /* A file is never lost, but a rollback that failed leaves its transaction open. */
 static bool sqlite_revive(void *connection, struct error *err)
 {
-    struct connection *c = connection;
+    struct sqlite_connection *c = connection;
     sqlite_rollback(c);
     return sqlite3_get_autocommit(c->handle) || fail(c, err);
 }
 
-static bool prepare(struct connection *c, const char *sql, sqlite3_stmt **out, struct error *err)
+static bool prepare(struct sqlite_connection *c, const char *sql, sqlite3_stmt **out,
+                    struct error *err)
 {
     for (size_t i = 0; i < c->statement_count; i++) {
         *out = c->statements[i];
@@ -156,7 +157,7 @@ static int bind_value(sqlite3_stmt *statement, int index, const struct db_value 
 }
 
 /* To SQLite "$2" is a name, numbered by where it first appears. */
-static bool bind(struct connection *c, sqlite3_stmt *statement, struct db_args args,
+static bool bind(struct sqlite_connection *c, sqlite3_stmt *statement, struct db_args args,
                  struct error *err)
 {
     for (int i = 1; i <= sqlite3_bind_parameter_count(statement); i++) {
@@ -182,7 +183,7 @@ static void add_row(sqlite3_stmt *statement, struct db_rows *rows)
     }
 }
 
-static bool step(struct connection *c, sqlite3_stmt *statement, struct db_rows *rows,
+static bool step(struct sqlite_connection *c, sqlite3_stmt *statement, struct db_rows *rows,
                  struct error *err)
 {
     int result;
@@ -196,7 +197,7 @@ static bool step(struct connection *c, sqlite3_stmt *statement, struct db_rows *
 static bool sqlite_run(void *connection, const char *sql, struct db_args args, struct db_rows *rows,
                        struct error *err)
 {
-    struct connection *c = connection;
+    struct sqlite_connection *c = connection;
     sqlite3_stmt *statement = NULL;
     if (!prepare(c, sql, &statement, err))
         return false;
@@ -210,7 +211,7 @@ static bool sqlite_run(void *connection, const char *sql, struct db_args args, s
  * for reading too rules out SIGPIPE. */
 static void sqlite_notify(void *connection)
 {
-    const struct connection *c = connection;
+    const struct sqlite_connection *c = connection;
     AUTO_FD fd = open(c->wake_path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
     while (fd >= 0 && write(fd, "", 1) < 0 && errno == EINTR)
         continue;

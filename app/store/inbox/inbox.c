@@ -102,14 +102,14 @@ static bool add_entry(struct db *db, struct inbox_entry *entry, struct error *er
                    err);
 }
 
-struct batch {
+struct inbox_batch {
     struct inbox_entry *entries;
     size_t count;
 };
 
 static bool add_batch(struct db *db, void *context, struct error *err)
 {
-    const struct batch *batch = context;
+    const struct inbox_batch *batch = context;
     for (size_t i = 0; i < batch->count; i++) {
         if (!add_entry(db, &batch->entries[i], err))
             return false;
@@ -119,7 +119,7 @@ static bool add_batch(struct db *db, void *context, struct error *err)
 
 bool inbox_add(struct inbox *inbox, struct inbox_entry *entries, size_t count, struct error *err)
 {
-    return db_transaction(inbox->db, add_batch, &(struct batch){entries, count}, err);
+    return db_transaction(inbox->db, add_batch, &(struct inbox_batch){entries, count}, err);
 }
 
 static bool probe(struct db *db, void *context, struct error *err)

@@ -70,7 +70,7 @@ static char *copy_column(const struct db_rows *rows, size_t column)
     return text ? xstrdup(text) : NULL;
 }
 
-struct claim {
+struct job_claim {
     struct db_args args;
     struct db_rows **rows;
 };
@@ -80,7 +80,7 @@ struct claim {
  * its statistics still show a short queue, it would rather sort every job. */
 static bool claim_row(struct db *db, void *context, struct error *err)
 {
-    const struct claim *claim = context;
+    const struct job_claim *claim = context;
     if (db_is_postgres(db) && !db_exec(db, "SET LOCAL enable_sort = off", DB_NO_ARGS, err))
         return false;
     return db_query(db,
@@ -100,7 +100,7 @@ bool jobs_claim(struct db *db, enum job_queue queue, int64_t lease_ms, struct jo
     *out = (struct job){0};
     crypto_random_id(out->lease, sizeof out->lease);
     AUTO(db_rows) rows = NULL;
-    struct claim claim = {DB_ARGS(db_int(queue), db_str(out->lease), db_int(lease_ms)), &rows};
+    struct job_claim claim = {DB_ARGS(db_int(queue), db_str(out->lease), db_int(lease_ms)), &rows};
     if (!db_transaction(db, claim_row, &claim, err))
         return false;
     if (!db_next(rows))

@@ -56,14 +56,14 @@ bool pulls_note_command(struct db *db, const char *key, const char *run_id, stru
                    DB_ARGS(db_str(key), db_str(run_id)), err);
 }
 
-bool pulls_find_command(struct db *db, const char *key, bool *obeyed,
+bool pulls_find_command(struct db *db, const char *key, bool *handled,
                         char run_id[static RUN_ID_SIZE], struct error *err)
 {
     AUTO(db_rows) rows = NULL;
     if (!db_query(db, "SELECT run_id FROM commands WHERE key = $1", DB_ARGS(db_str(key)), &rows,
                   err))
         return false;
-    *obeyed = db_next(rows);
-    snprintf(run_id, RUN_ID_SIZE, "%s", *obeyed ? db_column_str(rows, 0) : "");
+    *handled = db_next(rows);
+    snprintf(run_id, RUN_ID_SIZE, "%s", *handled ? db_column_str(rows, 0) : "");
     return true;
 }

@@ -33,5 +33,5 @@ MUST_USE bool pulls_set_earlier(struct db *db, struct pull_key key, const json_t
  * started no run. */
 MUST_USE bool pulls_note_command(struct db *db, const char *key, const char *run_id,
                                  struct error *err);
-MUST_USE bool pulls_find_command(struct db *db, const char *key, bool *obeyed,
+MUST_USE bool pulls_find_command(struct db *db, const char *key, bool *handled,
                                  char run_id[static RUN_ID_SIZE], struct error *err);

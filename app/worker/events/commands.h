@@ -6,7 +6,7 @@
 #include "app/worker/runs/schedule.h"
 #include "webhooks/event.h"
 
-MUST_USE bool obey_comment(struct task *task, const struct origin *origin,
-                           const struct event *event, struct error *err);
-MUST_USE bool obey_rerun(struct task *task, const struct origin *origin, const struct event *event,
-                         struct error *err);
+MUST_USE bool commands_on_comment(struct task *task, const struct origin *origin,
+                                  const struct event *event, struct error *err);
+MUST_USE bool commands_on_rerun(struct task *task, const struct origin *origin,
+                                const struct event *event, struct error *err);

@@ -13,7 +13,7 @@ static bool record_unreadable(struct db *db, const struct inbox_delivery *delive
     AUTO_FREE char *error = xasprintf("cannot read the %s delivery: %s", delivery->event, cause);
     log_error("%s", error);
     struct origin origin = {.repository = "", .delivery = delivery->id};
-    return plan_record_failure(db, &origin, 0, error, err);
+    return schedule_record_failure(db, &origin, 0, error, err);
 }
 
 static bool is_wanted(const struct worker *worker, const struct event *event)

@@ -36,14 +36,14 @@ static bool note_other_head(struct db *db, const struct triage *t, struct error 
 static bool follow_pull(struct db *db, void *context, struct error *err)
 {
     const struct triage *t = context;
-    enum plan_urge urge = t->task->job.redelivered ? PLAN_AGAIN
-                          : t->event.reopened      ? PLAN_RESUME
-                                                   : PLAN_IF_NEW;
+    enum review_trigger trigger = t->task->job.redelivered ? TRIGGER_REDELIVERY
+                                  : t->event.reopened      ? TRIGGER_RESUME
+                                                           : TRIGGER_EVENT;
     /* Pushes come in bursts, and only the last is worth a VM. */
     int64_t delay_ms = t->event.before[0] ? t->task->worker->options.settle_ms : 0;
     struct pull_state state = {0};
-    return note_other_head(db, t, err) && plan_lock(db, &t->origin, &t->pull, &state, err) &&
-           plan_follow(db, &t->origin, &t->pull, state.paused, urge, delay_ms, err);
+    return note_other_head(db, t, err) && schedule_lock(db, &t->origin, &t->pull, &state, err) &&
+           schedule_follow(db, &t->origin, &t->pull, state.paused, trigger, delay_ms, err);
 }
 
 static bool triage_pull(struct triage *t, struct error *err)
@@ -96,9 +96,9 @@ static bool apply_event(struct db *db, void *context, struct error *err)
     const struct event *event = &t->event;
     switch (event->kind) {
     case EVENT_MERGE_REQUESTED:
-        return plan_merge(db, &t->origin, event->head, event->base, false, err);
+        return schedule_merge(db, &t->origin, event->head, event->base, false, err);
     case EVENT_MERGE_DESTROYED:
-        return plan_cancel_merge(db, event->repository_id, event->head, err);
+        return schedule_cancel_merge(db, event->repository_id, event->head, err);
     case EVENT_SUSPENDED:
         return jobs_suspend(db, event->installation_id, SUSPENSION_MS, err);
     case EVENT_UNSUSPENDED:
@@ -128,9 +128,9 @@ static bool act(struct triage *t, struct error *err)
     case EVENT_PULL:
         return triage_pull(t, err);
     case EVENT_COMMENT:
-        return obey_comment(t->task, &t->origin, event, err);
+        return commands_on_comment(t->task, &t->origin, event, err);
     case EVENT_RERUN:
-        return obey_rerun(t->task, &t->origin, event, err);
+        return commands_on_rerun(t->task, &t->origin, event, err);
     case EVENT_SUSPENDED:
         return triage_suspension(t, err);
     case EVENT_UNINSTALLED:
@@ -159,10 +159,10 @@ static bool record_failure(struct db *db, void *context, struct error *err)
         if (!runs_latest_of_commit(db, RUN_REVIEW, event->repository_id, event->head, &known, err))
             return false;
         if (!known.id[0] || known.state == RUN_SKIPPED)
-            return plan_failed_review(db, &t->origin, event->pull_number, event->head,
-                                      t->cause.message, err);
+            return schedule_failed_review(db, &t->origin, event->pull_number, event->head,
+                                          t->cause.message, err);
     }
-    return plan_record_failure(db, &t->origin, event->pull_number, t->cause.message, err);
+    return schedule_record_failure(db, &t->origin, event->pull_number, t->cause.message, err);
 }
 
 void triage_event(struct task *task)

@@ -134,7 +134,7 @@ bool task_retry(struct task *task, const struct error *cause)
 }
 
 /* Attempts are no longer counted, so the job's age sets the pace. */
-bool task_outlast(struct task *task, const struct error *cause)
+bool task_wait_out_outage(struct task *task, const struct error *cause)
 {
     int64_t age_ms = task->job.age_ms;
     if (cause->kind != ERR_UNAVAILABLE || age_ms >= LONGEST_OUTAGE_MS)

@@ -54,4 +54,4 @@ MUST_USE bool task_may_try(const struct task *task, struct error *err);
 bool task_retry(struct task *task, const struct error *cause);
 
 /* The same for a job with no attempts left, for as long as an outage may last. */
-bool task_outlast(struct task *task, const struct error *cause);
+bool task_wait_out_outage(struct task *task, const struct error *cause);

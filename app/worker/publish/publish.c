@@ -208,8 +208,7 @@ static bool reply_to_fixed(struct publication *p, struct error *err)
         int64_t thread_id = open_thread(p, marker_new("finding", fingerprint));
         if (thread_id == 0)
             continue;
-        if (!github_wait(github_repo_session(p->repo), next, err) ||
-            !reply_fixed(p, thread_id, err))
+        if (!github_wait(github_repo_client(p->repo), next, err) || !reply_fixed(p, thread_id, err))
             return false;
         next = deadline_in(WRITE_SPACING_MS);
         sent++;

@@ -19,7 +19,7 @@ bool github_react(struct github_repo *repo, struct github_comment to, enum githu
                                .path = path,
                                .scope = in_thread ? SCOPE_PULLS_WRITE : SCOPE_ISSUES_WRITE,
                                .body = body};
-    return github_call(github_repo_session(repo), &call, NULL, err) || err->kind == ERR_NOT_FOUND ||
+    return github_call(github_repo_client(repo), &call, NULL, err) || err->kind == ERR_NOT_FOUND ||
            error_wrap(err, "reacting to a comment");
 }
 

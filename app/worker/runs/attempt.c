@@ -51,10 +51,10 @@ static bool follow_moved_pull(struct db *db, void *context, struct error *err)
     struct origin origin = {run->installation_id, run->repository_id, run->repository,
                             a->task->job.delivery};
     struct pull_state state = {0};
-    if (!plan_lock(db, &origin, &a->pull, &state, err) || !task_refresh(a->task, false, err))
+    if (!schedule_lock(db, &origin, &a->pull, &state, err) || !task_refresh(a->task, false, err))
         return false;
-    return is_stopped(a) || plan_follow(db, &origin, &a->pull, state.paused, PLAN_IF_NEW,
-                                        a->task->worker->options.settle_ms, err);
+    return is_stopped(a) || schedule_follow(db, &origin, &a->pull, state.paused, TRIGGER_EVENT,
+                                            a->task->worker->options.settle_ms, err);
 }
 
 /* Reads the pull request again. A review of anything but its present head is stopped. */
@@ -307,7 +307,7 @@ static bool save_error(struct db *db, void *context, struct error *err)
 static bool give_up(struct attempt *a, const struct error *cause, struct error *err)
 {
     struct run *run = &a->run;
-    if (run->error && has_check(run) && task_outlast(a->task, cause))
+    if (run->error && has_check(run) && task_wait_out_outage(a->task, cause))
         return true;
     if (run->error) {
         log_error("cannot show the failure on GitHub: %s", cause->message);
@@ -318,7 +318,7 @@ static bool give_up(struct attempt *a, const struct error *cause, struct error *
     return db_transaction(a->task->worker->db, save_error, a, err);
 }
 
-void perform_run(struct task *task)
+void attempt_run(struct task *task)
 {
     struct attempt a = {.task = task};
     struct error cause = {0}, err = {0};

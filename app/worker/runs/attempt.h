@@ -12,4 +12,4 @@
 #include "app/worker/jobs/task.h"
 
 /* For a job with a run. */
-void perform_run(struct task *task);
+void attempt_run(struct task *task);

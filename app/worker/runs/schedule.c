@@ -57,14 +57,14 @@ static bool stop_lane(struct db *db, enum run_kind kind, struct pull_key key, en
     return jobs_stop(db, lane, why, err);
 }
 
-bool plan_cancel(struct db *db, struct pull_key key, struct error *err)
+bool schedule_cancel(struct db *db, struct pull_key key, struct error *err)
 {
     return stop_lane(db, RUN_REVIEW, key, JOB_CANCELLED, err) &&
            stop_lane(db, RUN_COMMAND, key, JOB_CANCELLED, err);
 }
 
-bool plan_lock(struct db *db, const struct origin *origin, const struct github_pull *pull,
-               struct pull_state *out, struct error *err)
+bool schedule_lock(struct db *db, const struct origin *origin, const struct github_pull *pull,
+                   struct pull_state *out, struct error *err)
 {
     struct pull_key key = {origin->repository_id, pull->number};
     return pulls_lock(db, key, origin->installation_id, pull->head_sha, pull->updated_ms, out, err);
@@ -113,7 +113,7 @@ static bool is_of_same_change(const struct run *run, const struct origin *origin
 
 /* Whether the change that `last` was about needs another review. */
 static bool is_due_again(const struct run *last, const struct github_pull *pull,
-                         enum plan_urge urge)
+                         enum review_trigger trigger)
 {
     char facts[SHA256_HEX_SIZE];
     digest_facts(pull, facts);
@@ -125,11 +125,11 @@ static bool is_due_again(const struct run *last, const struct github_pull *pull,
         /* It may be about to be skipped for a reason that has just gone. */
         return facts_changed && last->started_ms == 0 && !json_true_at(last->orders, "commanded");
     case RUN_SKIPPED:
-        return facts_changed || urge >= PLAN_AGAIN;
+        return facts_changed || trigger >= TRIGGER_REDELIVERY;
     case RUN_FAILED:
-        return urge >= PLAN_AGAIN;
+        return trigger >= TRIGGER_REDELIVERY;
     case RUN_CANCELLED:
-        return urge >= PLAN_RESUME;
+        return trigger >= TRIGGER_RESUME;
     case RUN_SUPERSEDED:
         return true;
     default:
@@ -137,8 +137,8 @@ static bool is_due_again(const struct run *last, const struct github_pull *pull,
     }
 }
 
-bool plan_republish(struct db *db, const struct origin *origin, const char *run_id, bool *queued,
-                    struct error *err)
+bool schedule_republish(struct db *db, const struct origin *origin, const char *run_id,
+                        bool *queued, struct error *err)
 {
     AUTO_RUN run = {0};
     if (!runs_get(db, run_id, &run, err))
@@ -148,24 +148,24 @@ bool plan_republish(struct db *db, const struct origin *origin, const char *run_
                         add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err));
 }
 
-bool plan_follow(struct db *db, const struct origin *origin, const struct github_pull *pull,
-                 bool paused, enum plan_urge urge, int64_t delay_ms, struct error *err)
+bool schedule_follow(struct db *db, const struct origin *origin, const struct github_pull *pull,
+                     bool paused, enum review_trigger trigger, int64_t delay_ms, struct error *err)
 {
     struct pull_key key = {origin->repository_id, pull->number};
     if (!pull->open)
-        return plan_cancel(db, key, err);
+        return schedule_cancel(db, key, err);
 
     AUTO_RUN last = {0};
     if (!latest_review(db, key, pull->head_sha, &last, err))
         return false;
     bool same = is_of_same_change(&last, origin, pull);
-    if (same && (paused || !is_due_again(&last, pull, urge)))
+    if (same && (paused || !is_due_again(&last, pull, trigger)))
         return true;
     if (!stop_lane(db, RUN_REVIEW, key, JOB_SUPERSEDED, err))
         return false;
 
     bool queued = false;
-    if (same && !plan_republish(db, origin, last.id, &queued, err))
+    if (same && !schedule_republish(db, origin, last.id, &queued, err))
         return false;
     if (paused || queued)
         return true;
@@ -196,12 +196,12 @@ static bool reuse_review(struct db *db, const struct origin *origin, const struc
     }
     bool is_plain = !json_true_at(wanted->orders, "full") && !json_at(wanted->orders, "agent") &&
                     !json_at(last.orders, "agent");
-    return !is_plain || plan_republish(db, origin, last.id, found, err);
+    return !is_plain || schedule_republish(db, origin, last.id, found, err);
 }
 
-bool plan_command(struct db *db, const struct origin *origin, const struct github_pull *pull,
-                  enum run_kind kind, json_t *orders, char run_id[static RUN_ID_SIZE],
-                  struct error *err)
+bool schedule_command(struct db *db, const struct origin *origin, const struct github_pull *pull,
+                      enum run_kind kind, json_t *orders, char run_id[static RUN_ID_SIZE],
+                      struct error *err)
 {
     AUTO_RUN run = new_run(kind, origin, pull->number, pull->head_sha);
     json_object_update(run.orders, orders);
@@ -224,8 +224,8 @@ bool plan_command(struct db *db, const struct origin *origin, const struct githu
     return add_job(db, origin, &run, (struct job_spec){.queue = JOB_REVIEW}, err);
 }
 
-bool plan_merge(struct db *db, const struct origin *origin, const char *head, const char *base,
-                bool again, struct error *err)
+bool schedule_merge(struct db *db, const struct origin *origin, const char *head, const char *base,
+                    bool again, struct error *err)
 {
     AUTO_RUN last = {0};
     if (!runs_latest_of_commit(db, RUN_MERGE, origin->repository_id, head, &last, err))
@@ -241,14 +241,15 @@ bool plan_merge(struct db *db, const struct origin *origin, const char *head, co
            add_job(db, origin, &run, (struct job_spec){.queue = JOB_REVIEW}, err);
 }
 
-bool plan_cancel_merge(struct db *db, int64_t repository_id, const char *head, struct error *err)
+bool schedule_cancel_merge(struct db *db, int64_t repository_id, const char *head,
+                           struct error *err)
 {
     AUTO_FREE char *lane = merge_lane(repository_id, head);
     return jobs_stop(db, lane, JOB_CANCELLED, err);
 }
 
-bool plan_failed_review(struct db *db, const struct origin *origin, int64_t pull_number,
-                        const char *head, const char *error, struct error *err)
+bool schedule_failed_review(struct db *db, const struct origin *origin, int64_t pull_number,
+                            const char *head, const char *error, struct error *err)
 {
     AUTO_RUN run = new_run(RUN_REVIEW, origin, pull_number, head);
     run.error = xstrdup(error);
@@ -256,8 +257,8 @@ bool plan_failed_review(struct db *db, const struct origin *origin, int64_t pull
            add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err);
 }
 
-bool plan_record_failure(struct db *db, const struct origin *origin, int64_t pull_number,
-                         const char *error, struct error *err)
+bool schedule_record_failure(struct db *db, const struct origin *origin, int64_t pull_number,
+                             const char *error, struct error *err)
 {
     AUTO_RUN run = new_run(RUN_DELIVERY, origin, pull_number, "");
     run.state = RUN_FAILED;

@@ -25,44 +25,46 @@ struct origin {
 };
 
 /* Locks the pull request. Call it before any other function that takes a `pull`. */
-MUST_USE bool plan_lock(struct db *db, const struct origin *origin, const struct github_pull *pull,
-                        struct pull_state *out, struct error *err);
+MUST_USE bool schedule_lock(struct db *db, const struct origin *origin,
+                            const struct github_pull *pull, struct pull_state *out,
+                            struct error *err);
 
 /* Sets `base_ref` and `facts`. */
 void plan_note_pull(json_t *orders, const struct github_pull *pull);
 
 /* What, besides a head that has had no review, is reason for one. */
-enum plan_urge {
-    PLAN_IF_NEW,
-    PLAN_AGAIN,  /* the last review failed or was skipped: the event was redelivered */
-    PLAN_RESUME, /* or it was cancelled: the pull request was reopened or resumed */
+enum review_trigger {
+    TRIGGER_EVENT,
+    TRIGGER_REDELIVERY, /* the last review failed or was skipped: the event was redelivered */
+    TRIGGER_RESUME,     /* or it was cancelled: the pull request was reopened or resumed */
 };
 
 /* Stops the runs that are out of date, and queues a review if one is due. */
-MUST_USE bool plan_follow(struct db *db, const struct origin *origin,
-                          const struct github_pull *pull, bool paused, enum plan_urge urge,
-                          int64_t delay_ms, struct error *err);
+MUST_USE bool schedule_follow(struct db *db, const struct origin *origin,
+                              const struct github_pull *pull, bool paused,
+                              enum review_trigger trigger, int64_t delay_ms, struct error *err);
 
 /* Queues what a maintainer asked for, unless just that is under way. */
-MUST_USE bool plan_command(struct db *db, const struct origin *origin,
-                           const struct github_pull *pull, enum run_kind kind, json_t *orders,
-                           char run_id[static RUN_ID_SIZE], struct error *err);
+MUST_USE bool schedule_command(struct db *db, const struct origin *origin,
+                               const struct github_pull *pull, enum run_kind kind, json_t *orders,
+                               char run_id[static RUN_ID_SIZE], struct error *err);
 
-MUST_USE bool plan_cancel(struct db *db, struct pull_key key, struct error *err);
+MUST_USE bool schedule_cancel(struct db *db, struct pull_key key, struct error *err);
 
 /* Queues a failed run again if it has a report, so that only publishing is repeated. */
-MUST_USE bool plan_republish(struct db *db, const struct origin *origin, const char *run_id,
-                             bool *queued, struct error *err);
+MUST_USE bool schedule_republish(struct db *db, const struct origin *origin, const char *run_id,
+                                 bool *queued, struct error *err);
 
 /* With `again`, a finished run of that commit is no reason to do without. */
-MUST_USE bool plan_merge(struct db *db, const struct origin *origin, const char *head,
-                         const char *base, bool again, struct error *err);
-MUST_USE bool plan_cancel_merge(struct db *db, int64_t repository_id, const char *head,
-                                struct error *err);
+MUST_USE bool schedule_merge(struct db *db, const struct origin *origin, const char *head,
+                             const char *base, bool again, struct error *err);
+MUST_USE bool schedule_cancel_merge(struct db *db, int64_t repository_id, const char *head,
+                                    struct error *err);
 
 /* The first queues a run that only shows `error` on the commit's check. The
  * second only makes it show in `glovebox runs`. */
-MUST_USE bool plan_failed_review(struct db *db, const struct origin *origin, int64_t pull_number,
-                                 const char *head, const char *error, struct error *err);
-MUST_USE bool plan_record_failure(struct db *db, const struct origin *origin, int64_t pull_number,
-                                  const char *error, struct error *err);
+MUST_USE bool schedule_failed_review(struct db *db, const struct origin *origin,
+                                     int64_t pull_number, const char *head, const char *error,
+                                     struct error *err);
+MUST_USE bool schedule_record_failure(struct db *db, const struct origin *origin,
+                                      int64_t pull_number, const char *error, struct error *err);

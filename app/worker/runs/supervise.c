@@ -17,7 +17,7 @@
 /* More than any one reply holds, and too little to overflow a sum. */
 #define MAX_SPEND INT64_C(100000000)
 
-struct watch {
+struct supervision {
     struct task *task;
     const struct run *run;
     struct runner *runner;
@@ -30,7 +30,7 @@ struct watch {
 };
 
 /* The review goes on without its check, which is found or made when it ends. */
-static void on_started(struct watch *w)
+static void on_started(struct supervision *w)
 {
     struct error err = {0};
     const struct run *run = w->run;
@@ -43,14 +43,14 @@ static void on_started(struct watch *w)
 
 static bool add_spend(struct db *db, void *context, struct error *err)
 {
-    const struct watch *w = context;
+    const struct supervision *w = context;
     return runs_add_tokens(db, w->run->id, w->input_tokens, w->output_tokens, err) &&
            spend_add(db, w->run->repository_id, json_true_at(w->run->request, "pull.fork"),
                      w->input_tokens + w->output_tokens, err);
 }
 
 /* Not conditional on the lease: the tokens are paid for, whoever holds the job. */
-static void store_spend(struct watch *w)
+static void store_spend(struct supervision *w)
 {
     struct error err = {0};
     if (w->input_tokens + w->output_tokens == 0)
@@ -67,7 +67,7 @@ static int64_t tokens_at(const json_t *message, const char *key)
     return MIN_OF(MAX_OF(tokens, 0), MAX_SPEND);
 }
 
-static void on_message(struct watch *w, const json_t *message)
+static void on_message(struct supervision *w, const json_t *message)
 {
     const char *text = json_str_at(message, "text");
     if (json_is_at(message, "type", "started")) {
@@ -82,7 +82,7 @@ static void on_message(struct watch *w, const json_t *message)
 }
 
 /* The old token is left to expire, since a fetch may be using it. */
-static void renew_token(struct watch *w)
+static void renew_token(struct supervision *w)
 {
     AUTO_GITHUB_TOKEN fresh = {0};
     struct error err = {0};
@@ -103,7 +103,7 @@ static bool crashed(const struct task *task, struct error *err)
     return false;
 }
 
-static bool await_report(struct watch *w, json_t **report, struct error *err)
+static bool await_report(struct supervision *w, json_t **report, struct error *err)
 {
     const struct task *task = w->task;
     int64_t limit_ms = task->worker->options.review_ms;
@@ -133,7 +133,7 @@ static bool await_report(struct watch *w, json_t **report, struct error *err)
     return error_set(err, ERR_UNAVAILABLE, "the review was stopped");
 }
 
-static bool start_process(struct watch *w, struct error *err)
+static bool start_process(struct supervision *w, struct error *err)
 {
     AUTO_JSON request = NULL;
     if (!github_read_token(w->task->repo, &w->token, err) ||
@@ -145,7 +145,7 @@ static bool start_process(struct watch *w, struct error *err)
 
 bool supervise_review(struct task *task, const struct run *run, json_t **report, struct error *err)
 {
-    struct watch w = {.task = task, .run = run};
+    struct supervision w = {.task = task, .run = run};
     bool ok = start_process(&w, err) && await_report(&w, report, err);
     runner_free(w.runner);
     store_spend(&w);

@@ -35,7 +35,7 @@ static bool read_code(const json_t *arguments, const char *key, char **out, stru
     return true;
 }
 
-static bool read_claim(struct finding *finding, const json_t *arguments, struct error *err)
+static bool read_claim(struct candidate *finding, const json_t *arguments, struct error *err)
 {
     finding->line = (uint32_t)json_int_at(arguments, "line", 1);
     finding->start_line = (uint32_t)json_int_at(arguments, "start_line", finding->line);
@@ -56,8 +56,8 @@ static bool read_claim(struct finding *finding, const json_t *arguments, struct 
            read_code(arguments, "suggestion", &finding->suggestion, err);
 }
 
-static const char *why_no_suggestion(const struct finding *finding, const struct diff_file *changed,
-                                     struct span file)
+static const char *why_no_suggestion(const struct candidate *finding,
+                                     const struct diff_file *changed, struct span file)
 {
     if (finding->line > lines_count(file) || (changed != NULL && changed->status == DIFF_DELETED))
         return "those lines do not exist at head";
@@ -75,7 +75,7 @@ static bool read_file(const struct review *review, const char *path,
     return reader_read(review->reader, review->commits[side], path, file, err) || changed != NULL;
 }
 
-static bool locate(const struct review *review, struct finding *finding, struct buf *remarks,
+static bool locate(const struct review *review, struct candidate *finding, struct buf *remarks,
                    struct error *err)
 {
     if (config_ignores(review->config, finding->path))
@@ -100,10 +100,10 @@ static bool locate(const struct review *review, struct finding *finding, struct 
     return true;
 }
 
-bool finding_new(const struct review *review, const json_t *arguments, struct buf *remarks,
-                 struct finding **out, struct error *err)
+bool candidate_new(const struct review *review, const json_t *arguments, struct buf *remarks,
+                   struct candidate **out, struct error *err)
 {
-    AUTO(finding) finding = xcalloc(1, sizeof *finding);
+    AUTO(candidate) finding = xcalloc(1, sizeof *finding);
     if (!tools_path(review, arguments, &finding->path, err) ||
         !read_claim(finding, arguments, err) || !locate(review, finding, remarks, err))
         return false;
@@ -111,7 +111,7 @@ bool finding_new(const struct review *review, const json_t *arguments, struct bu
     return true;
 }
 
-void finding_free(struct finding *finding)
+void candidate_free(struct candidate *finding)
 {
     if (finding == NULL)
         return;
@@ -126,19 +126,19 @@ void finding_free(struct finding *finding)
     free(finding);
 }
 
-void finding_drop(struct finding *finding, enum fate fate, struct span detail)
+void candidate_drop(struct candidate *finding, enum candidate_state state, struct span detail)
 {
-    finding->fate = fate;
+    finding->state = state;
     free(finding->detail);
     finding->detail = clipped(detail, DETAIL_MAX_BYTES);
 }
 
-const char *finding_severity_name(const struct finding *finding)
+const char *finding_severity_name(const struct candidate *finding)
 {
     return severity_names[finding->severity];
 }
 
-static void add_particulars(const struct finding *finding, const struct diff *diff, json_t *entry)
+static void add_particulars(const struct candidate *finding, const struct diff *diff, json_t *entry)
 {
     if (finding->start_line != finding->line)
         json_put_int(entry, "start_line", finding->start_line);
@@ -177,20 +177,21 @@ static void add_once(json_t *report, json_t *entry)
     json_push(report, "findings", entry);
 }
 
-void finding_report(const struct finding *finding, const struct diff *diff, json_t *report)
+void candidate_report(const struct candidate *finding, const struct diff *diff, json_t *report)
 {
-    static const char *const reasons[] = {
-        [FATE_REFUTED] = "refuted", [FATE_REJECTED] = "rejected", [FATE_DUPLICATE] = "duplicate"};
+    static const char *const reasons[] = {[CANDIDATE_REFUTED] = "refuted",
+                                          [CANDIDATE_REJECTED] = "rejected",
+                                          [CANDIDATE_DUPLICATE] = "duplicate"};
     json_t *entry = json_object();
     json_put_str(entry, "agent", finding->agent);
     json_put_str(entry, "path", finding->path);
     json_put_int(entry, "line", finding->line);
     json_put_str(entry, "title", finding->title);
-    if (finding->fate == FATE_KEPT) {
+    if (finding->state == CANDIDATE_KEPT) {
         add_particulars(finding, diff, entry);
         add_once(report, entry);
     } else {
-        json_put_str(entry, "reason", reasons[finding->fate]);
+        json_put_str(entry, "reason", reasons[finding->state]);
         json_put_str(entry, "detail", finding->detail);
         json_push(report, "dropped", entry);
     }

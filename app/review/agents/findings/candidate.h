@@ -7,9 +7,15 @@
 
 enum severity { SEVERITY_LOW, SEVERITY_MEDIUM, SEVERITY_HIGH };
 
-enum fate { FATE_PENDING, FATE_KEPT, FATE_REFUTED, FATE_REJECTED, FATE_DUPLICATE };
+enum candidate_state {
+    CANDIDATE_PENDING,
+    CANDIDATE_KEPT,
+    CANDIDATE_REFUTED,
+    CANDIDATE_REJECTED,
+    CANDIDATE_DUPLICATE
+};
 
-struct finding {
+struct candidate {
     /* The model's word. */
     char *path;
     uint32_t start_line, line;
@@ -25,9 +31,9 @@ struct finding {
     struct part part; /* that the agent was reading */
     char fingerprint[FINGERPRINT_SIZE];
     struct proof proof;
-    enum fate fate;
+    enum candidate_state state;
     char *detail; /* why it was dropped */
-    const struct finding *duplicate_of;
+    const struct candidate *duplicate_of;
     bool confirmed;
     char *why_no_suggestion; /* if one was tried, and withheld */
     bool fix_verified;
@@ -36,14 +42,14 @@ struct finding {
 
 /* From the arguments of report_finding. Both the error and what is added to
  * `remarks` are for the agent to read. */
-MUST_USE bool finding_new(const struct review *review, const json_t *arguments, struct buf *remarks,
-                          struct finding **out, struct error *err);
-void finding_free(struct finding *finding);
-DEFINE_CLEANUP(finding)
+MUST_USE bool candidate_new(const struct review *review, const json_t *arguments,
+                            struct buf *remarks, struct candidate **out, struct error *err);
+void candidate_free(struct candidate *finding);
+DEFINE_CLEANUP(candidate)
 
-void finding_drop(struct finding *finding, enum fate fate, struct span detail);
+void candidate_drop(struct candidate *finding, enum candidate_state state, struct span detail);
 
-const char *finding_severity_name(const struct finding *finding);
+const char *finding_severity_name(const struct candidate *finding);
 
 /* Appends it to the report's `findings` or `dropped`. */
-void finding_report(const struct finding *finding, const struct diff *diff, json_t *report);
+void candidate_report(const struct candidate *finding, const struct diff *diff, json_t *report);

@@ -8,41 +8,41 @@
 
 #define NEARBY_LINES 10
 
-void docket_release(struct docket *docket)
+void candidates_release(struct candidates *candidates)
 {
-    for (size_t i = 0; i < docket->count; i++)
-        finding_free(docket->findings[i]);
-    free(docket->findings);
-    pthread_mutex_destroy(&docket->lock);
+    for (size_t i = 0; i < candidates->count; i++)
+        candidate_free(candidates->findings[i]);
+    free(candidates->findings);
+    pthread_mutex_destroy(&candidates->lock);
 }
 
-bool docket_take_place(struct docket *docket)
+bool candidates_count_report(struct candidates *candidates)
 {
-    LOCKED(&docket->lock);
-    return docket->places_taken++ < DOCKET_MAX_REPORTS;
+    LOCKED(&candidates->lock);
+    return candidates->reports++ < CANDIDATES_MAX_REPORTS;
 }
 
-bool docket_add(struct docket *docket, struct finding *finding)
+bool candidates_add(struct candidates *candidates, struct candidate *finding)
 {
-    LOCKED(&docket->lock);
-    for (size_t i = 0; i < docket->count; i++) {
-        struct finding *old = docket->findings[i];
+    LOCKED(&candidates->lock);
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct candidate *old = candidates->findings[i];
         if (old->agent_index != finding->agent_index || old->part.first != finding->part.first ||
             strcmp(old->path, finding->path) != 0 || strcasecmp(old->title, finding->title) != 0)
             continue;
         bool replaces = proof_holds(&finding->proof) || !proof_holds(&old->proof);
-        docket->findings[i] = replaces ? finding : old;
-        finding_free(replaces ? old : finding);
+        candidates->findings[i] = replaces ? finding : old;
+        candidate_free(replaces ? old : finding);
         return replaces;
     }
-    *ARRAY_PUSH(docket->findings, docket->count) = finding;
+    *ARRAY_PUSH(candidates->findings, candidates->count) = finding;
     return true;
 }
 
 static int compare_findings(const void *left, const void *right)
 {
-    const struct finding *a = *(struct finding *const *)left;
-    const struct finding *b = *(struct finding *const *)right;
+    const struct candidate *a = *(struct candidate *const *)left;
+    const struct candidate *b = *(struct candidate *const *)right;
     const int64_t keys[] = {
         (int64_t)proof_holds(&b->proof) - (int64_t)proof_holds(&a->proof),
         (int64_t)b->severity - (int64_t)a->severity,
@@ -60,13 +60,14 @@ static int compare_findings(const void *left, const void *right)
     return 0;
 }
 
-void docket_sort(struct docket *docket)
+void candidates_sort(struct candidates *candidates)
 {
-    if (docket->count > 1)
-        qsort(docket->findings, docket->count, sizeof *docket->findings, compare_findings);
+    if (candidates->count > 1)
+        qsort(candidates->findings, candidates->count, sizeof *candidates->findings,
+              compare_findings);
 }
 
-static bool say_the_same(const struct finding *a, const struct finding *b)
+static bool say_the_same(const struct candidate *a, const struct candidate *b)
 {
     return fingerprint_titles_alike(span_of(a->title), span_of(b->title)) ||
            (a->reproducer != NULL && span_is(span_of(b->reproducer), a->reproducer));
@@ -75,7 +76,7 @@ static bool say_the_same(const struct finding *a, const struct finding *b)
 /* Two agents that point at one line nearly always mean one fault, in different
  * words. One agent that does so twice means two. But the line alone is too
  * little reason to drop `b` for a milder `a`. */
-static bool is_duplicate(const struct finding *a, const struct finding *b)
+static bool is_duplicate(const struct candidate *a, const struct candidate *b)
 {
     if (a->agent_index == b->agent_index || strcmp(a->path, b->path) != 0)
         return false;
@@ -85,35 +86,36 @@ static bool is_duplicate(const struct finding *a, const struct finding *b)
            (nearby && fingerprint_titles_alike(span_of(a->title), span_of(b->title)));
 }
 
-static const struct finding *find_original(const struct docket *docket, size_t index)
+static const struct candidate *find_original(const struct candidates *candidates, size_t index)
 {
     for (size_t i = 0; i < index; i++) {
-        const struct finding *better = docket->findings[i];
-        if ((better->fate == FATE_PENDING || better->fate == FATE_KEPT) &&
-            is_duplicate(better, docket->findings[index]))
+        const struct candidate *better = candidates->findings[i];
+        if ((better->state == CANDIDATE_PENDING || better->state == CANDIDATE_KEPT) &&
+            is_duplicate(better, candidates->findings[index]))
             return better;
     }
     return NULL;
 }
 
-size_t docket_merge(struct docket *docket)
+size_t candidates_merge(struct candidates *candidates)
 {
     size_t pending = 0;
-    for (size_t i = 0; i < docket->count; i++) {
-        struct finding *finding = docket->findings[i];
-        const struct finding *original = finding->duplicate_of;
-        if (original != NULL && original->fate == FATE_REJECTED && !say_the_same(original, finding))
-            finding->fate = FATE_PENDING;
-        if (finding->fate != FATE_PENDING)
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct candidate *finding = candidates->findings[i];
+        const struct candidate *original = finding->duplicate_of;
+        if (original != NULL && original->state == CANDIDATE_REJECTED &&
+            !say_the_same(original, finding))
+            finding->state = CANDIDATE_PENDING;
+        if (finding->state != CANDIDATE_PENDING)
             continue;
-        original = finding->duplicate_of = find_original(docket, i);
+        original = finding->duplicate_of = find_original(candidates, i);
         if (original == NULL) {
             pending++;
             continue;
         }
         AUTO_FREE char *detail =
             xasprintf("The same as this, from %s: %s", original->agent, original->title);
-        finding_drop(finding, FATE_DUPLICATE, span_of(detail));
+        candidate_drop(finding, CANDIDATE_DUPLICATE, span_of(detail));
     }
     return pending;
 }
@@ -130,34 +132,34 @@ static bool is_listed(const json_t *fingerprints, const char *fingerprint)
 }
 
 /* The line may have been edited, and the fault left in it. */
-static bool reads_like(const struct finding *finding, const json_t *old)
+static bool reads_like(const struct candidate *finding, const json_t *old)
 {
     return json_is_at(old, "path", finding->path) &&
            (fingerprint_titles_alike(span_of(finding->title), json_span_at(old, "title")) ||
             (finding->reproducer != NULL && json_is_at(old, "reproducer", finding->reproducer)));
 }
 
-static bool is_on_line_of(const struct finding *finding, const json_t *old)
+static bool is_on_line_of(const struct candidate *finding, const json_t *old)
 {
     return json_is_at(old, "fingerprint", finding->fingerprint);
 }
 
 /* A repeat gets no comment, so the line alone must not make one of a finding
  * that has a proof or another severity. */
-static bool adds_nothing_to(const struct finding *finding, const json_t *old)
+static bool adds_nothing_to(const struct candidate *finding, const json_t *old)
 {
     return is_on_line_of(finding, old) && !proof_holds(&finding->proof) &&
            json_is_at(old, "severity", finding_severity_name(finding));
 }
 
-static bool is_surely(const struct finding *finding, const json_t *old)
+static bool is_surely(const struct candidate *finding, const json_t *old)
 {
     return is_on_line_of(finding, old) && reads_like(finding, old);
 }
 
 /* Each earlier finding accounts for one new one, which takes over its name. */
-static void claim(struct docket *docket, const json_t *earlier, json_t *taken,
-                  bool (*matches)(const struct finding *finding, const json_t *old))
+static void claim(struct candidates *candidates, const json_t *earlier, json_t *taken,
+                  bool (*matches)(const struct candidate *finding, const json_t *old))
 {
     size_t e;
     json_t *old;
@@ -165,9 +167,9 @@ static void claim(struct docket *docket, const json_t *earlier, json_t *taken,
         const char *name = json_str_at(old, "fingerprint");
         if (span_of(name).len != FINGERPRINT_SIZE - 1)
             continue;
-        for (size_t i = 0; i < docket->count && !is_listed(taken, name); i++) {
-            struct finding *finding = docket->findings[i];
-            if (finding->fate != FATE_KEPT || finding->repeated || !matches(finding, old))
+        for (size_t i = 0; i < candidates->count && !is_listed(taken, name); i++) {
+            struct candidate *finding = candidates->findings[i];
+            if (finding->state != CANDIDATE_KEPT || finding->repeated || !matches(finding, old))
                 continue;
             finding->repeated = true;
             snprintf(finding->fingerprint, FINGERPRINT_SIZE, "%s", name);
@@ -176,18 +178,19 @@ static void claim(struct docket *docket, const json_t *earlier, json_t *taken,
     }
 }
 
-void docket_mark_repeats(struct docket *docket, const json_t *earlier, const json_t *fixed)
+void candidates_mark_repeats(struct candidates *candidates, const json_t *earlier,
+                             const json_t *fixed)
 {
     AUTO_JSON taken = json_is_array(fixed) ? json_deep_copy(fixed) : json_array();
-    claim(docket, earlier, taken, is_surely);
-    claim(docket, earlier, taken, reads_like);
-    claim(docket, earlier, taken, adds_nothing_to);
+    claim(candidates, earlier, taken, is_surely);
+    claim(candidates, earlier, taken, reads_like);
+    claim(candidates, earlier, taken, adds_nothing_to);
 
     for (size_t i = 0; i < json_array_size(earlier); i++)
         json_array_append(taken, json_at(json_array_get(earlier, i), "fingerprint"));
-    for (size_t i = 0; i < docket->count; i++) {
-        struct finding *finding = docket->findings[i];
-        if (finding->fate != FATE_KEPT || finding->repeated)
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct candidate *finding = candidates->findings[i];
+        if (finding->state != CANDIDATE_KEPT || finding->repeated)
             continue;
         while (is_listed(taken, finding->fingerprint))
             fingerprint_next(finding->fingerprint);

@@ -8,7 +8,7 @@
 #include "app/review/repo/reader.h"
 
 /* The file comes from the reader, so that it is what the commit would hold. */
-static bool apply(const struct review *review, const struct finding *finding, struct guest *guest,
+static bool apply(const struct review *review, const struct candidate *finding, struct guest *guest,
                   struct error *err)
 {
     AUTO_BUF before = BUF_INIT(TOOLS_FILE_MAX_BYTES);
@@ -21,54 +21,54 @@ static bool apply(const struct review *review, const struct finding *finding, st
     return vm_write_file(guest_vm(guest), path, buf_span(&after), err);
 }
 
-static bool build_with_fix(const struct panel *panel, const struct finding *finding,
+static bool build_with_fix(const struct team *team, const struct candidate *finding,
                            struct snapshot **out, struct error *err)
 {
     struct snapshot *head = NULL;
     AUTO(guest) guest = NULL;
     bool built = false;
-    if (!evidence_snapshot(panel->evidence, SIDE_HEAD, &head, NULL, err) ||
-        !guest_start_to_save(panel->review, head, LANE_TASK, "fix", &guest, err) ||
-        !apply(panel->review, finding, guest, err) ||
-        !evidence_rebuild(panel->evidence, guest, &built, err))
+    if (!evidence_snapshot(team->evidence, SIDE_HEAD, &head, NULL, err) ||
+        !guest_start_to_save(team->review, head, TIER_TASK, "fix", &guest, err) ||
+        !apply(team->review, finding, guest, err) ||
+        !evidence_rebuild(team->evidence, guest, &built, err))
         return false;
     if (!built)
         return error_set(err, ERR_INVALID, "the build fails with it");
     return guest_snapshot(TAKE(guest), out, err);
 }
 
-static bool check_mends(const struct panel *panel, const struct finding *finding,
+static bool check_mends(const struct team *team, const struct candidate *finding,
                         struct snapshot *fixed, struct error *err)
 {
     AUTO_VM_RESULT result = {0};
-    if (!proof_run_once(panel->review, fixed, "reproducer:fix", finding->reproducer,
-                        budget_deadline(panel->budget), &result, err))
+    if (!proof_run_once(team->review, fixed, "reproducer:fix", finding->reproducer,
+                        budget_deadline(team->budget), &result, err))
         return false;
     return proof_showing(&result) == SHOWS_CORRECT ||
            error_set(err, ERR_INVALID, "the reproducer does not pass with it");
 }
 
-static bool check_fix(const struct panel *panel, const struct finding *finding, struct error *err)
+static bool check_fix(const struct team *team, const struct candidate *finding, struct error *err)
 {
     if (!finding->confirmed)
         return error_set(err, ERR_INVALID, "the finding was not confirmed");
-    if (deadline_passed(budget_deadline(panel->budget)))
+    if (deadline_passed(budget_deadline(team->budget)))
         return error_set(err, ERR_TIMEOUT, "there was no time to try it");
 
     AUTO(snapshot) fixed = NULL;
     const char *broken = NULL;
-    if (!build_with_fix(panel, finding, &fixed, err) ||
-        (proof_holds(&finding->proof) && !check_mends(panel, finding, fixed, err)) ||
-        !evidence_recheck(panel->evidence, fixed, &broken, err))
+    if (!build_with_fix(team, finding, &fixed, err) ||
+        (proof_holds(&finding->proof) && !check_mends(team, finding, fixed, err)) ||
+        !evidence_recheck(team->evidence, fixed, &broken, err))
         return false;
     return broken == NULL || error_set(err, ERR_INVALID, "it breaks the check %s", broken);
 }
 
-void fix_try(const struct panel *panel, struct finding *finding)
+void fix_try(const struct team *team, struct candidate *finding)
 {
     struct error err = {0};
-    record_progress(panel->review->record, "trying a suggested fix");
-    if (check_fix(panel, finding, &err)) {
+    record_progress(team->review->record, "trying a suggested fix");
+    if (check_fix(team, finding, &err)) {
         finding->fix_verified = proof_holds(&finding->proof);
         return;
     }

@@ -36,7 +36,7 @@ bool proof_run_once(const struct review *review, struct snapshot *parent, const 
     if (deadline_passed(by))
         return error_set(err, ERR_TIMEOUT, "the review's time is spent");
     AUTO(guest) guest = NULL;
-    if (!guest_start(review, parent, LANE_TASK, purpose, &guest, err))
+    if (!guest_start(review, parent, TIER_TASK, purpose, &guest, err))
         return false;
     AUTO_FREE char *command = command_for(script);
     int64_t timeout_ms = MIN_OF(review->config->timeout_ms, deadline_left_ms(by));
@@ -59,21 +59,20 @@ enum showing proof_showing(const struct vm_result *result)
     }
 }
 
-struct trial {
+struct proof_job {
     const struct review *review;
     struct evidence *evidence;
     const char *script;
     struct deadline by;
 };
 
-static bool run_on(const struct trial *trial, enum side side, struct vm_result *result, bool *sound,
-                   struct error *err)
+static bool run_on(const struct proof_job *job, enum side side, struct vm_result *result,
+                   bool *sound, struct error *err)
 {
     const char *purpose = side == SIDE_HEAD ? "reproducer:head" : "reproducer:base";
     struct snapshot *prepared = NULL;
-    return (evidence_snapshot(trial->evidence, side, &prepared, sound, err) &&
-            proof_run_once(trial->review, prepared, purpose, trial->script, trial->by, result,
-                           err)) ||
+    return (evidence_snapshot(job->evidence, side, &prepared, sound, err) &&
+            proof_run_once(job->review, prepared, purpose, job->script, job->by, result, err)) ||
            error_wrap(err, "on %s", side_name(side));
 }
 
@@ -84,12 +83,12 @@ static bool conclude(struct proof *proof, enum proof_grade grade, const char *re
     return true;
 }
 
-static bool conclude_if_steady(const struct trial *trial, struct proof *proof,
+static bool conclude_if_steady(const struct proof_job *job, struct proof *proof,
                                enum proof_grade grade, const char *reason, struct error *err)
 {
     for (int run = 1; run < HEAD_RUNS; run++) {
         AUTO_VM_RESULT again = {0};
-        if (!run_on(trial, SIDE_HEAD, &again, NULL, err))
+        if (!run_on(job, SIDE_HEAD, &again, NULL, err))
             return false;
         if (proof_showing(&again) != SHOWS_FAULT)
             return conclude(proof, PROOF_UNPROVEN,
@@ -98,19 +97,19 @@ static bool conclude_if_steady(const struct trial *trial, struct proof *proof,
     return conclude(proof, grade, reason);
 }
 
-static bool compare_with_base(const struct trial *trial, struct proof *proof, struct error *err)
+static bool compare_with_base(const struct proof_job *job, struct proof *proof, struct error *err)
 {
     bool sound = true;
-    proof->ran[SIDE_BASE] = run_on(trial, SIDE_BASE, &proof->results[SIDE_BASE], &sound, err);
+    proof->ran[SIDE_BASE] = run_on(job, SIDE_BASE, &proof->results[SIDE_BASE], &sound, err);
     if (!proof->ran[SIDE_BASE])
         return false;
 
     enum showing base = proof_showing(&proof->results[SIDE_BASE]);
     if (base == SHOWS_CORRECT)
-        return conclude_if_steady(trial, proof, PROOF_REGRESSION,
+        return conclude_if_steady(job, proof, PROOF_REGRESSION,
                                   "The script fails every time on head, and passes on base.", err);
     if (base == SHOWS_ABSENT && sound)
-        return conclude_if_steady(trial, proof, PROOF_REPRODUCED,
+        return conclude_if_steady(job, proof, PROOF_REPRODUCED,
                                   "The script fails every time on head, in code that is new.", err);
     if (base == SHOWS_ABSENT)
         return conclude(proof, PROOF_UNPROVEN,
@@ -123,15 +122,15 @@ static bool compare_with_base(const struct trial *trial, struct proof *proof, st
 bool proof_run(const struct review *review, struct evidence *evidence, const char *script,
                struct deadline by, struct proof *proof, struct error *err)
 {
-    struct trial trial = {review, evidence, script, by};
+    struct proof_job job = {review, evidence, script, by};
     conclude(proof, PROOF_UNPROVEN, "The host could not finish running the script.");
-    proof->ran[SIDE_HEAD] = run_on(&trial, SIDE_HEAD, &proof->results[SIDE_HEAD], NULL, err);
+    proof->ran[SIDE_HEAD] = run_on(&job, SIDE_HEAD, &proof->results[SIDE_HEAD], NULL, err);
     if (!proof->ran[SIDE_HEAD])
         return false;
 
     enum showing head = proof_showing(&proof->results[SIDE_HEAD]);
     if (head == SHOWS_FAULT)
-        return compare_with_base(&trial, proof, err);
+        return compare_with_base(&job, proof, err);
     if (head == SHOWS_CORRECT)
         return conclude(proof, PROOF_REFUTED, "The script passes on head in a fresh VM.");
     return conclude(proof, PROOF_UNPROVEN,

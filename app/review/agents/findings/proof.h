@@ -1,5 +1,5 @@
 /* proof.h: the host's own runs of a reproducer.
- * Each is in a fresh VM in LANE_TASK. Nothing else sets a finding's grade. */
+ * Each is in a fresh VM in TIER_TASK. Nothing else sets a finding's grade. */
 #pragma once
 
 #include "app/review/checks/evidence.h"

@@ -37,10 +37,10 @@ static bool follow_link(const struct review *review, struct buf *text)
 }
 
 /* From the tip of the base branch: a change may not write its own rules. */
-static void add_guidance_files(const struct panel *panel, struct buf *out)
+static void add_guidance_files(const struct team *team, struct buf *out)
 {
-    const struct review *review = panel->review;
-    size_t room = panel_share(panel, SHARE_GUIDANCE);
+    const struct review *review = team->review;
+    size_t room = team_share(team, SHARE_GUIDANCE);
     for (size_t i = 0; i < ARRAY_LEN(guidance_paths) && room >= FENCE_OVERHEAD; i++) {
         AUTO_BUF text = BUF_INIT(GUIDANCE_FILE_MAX_BYTES);
         struct error err = {0};
@@ -59,18 +59,18 @@ static void add_guidance_files(const struct panel *panel, struct buf *out)
     }
 }
 
-static void add_instructions(const struct panel *panel, struct buf *out)
+static void add_instructions(const struct team *team, struct buf *out)
 {
-    struct span instructions = span_trim(span_of(panel->review->config->instructions));
+    struct span instructions = span_trim(span_of(team->review->config->instructions));
     if (instructions.len == 0)
         return;
     buf_add_str(out, "\n# Guidance from the maintainers: their instructions for reviews\n");
-    fence_add(out, "guidance", instructions, panel_share(panel, SHARE_GUIDANCE));
+    fence_add(out, "guidance", instructions, team_share(team, SHARE_GUIDANCE));
 }
 
-static void add_description(const struct panel *panel, struct buf *out)
+static void add_description(const struct team *team, struct buf *out)
 {
-    const struct review *review = panel->review;
+    const struct review *review = team->review;
     buf_addf(out, "\n# The pull request\nHead is %s. Base is %s.\n", review->commits[SIDE_HEAD],
              review->commits[SIDE_BASE]);
     struct span title = json_span_at(review->request, "pull.title");
@@ -78,21 +78,21 @@ static void add_description(const struct panel *panel, struct buf *out)
     if (title.len > 0)
         fence_add(out, "title", title, KIB / 2);
     if (body.len > 0)
-        fence_add(out, "description", body, panel_share(panel, SHARE_SMALL));
+        fence_add(out, "description", body, team_share(team, SHARE_SMALL));
 }
 
-static void add_evidence(const struct panel *panel, struct buf *out)
+static void add_evidence(const struct team *team, struct buf *out)
 {
-    size_t limit = panel_share(panel, SHARE_EVIDENCE);
+    size_t limit = team_share(team, SHARE_EVIDENCE);
     AUTO_BUF text = BUF_INIT(limit);
-    evidence_describe(panel->evidence, &text);
+    evidence_describe(team->evidence, &text);
     buf_add_str(out, "\n# What running the project showed\n");
     fence_add(out, "evidence", buf_span(&text), limit);
 }
 
-static void add_submodules(const struct panel *panel, struct buf *out)
+static void add_submodules(const struct team *team, struct buf *out)
 {
-    const struct review *review = panel->review;
+    const struct review *review = team->review;
     AUTO_STRLIST paths = {0};
     struct error ignored = {0};
     if (!reader_list(review->reader, review->commits[SIDE_HEAD], NULL, &paths, &ignored) ||
@@ -106,10 +106,10 @@ static void add_submodules(const struct panel *panel, struct buf *out)
     buf_add_str(out, "\n# Submodules\nThese were not fetched, and their contents are unavailable. "
                      "Their folders are empty here; that does not show that any code is missing "
                      "from the project.\n");
-    fence_add(out, "submodules", buf_span(&list), panel_share(panel, SHARE_SMALL));
+    fence_add(out, "submodules", buf_span(&list), team_share(team, SHARE_SMALL));
 }
 
-static void add_earlier_findings(const struct panel *panel, const json_t *earlier, struct buf *out)
+static void add_earlier_findings(const struct team *team, const json_t *earlier, struct buf *out)
 {
     AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
     size_t i;
@@ -124,49 +124,48 @@ static void add_earlier_findings(const struct panel *panel, const json_t *earlie
         return;
     buf_add_str(out, "\n# Already reported\nAn earlier review posted these. Do not report them "
                      "again. Their lines may have moved.\n");
-    fence_add(out, "findings", buf_span(&list), panel_share(panel, SHARE_SMALL));
+    fence_add(out, "findings", buf_span(&list), team_share(team, SHARE_SMALL));
 }
 
-static void add_file_list(const struct panel *panel, const struct diff *scope, struct buf *out)
+static void add_file_list(const struct team *team, const struct diff *scope, struct buf *out)
 {
-    const struct diff *whole = panel->review->diff;
+    const struct diff *whole = team->review->diff;
     AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
     for (size_t i = 0; i < whole->file_count; i++) {
-        if (!config_ignores(panel->review->config, whole->files[i].path))
+        if (!config_ignores(team->review->config, whole->files[i].path))
             change_add_heading(&list, &whole->files[i]);
     }
     buf_add_str(out, "\n# The files that it changes\n");
-    fence_add(out, "files", buf_span(&list), panel_share(panel, SHARE_SMALL));
+    fence_add(out, "files", buf_span(&list), team_share(team, SHARE_SMALL));
     if (scope->file_count < whole->file_count)
         buf_add_str(out, "An earlier review covered some of this. The diff below has the files "
                          "that changed since then.\n");
 }
 
-char *briefing_background(const struct panel *panel, const struct diff *scope,
-                          const json_t *earlier)
+char *briefing_background(const struct team *team, const struct diff *scope, const json_t *earlier)
 {
-    AUTO_BUF text = BUF_INIT(panel_share(panel, 100));
-    add_guidance_files(panel, &text);
-    add_instructions(panel, &text);
-    add_description(panel, &text);
-    add_evidence(panel, &text);
-    add_submodules(panel, &text);
-    add_earlier_findings(panel, earlier, &text);
-    add_file_list(panel, scope, &text);
+    AUTO_BUF text = BUF_INIT(team_share(team, 100));
+    add_guidance_files(team, &text);
+    add_instructions(team, &text);
+    add_description(team, &text);
+    add_evidence(team, &text);
+    add_submodules(team, &text);
+    add_earlier_findings(team, earlier, &text);
+    add_file_list(team, scope, &text);
     return buf_take(&text);
 }
 
-char *briefing_for_part(const struct panel *panel, struct part part)
+char *briefing_for_part(const struct team *team, struct part part)
 {
-    size_t limit = panel_share(panel, SHARE_DIFF);
+    size_t limit = team_share(team, SHARE_DIFF);
     AUTO_BUF diff = BUF_INIT(limit);
-    change_add_text(panel->change, part, &diff);
+    change_add_text(team->change, part, &diff);
 
-    AUTO_BUF text = BUF_INIT(strlen(panel->background) + limit + KIB);
-    buf_add_str(&text, panel->background);
+    AUTO_BUF text = BUF_INIT(strlen(team->background) + limit + KIB);
+    buf_add_str(&text, team->background);
     buf_add_str(&text, "\n# The diff\nEach line has its number at head, then + if it is added or - "
                        "if it is deleted. A row marked > continues a long line.\n");
-    if (part.end - part.first < panel->change->piece_count)
+    if (part.end - part.first < team->change->piece_count)
         buf_add_str(&text, "The change is large, and this is one part of it. Read the rest as you "
                            "need, but look for faults in this part only.\n");
     fence_add(&text, "diff", buf_span(&diff), limit);

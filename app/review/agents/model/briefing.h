@@ -5,9 +5,9 @@
 #include "app/review/agents/model/team.h"
 
 /* Guidance, the description, the evidence and the list of files. Needs all of
- * the panel but its background. The caller frees it. */
-NONNULL_RESULT char *briefing_background(const struct panel *panel, const struct diff *scope,
+ * the team but its background. The caller frees it. */
+NONNULL_RESULT char *briefing_background(const struct team *team, const struct diff *scope,
                                          const json_t *earlier);
 
 /* The background and the diff of one part. The caller frees it. */
-NONNULL_RESULT char *briefing_for_part(const struct panel *panel, struct part part);
+NONNULL_RESULT char *briefing_for_part(const struct team *team, struct part part);

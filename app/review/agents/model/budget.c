@@ -72,18 +72,18 @@ json_t *budget_usage(struct budget *budget)
     return usage;
 }
 
-struct meter meter_start(struct budget *budget, bool has_last_word)
+struct meter meter_start(struct budget *budget, bool may_use_reserve)
 {
     return (struct meter){
         .budget = budget,
-        .has_last_word = has_last_word,
+        .may_use_reserve = may_use_reserve,
         .by = deadline_in(budget->options->agent.seconds * SECOND_MS),
     };
 }
 
 static int64_t share_of(const struct meter *meter, int64_t limit)
 {
-    return meter->has_last_word ? limit : limit - limit / 5;
+    return meter->may_use_reserve ? limit : limit - limit / 5;
 }
 
 static struct deadline review_deadline(const struct meter *meter)
@@ -110,8 +110,8 @@ static bool spent(struct error *err, const char *whose, int64_t limit, const cha
 static bool has_room(const struct meter *meter, int64_t turns, int64_t tokens, struct error *err)
 {
     const struct budget *budget = meter->budget;
-    const struct allowance *own = &budget->options->agent;
-    const struct allowance *all = &budget->options->review;
+    const struct model_limits *own = &budget->options->agent;
+    const struct model_limits *all = &budget->options->review;
     if (tokens_of(&budget->usage) + budget->set_aside + tokens > share_of(meter, budget->tokens))
         return budget->tokens_are_the_days
                    ? error_set(err, ERR_REFUSED, "the repository's token budget for today is spent")
@@ -154,7 +154,7 @@ void meter_account(struct meter *meter, const struct llm_usage *usage)
     llm_usage_add(&meter->usage, usage);
 }
 
-void meter_excuse(struct meter *meter, int64_t ms)
+void meter_add_time(struct meter *meter, int64_t ms)
 {
     meter->by.at_ms += ms;
 }

@@ -21,7 +21,7 @@ NONNULL_RESULT json_t *budget_usage(struct budget *budget);
 /* One conversation's draw on the budget. One thread at a time. */
 struct meter {
     struct budget *budget;
-    bool has_last_word;
+    bool may_use_reserve;
     struct deadline by;
     struct llm_usage usage;
     int64_t turns;
@@ -30,7 +30,7 @@ struct meter {
 
 /* A fifth of the review's budget is kept for those who have the last word:
  * findings that no sceptic could judge would be paid for and never shown. */
-struct meter meter_start(struct budget *budget, bool has_last_word);
+struct meter meter_start(struct budget *budget, bool may_use_reserve);
 
 /* Fails, naming the limit, if one more turn does not fit. */
 MUST_USE bool meter_check(const struct meter *meter, struct error *err);
@@ -40,7 +40,7 @@ MUST_USE bool meter_admit(struct meter *meter, int64_t expected_tokens, struct e
 void meter_account(struct meter *meter, const struct llm_usage *usage);
 
 /* Gives back time that the conversation spent waiting for the host. */
-void meter_excuse(struct meter *meter, int64_t ms);
+void meter_add_time(struct meter *meter, int64_t ms);
 
 struct deadline meter_deadline(const struct meter *meter);
 

@@ -4,12 +4,12 @@
 #include "app/review/agents/model/team.h"
 #include "app/review/agents/model/transcript.h"
 
-struct session_spec {
+struct conversation_spec {
     const char *purpose; /* of the VM */
     struct transcript *transcript;
     struct part part;
-    struct span role;   /* follows the briefing */
-    bool has_last_word; /* see meter_start() */
+    struct span role;     /* follows the briefing */
+    bool may_use_reserve; /* see meter_start() */
 
     /* The tool that sets this role apart, or NULL, and what runs it. The time
      * that takes is not the model's, and is not charged to it. An error is for
@@ -20,7 +20,7 @@ struct session_spec {
     bool ends_with_tool; /* it must be used, and its first success ends the talk */
 };
 
-/* Waits for a VM in LANE_AGENT. Appends the model's last words to `answer`,
+/* Waits for a VM in TIER_AGENT. Appends the model's last words to `answer`,
  * which may be NULL. ERR_TOO_BIG if the part does not fit the model's context. */
-MUST_USE bool session_run(const struct panel *panel, const struct session_spec *spec,
-                          struct buf *answer, struct error *err);
+MUST_USE bool conversation_run(const struct team *team, const struct conversation_spec *spec,
+                               struct buf *answer, struct error *err);

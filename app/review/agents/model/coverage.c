@@ -22,12 +22,12 @@ static char *name_files(const struct strlist *paths)
     return buf_take(&text);
 }
 
-static void note_summarised(const struct panel *panel, size_t end)
+static void note_summarised(const struct team *team, size_t end)
 {
     AUTO_STRLIST routine = {0};
     AUTO_STRLIST unread = {0};
     for (size_t i = 0; i < end; i++) {
-        const struct piece *piece = &panel->change->pieces[i];
+        const struct piece *piece = &team->change->pieces[i];
         if (!piece->summarised || piece->file->status == DIFF_DELETED)
             continue;
         bool should_be_read = piece->kind == FILE_CODE || piece->kind == FILE_DOCS;
@@ -35,59 +35,59 @@ static void note_summarised(const struct panel *panel, size_t end)
     }
     if (routine.len > 0) {
         AUTO_FREE char *names = name_files(&routine);
-        record_note(panel->review->record,
+        record_note(team->review->record,
                     "Lock, generated and binary files were summarised, not read: %s.", names);
     }
     if (unread.len > 0) {
         AUTO_FREE char *names = name_files(&unread);
-        record_skipped(panel->review->record,
+        record_skipped(team->review->record,
                        "Not reviewed, being too large, or executable and not text: %s.", names);
     }
 }
 
-static void note_cut(const struct panel *panel, size_t end)
+static void note_cut(const struct team *team, size_t end)
 {
     AUTO_STRLIST paths = {0};
     for (size_t i = 0; i < end; i++) {
-        const struct piece *piece = &panel->change->pieces[i];
+        const struct piece *piece = &team->change->pieces[i];
         if (piece->cut && !strlist_has(&paths, piece->file->path))
             strlist_add(&paths, piece->file->path);
     }
     if (paths.len == 0)
         return;
     AUTO_FREE char *names = name_files(&paths);
-    record_skipped(panel->review->record, "Very long lines were not reviewed to their end: %s.",
+    record_skipped(team->review->record, "Very long lines were not reviewed to their end: %s.",
                    names);
 }
 
-void coverage_note_limits(const struct panel *panel, size_t parts)
+void coverage_note_limits(const struct team *team, size_t parts)
 {
-    const struct change *change = panel->change;
+    const struct change *change = team->change;
     size_t end = parts < change->part_count ? change->parts[parts].first : change->piece_count;
-    note_summarised(panel, end);
-    note_cut(panel, end);
+    note_summarised(team, end);
+    note_cut(team, end);
     if (end == change->piece_count)
         return;
     AUTO_STRLIST unread = {0};
     change_list_files(change, (struct part){end, change->piece_count}, &unread);
     AUTO_FREE char *names = name_files(&unread);
-    record_skipped(panel->review->record,
+    record_skipped(team->review->record,
                    "The change has %zu parts, and the budget allows %zu. Not reviewed, or not to "
                    "their end: %s.",
                    change->part_count, parts, names);
 }
 
-void coverage_note_failure(const struct panel *panel, const char *agent, struct part part,
+void coverage_note_failure(const struct team *team, const char *agent, struct part part,
                            const struct error *why)
 {
-    struct record *record = panel->review->record;
+    struct record *record = team->review->record;
     const char *stop = span_ends(span_of(why->message), ".") ? "" : ".";
-    if (part.end - part.first == panel->change->piece_count) {
+    if (part.end - part.first == team->change->piece_count) {
         record_skipped(record, "The %s agent did not finish: %s%s", agent, why->message, stop);
         return;
     }
     AUTO_STRLIST paths = {0};
-    change_list_files(panel->change, part, &paths);
+    change_list_files(team->change, part, &paths);
     AUTO_FREE char *names = name_files(&paths);
     record_skipped(record, "The %s agent did not finish %s: %s%s", agent, names, why->message,
                    stop);

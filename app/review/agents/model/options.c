@@ -75,8 +75,8 @@ static bool read_requests(const struct settings *s, struct model_options *out, s
 
 static bool read_budgets(const struct settings *s, struct model_options *out, struct error *err)
 {
-    out->agent = (struct allowance){.tokens = 2000000, .turns = 40, .seconds = 900};
-    out->review = (struct allowance){.tokens = 8000000, .turns = 500, .seconds = 2400};
+    out->agent = (struct model_limits){.tokens = 2000000, .turns = 40, .seconds = 900};
+    out->review = (struct model_limits){.tokens = 8000000, .turns = 500, .seconds = 2400};
     out->max_parts = 8;
     return settings_number(s, "BUDGET_AGENT_TOKENS", 1, TOKENS_MAX, &out->agent.tokens, err) &&
            settings_number(s, "BUDGET_AGENT_TURNS", 1, 10000, &out->agent.turns, err) &&

@@ -4,7 +4,7 @@
 #include "app/settings/settings.h"
 #include "llm/llm.h"
 
-struct allowance {
+struct model_limits {
     int64_t tokens;
     int64_t turns;
     int64_t seconds;
@@ -23,8 +23,8 @@ struct model_options {
     int64_t context_tokens;
     int64_t concurrency;
     int64_t max_parts;
-    struct allowance agent;
-    struct allowance review;
+    struct model_limits agent;
+    struct model_limits review;
     struct prices prices;
 };
 

@@ -4,43 +4,43 @@
 
 #include "app/review/agents/model/briefing.h"
 
-bool panel_open(const struct review *review, struct evidence *evidence, const struct diff *scope,
-                const json_t *earlier, struct panel **out, struct error *err)
+bool team_open(const struct review *review, struct evidence *evidence, const struct diff *scope,
+               const json_t *earlier, struct team **out, struct error *err)
 {
-    AUTO(panel) panel = xcalloc(1, sizeof *panel);
-    panel->review = review;
-    panel->evidence = evidence;
-    if (!model_options_read(review->settings, &panel->options, err))
+    AUTO(team) team = xcalloc(1, sizeof *team);
+    team->review = review;
+    team->evidence = evidence;
+    if (!model_options_read(review->settings, &team->options, err))
         return false;
-    if (panel->options.llm.model == NULL)
+    if (team->options.llm.model == NULL)
         return error_set(err, ERR_NOT_FOUND, "no model is set: see GLOVEBOX_LLM_PROVIDER");
     const char *ban = json_str_at(review->request, "evidence_only");
     if (ban != NULL)
         return error_set(err, ERR_REFUSED, "%s", ban);
 
-    panel->llm = llm_new(&panel->options.llm);
-    panel->budget = budget_new(&panel->options,
-                               json_int_at(review->request, "token_budget", INT64_MAX), review->by);
-    panel->change = change_new(scope, review->config, panel_share(panel, SHARE_DIFF));
-    panel->background = briefing_background(panel, scope, earlier);
-    *out = TAKE(panel);
+    team->llm = llm_new(&team->options.llm);
+    team->budget = budget_new(&team->options,
+                              json_int_at(review->request, "token_budget", INT64_MAX), review->by);
+    team->change = change_new(scope, review->config, team_share(team, SHARE_DIFF));
+    team->background = briefing_background(team, scope, earlier);
+    *out = TAKE(team);
     return true;
 }
 
-void panel_free(struct panel *panel)
+void team_free(struct team *team)
 {
-    if (panel == NULL)
+    if (team == NULL)
         return;
-    free(panel->background);
-    change_free(panel->change);
-    budget_free(panel->budget);
-    llm_free(panel->llm);
-    model_options_release(&panel->options);
-    free(panel);
+    free(team->background);
+    change_free(team->change);
+    budget_free(team->budget);
+    llm_free(team->llm);
+    model_options_release(&team->options);
+    free(team);
 }
 
-void panel_report(const struct panel *panel, json_t *report)
+void team_report(const struct team *team, json_t *report)
 {
-    json_put_str(report, "model", panel->options.llm.model);
-    json_put(report, "usage", budget_usage(panel->budget));
+    json_put_str(report, "model", team->options.llm.model);
+    json_put(report, "usage", budget_usage(team->budget));
 }

@@ -15,7 +15,7 @@ enum {
     SHARE_SMALL = 2,
 };
 
-struct panel {
+struct team {
     const struct review *review;
     struct evidence *evidence;
     struct model_options options;
@@ -28,16 +28,16 @@ struct panel {
 /* ERR_NOT_FOUND if no model is set. ERR_REFUSED, with the request's own
  * sentence, if the request says that none may be asked. `earlier` is the
  * findings that are not to be reported again, or NULL. */
-MUST_USE bool panel_open(const struct review *review, struct evidence *evidence,
-                         const struct diff *scope, const json_t *earlier, struct panel **out,
-                         struct error *err);
-void panel_free(struct panel *panel);
-DEFINE_CLEANUP(panel)
+MUST_USE bool team_open(const struct review *review, struct evidence *evidence,
+                        const struct diff *scope, const json_t *earlier, struct team **out,
+                        struct error *err);
+void team_free(struct team *team);
+DEFINE_CLEANUP(team)
 
-static inline size_t panel_share(const struct panel *panel, size_t percent)
+static inline size_t team_share(const struct team *team, size_t percent)
 {
-    return model_options_share(&panel->options, percent);
+    return model_options_share(&team->options, percent);
 }
 
 /* Adds `model` and `usage`. */
-void panel_report(const struct panel *panel, json_t *report);
+void team_report(const struct team *team, json_t *report);

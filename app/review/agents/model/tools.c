@@ -19,7 +19,7 @@
 EMBED(definitions, "app/review/agents/prompts/tools.json")
 
 struct tools {
-    const struct panel *panel;
+    const struct team *team;
     const char *purpose;
     struct guest *guest; /* NULL after it has failed */
     int vm_starts;
@@ -34,15 +34,15 @@ static bool ensure_guest(struct tools *tools, struct error *err)
         return error_set(err, ERR_REFUSED, "your VM has failed too often to be started again");
     tools->vm_starts++;
     struct snapshot *head = NULL;
-    return evidence_snapshot(tools->panel->evidence, SIDE_HEAD, &head, NULL, err) &&
-           guest_start(tools->panel->review, head, LANE_AGENT, tools->purpose, &tools->guest, err);
+    return evidence_snapshot(tools->team->evidence, SIDE_HEAD, &head, NULL, err) &&
+           guest_start(tools->team->review, head, TIER_AGENT, tools->purpose, &tools->guest, err);
 }
 
 /* A model whose tools fail tends to end with "no findings". Returns false. */
 static bool note_loss(const struct tools *tools, bool *noted, const char *what)
 {
     if (!*noted)
-        record_skipped(tools->panel->review->record, "A VM failed, so %s could no longer %s.",
+        record_skipped(tools->team->review->record, "A VM failed, so %s could no longer %s.",
                        tools->purpose, what);
     *noted = true;
     return false;
@@ -58,11 +58,11 @@ static bool check_reader(struct tools *tools, bool ok, const struct error *err)
     return ok || (err->kind == ERR_CLOSED && note_loss(tools, &tools->lost_reader, "read files"));
 }
 
-bool tools_start(const struct panel *panel, const char *purpose, struct tools **out,
+bool tools_start(const struct team *team, const char *purpose, struct tools **out,
                  struct error *err)
 {
     AUTO(tools) tools = xcalloc(1, sizeof *tools);
-    *tools = (struct tools){.panel = panel, .purpose = purpose};
+    *tools = (struct tools){.team = team, .purpose = purpose};
     if (!ensure_guest(tools, err))
         return error_wrap(err, "its VM did not start");
     *out = TAKE(tools);
@@ -166,10 +166,10 @@ static bool add_lines(struct buf *out, struct span file, const json_t *arguments
     return true;
 }
 
-static bool read_file(const struct panel *panel, const json_t *arguments, struct buf *out,
+static bool read_file(const struct team *team, const json_t *arguments, struct buf *out,
                       struct error *err)
 {
-    const struct review *review = panel->review;
+    const struct review *review = team->review;
     enum side side = json_is_at(arguments, "revision", "base") ? SIDE_BASE : SIDE_HEAD;
     AUTO_FREE char *path = NULL;
     AUTO_BUF file = BUF_INIT(TOOLS_FILE_MAX_BYTES);
@@ -183,16 +183,16 @@ static bool read_file(const struct panel *panel, const json_t *arguments, struct
         buf_addf(out, "A binary file of %zu bytes.", file.len);
         return true;
     }
-    return add_lines(out, buf_span(&file), arguments, panel_share(panel, SHARE_RESULT), err);
+    return add_lines(out, buf_span(&file), arguments, team_share(team, SHARE_RESULT), err);
 }
 
-static bool search(const struct panel *panel, const json_t *arguments, struct buf *out,
+static bool search(const struct team *team, const json_t *arguments, struct buf *out,
                    struct error *err)
 {
-    const struct review *review = panel->review;
+    const struct review *review = team->review;
     const char *pattern = NULL;
     AUTO_FREE char *path = NULL;
-    AUTO_BUF matches = BUF_INIT(panel_share(panel, SHARE_RESULT));
+    AUTO_BUF matches = BUF_INIT(team_share(team, SHARE_RESULT));
     if (!get_string(arguments, "pattern", PATH_MAX_BYTES, &pattern, err) ||
         !tools_path(review, arguments, &path, err) ||
         !reader_search(review->reader, review->commits[SIDE_HEAD], pattern,
@@ -226,7 +226,7 @@ static bool run(struct tools *tools, const json_t *arguments, struct deadline by
         return false;
     int64_t asked_ms =
         json_int_at(arguments, "timeout_seconds", DEFAULT_RUN_MS / SECOND_MS) * SECOND_MS;
-    int64_t allowed_ms = MIN_OF(tools->panel->review->config->timeout_ms, deadline_left_ms(by));
+    int64_t allowed_ms = MIN_OF(tools->team->review->config->timeout_ms, deadline_left_ms(by));
 
     AUTO_VM_RESULT result = {0};
     if (!guest_sh(tools->guest, command, NULL, MAX_OF(MIN_OF(asked_ms, allowed_ms), 1), &result,
@@ -238,7 +238,7 @@ static bool run(struct tools *tools, const json_t *arguments, struct deadline by
     tools_add_ending(out, &result);
     buf_add_str(out, result.output.len == 0 ? ". No output." : ".\n");
     if (result.output.len > 0)
-        fence_add(out, "output", buf_span(&result.output), panel_share(tools->panel, SHARE_RESULT));
+        fence_add(out, "output", buf_span(&result.output), team_share(tools->team, SHARE_RESULT));
     return true;
 }
 
@@ -260,9 +260,9 @@ bool tools_call(struct tools *tools, const char *name, const json_t *arguments, 
                 struct buf *out, struct error *err)
 {
     if (strcmp(name, "read_file") == 0)
-        return check_reader(tools, read_file(tools->panel, arguments, out, err), err);
+        return check_reader(tools, read_file(tools->team, arguments, out, err), err);
     if (strcmp(name, "search") == 0)
-        return check_reader(tools, search(tools->panel, arguments, out, err), err);
+        return check_reader(tools, search(tools->team, arguments, out, err), err);
     if (strcmp(name, "run") == 0)
         return run(tools, arguments, by, out, err);
     return write_file(tools, arguments, out, err);

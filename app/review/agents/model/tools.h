@@ -10,8 +10,8 @@
 /* One thread at a time. */
 struct tools;
 
-/* Starts the VM, in LANE_AGENT. `purpose` is borrowed. */
-MUST_USE bool tools_start(const struct panel *panel, const char *purpose, struct tools **out,
+/* Starts the VM, in TIER_AGENT. `purpose` is borrowed. */
+MUST_USE bool tools_start(const struct team *team, const char *purpose, struct tools **out,
                           struct error *err);
 void tools_free(struct tools *tools);
 DEFINE_CLEANUP(tools)

@@ -122,14 +122,14 @@ static const char *why_summarised(const struct diff_file *file, enum file_kind k
 }
 
 /* Writes one file's pieces. */
-struct writer {
+struct piece_writer {
     struct change *change;
     size_t piece_bytes;
     struct piece piece;
     struct buf text;
 };
 
-static void begin_piece(struct writer *w)
+static void begin_piece(struct piece_writer *w)
 {
     w->piece.lines = 0;
     w->piece.cut = false;
@@ -137,14 +137,14 @@ static void begin_piece(struct writer *w)
     change_add_heading(&w->text, w->piece.file);
 }
 
-static void end_piece(struct writer *w)
+static void end_piece(struct piece_writer *w)
 {
     w->piece.bytes = w->text.len;
     w->piece.text = buf_take(&w->text);
     *ARRAY_PUSH(w->change->pieces, w->change->piece_count) = w->piece;
 }
 
-static void begin_row(struct writer *w)
+static void begin_row(struct piece_writer *w)
 {
     bool full =
         w->text.len >= w->piece_bytes || w->piece.lines >= PART_MAX_LINES / PIECES_IN_A_PART;
@@ -156,7 +156,7 @@ static void begin_row(struct writer *w)
 }
 
 /* Wrapped, since code could hide behind a row of spaces if it were cut. */
-static void write_added_line(struct writer *w, const struct diff_line *line)
+static void write_added_line(struct piece_writer *w, const struct diff_line *line)
 {
     AUTO_FREE char *shown = spell_out(line->text, ADDED_LINE_MAX_BYTES);
     struct span rest = span_of(shown);
@@ -174,7 +174,7 @@ static void write_added_line(struct writer *w, const struct diff_line *line)
     }
 }
 
-static void write_hunk(struct writer *w, const struct diff_hunk *hunk)
+static void write_hunk(struct piece_writer *w, const struct diff_hunk *hunk)
 {
     for (size_t i = 0; i < hunk->line_count; i++) {
         const struct diff_line *line = &hunk->lines[i];
@@ -210,7 +210,7 @@ static void add_file(struct change *change, const struct diff_file *file, enum f
                      size_t part_bytes)
 {
     const char *summary = why_summarised(file, kind);
-    struct writer w = {
+    struct piece_writer w = {
         .change = change,
         .piece_bytes = part_bytes / PIECES_IN_A_PART,
         .piece = {.file = file, .kind = kind, .summarised = summary != NULL},

@@ -10,7 +10,7 @@
 /* Expat keeps memory for each open element. Real reports nest a few deep. */
 #define MAX_DEPTH 64
 
-enum result { RESULT_PASSED, RESULT_SKIPPED, RESULT_FAILED };
+enum case_result { RESULT_PASSED, RESULT_SKIPPED, RESULT_FAILED };
 
 struct junit {
     XML_Parser parser;
@@ -18,7 +18,7 @@ struct junit {
     unsigned depth;
     unsigned case_depth; /* of the open <testcase>, or 0 */
     struct buf name;
-    enum result result;
+    enum case_result result;
 };
 
 static struct span attribute(const char **attributes, const char *name)

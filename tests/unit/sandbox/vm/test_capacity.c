@@ -42,7 +42,7 @@ TEST(a_reservation_is_all_or_nothing)
     assert_ok(capacity_reserve(second, 3, NOW, &err));
 }
 
-TEST(a_vm_takes_its_lane_or_a_spare_but_no_other_lane)
+TEST(a_vm_takes_its_tier_or_a_spare_but_no_other_tier)
 {
     struct error err = {0};
     unsigned own = 0, spare = 0, other = 0;
@@ -56,7 +56,7 @@ TEST(a_vm_takes_its_lane_or_a_spare_but_no_other_lane)
     assert_ok(capacity_take(c, 1, NOW, &spare, &err));
 }
 
-TEST(memory_and_snapshots_hold_back_new_work_but_never_a_lane)
+TEST(memory_and_snapshots_hold_back_new_work_but_never_a_tier)
 {
     struct error err = {0};
     unsigned slot = 0;
@@ -106,7 +106,7 @@ struct crowd {
     _Atomic int faults;
 };
 
-/* Holds a VM of each lane while it waits for the next, as a review does. */
+/* Holds a VM of each tier while it waits for the next, as a review does. */
 static void review(void *context, size_t index)
 {
     (void)index;
@@ -115,8 +115,8 @@ static void review(void *context, size_t index)
     unsigned slots[3];
     AUTO(capacity) c = JOIN(.max_vms = 7);
     crowd->faults += !capacity_reserve(c, 3, PATIENTLY, &err);
-    for (unsigned lane = 0; lane < 3; lane++) {
-        crowd->faults += !capacity_take(c, lane, PATIENTLY, &slots[lane], &err);
+    for (unsigned tier = 0; tier < 3; tier++) {
+        crowd->faults += !capacity_take(c, tier, PATIENTLY, &slots[tier], &err);
         crowd->faults += ++crowd->running > 7;
         deadline_sleep(deadline_in(5));
     }
@@ -152,8 +152,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reservation_is_all_or_nothing),
-        cmocka_unit_test(a_vm_takes_its_lane_or_a_spare_but_no_other_lane),
-        cmocka_unit_test(memory_and_snapshots_hold_back_new_work_but_never_a_lane),
+        cmocka_unit_test(a_vm_takes_its_tier_or_a_spare_but_no_other_tier),
+        cmocka_unit_test(memory_and_snapshots_hold_back_new_work_but_never_a_tier),
         cmocka_unit_test(spares_do_not_overtake_a_reservation_that_waits),
         cmocka_unit_test(many_reviews_neither_deadlock_nor_pass_the_limit),
         cmocka_unit_test(the_claim_of_a_killed_process_is_void),

@@ -137,7 +137,7 @@ TEST(turns_and_time_run_out)
     struct meter meter = meter_start(budget, false);
     meter.by = deadline_in(-1);
     assert_fails(meter_check(&meter, &err), ERR_REFUSED, "its budget of 600 seconds");
-    meter_excuse(&meter, HOUR_MS);
+    meter_add_time(&meter, HOUR_MS);
     assert_ok(meter_admit(&meter, 1, &err));
     assert_fails(meter_check(&meter, &err), ERR_REFUSED, "review's budget of 1 turns");
 
@@ -146,52 +146,52 @@ TEST(turns_and_time_run_out)
     assert_fails(meter_check(&meter, &err), ERR_REFUSED, "review's budget of 0 seconds");
 }
 
-static struct finding *file_finding(struct docket *docket, size_t agent, uint32_t line,
-                                    const char *title)
+static struct candidate *file_finding(struct candidates *candidates, size_t agent, uint32_t line,
+                                      const char *title)
 {
-    struct finding *finding = xcalloc(1, sizeof *finding);
-    *finding = (struct finding){.path = xstrdup("a.c"),
-                                .start_line = line,
-                                .line = line,
-                                .title = xstrdup(title),
-                                .agent = "some",
-                                .agent_index = agent};
+    struct candidate *finding = xcalloc(1, sizeof *finding);
+    *finding = (struct candidate){.path = xstrdup("a.c"),
+                                  .start_line = line,
+                                  .line = line,
+                                  .title = xstrdup(title),
+                                  .agent = "some",
+                                  .agent_index = agent};
     snprintf(finding->fingerprint, FINGERPRINT_SIZE, "%010u000000", line);
-    assert_true(docket_add(docket, finding));
+    assert_true(candidates_add(candidates, finding));
     return finding;
 }
 
 TEST(duplicates_are_near_and_alike_or_on_one_line)
 {
-    AUTO_DOCKET docket = DOCKET_INIT;
-    struct finding *best = file_finding(&docket, 0, 10, "sum() skips the last element");
-    struct finding *alike = file_finding(&docket, 1, 12, "Sum skips last element");
-    struct finding *same_line = file_finding(&docket, 2, 10, "Needless copy");
-    file_finding(&docket, 0, 10, "Overflows on large input");
-    file_finding(&docket, 3, 12, "mean() skips the last element");
-    assert_int_equal(docket_merge(&docket), 3);
+    AUTO_CANDIDATES candidates = CANDIDATES_INIT;
+    struct candidate *best = file_finding(&candidates, 0, 10, "sum() skips the last element");
+    struct candidate *alike = file_finding(&candidates, 1, 12, "Sum skips last element");
+    struct candidate *same_line = file_finding(&candidates, 2, 10, "Needless copy");
+    file_finding(&candidates, 0, 10, "Overflows on large input");
+    file_finding(&candidates, 3, 12, "mean() skips the last element");
+    assert_int_equal(candidates_merge(&candidates), 3);
     assert_ptr_equal(alike->duplicate_of, best);
     assert_ptr_equal(same_line->duplicate_of, best);
 
-    for (size_t i = 0; i < docket.count; i++) {
-        if (docket.findings[i]->fate == FATE_PENDING)
-            docket.findings[i]->fate = FATE_REJECTED;
+    for (size_t i = 0; i < candidates.count; i++) {
+        if (candidates.findings[i]->state == CANDIDATE_PENDING)
+            candidates.findings[i]->state = CANDIDATE_REJECTED;
     }
-    assert_int_equal(docket_merge(&docket), 1);
-    assert_int_equal(same_line->fate, FATE_PENDING);
+    assert_int_equal(candidates_merge(&candidates), 1);
+    assert_int_equal(same_line->state, CANDIDATE_PENDING);
 }
 
 TEST(a_new_fault_on_a_mended_line_is_no_repeat)
 {
-    AUTO_DOCKET docket = DOCKET_INIT;
-    struct finding *on_mended_line = file_finding(&docket, 0, 1, "Another fault");
-    struct finding *on_edited_line = file_finding(&docket, 0, 9, "Leaks the socket");
-    on_mended_line->fate = on_edited_line->fate = FATE_KEPT;
+    AUTO_CANDIDATES candidates = CANDIDATES_INIT;
+    struct candidate *on_mended_line = file_finding(&candidates, 0, 1, "Another fault");
+    struct candidate *on_edited_line = file_finding(&candidates, 0, 9, "Leaks the socket");
+    on_mended_line->state = on_edited_line->state = CANDIDATE_KEPT;
     AUTO_JSON earlier = json_pack("[{ss ss ss} {ss ss ss}]", "path", "a.c", "title", "Old",
                                   "fingerprint", "0000000001000000", "path", "a.c", "title",
                                   "Leaks a socket", "fingerprint", "0000000005000000");
     AUTO_JSON fixed = json_pack("[s]", "0000000001000000");
-    docket_mark_repeats(&docket, earlier, fixed);
+    candidates_mark_repeats(&candidates, earlier, fixed);
     assert_false(on_mended_line->repeated);
     assert_string_not_equal(on_mended_line->fingerprint, "0000000001000000");
     assert_true(on_edited_line->repeated);
@@ -200,18 +200,18 @@ TEST(a_new_fault_on_a_mended_line_is_no_repeat)
 
 TEST(sharing_a_line_does_not_bury_a_graver_finding)
 {
-    AUTO_DOCKET docket = DOCKET_INIT;
-    struct finding *proven = file_finding(&docket, 0, 1, "Needless copy");
-    struct finding *grave = file_finding(&docket, 1, 1, "Injects SQL");
+    AUTO_CANDIDATES candidates = CANDIDATES_INIT;
+    struct candidate *proven = file_finding(&candidates, 0, 1, "Needless copy");
+    struct candidate *grave = file_finding(&candidates, 1, 1, "Injects SQL");
     proven->proof.grade = PROOF_REGRESSION;
     grave->severity = SEVERITY_HIGH;
-    docket_sort(&docket);
-    assert_int_equal(docket_merge(&docket), 2);
+    candidates_sort(&candidates);
+    assert_int_equal(candidates_merge(&candidates), 2);
 
-    proven->fate = grave->fate = FATE_KEPT;
+    proven->state = grave->state = CANDIDATE_KEPT;
     AUTO_JSON earlier = json_pack("[{ss ss ss ss}]", "path", "a.c", "title", "Old", "severity",
                                   "low", "fingerprint", "0000000001000000");
-    docket_mark_repeats(&docket, earlier, NULL);
+    candidates_mark_repeats(&candidates, earlier, NULL);
     assert_false(proven->repeated || grave->repeated);
 }
 

@@ -13,16 +13,16 @@ static struct github_pull pull_at(char head)
         .number = 1, .open = true, .base_ref = base_ref, .head_sha = {head}};
 }
 
-static void follow(struct github_pull pull, enum plan_urge urge)
+static void follow(struct github_pull pull, enum review_trigger trigger)
 {
-    assert_ok(plan_follow(db, &origin, &pull, false, urge, 0, &err));
+    assert_ok(schedule_follow(db, &origin, &pull, false, trigger, 0, &err));
 }
 
 static void command(struct github_pull pull, bool full)
 {
     AUTO_JSON orders = json_pack("{sb}", "full", full);
     char id[RUN_ID_SIZE];
-    assert_ok(plan_command(db, &origin, &pull, RUN_REVIEW, orders, id, &err));
+    assert_ok(schedule_command(db, &origin, &pull, RUN_REVIEW, orders, id, &err));
 }
 
 /* Ends the latest run as a worker would. `status` is that of its report. */
@@ -57,18 +57,18 @@ static void expect(const char *all, const char *live)
 
 TEST(only_the_latest_head_goes_ahead)
 {
-    follow(pull_at('a'), PLAN_IF_NEW);
-    follow(pull_at('a'), PLAN_AGAIN);
+    follow(pull_at('a'), TRIGGER_EVENT);
+    follow(pull_at('a'), TRIGGER_REDELIVERY);
     expect("a", "a");
-    follow(pull_at('b'), PLAN_IF_NEW);
+    follow(pull_at('b'), TRIGGER_EVENT);
     expect("ab", "b");
-    follow(pull_at('a'), PLAN_IF_NEW);
+    follow(pull_at('a'), TRIGGER_EVENT);
     expect("aba", "a");
 
     end_run(RUN_COMPLETED, "completed");
     struct github_pull retargeted = pull_at('a');
     retargeted.base_ref = (char[]){"next"};
-    follow(retargeted, PLAN_IF_NEW);
+    follow(retargeted, TRIGGER_EVENT);
     expect("abaa", "a");
 }
 
@@ -76,27 +76,31 @@ TEST(each_ending_needs_its_own_reason_to_run_again)
 {
     static const struct {
         enum run_state state;
-        int least_urge;
+        int least_trigger;
     } endings[] = {
-        {RUN_SUPERSEDED, PLAN_IF_NEW}, {RUN_FAILED, PLAN_AGAIN}, {RUN_SKIPPED, PLAN_AGAIN},
-        {RUN_CANCELLED, PLAN_RESUME},  {RUN_COMPLETED, 99},      {RUN_PARTIAL, 99},
+        {RUN_SUPERSEDED, TRIGGER_EVENT},
+        {RUN_FAILED, TRIGGER_REDELIVERY},
+        {RUN_SKIPPED, TRIGGER_REDELIVERY},
+        {RUN_CANCELLED, TRIGGER_RESUME},
+        {RUN_COMPLETED, 99},
+        {RUN_PARTIAL, 99},
     };
-    follow(pull_at('a'), PLAN_IF_NEW);
+    follow(pull_at('a'), TRIGGER_EVENT);
     for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
-        for (int urge = PLAN_IF_NEW; urge <= PLAN_RESUME; urge++) {
+        for (int trigger = TRIGGER_EVENT; trigger <= TRIGGER_RESUME; trigger++) {
             end_run(endings[i].state, NULL);
-            follow(pull_at('a'), (enum plan_urge)urge);
+            follow(pull_at('a'), (enum review_trigger)trigger);
             assert_int_equal(number_from("SELECT COUNT(*) FROM jobs"),
-                             urge >= endings[i].least_urge);
+                             trigger >= endings[i].least_trigger);
         }
     }
 }
 
 TEST(a_report_that_exists_is_published_and_not_made_again)
 {
-    follow(pull_at('a'), PLAN_IF_NEW);
+    follow(pull_at('a'), TRIGGER_EVENT);
     end_run(RUN_FAILED, "completed");
-    follow(pull_at('a'), PLAN_AGAIN);
+    follow(pull_at('a'), TRIGGER_REDELIVERY);
     expect("a", "a");
     end_run(RUN_FAILED, "partial");
     command(pull_at('a'), false);
@@ -105,29 +109,29 @@ TEST(a_report_that_exists_is_published_and_not_made_again)
     command(pull_at('a'), true);
     expect("aa", "a");
     end_run(RUN_FAILED, "failed");
-    follow(pull_at('a'), PLAN_AGAIN);
+    follow(pull_at('a'), TRIGGER_REDELIVERY);
     expect("aaa", "a");
 }
 
 TEST(a_failure_shown_on_an_old_head_leaves_the_present_one_alone)
 {
-    follow(pull_at('b'), PLAN_IF_NEW);
-    assert_ok(plan_failed_review(db, &origin, 1, "a", "GitHub answered 502", &err));
-    follow(pull_at('b'), PLAN_IF_NEW);
+    follow(pull_at('b'), TRIGGER_EVENT);
+    assert_ok(schedule_failed_review(db, &origin, 1, "a", "GitHub answered 502", &err));
+    follow(pull_at('b'), TRIGGER_EVENT);
     expect("ba", "ba");
     end_run(RUN_COMPLETED, "completed");
-    follow(pull_at('b'), PLAN_AGAIN);
+    follow(pull_at('b'), TRIGGER_REDELIVERY);
     expect("ba", "");
 
     /* On the present head, the next event makes up for it. */
-    assert_ok(plan_failed_review(db, &origin, 1, "c", "GitHub answered 502", &err));
-    follow(pull_at('c'), PLAN_IF_NEW);
+    assert_ok(schedule_failed_review(db, &origin, 1, "c", "GitHub answered 502", &err));
+    follow(pull_at('c'), TRIGGER_EVENT);
     expect("bacc", "c");
 
     /* Its job does not make a cancelled review look alive. */
-    assert_ok(plan_cancel(db, key, &err));
-    assert_ok(plan_failed_review(db, &origin, 1, "d", "GitHub answered 502", &err));
-    follow(pull_at('c'), PLAN_RESUME);
+    assert_ok(schedule_cancel(db, key, &err));
+    assert_ok(schedule_failed_review(db, &origin, 1, "d", "GitHub answered 502", &err));
+    follow(pull_at('c'), TRIGGER_RESUME);
     expect("baccdc", "c");
 }
 
@@ -135,13 +139,13 @@ TEST(a_draft_that_becomes_ready_is_not_lost)
 {
     struct github_pull draft = pull_at('a');
     draft.draft = true;
-    follow(draft, PLAN_IF_NEW);
-    follow(pull_at('a'), PLAN_IF_NEW);
+    follow(draft, TRIGGER_EVENT);
+    follow(pull_at('a'), TRIGGER_EVENT);
     expect("aa", "a");
 
     /* Once policy has let it through, it goes on. */
     assert_ok(db_exec(db, "UPDATE runs SET started_ms = 1", DB_NO_ARGS, &err));
-    follow(draft, PLAN_IF_NEW);
+    follow(draft, TRIGGER_EVENT);
     expect("aa", "a");
 }
 
@@ -149,19 +153,19 @@ TEST(closing_cancels_and_reopening_at_once_reviews)
 {
     struct github_pull closed = pull_at('a');
     closed.open = false;
-    follow(pull_at('a'), PLAN_IF_NEW);
-    follow(closed, PLAN_IF_NEW);
-    follow(pull_at('a'), PLAN_IF_NEW);
+    follow(pull_at('a'), TRIGGER_EVENT);
+    follow(closed, TRIGGER_EVENT);
+    follow(pull_at('a'), TRIGGER_EVENT);
     expect("a", "");
-    follow(pull_at('a'), PLAN_RESUME);
+    follow(pull_at('a'), TRIGGER_RESUME);
     expect("aa", "a");
 }
 
 TEST(a_push_while_paused_stops_the_old_review_and_starts_none)
 {
-    follow(pull_at('a'), PLAN_IF_NEW);
+    follow(pull_at('a'), TRIGGER_EVENT);
     struct github_pull pushed = pull_at('b');
-    assert_ok(plan_follow(db, &origin, &pushed, true, PLAN_AGAIN, 0, &err));
+    assert_ok(schedule_follow(db, &origin, &pushed, true, TRIGGER_REDELIVERY, 0, &err));
     expect("a", "");
 }
 
@@ -169,9 +173,9 @@ TEST(a_command_is_not_doubled_and_approves_one_commit)
 {
     command(pull_at('a'), false);
     command(pull_at('a'), false);
-    follow(pull_at('a'), PLAN_AGAIN);
+    follow(pull_at('a'), TRIGGER_REDELIVERY);
     expect("a", "a");
-    follow(pull_at('b'), PLAN_IF_NEW);
+    follow(pull_at('b'), TRIGGER_EVENT);
     AUTO_RUN run = {0};
     assert_ok(runs_latest_review(db, 1, 1, "", &run, &err));
     assert_false(json_true_at(run.orders, "commanded"));
@@ -179,10 +183,10 @@ TEST(a_command_is_not_doubled_and_approves_one_commit)
 
 TEST(a_transfer_moves_a_waiting_review_to_the_new_installation)
 {
-    follow(pull_at('a'), PLAN_IF_NEW);
+    follow(pull_at('a'), TRIGGER_EVENT);
     struct origin moved = {2, 1, "other/widgets", "guid"};
     struct github_pull pull = pull_at('a');
-    assert_ok(plan_follow(db, &moved, &pull, false, PLAN_IF_NEW, 0, &err));
+    assert_ok(schedule_follow(db, &moved, &pull, false, TRIGGER_EVENT, 0, &err));
     assert_int_equal(number_from("SELECT installation_id FROM jobs WHERE stop = 0"), 2);
 }
 
