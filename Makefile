@@ -53,7 +53,7 @@ build/asan/%.o: %.c
 
 build/obj/libglovebox.a: $(LIBRARY:%.c=build/obj/%.o)
 build/asan/libglovebox.a: $(LIBRARY:%.c=build/asan/%.o)
-build/%/libglovebox.a:
+build/%.a:
 	@rm -f $@
 	@$(AR) rcsT $@ $^
 

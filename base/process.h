@@ -8,6 +8,9 @@
 
 #define PROCESS_MAX_FDS 16
 
+/* The absolute path by which this program can execute itself. */
+#define PROCESS_SELF "/proc/self/exe"
+
 struct process_spec {
     const char *const *argv; /* argv[0] is an absolute path */
     const char *const *env;  /* NULL for an empty environment */

@@ -1,6 +1,7 @@
 # Linters. The compiler, with warnings as errors, is the type checker.
 
-RUFF_VERSION = 0.17.8
+PYTHON_LINTERS = ruff==0.17.8 mypy==2.5.0
+PYTHON_SOURCE = guest scripts
 LINT_FOLDERS = app base guest llm sandbox tests webhooks
 C_FILES = $(shell find $(LINT_FOLDERS) -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^\#!(/usr/bin/env ba|/bin/)sh$$' .ci scripts guest sandbox packaging \
@@ -14,15 +15,17 @@ lint:
 
 lint-all: lint-style $(TIDY_STAMPS)
 
-lint-style: build/venv/bin/ruff
+lint-style: build/venv/bin/mypy
+	@$(PYTHON) scripts/check-layout.py
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SHELL_FILES)
-	@build/venv/bin/ruff check --quiet --no-cache guest tests
-	@build/venv/bin/ruff format --quiet --no-cache --diff guest tests
+	@build/venv/bin/ruff check --quiet --no-cache $(PYTHON_SOURCE) tests
+	@build/venv/bin/ruff format --quiet --no-cache --diff $(PYTHON_SOURCE) tests
+	@build/venv/bin/mypy --strict --no-error-summary --cache-dir=build/mypy $(PYTHON_SOURCE)
 
-format: build/venv/bin/ruff
+format: build/venv/bin/mypy
 	@clang-format -i $(C_FILES)
-	@build/venv/bin/ruff format --quiet --no-cache guest tests
+	@build/venv/bin/ruff format --quiet --no-cache $(PYTHON_SOURCE) tests
 
 build/tidy/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
@@ -31,6 +34,6 @@ build/tidy/%.ok: %.c .clang-tidy
 	@touch $@
 
 # Debian 12 has no ruff.
-build/venv/bin/ruff:
+build/venv/bin/mypy:
 	$(PYTHON) -m venv build/venv
-	build/venv/bin/pip install --quiet --disable-pip-version-check ruff==$(RUFF_VERSION)
+	build/venv/bin/pip install --quiet --disable-pip-version-check $(PYTHON_LINTERS)

@@ -9,11 +9,7 @@
 #include "base/buf.h"
 #include "base/deadline.h"
 #include "base/strlist.h"
-
-/* Commands run as this user, who owns both folders. */
-#define GUEST_USER "runner"
-#define GUEST_HOME "/home/runner"
-#define GUEST_WORK "/work"
+#include "sandbox/wire/layout.h"
 
 enum sandbox_backend { SANDBOX_AUTO, SANDBOX_FIRECRACKER, SANDBOX_QEMU };
 

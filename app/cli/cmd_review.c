@@ -7,6 +7,7 @@
 #include "app/cli/show/report_text.h"
 #include "app/protocol/report.h"
 #include "app/review/config/config.h"
+#include "app/review/stages.h"
 #include "app/worker/runs/runner.h"
 #include "base/crypto.h"
 #include "base/fs.h"
@@ -203,7 +204,7 @@ static int run(const struct settings *settings, int argc, char **argv)
     struct error err = {0};
     AUTO_JSON request = json_object();
     AUTO_JSON report = NULL;
-    if (!runner_check_settings(settings, &err) || !make_request(settings, &call, request, &err) ||
+    if (!stages_check_settings(settings, &err) || !make_request(settings, &call, request, &err) ||
         !wait_for_report(settings, request, call.progress, &report, &err)) {
         report = report_new();
         report_fail(report, &err);

@@ -36,6 +36,3 @@ PRINTF(2, 3) int command_fail(int status, const char *fmt, ...);
 /* getopt_long() for long options only, stopping at "--". On a wrong option it
  * has printed the one line and returns '?'. */
 int command_next_option(int argc, char **argv, const struct option *options);
-
-/* The absolute path by which this program can execute itself. */
-#define COMMAND_SELF "/proc/self/exe"

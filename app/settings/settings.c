@@ -414,3 +414,21 @@ struct http_options settings_http(const struct settings *s)
         .ca_file = settings_get(s, "CA_FILE", NULL),
     };
 }
+
+bool settings_log_level(const struct settings *s, enum log_level *out, struct error *err)
+{
+    static const char *const levels[] = {"debug", "info", "warn", "error", NULL};
+    int level = LOG_LEVEL_INFO;
+    bool ok = settings_choice(s, "LOG_LEVEL", levels, &level, err);
+    *out = (enum log_level)level;
+    return ok;
+}
+
+bool settings_start_logging(const struct settings *s, const char *role, struct error *err)
+{
+    enum log_level level;
+    if (!settings_log_level(s, &level, err))
+        return false;
+    log_init(role, level);
+    return true;
+}

@@ -5,6 +5,7 @@
 
 #include "base/http.h"
 #include "base/json.h"
+#include "base/log.h"
 
 struct settings;
 
@@ -58,3 +59,6 @@ MUST_USE bool settings_data_dir(const struct settings *s, const char **out, stru
 
 /* PROXY, NO_PROXY and CA_FILE. The result points into the settings. */
 struct http_options settings_http(const struct settings *s);
+
+MUST_USE bool settings_log_level(const struct settings *s, enum log_level *out, struct error *err);
+MUST_USE bool settings_start_logging(const struct settings *s, const char *role, struct error *err);

@@ -5,11 +5,10 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "app/cli/command.h"
 #include "app/store/inbox/inbox.h"
 #include "app/store/work/schema.h"
 #include "app/web/web.h"
-#include "app/web/worker_link.h"
+#include "app/worker/health.h"
 #include "app/worker/worker.h"
 #include "base/frame.h"
 #include "base/log.h"
@@ -57,26 +56,16 @@ sigset_t role_block_signals(void)
     return set;
 }
 
-static bool read_log_level(const struct settings *settings, int *level, struct error *err)
-{
-    static const char *const levels[] = {"debug", "info", "warn", "error", NULL};
-    *level = LOG_LEVEL_INFO;
-    return settings_choice(settings, "LOG_LEVEL", levels, level, err);
-}
-
 bool role_check_settings(const struct settings *settings, struct error *err)
 {
-    int level = 0;
-    return read_log_level(settings, &level, err);
+    enum log_level level;
+    return settings_log_level(settings, &level, err);
 }
 
-bool role_start_logging(const char *role, const struct settings *settings, struct error *err)
+int role_cannot_start(const struct error *why)
 {
-    int level = 0;
-    if (!read_log_level(settings, &level, err))
-        return false;
-    log_init(role, (enum log_level)level);
-    return true;
+    log_error("%s", why->message);
+    return ROLE_CANNOT_START;
 }
 
 struct role {
@@ -115,7 +104,7 @@ static bool await_go(const struct role *role, struct error *err)
     if (role->supervised && (!frame_write(channel, ROLE_READY, span_of(""), DEADLINE_NEVER, err) ||
                              !frame_read(channel, DEADLINE_NEVER, &type, &body, err)))
         return error_wrap(err, "the %s process lost its supervisor", role->name);
-    return role_start_logging(role->name, role->settings, err);
+    return settings_start_logging(role->settings, role->name, err);
 }
 
 static int run_web(const struct role *role)
@@ -124,7 +113,7 @@ static int run_web(const struct role *role)
     AUTO(web) web = NULL;
     if (!web_open(role->settings, strcmp(role->name, ROLE_WEB) == 0, role->link_fd, &web, &err) ||
         !await_go(role, &err))
-        return command_fail(EXIT_USAGE, "%s", err.message);
+        return role_cannot_start(&err);
 
     /* Ctrl-C reaches every process. The supervisor decides who stops first. */
     web_run(web, !role->supervised);
@@ -142,12 +131,12 @@ static bool prepare_database(const struct settings *settings, struct error *err)
 static int run_worker(const struct role *role)
 {
     struct error err = {0};
-    AUTO(worker_reporter) reporter = NULL;
+    AUTO(health_reporter) reporter = NULL;
     if (!worker_check_settings(role->settings, &err) || !prepare_database(role->settings, &err) ||
         !await_go(role, &err) ||
         (role->link_fd >= 0 &&
-         !worker_reporter_start(role->settings, role->link_fd, &reporter, &err)))
-        return command_fail(EXIT_USAGE, "%s", err.message);
+         !health_reporter_start(role->settings, role->link_fd, &reporter, &err)))
+        return role_cannot_start(&err);
     return worker_main(role->settings);
 }
 
@@ -161,9 +150,9 @@ int role_main(const char *name)
 
     struct error err = {0};
     struct role role = {.name = name};
-    int status = EXIT_USAGE;
+    int status = ROLE_CANNOT_START;
     if (!read_startup(&role, &err))
-        command_fail(status, "%s", err.message);
+        role_cannot_start(&err);
     else
         status = strcmp(name, ROLE_WORKER) == 0 ? run_worker(&role) : run_web(&role);
     settings_free(role.settings);

@@ -12,6 +12,9 @@
 /* The hidden command that runs one, with the role's name as its argument. */
 #define ROLE_COMMAND "serve-role"
 
+/* The exit status of a role that cannot start, having printed why. */
+#define ROLE_CANNOT_START 2
+
 #define ROLE_WEB "web"
 #define ROLE_WORKER "worker"
 #define ROLE_STATUS "status" /* health and metrics for a worker on its own */
@@ -39,8 +42,9 @@ void role_add_startup(struct buf *out, const char *role, const struct settings *
 sigset_t role_block_signals(void);
 
 MUST_USE bool role_check_settings(const struct settings *settings, struct error *err);
-MUST_USE bool role_start_logging(const char *role, const struct settings *settings,
-                                 struct error *err);
+
+/* Prints the one line, and returns ROLE_CANNOT_START. */
+int role_cannot_start(const struct error *why);
 
 /* Runs in the new process. Returns the exit status. */
 int role_main(const char *role);

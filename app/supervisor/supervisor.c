@@ -8,7 +8,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "app/cli/command.h"
+#include "app/review/stages.h"
 #include "app/supervisor/role.h"
 #include "base/frame.h"
 #include "base/log.h"
@@ -45,7 +45,7 @@ static struct invocation invocation_of(const char *role)
 {
     struct invocation invocation = {0};
     const char *path = getenv("PATH");
-    strlist_add_all(&invocation.argv, COMMAND_SELF, ROLE_COMMAND, role, NULL);
+    strlist_add_all(&invocation.argv, PROCESS_SELF, ROLE_COMMAND, role, NULL);
     strlist_addf(&invocation.env, "PATH=%s", path == NULL ? "/usr/bin:/bin" : path);
     return invocation;
 }
@@ -98,7 +98,7 @@ static bool start(struct child *child, const struct settings *settings, int *lin
     if (spawned && send_startup(child->channel, child->role, settings, true, linked, &err) &&
         frame_read(child->channel, DEADLINE_NEVER, &type, &body, &err))
         return true;
-    if (err.kind != ERR_CLOSED || await_exit(child) != EXIT_USAGE)
+    if (err.kind != ERR_CLOSED || await_exit(child) != ROLE_CANNOT_START)
         log_error("cannot start the %s process: %s", child->role, err.message);
     return false;
 }
@@ -175,18 +175,25 @@ int supervisor_run(const struct settings *settings, const char *front_role)
     AUTO_FD worker_link = -1;
     AUTO_FD front_link = -1;
     if (front_role != NULL && !io_socketpair(&worker_link, &front_link, &err))
-        return command_fail(EXIT_USAGE, "%s", err.message);
+        return role_cannot_start(&err);
 
     /* One after the other, so that at most one of them complains. */
-    if ((front_role != NULL && !start(&front, settings, &front_link)) ||
-        !start(&worker, settings, &worker_link))
-        return EXIT_USAGE;
+    if (front_role != NULL && !start(&front, settings, &front_link))
+        return ROLE_CANNOT_START;
+    if (!start(&worker, settings, &worker_link))
+        return ROLE_CANNOT_START;
+    /* The worker has none of a review's code, so it cannot check a review's settings. */
+    if (!stages_check_settings(settings, &err))
+        return role_cannot_start(&err);
 
     sigset_t blocked = role_block_signals();
     AUTO_FD signals = signalfd(-1, &blocked, SFD_CLOEXEC);
-    if ((signals < 0 && !error_errno(&err, "cannot watch for signals")) ||
-        !role_start_logging("serve", settings, &err))
-        return command_fail(EXIT_USAGE, "%s", err.message);
+    if (signals < 0) {
+        error_record_errno(&err, "cannot watch for signals");
+        return role_cannot_start(&err);
+    }
+    if (!settings_start_logging(settings, "serve", &err))
+        return role_cannot_start(&err);
     let_go(&worker);
     let_go(&front);
     return supervise(&worker, &front, signals);
@@ -205,7 +212,7 @@ static bool become_web(const struct settings *settings, struct error *err)
     AUTO_INVOCATION invocation = invocation_of(ROLE_WEB);
     closefrom(ROLE_CHANNEL_FD + 1);
     role_block_signals();
-    execve(COMMAND_SELF, invocation.argv.items, invocation.env.items);
+    execve(PROCESS_SELF, invocation.argv.items, invocation.env.items);
     return error_errno(err, "cannot start the web process");
 }
 
@@ -213,5 +220,5 @@ int supervisor_become_web(const struct settings *settings)
 {
     struct error err = {0};
     become_web(settings, &err);
-    return command_fail(EXIT_USAGE, "%s", err.message);
+    return role_cannot_start(&err);
 }

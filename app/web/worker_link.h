@@ -1,19 +1,10 @@
-/* worker_link.h: how the web process learns the worker's health and metrics.
- * The worker holds the App's key, so it serves no HTTP itself, and of a question
- * it reads only that one was asked. */
+/* worker_link.h: the web process's end of app/protocol/health.h. */
 #pragma once
 
-#include "app/settings/settings.h"
+#include "base/buf.h"
+#include "base/deadline.h"
 
-/* The worker's end: a thread that answers on `fd`, which it takes over. */
-struct worker_reporter;
-
-MUST_USE bool worker_reporter_start(const struct settings *settings, int fd,
-                                    struct worker_reporter **out, struct error *err);
-void worker_reporter_free(struct worker_reporter *reporter);
-DEFINE_CLEANUP(worker_reporter)
-
-/* The web process's end. Start it as {.fd = fd}. One thread at a time. */
+/* Start it as {.fd = fd}. One thread at a time. */
 struct worker_link {
     int fd;
     bool asked; /* and not yet answered */

@@ -4,7 +4,7 @@
 
 #include "app/settings/settings.h"
 
-/* Checks every setting that the worker and its reviews read. */
+/* Checks every setting that the worker reads. */
 MUST_USE bool worker_check_settings(const struct settings *settings, struct error *err);
 
 /* Works until SIGTERM or SIGINT, then drains. Returns the exit status. It takes

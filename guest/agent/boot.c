@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "guest/agent/agent.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/wire/layout.h"
 
 #define HOST_NAME "glovebox"
 

@@ -6,7 +6,7 @@
 
 #include "base/process.h"
 #include "base/text.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/wire/layout.h"
 
 #define TEXT_LIMIT (32 * MIB)
 #define MKFS_TIMEOUT_MS (2 * HOUR_MS)

@@ -165,7 +165,7 @@ static bool do_check_progress(struct error *err)
 
 static bool do_check_report(struct error *err)
 {
-    return github_check_report(repo, number("id"), json_at(order, "report"), err);
+    return publish_check(repo, number("id"), json_at(order, "report"), err);
 }
 
 static bool do_check_cancel(struct error *err)
@@ -176,27 +176,27 @@ static bool do_check_cancel(struct error *err)
 
 static bool do_publish(struct error *err)
 {
-    return github_publish_report(repo, number("pull"), text("sha"), text("key"),
-                                 json_at(order, "report"), err);
+    return publish_review(repo, number("pull"), text("sha"), text("key"), json_at(order, "report"),
+                          err);
 }
 
-static struct github_comment command_comment(void)
+static struct command_comment command_comment(void)
 {
-    return (struct github_comment){number("pull"), number("id"), number("thread")};
+    return (struct command_comment){number("pull"), number("id"), number("thread")};
 }
 
 static bool do_react(struct error *err)
 {
-    return github_react(repo, command_comment(), GITHUB_EYES, err);
+    return reply_with_reaction(repo, command_comment(), GITHUB_EYES, err);
 }
 
 static bool do_reply(struct error *err)
 {
     if (json_at(order, "report") != NULL)
-        return github_reply_report(repo, command_comment(), json_at(order, "report"), err);
+        return reply_with_report(repo, command_comment(), json_at(order, "report"), err);
     if (text("text") != NULL)
-        return github_reply_text(repo, command_comment(), text("text"), err);
-    return github_reply_help(repo, command_comment(), text("unknown"), err);
+        return reply_with_text(repo, command_comment(), text("text"), err);
+    return reply_with_help(repo, command_comment(), text("unknown"), err);
 }
 
 static void note_diagnosis(void *context, const struct github_diagnosis *d)

@@ -6,12 +6,12 @@
 #include "app/cli/doctor/doctor.h"
 #include "app/github/app/diagnose.h"
 #include "app/review/agents/agents.h"
+#include "app/review/stages.h"
 #include "app/store/inbox/inbox_schema.h"
 #include "app/store/work/schema.h"
 #include "app/supervisor/role.h"
 #include "app/web/web.h"
 #include "app/worker/jobs/options.h"
-#include "app/worker/runs/runner.h"
 #include "webhooks/listener.h"
 #include "webhooks/tls.h"
 
@@ -102,7 +102,7 @@ void doctor_check_settings(struct doctor *d)
     struct error err = {0};
     AUTO_WORKER_OPTIONS options = {0};
     if (worker_options_load(d->settings, &options, &err) &&
-        runner_check_settings(d->settings, &err) && role_check_settings(d->settings, &err))
+        stages_check_settings(d->settings, &err) && role_check_settings(d->settings, &err))
         doctor_pass("Review settings", "they are valid");
     else
         doctor_fail(d, "Review settings", err.message, "Correct that setting.");

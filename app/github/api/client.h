@@ -1,8 +1,29 @@
 /* client.h: calls to GitHub's REST API, with retries, redirects and paging.
- * Internal to app/github/. app.h describes the errors. */
+ *
+ * Every call under app/github/ blocks. It rides out a few brief failures and
+ * short rate limits by itself, and then fails with one of these kinds:
+ *
+ *   ERR_UNAVAILABLE  may work later; a retry_after function says how soon
+ *   ERR_NOT_FOUND    no such thing, or the installation is gone
+ *   ERR_REFUSED      a missing permission, a suspended installation, a wrong key
+ *   any other        GitHub rejected the request, or its answer made no sense
+ *
+ * Only the first is worth another try. */
 #pragma once
 
-#include "app/github/app/repo.h"
+#include "base/http.h"
+#include "base/json.h"
+
+/* Lets the caller stop a job that is no longer its own. Either may be NULL. */
+struct github_guard {
+    /* Called before each attempt at a write. If it fails, nothing is sent and
+     * the call fails with the error that it set. */
+    bool (*may_write)(void *context, struct error *err);
+
+    /* Polled during waits. True ends the call with ERR_UNAVAILABLE. */
+    bool (*is_stopping)(void *context);
+    void *context;
+};
 
 /* What one call's token may do. Each has a token of its own. */
 enum github_scope {
@@ -67,17 +88,3 @@ MUST_USE bool github_wait(struct github_client *client, struct deadline until, s
 
 /* Fails unless this is a whole commit id, and so safe in a path. */
 MUST_USE bool github_require_sha(const char *sha, struct error *err);
-
-/* A client in the App's name, with its JWT, at the root of the API. */
-struct github_client github_app_client(struct github_app *app);
-MUST_USE bool github_app_slug_by(struct github_client *client, const char **out, struct error *err);
-NONNULL_RESULT const char *github_app_web_url(const struct github_app *app);
-
-/* The client of a repository, whose paths follow /repos/OWNER/NAME. */
-NONNULL_RESULT struct github_client *github_repo_client(struct github_repo *repo);
-int64_t github_repo_app_id(const struct github_repo *repo);
-MUST_USE bool github_repo_app_slug(struct github_repo *repo, const char **out, struct error *err);
-NONNULL_RESULT const char *github_repo_web_url(const struct github_repo *repo);
-
-/* True at most once in `interval_ms`. */
-bool github_repo_progress_is_due(struct github_repo *repo, int64_t interval_ms);

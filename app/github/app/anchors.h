@@ -1,7 +1,7 @@
-/* anchors.h: the lines that GitHub takes comments on. Internal to app/github/. */
+/* anchors.h: the lines that GitHub takes comments on. */
 #pragma once
 
-#include "app/github/api/client.h"
+#include "app/github/app/internal.h"
 
 /* A new array of those review comments that lie in one hunk of GitHub's own
  * diff. It can differ from ours: it has no patch for a very large change. */

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/github/api/client.h"
 #include "app/github/api/hosts.h"
+#include "app/github/app/internal.h"
 #include "app/github/app/jwt.h"
 #include "base/text.h"
 #include "base/thread.h"

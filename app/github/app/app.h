@@ -1,16 +1,8 @@
 /* app.h: the GitHub App: its settings, its key, and the calls made in its name.
- *
- * Every call under app/github/ blocks. It rides out a few brief failures and
- * short rate limits by itself, and then fails with one of these kinds:
- *
- *   ERR_UNAVAILABLE  may work later; a retry_after function says how soon
- *   ERR_NOT_FOUND    no such thing, or the installation is gone
- *   ERR_REFUSED      a missing permission, a suspended installation, a wrong key
- *   any other        GitHub rejected the request, or its answer made no sense
- *
- * Only the first is worth another try. */
+ * app/github/api/client.h describes the errors. */
 #pragma once
 
+#include "app/github/api/client.h"
 #include "app/settings/settings.h"
 
 /* Any thread may use it. */

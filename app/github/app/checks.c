@@ -2,9 +2,7 @@
 
 #include <inttypes.h>
 
-#include "app/github/api/client.h"
-#include "app/render/check_page.h"
-#include "app/render/headline.h"
+#include "app/github/app/internal.h"
 #include "app/render/markdown.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -21,12 +19,6 @@ static const char *const conclusion_names[] = {
     [GITHUB_CANCELLED] = "cancelled",
     [GITHUB_TIMED_OUT] = "timed_out",
     [GITHUB_ACTION_REQUIRED] = "action_required",
-};
-
-static const enum github_conclusion conclusion_of_outcome[] = {
-    [OUTCOME_PASSED] = GITHUB_SUCCESS,  [OUTCOME_INCOMPLETE] = GITHUB_NEUTRAL,
-    [OUTCOME_FAULTY] = GITHUB_FAILURE,  [OUTCOME_NOT_REVIEWED] = GITHUB_FAILURE,
-    [OUTCOME_SKIPPED] = GITHUB_SKIPPED, [OUTCOME_WAITING] = GITHUB_ACTION_REQUIRED,
 };
 
 struct check_search {
@@ -141,16 +133,12 @@ static bool conclude(struct github_repo *repo, int64_t id, enum github_conclusio
     return update(repo, id, body, false, err);
 }
 
-bool github_check_report(struct github_repo *repo, int64_t id, const json_t *report,
-                         struct error *err)
+bool github_check_show(struct github_repo *repo, int64_t id, const struct github_check_page *page,
+                       struct error *err)
 {
-    struct headline headline = headline_of(report);
-    struct render_links links = {github_repo_web_url(repo), json_str_at(report, "head")};
-    AUTO_FREE char *summary = render_check_summary(report, links);
-    AUTO_FREE char *text = render_check_log(report);
-    json_t *output = new_output(headline.title, span_of(summary));
-    json_put(output, "text", json_text(span_of(text)));
-    return conclude(repo, id, conclusion_of_outcome[headline.outcome], output, err);
+    json_t *output = new_output(page->title, span_of(page->summary));
+    json_put(output, "text", json_text(span_of(page->details)));
+    return conclude(repo, id, page->conclusion, output, err);
 }
 
 bool github_check_conclude(struct github_repo *repo, int64_t id, enum github_conclusion conclusion,

@@ -31,12 +31,18 @@ MUST_USE bool github_check_start(struct github_repo *repo, const char *head_sha,
  * most, logs a failure, and drops lines that come within seconds of the last. */
 void github_check_progress(struct github_repo *repo, int64_t id, const char *line);
 
-/* Concludes from a report of any status (docs/report.md), and shows its
- * commands and their output. */
-MUST_USE bool github_check_report(struct github_repo *repo, int64_t id, const json_t *report,
-                                  struct error *err);
+struct github_check_page {
+    enum github_conclusion conclusion;
+    const char *title;
+    const char *summary; /* these two are Markdown that is safe to post */
+    const char *details;
+};
 
-/* Concludes without a report. `detail` may be NULL. */
+/* Concludes the check with that page. */
+MUST_USE bool github_check_show(struct github_repo *repo, int64_t id,
+                                const struct github_check_page *page, struct error *err);
+
+/* Concludes with plain text. `detail` may be NULL. */
 MUST_USE bool github_check_conclude(struct github_repo *repo, int64_t id,
                                     enum github_conclusion conclusion, const char *title,
                                     const char *detail, struct error *err);

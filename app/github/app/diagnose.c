@@ -1,7 +1,7 @@
 #include "app/github/app/diagnose.h"
 
-#include "app/github/api/client.h"
 #include "app/github/api/needs.h"
+#include "app/github/app/internal.h"
 #include "base/text.h"
 
 #define DETAIL_MAX_BYTES (8 * KIB)

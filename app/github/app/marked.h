@@ -2,10 +2,10 @@
  *
  * Each body starts with a marker, an HTML comment. It counts only there, and
  * only under the App's own login, so neither a person nor text that we quote
- * can forge one. Internal to app/github/. */
+ * can forge one. */
 #pragma once
 
-#include "app/github/api/client.h"
+#include "app/github/app/internal.h"
 
 struct marker {
     char text[96];

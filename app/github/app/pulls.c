@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/github/api/client.h"
+#include "app/github/app/internal.h"
 #include "base/text.h"
 
 #define PATH_MAX_BYTES (8 * KIB)

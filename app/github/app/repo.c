@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "app/github/api/client.h"
+#include "app/github/app/internal.h"
 #include "base/log.h"
 #include "base/text.h"
 

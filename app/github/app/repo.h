@@ -2,21 +2,10 @@
  *
  * Each call uses a token for this repository alone, with only the permission
  * that the call needs. Tokens are renewed when they expire or meet a 401.
- * app.h describes the errors. */
+ * app/github/api/client.h describes the errors. */
 #pragma once
 
 #include "app/github/app/app.h"
-
-/* Lets the caller stop a job that is no longer its own. Either may be NULL. */
-struct github_guard {
-    /* Called before each attempt at a write. If it fails, nothing is sent and
-     * the call fails with the error that it set. */
-    bool (*may_write)(void *context, struct error *err);
-
-    /* Polled during waits. True ends the call with ERR_UNAVAILABLE. */
-    bool (*is_stopping)(void *context);
-    void *context;
-};
 
 /* One thread at a time. */
 struct github_repo;
@@ -36,6 +25,7 @@ int64_t github_retry_after_ms(const struct github_repo *repo);
 /* These follow a rename or a transfer whenever a token is issued, and
  * are valid until the next call. */
 NONNULL_RESULT const char *github_repo_name(const struct github_repo *repo);
+NONNULL_RESULT const char *github_repo_web_url(const struct github_repo *repo);
 NONNULL_RESULT const char *github_repo_git_url(const struct github_repo *repo);
 NONNULL_RESULT const char *github_repo_api_url(const struct github_repo *repo);
 

@@ -156,3 +156,11 @@ void agents_review(const struct review *review, struct evidence *evidence, const
         transcript_free(pass.agents[i].transcript);
     free(pass.agents);
 }
+
+bool agents_check_settings(const struct settings *settings, struct error *err)
+{
+    struct model_options options = {0};
+    bool ok = model_options_read(settings, &options, err);
+    model_options_release(&options);
+    return ok;
+}

@@ -16,7 +16,7 @@ struct recheck {
     struct snapshot *head; /* NULL if it could not be prepared */
     const json_t *findings;
     struct deadline by;
-    struct outcome {
+    struct recheck_outcome {
         bool fixed;
         json_t *standing;
     } * outcomes;
@@ -95,7 +95,7 @@ void agents_recheck_earlier(const struct review *review, struct evidence *eviden
     size_t count = json_array_size(findings);
     if (count == 0)
         return;
-    AUTO_FREE struct outcome *outcomes = xcalloc(count, sizeof *outcomes);
+    AUTO_FREE struct recheck_outcome *outcomes = xcalloc(count, sizeof *outcomes);
     /* Most of the time that is left is for the new code. */
     struct recheck recheck = {review, NULL, findings, deadline_in(deadline_left_ms(review->by) / 4),
                               outcomes};

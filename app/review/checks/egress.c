@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "app/review/context/quote.h"
 #include "app/review/observations/observation.h"
 
 #define MAX_LISTED 100
@@ -21,8 +22,8 @@ static void add_finding(const struct egress_source *source, const char *host,
 {
     bool install = source->is_step && strcmp(source->name, "setup") == 0;
     bool base_failed = source->base->failures == source->base->runs;
-    AUTO_FREE char *name = finding_code(span_of(source->name));
-    AUTO_FREE char *code = finding_code(span_of(host));
+    AUTO_FREE char *name = quote_code(span_of(source->name));
+    AUTO_FREE char *code = quote_code(span_of(host));
     AUTO_FREE char *who =
         install ? xstrdup("install") : xasprintf("%s %s", name, source->is_step ? "step" : "check");
     AUTO_FREE char *title =

@@ -4,7 +4,6 @@
 
 #include "app/review/config/config.h"
 #include "app/review/context/record.h"
-#include "app/review/repo/fetch.h"
 
 #define OUTPUT_LIMIT (64 * KIB)
 #define GIT_OUTPUT_LIMIT 600
@@ -147,7 +146,7 @@ bool guest_tool(struct guest *guest, const char *const *argv, struct buf *output
 bool guest_checkout(struct guest *guest, enum side side, struct error *err)
 {
     static const char script[] =
-        "mkdir " REVIEW_CHECKOUT " && cd " REVIEW_CHECKOUT " && mv " FETCH_GIT_DIR " .git &&"
+        "mkdir " REVIEW_CHECKOUT " && cd " REVIEW_CHECKOUT " && mv " REVIEW_GIT_DIR " .git &&"
         " echo '[core] bare = false' >>.git/config && exec git checkout -q --detach \"$1\"";
     const char *const argv[] = {"sh", "-c", script, "sh", guest->review->commits[side], NULL};
     return guest_tool(guest, argv, NULL, err) ||

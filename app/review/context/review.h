@@ -7,6 +7,10 @@
 
 #define COMMIT_ID_SIZE 65
 
+/* Where the commits are fetched to: a bare repository whose HEAD names no commit,
+ * so that git finds no .gitattributes or .gitmodules to obey. */
+#define REVIEW_GIT_DIR "/work/git"
+
 /* Where the checkout is, in a prepared VM. */
 #define REVIEW_CHECKOUT "/work/repo"
 

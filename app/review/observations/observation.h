@@ -15,9 +15,3 @@ struct observation {
 
 /* Appends it to the array `findings`. */
 void observation_add(json_t *findings, const struct diff *diff, const struct observation *finding);
-
-/* Untrusted text as one Markdown code span, cut to fit a line. The caller frees it. */
-NONNULL_RESULT char *finding_code(struct span text);
-
-/* The first added line of the file that holds `text`, or 0. */
-uint32_t diff_added_line(const struct diff_file *file, const char *text);

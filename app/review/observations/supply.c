@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "app/review/context/quote.h"
 #include "app/review/observations/lockfile.h"
 #include "app/review/observations/observation.h"
 #include "app/review/plan/workspace.h"
@@ -46,7 +47,7 @@ static void add_hook(struct supply *supply, const char *hook, struct span script
 {
     AUTO_FREE char *key = xasprintf("\"%s\"", hook);
     AUTO_FREE char *subject = xasprintf("%s %.*s", hook, SPAN_ARG(script));
-    AUTO_FREE char *code = finding_code(script);
+    AUTO_FREE char *code = quote_code(script);
     AUTO_FREE char *title =
         xasprintf("The install hook `%s` is %s", hook, is_new ? "new" : "changed");
     AUTO_FREE char *body =
@@ -83,7 +84,7 @@ static void review_npm_hooks(struct supply *supply)
 static void add_edited_script(struct supply *supply, const char *hook)
 {
     const struct diff_file *file = supply->file;
-    AUTO_FREE char *code = finding_code(span_of(file->path));
+    AUTO_FREE char *code = quote_code(span_of(file->path));
     AUTO_FREE char *title =
         xasprintf("%s is changed, and the install hook `%s` runs it", code, hook);
     add(supply,
@@ -181,7 +182,7 @@ static void review_hook_file(struct supply *supply)
         line = diff_added_line(file, "cmdclass");
     if (line == 0)
         return;
-    AUTO_FREE char *code = finding_code(span_of(file->path));
+    AUTO_FREE char *code = quote_code(span_of(file->path));
     AUTO_FREE char *title = xasprintf("%s adds code that runs at install time", code);
     add(supply,
         (struct observation){.kind = "hook",
@@ -199,9 +200,9 @@ static void add_move(void *context, const struct lock_move *move)
     if (supply->found > MAX_FINDINGS)
         return;
     AUTO_FREE char *what =
-        move->package.len > 0 ? finding_code(move->package) : xstrdup("A dependency");
-    AUTO_FREE char *place = finding_code(span_of(move->place));
-    AUTO_FREE char *file = finding_code(span_of(supply->file->path));
+        move->package.len > 0 ? quote_code(move->package) : xstrdup("A dependency");
+    AUTO_FREE char *place = quote_code(span_of(move->place));
+    AUTO_FREE char *file = quote_code(span_of(supply->file->path));
     AUTO_FREE char *title = xasprintf("%s now comes from %s", what, place);
     AUTO_FREE char *body = xasprintf("Before this change, %s did not point there. An install "
                                      "trusts that file, so make sure that this source is meant.",

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "app/review/context/guest.h"
+#include "app/review/context/quote.h"
 #include "app/review/context/record.h"
-#include "app/review/observations/observation.h"
 #include "app/review/plan/version.h"
 #include "app/review/repo/reader.h"
 
@@ -13,7 +13,7 @@
     "Build an image that has it with `glovebox image build`, and name that under `image` " \
     "in " CONFIG_FILE "."
 #define PROBE_TIMEOUT_MS (3 * MINUTE_MS)
-#define MAX_NAMED 10
+#define MAX_ATTRIBUTE_FILES 10
 #define LFS_POINTER "^version https://git-lfs\\.github\\.com/spec/v1$"
 
 static bool read_base_tip(void *context, const char *path, struct buf *out)
@@ -26,22 +26,9 @@ static bool read_base_tip(void *context, const char *path, struct buf *out)
     return false;
 }
 
-/* "`a`, `b` and 3 more" */
-static char *name_some(const struct strlist *names)
-{
-    AUTO_BUF text = BUF_INIT(8 * KIB);
-    for (size_t i = 0; i < MIN_OF(names->len, MAX_NAMED); i++) {
-        AUTO_FREE char *code = finding_code(span_of(names->items[i]));
-        buf_addf(&text, "%s%s", i == 0 ? "" : ", ", code);
-    }
-    if (names->len > MAX_NAMED)
-        buf_addf(&text, " and %zu more", names->len - MAX_NAMED);
-    return buf_take(&text);
-}
-
 static bool uses_lfs(const struct review *review, const struct strlist *files)
 {
-    for (size_t i = 0, tried = 0; i < files->len && tried < MAX_NAMED; i++) {
+    for (size_t i = 0, tried = 0; i < files->len && tried < MAX_ATTRIBUTE_FILES; i++) {
         if (strcmp(path_name(files->items[i]), ".gitattributes") != 0)
             continue;
         tried++;
@@ -82,14 +69,14 @@ static bool note_unfetched(const struct review *review, struct strlist *gaps, st
     if (uses_lfs(review, &files))
         find_lfs_files(review, &lfs_files);
     if (submodules.len > 0) {
-        AUTO_FREE char *names = name_some(&submodules);
+        AUTO_FREE char *names = quote_names(&submodules);
         strlist_addf(gaps,
                      "Submodules are not fetched, so the contents of %s were unavailable. An empty "
                      "folder there does not mean that code is missing.",
                      names);
     }
     if (lfs_files.len > 0) {
-        AUTO_FREE char *names = name_some(&lfs_files);
+        AUTO_FREE char *names = quote_names(&lfs_files);
         strlist_addf(gaps,
                      "Git LFS files are not fetched, so the contents of %s were unavailable: the "
                      "checkout has only their pointers.",
@@ -176,7 +163,7 @@ static void note_undetected(const struct config *config, const struct detection 
                      ", for example `checks: {test: ./run-tests.sh}`.",
                      plan->check_count == 0 ? "checks" : "checks but a linter");
     if (found->passed_over.len > 0) {
-        AUTO_FREE char *names = name_some(&found->passed_over);
+        AUTO_FREE char *names = quote_names(&found->passed_over);
         strlist_addf(gaps,
                      "There seem to be further projects in %s, which were not run. To run them, "
                      "write `setup` and `checks` in " CONFIG_FILE ".",

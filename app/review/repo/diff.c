@@ -278,3 +278,15 @@ json_t *diff_to_json(const struct diff *diff)
     }
     return files;
 }
+
+uint32_t diff_added_line(const struct diff_file *file, const char *text)
+{
+    for (size_t h = 0; h < file->hunk_count; h++) {
+        const struct diff_hunk *hunk = &file->hunks[h];
+        for (size_t i = 0; i < hunk->line_count; i++) {
+            if (hunk->lines[i].mark == '+' && span_contains(hunk->lines[i].text, text))
+                return hunk->lines[i].new_line;
+        }
+    }
+    return 0;
+}

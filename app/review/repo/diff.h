@@ -55,6 +55,9 @@ const struct diff_file *diff_find(const struct diff *diff, const char *path);
  * GitHub accepts a comment on them. `file` may be NULL. */
 bool diff_covers(const struct diff_file *file, uint32_t first, uint32_t last);
 
+/* The first added line of the file that holds `text`, or 0. */
+uint32_t diff_added_line(const struct diff_file *file, const char *text);
+
 /* The files that need another look, given an earlier diff as an object of paths
  * to patch ids, or NULL. The result borrows from `diff`: free only its array. */
 struct diff diff_changed_since(const struct diff *diff, const json_t *earlier);

@@ -53,7 +53,7 @@ static bool resolve(struct review *review, struct guest *guest, struct error *er
 static bool fetch(const struct review *review, struct guest *guest, struct error *err)
 {
     static const char script[] =
-        "export GIT_DIR=" FETCH_GIT_DIR " && git init -q --bare --template= -b glovebox"
+        "export GIT_DIR=" REVIEW_GIT_DIR " && git init -q --bare --template= -b glovebox"
         " --object-format=\"$1\" && exec git -c fetch.unpackLimit=1 fetch -q --depth=1 --no-tags"
         " --no-auto-maintenance --no-write-fetch-head " GATEWAY_GIT_URL
         " \"$2:refs/glovebox/head\" \"$3:refs/glovebox/base\" \"$4:refs/glovebox/base-tip\"";

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "app/review/context/guest.h"
-#include "app/review/repo/fetch.h"
 #include "base/text.h"
 #include "base/thread.h"
 
@@ -51,7 +50,7 @@ static bool declare_sources(struct guest *guest, struct error *err)
     AUTO_BUF attributes = BUF_INIT(4 * KIB);
     for (struct span name; span_take_field(&names, ' ', &name);)
         buf_addf(&attributes, "%.*s diff\n", SPAN_ARG(name));
-    return vm_write_file(guest_vm(guest), FETCH_GIT_DIR "/info/attributes", buf_span(&attributes),
+    return vm_write_file(guest_vm(guest), REVIEW_GIT_DIR "/info/attributes", buf_span(&attributes),
                          err) ||
            error_wrap(err, "the reader VM");
 }
@@ -110,7 +109,7 @@ static bool keep_output(void *context, enum vm_stream stream, struct span bytes,
 
 static bool run_git(struct reader *reader, struct git_call *call, struct error *err)
 {
-    static const char *const env[] = {"GIT_DIR=" FETCH_GIT_DIR, "GIT_LITERAL_PATHSPECS=1", NULL};
+    static const char *const env[] = {"GIT_DIR=" REVIEW_GIT_DIR, "GIT_LITERAL_PATHSPECS=1", NULL};
     call->complaint = BUF_INIT(MAX_COMPLAINT_BYTES);
     struct vm_command command = {
         .argv = call->argv,

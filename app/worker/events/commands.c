@@ -164,17 +164,18 @@ static const char *find_refusal(const struct given_command *given)
     return NULL;
 }
 
-static struct github_comment comment_of(const struct given_command *given)
+static struct command_comment comment_of(const struct given_command *given)
 {
     const struct event *event = given->event;
-    return (struct github_comment){event->pull_number, event->comment.id, event->comment.thread_id};
+    return (struct command_comment){event->pull_number, event->comment.id,
+                                    event->comment.thread_id};
 }
 
 /* A courtesy, which must not hold up the command. */
 static void react(const struct given_command *given, enum github_reaction reaction)
 {
     struct error err = {0};
-    if (!github_react(given->task->repo, comment_of(given), reaction, &err))
+    if (!reply_with_reaction(given->task->repo, comment_of(given), reaction, &err))
         log_warn("acknowledging the command: %s", err.message);
 }
 
@@ -184,7 +185,7 @@ static bool answer_command(struct given_command *given, struct error *err)
     enum chat_verb verb = given->command.verb;
     if (verb == CHAT_HELP || verb == CHAT_UNKNOWN) {
         react(given, verb == CHAT_HELP ? GITHUB_THUMBS_UP : GITHUB_CONFUSED);
-        return github_reply_help(task->repo, comment_of(given), given->command.argument, err) &&
+        return reply_with_help(task->repo, comment_of(given), given->command.argument, err) &&
                task_finish(task, note_handled, given, err);
     }
 
@@ -194,7 +195,7 @@ static bool answer_command(struct given_command *given, struct error *err)
     const char *refusal = find_refusal(given);
     if (refusal) {
         react(given, GITHUB_CONFUSED);
-        return github_reply_text(task->repo, comment_of(given), refusal, err) &&
+        return reply_with_text(task->repo, comment_of(given), refusal, err) &&
                task_finish(task, note_handled, given, err);
     }
     react(given, runs_code(verb) ? GITHUB_EYES : GITHUB_THUMBS_UP);

@@ -216,8 +216,8 @@ static bool reply_to_fixed(struct publication *p, struct error *err)
     return true;
 }
 
-bool github_publish_report(struct github_repo *repo, int64_t pull, const char *head_sha,
-                           const char *key, const json_t *report, struct error *err)
+bool publish_review(struct github_repo *repo, int64_t pull, const char *head_sha, const char *key,
+                    const json_t *report, struct error *err)
 {
     struct publication p = {
         .repo = repo, .pull = pull, .report = report, .headline = headline_of(report)};

@@ -5,8 +5,8 @@
 #include "app/render/reply.h"
 #include "app/worker/publish/publish.h"
 
-bool github_react(struct github_repo *repo, struct github_comment to, enum github_reaction reaction,
-                  struct error *err)
+bool reply_with_reaction(struct github_repo *repo, struct command_comment to,
+                         enum github_reaction reaction, struct error *err)
 {
     static const char *const names[] = {
         [GITHUB_EYES] = "eyes", [GITHUB_THUMBS_UP] = "+1", [GITHUB_CONFUSED] = "confused"};
@@ -23,7 +23,7 @@ bool github_react(struct github_repo *repo, struct github_comment to, enum githu
            error_wrap(err, "reacting to a comment");
 }
 
-static bool reply(struct github_repo *repo, struct github_comment to, const char *markdown,
+static bool reply(struct github_repo *repo, struct command_comment to, const char *markdown,
                   struct error *err)
 {
     AUTO_FREE char *key = xasprintf("%" PRId64 " %" PRId64, to.thread_id, to.id);
@@ -40,22 +40,22 @@ static bool reply(struct github_repo *repo, struct github_comment to, const char
     return marked_put(conversation, 0, &marker, markdown, true, err) || error_wrap(err, "replying");
 }
 
-bool github_reply_report(struct github_repo *repo, struct github_comment to, const json_t *report,
-                         struct error *err)
+bool reply_with_report(struct github_repo *repo, struct command_comment to, const json_t *report,
+                       struct error *err)
 {
     AUTO_FREE char *markdown = render_report_reply(report);
     return reply(repo, to, markdown, err);
 }
 
-bool github_reply_help(struct github_repo *repo, struct github_comment to, const char *unknown,
-                       struct error *err)
+bool reply_with_help(struct github_repo *repo, struct command_comment to, const char *unknown,
+                     struct error *err)
 {
     AUTO_FREE char *markdown = render_help(unknown);
     return reply(repo, to, markdown, err);
 }
 
-bool github_reply_text(struct github_repo *repo, struct github_comment to, const char *text,
-                       struct error *err)
+bool reply_with_text(struct github_repo *repo, struct command_comment to, const char *text,
+                     struct error *err)
 {
     AUTO_FREE char *markdown = render_text_reply(text);
     return reply(repo, to, markdown, err);

@@ -139,19 +139,19 @@ static bool show_on_check(const struct attempt *a, const json_t *report, struct 
     if (!(is_draft ? github_check_find : github_check_start)(repo, a->run.head, a->run.id, &id,
                                                              err))
         return false;
-    return !id || github_check_report(repo, id, report, err);
+    return !id || publish_check(repo, id, report, err);
 }
 
 static bool show(const struct attempt *a, const json_t *report, struct error *err)
 {
     const struct run *run = &a->run;
     if (!has_check(run)) {
-        struct github_comment to = {run->pull_number, json_int_at(run->orders, "comment", 0),
-                                    json_int_at(run->orders, "thread", 0)};
-        return github_reply_report(a->task->repo, to, report, err);
+        struct command_comment to = {run->pull_number, json_int_at(run->orders, "comment", 0),
+                                     json_int_at(run->orders, "thread", 0)};
+        return reply_with_report(a->task->repo, to, report, err);
     }
     if (run->kind == RUN_REVIEW &&
-        !github_publish_report(a->task->repo, run->pull_number, run->head, run->id, report, err))
+        !publish_review(a->task->repo, run->pull_number, run->head, run->id, report, err))
         return false;
     return show_on_check(a, report, err);
 }

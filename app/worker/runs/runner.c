@@ -6,9 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "app/cli/command.h"
 #include "app/protocol/channel.h"
-#include "app/review/stages.h"
 #include "base/io.h"
 #include "base/process.h"
 #include "sandbox/sandbox.h"
@@ -30,11 +28,6 @@ struct runner {
     bool reported;
 };
 
-bool runner_check_settings(const struct settings *settings, struct error *err)
-{
-    return stages_check_settings(settings, err);
-}
-
 static bool spawn(struct runner *runner, struct error *err)
 {
     AUTO_FD theirs = -1;
@@ -44,7 +37,7 @@ static bool spawn(struct runner *runner, struct error *err)
     AUTO_FREE char *path_entry = xasprintf("PATH=%s", path == NULL ? "/usr/bin:/bin" : path);
     const int fds[] = {-1, -1, STDERR_FILENO, [CHANNEL_FD] = theirs};
     struct process_spec spec = {
-        .argv = (const char *const[]){COMMAND_SELF, CHANNEL_COMMAND, NULL},
+        .argv = (const char *const[]){PROCESS_SELF, CHANNEL_COMMAND, NULL},
         .env = (const char *const[]){path_entry, NULL},
         .fds = fds,
         .fd_count = ARRAY_LEN(fds),

@@ -6,9 +6,6 @@
 
 struct runner;
 
-/* Checks every setting that a review reads, for use at start-up. */
-MUST_USE bool runner_check_settings(const struct settings *settings, struct error *err);
-
 /* The process gets the request and the settings that a review needs, over its
  * channel. It never gets the App's key or the webhook secret. */
 MUST_USE bool runner_start(const struct settings *settings, const json_t *request,

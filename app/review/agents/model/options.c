@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/review/agents/agents.h"
 #include "base/text.h"
 
 #define DAY_S INT64_C(86400)
@@ -149,12 +148,4 @@ void model_options_release(struct model_options *options)
 size_t model_options_share(const struct model_options *options, size_t percent)
 {
     return (size_t)options->context_tokens * BYTES_PER_TOKEN * percent / 100;
-}
-
-bool agents_check_settings(const struct settings *settings, struct error *err)
-{
-    struct model_options options = {0};
-    bool ok = model_options_read(settings, &options, err);
-    model_options_release(&options);
-    return ok;
 }

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "app/review/context/quote.h"
 #include "app/review/observations/observation.h"
 #include "app/review/observations/supply.h"
 #include "tests/unit/unit.h"
@@ -85,9 +86,9 @@ TEST(entries_that_point_elsewhere)
 
 TEST(untrusted_text_cannot_leave_its_code_span)
 {
-    AUTO_FREE char *code = finding_code(span_of("a` @everyone\n\n# <b>"));
+    AUTO_FREE char *code = quote_code(span_of("a` @everyone\n\n# <b>"));
     assert_string_equal(code, "`a' @everyone  # <b>`");
-    AUTO_FREE char *empty = finding_code(span_of("\x1b[0m"));
+    AUTO_FREE char *empty = quote_code(span_of("\x1b[0m"));
     assert_string_equal(empty, "` `");
 }
 

@@ -1,0 +1,17 @@
+/* internal.h: what the files of this folder know of the App and of a repository. */
+#pragma once
+
+#include "app/github/app/repo.h"
+
+/* A client in the App's name, with its JWT, at the root of the API. */
+struct github_client github_app_client(struct github_app *app);
+MUST_USE bool github_app_slug_by(struct github_client *client, const char **out, struct error *err);
+NONNULL_RESULT const char *github_app_web_url(const struct github_app *app);
+
+/* The client of a repository, whose paths follow /repos/OWNER/NAME. */
+NONNULL_RESULT struct github_client *github_repo_client(struct github_repo *repo);
+int64_t github_repo_app_id(const struct github_repo *repo);
+MUST_USE bool github_repo_app_slug(struct github_repo *repo, const char **out, struct error *err);
+
+/* True at most once in `interval_ms`. */
+bool github_repo_progress_is_due(struct github_repo *repo, int64_t interval_ms);
