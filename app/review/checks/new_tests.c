@@ -3,8 +3,12 @@
 #include <string.h>
 
 #include "app/review/checks/trial.h"
+#include "base/embed.h"
 
-#define FILE_LIST GUEST_WORK "/new-tests"
+EMBED(copy_tests_script, "guest/tools/copy-tests.sh")
+
+#define GONE_LIST GUEST_WORK "/gone-tests"
+#define COPIED_LIST GUEST_WORK "/new-tests"
 #define MAX_FILE_LIST_BYTES (4 * MIB)
 #define MAX_REPORTED 50
 
@@ -61,36 +65,28 @@ bool new_tests_suits(const struct plan *plan, const struct planned_check *check)
     return !is_linter(check);
 }
 
-static bool git_on_files(struct guest *guest, const char *arguments, const struct strlist *files,
-                         struct error *err)
+static bool write_list(struct guest *guest, const char *path, const struct strlist *files,
+                       struct error *err)
 {
-    if (files->len == 0)
-        return true;
     AUTO_BUF list = BUF_INIT(MAX_FILE_LIST_BYTES);
     for (size_t i = 0; i < files->len; i++) {
         buf_add_str(&list, files->items[i]);
         buf_add_byte(&list, '\0');
     }
-    AUTO_FREE char *script = xasprintf("git --literal-pathspecs %s --quiet "
-                                       "--pathspec-file-nul --pathspec-from-file=" FILE_LIST,
-                                       arguments);
-    AUTO_TRIAL copy = {0};
-    if (!buf_check(&list, "the list of test files", err) ||
-        !vm_write_file(guest_vm(guest), FILE_LIST, buf_span(&list), err) ||
-        !trial_step(guest, script, &copy, err))
-        return false;
-    if (copy.ending != END_PASSED)
-        return error_set(err, ERR_INVALID, "copying the test files: %s", copy.output);
-    return true;
+    return buf_check(&list, "the list of test files", err) &&
+           vm_write_file(guest_vm(guest), path, buf_span(&list), err);
 }
 
-/* A renamed file that stayed would define its tests twice. */
 static bool copy_from_head(const struct review *review, struct guest *guest,
                            const struct change_shape *shape, struct error *err)
 {
-    AUTO_FREE char *checkout = xasprintf("checkout %s", review->commits[SIDE_HEAD]);
-    return git_on_files(guest, "rm --force --ignore-unmatch", &shape->gone_files, err) &&
-           git_on_files(guest, checkout, &shape->test_files, err);
+    const char *const arguments[] = {REVIEW_CHECKOUT, review->commits[SIDE_HEAD], GONE_LIST,
+                                     COPIED_LIST, NULL};
+    if (!write_list(guest, GONE_LIST, &shape->gone_files, err) ||
+        !write_list(guest, COPIED_LIST, &shape->test_files, err) ||
+        !guest_tool(guest, copy_tests_script(), arguments, NULL, err))
+        return error_wrap(err, "copying the test files");
+    return true;
 }
 
 static bool build_and_check(const struct review *review, const struct plan *plan,

@@ -5,6 +5,7 @@
 #include "app/review/checks/ending.h"
 #include "app/review/checks/narrow.h"
 #include "app/review/config/config.h"
+#include "base/embed.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -14,6 +15,8 @@
 #define REPORTS_TIMEOUT_MS (2 * MINUTE_MS)
 #define REPORTS GUEST_WORK "/reports"
 #define START_MARK REPORTS "/.start"
+
+EMBED(junit_files_script, "guest/tools/junit-files.sh")
 
 static char *shown_text(struct span output)
 {
@@ -58,17 +61,12 @@ static bool keep_reports(void *context, enum vm_stream stream, struct span bytes
     return buf_check(reports, "the test reports", err);
 }
 
-/* Only files that the check wrote count: a committed or stale report does not.
- * XML cannot hold a NUL byte, so one separates them. */
 static void read_junit_files(struct guest *guest, struct tests *run)
 {
-    static const char script[] =
-        "find " GUEST_WORK " \\( -name .git -o -name node_modules \\) -prune"
-        " -o -type f -name '*.xml' -newer " START_MARK " -exec grep -lZ '<testsuite' {} +"
-        " | xargs -0r sed -s '$s/$/\\x00/'";
     AUTO_BUF reports = BUF_INIT(REPORTS_BYTES);
     const struct vm_command command = {
-        .argv = (const char *const[]){"sh", "-c", script, NULL},
+        .argv = (const char *const[]){"sh", "-c", junit_files_script().data, "sh", GUEST_WORK,
+                                      START_MARK, NULL},
         .timeout_ms = REPORTS_TIMEOUT_MS,
         .on_output = keep_reports,
         .context = &reports,

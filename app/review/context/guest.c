@@ -4,9 +4,12 @@
 
 #include "app/review/config/config.h"
 #include "app/review/context/record.h"
+#include "base/embed.h"
 
 #define OUTPUT_LIMIT (64 * KIB)
 #define GIT_OUTPUT_LIMIT 600
+
+EMBED(checkout_script, "guest/tools/checkout.sh")
 
 struct guest {
     const struct review *review;
@@ -117,12 +120,16 @@ void guest_keep_output(struct guest *guest, size_t limit)
     guest->output_limit = limit;
 }
 
-bool guest_tool(struct guest *guest, const char *const *argv, struct buf *output, struct error *err)
+bool guest_tool(struct guest *guest, struct span script, const char *const *arguments,
+                struct buf *output, struct error *err)
 {
+    AUTO_STRLIST argv = {0};
+    strlist_add_all(&argv, "sh", "-c", script.data, "sh", NULL);
+    add_all(&argv, arguments);
     AUTO_STRLIST env = {0};
     gateway_guest_env(guest->review->gateway, &env);
     struct vm_command command = {
-        .argv = argv,
+        .argv = strlist_vector(&argv),
         .env = strlist_vector(&env),
         .timeout_ms = time_for_command(guest->review, INT64_MAX),
         .output_limit = GIT_OUTPUT_LIMIT,
@@ -145,12 +152,11 @@ bool guest_tool(struct guest *guest, const char *const *argv, struct buf *output
 
 bool guest_checkout(struct guest *guest, enum side side, struct error *err)
 {
-    static const char script[] =
-        "mkdir " REVIEW_CHECKOUT " && cd " REVIEW_CHECKOUT " && mv " REVIEW_GIT_DIR " .git &&"
-        " echo '[core] bare = false' >>.git/config && exec git checkout -q --detach \"$1\"";
-    const char *const argv[] = {"sh", "-c", script, "sh", guest->review->commits[side], NULL};
-    return guest_tool(guest, argv, NULL, err) ||
-           error_wrap(err, "checking out %s", side_name(side));
+    const char *const arguments[] = {REVIEW_GIT_DIR, REVIEW_CHECKOUT, guest->review->commits[side],
+                                     NULL};
+    if (!guest_tool(guest, checkout_script(), arguments, NULL, err))
+        return error_wrap(err, "checking out %s", side_name(side));
+    return true;
 }
 
 struct vm *guest_vm(struct guest *guest)

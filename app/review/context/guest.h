@@ -36,11 +36,11 @@ MUST_USE bool guest_sh(struct guest *guest, const char *script, const char *cons
 /* Has later calls of guest_sh() keep this much output, for a parser. */
 void guest_keep_output(struct guest *guest, size_t limit);
 
-/* Runs one of our own commands, off the record and without the config's
+/* Runs an embedded script of guest/tools, off the record and without the config's
  * environment. Its failure is an error that quotes it. Appends the little that
  * it prints to `output`, which may be NULL. */
-MUST_USE bool guest_tool(struct guest *guest, const char *const *argv, struct buf *output,
-                         struct error *err);
+MUST_USE bool guest_tool(struct guest *guest, struct span script, const char *const *arguments,
+                         struct buf *output, struct error *err);
 
 /* Makes the checkout of one side in a child of `fetched`. It is an ordinary
  * git work tree, in which the other commits of the review can be named too. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
+#include "base/embed.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/process.h"
@@ -27,43 +28,24 @@
     "npm_config_userconfig=/dev/null", "npm_config_globalconfig=/nonexistent", \
         "PIP_CONFIG_FILE=/dev/null", "GOENV=off"
 
-/* Cargo cannot print the setting, but names the registry when it is out of reach. */
-#define ASK_CARGO                                                                     \
-    "cargo init -q --vcs none --name probe && echo 'absent = \"1\"' >>Cargo.toml && " \
-    "CARGO_NET_RETRY=0 cargo fetch"
-
-/* The registry is in Maven's built-in POM. Starting Maven, which takes minutes
- * under emulation, is for images without unzip. */
-#define ASK_MAVEN                                                                      \
-    "program=$(command -v mvn) && program=$(readlink -f \"$program\") || exit\n"       \
-    "unzip -p \"${program%/*}\"/../lib/maven-model-builder*.jar '*/pom-4.0.0.xml' |\n" \
-    "    grep -o '<url>[^<]*' ||\n"                                                    \
-    "mvn -B invalid:absent:1:goal | sed -n 's|Downloading from\\(.*\\)/invalid/absent/.*|\\1|p'"
-
-/* Lock files name Yarn's alias of the npm registry. Yarn is seldom installed before
- * setup, but Corepack's list of downloads has the alias too. */
-#define ASK_YARN                                                                \
-    "program=$(command -v corepack) && program=$(readlink -f \"$program\") && " \
-    "grep -F /yarn/-/ \"${program%/*}/lib/corepack.cjs\""
+EMBED(ask_registry_script, "guest/tools/ask-registry.sh")
 
 static const struct question {
     const char *name;
     enum ecosystem ecosystem;
-    bool image_only;
+    bool by_script; /* asked by ask-registry.sh, and so only in the image */
     const char *argv[5];
     const char *marker;  /* the answer is the first URL after this */
     const char *request; /* what follows the registry in that URL */
 } questions[MANAGER_COUNT] = {
     [MANAGER_NPM] = {"npm", ECO_NPM, .argv = {"npm", "--logs-max=0", "get", "registry"}},
-    [MANAGER_YARN] = {"yarn", ECO_NPM, .argv = {"sh", "-c", ASK_YARN}, .image_only = true,
-                      .request = "/yarn/-/"},
+    [MANAGER_YARN] = {"yarn", ECO_NPM, .by_script = true, .request = "/yarn/-/"},
     [MANAGER_PIP] = {"pip", ECO_PYPI, .argv = {"pip3", "download", "--help"},
                      .marker = "--index-url <url>"},
     [MANAGER_GO] = {"go", ECO_GO, .argv = {"go", "env", "GOPROXY"}},
     [MANAGER_GO_SUMS] = {"go-sums", ECO_GO, .argv = {"go", "env", "GOSUMDB"}},
-    [MANAGER_CARGO] = {"cargo", ECO_CRATES, .argv = {"sh", "-c", ASK_CARGO}, .image_only = true,
-                       .request = "/config.json"},
-    [MANAGER_MAVEN] = {"maven", ECO_MAVEN, .argv = {"sh", "-c", ASK_MAVEN}, .image_only = true},
+    [MANAGER_CARGO] = {"cargo", ECO_CRATES, .by_script = true, .request = "/config.json"},
+    [MANAGER_MAVEN] = {"maven", ECO_MAVEN, .by_script = true},
 };
 
 void manager_answers_release(struct manager_answers *answers)
@@ -140,7 +122,7 @@ static char *ask_host_once(enum manager manager, bool factory)
     const struct question *question = &questions[manager];
     struct error err = {0};
     AUTO_FREE char *program = NULL;
-    if (question->image_only || !fs_find_program(question->argv[0], &program, &err))
+    if (question->by_script || !fs_find_program(question->argv[0], &program, &err))
         return NULL;
     const char *argv[ARRAY_LEN(question->argv)];
     memcpy(argv, question->argv, sizeof argv);
@@ -168,7 +150,10 @@ static void ask_host(void *context, size_t manager)
 static bool ask_image_once(struct vm *vm, enum manager manager, char **out, struct error *err)
 {
     const char *env[] = {QUESTION_ENV, NULL};
-    struct vm_command command = {.argv = questions[manager].argv,
+    const struct question *question = &questions[manager];
+    const char *const script[] = {"sh", "-c",           ask_registry_script().data,
+                                  "sh", question->name, NULL};
+    struct vm_command command = {.argv = question->by_script ? script : question->argv,
                                  .env = env,
                                  .timeout_ms = IMAGE_ANSWER_MAX_MS,
                                  .output_limit = OUTPUT_MAX_BYTES};
@@ -176,8 +161,7 @@ static bool ask_image_once(struct vm *vm, enum manager manager, char **out, stru
     if (!vm_run(vm, &command, &result, err))
         return false;
     if (result.timed_out || result.out_of_memory)
-        return error_set(err, ERR_UNAVAILABLE, "%s ran out of time or memory",
-                         questions[manager].name);
+        return error_set(err, ERR_UNAVAILABLE, "%s ran out of time or memory", question->name);
     *out = read_answer(manager, buf_str(&result.output));
     return true;
 }

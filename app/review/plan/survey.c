@@ -7,6 +7,7 @@
 #include "app/review/context/record.h"
 #include "app/review/plan/version.h"
 #include "app/review/repo/reader.h"
+#include "base/embed.h"
 
 #define CONFIG_FILE ".github/glovebox.yml"
 #define OTHER_IMAGE                                                                        \
@@ -15,6 +16,8 @@
 #define PROBE_TIMEOUT_MS (3 * MINUTE_MS)
 #define MAX_ATTRIBUTE_FILES 10
 #define LFS_POINTER "^version https://git-lfs\\.github\\.com/spec/v1$"
+
+EMBED(probe_tools_script, "guest/tools/probe-tools.sh")
 
 static bool read_base_tip(void *context, const char *path, struct buf *out)
 {
@@ -85,20 +88,15 @@ static bool note_unfetched(const struct review *review, struct strlist *gaps, st
     return true;
 }
 
-/* Each line of the answer is a tool's name and then "missing", or its version if
- * one is pinned. The names are our own, never a repository's. */
-static void add_probes(const struct project *project, struct buf *script)
+/* The names are our own, never a repository's. */
+static void add_probes(const struct project *project, struct strlist *questions)
 {
-    for (size_t i = 0; i < project->tools.len; i++) {
-        const char *tool = project->tools.items[i];
-        buf_addf(script, "command -v %s >/dev/null || echo %s missing\n", tool, tool);
-    }
+    for (size_t i = 0; i < project->tools.len; i++)
+        strlist_addf(questions, "has:%s", project->tools.items[i]);
     for (size_t i = 0; i < project->pin_count; i++) {
-        const char *tool = project->pins[i].tool;
-        AUTO_FREE char *line = xasprintf("echo %s $(%s %s 2>/dev/null)\n", tool, tool,
-                                         strcmp(tool, "go") == 0 ? "version" : "--version");
-        if (!span_contains(buf_span(script), line))
-            buf_add_str(script, line);
+        AUTO_FREE char *question = xasprintf("version:%s", project->pins[i].tool);
+        if (!strlist_has(questions, question))
+            strlist_add(questions, question);
     }
 }
 
@@ -106,13 +104,15 @@ static void add_probes(const struct project *project, struct buf *script)
 static bool probe_image(const struct review *review, const struct detection *found,
                         struct vm_result *answer, struct error *err)
 {
-    AUTO_BUF script = BUF_INIT(64 * KIB);
+    AUTO_STRLIST argv = {0};
+    strlist_add_all(&argv, "sh", "-c", probe_tools_script().data, "sh", NULL);
+    size_t fixed = argv.len;
     for (size_t i = 0; i < found->count; i++)
-        add_probes(&found->projects[i], &script);
-    if (script.len == 0)
+        add_probes(&found->projects[i], &argv);
+    if (argv.len == fixed)
         return true;
     const struct vm_command command = {
-        .argv = (const char *const[]){"sh", "-c", buf_str(&script), NULL},
+        .argv = strlist_vector(&argv),
         .env = strlist_vector(&review->config->env),
         .timeout_ms = PROBE_TIMEOUT_MS,
         .output_limit = 16 * KIB,

@@ -10,6 +10,7 @@
 #include "base/text.h"
 
 EMBED(resolve_script, "guest/tools/resolve.sh")
+EMBED(fetch_script, "guest/tools/fetch.sh")
 
 #define SHA1_HEX_LEN 40
 
@@ -36,11 +37,9 @@ static bool resolve(struct review *review, struct guest *guest, struct error *er
 
     /* A local clone's origin/main is worth having; a server's every ref is not. */
     const char *refs = json_at(request, "source.path") != NULL ? "--mirror" : "--bare";
-    const char *const argv[] = {
-        "sh", "-c", resolve_script().data, "sh", GATEWAY_GIT_URL, refs, head_ref, base_ref, NULL,
-    };
+    const char *const arguments[] = {GATEWAY_GIT_URL, refs, head_ref, base_ref, NULL};
     AUTO_BUF output = BUF_INIT(KIB);
-    if (!guest_tool(guest, argv, &output, err))
+    if (!guest_tool(guest, resolve_script(), arguments, &output, err))
         return false;
     struct span rest = span_trim(buf_span(&output)), head, tip;
     if (!span_take_field(&rest, ' ', &head) || !span_take_field(&rest, ' ', &tip) ||
@@ -49,20 +48,18 @@ static bool resolve(struct review *review, struct guest *guest, struct error *er
     return true;
 }
 
-/* Asking by id pins the commits: git checks each object against its hash. */
 static bool fetch(const struct review *review, struct guest *guest, struct error *err)
 {
-    static const char script[] =
-        "export GIT_DIR=" REVIEW_GIT_DIR " && git init -q --bare --template= -b glovebox"
-        " --object-format=\"$1\" && exec git -c fetch.unpackLimit=1 fetch -q --depth=1 --no-tags"
-        " --no-auto-maintenance --no-write-fetch-head " GATEWAY_GIT_URL
-        " \"$2:refs/glovebox/head\" \"$3:refs/glovebox/base\" \"$4:refs/glovebox/base-tip\"";
     const char *head = review->commits[SIDE_HEAD];
     const char *format = strlen(head) == SHA1_HEX_LEN ? "sha1" : "sha256";
-    const char *const argv[] = {
-        "sh", "-c", script, "sh", format, head, review->commits[SIDE_BASE], review->base_tip, NULL,
-    };
-    return guest_tool(guest, argv, NULL, err);
+    const char *const arguments[] = {GATEWAY_GIT_URL,
+                                     REVIEW_GIT_DIR,
+                                     format,
+                                     head,
+                                     review->commits[SIDE_BASE],
+                                     review->base_tip,
+                                     NULL};
+    return guest_tool(guest, fetch_script(), arguments, NULL, err);
 }
 
 bool fetch_commits(struct review *review, struct error *err)

@@ -1,0 +1,10 @@
+#!/bin/sh
+# Turns the fetched bare repository into a work tree.
+# Usage: checkout.sh GIT_DIR FOLDER COMMIT
+set -eu
+
+mkdir "$2"
+cd "$2"
+mv "$1" .git
+echo '[core] bare = false' >>.git/config
+exec git checkout -q --detach "$3"
