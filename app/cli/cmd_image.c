@@ -76,7 +76,7 @@ static bool read_options(int argc, char **argv, struct image_recipe *recipe, boo
 static int build(const struct settings *settings, int argc, char **argv)
 {
     __attribute__((cleanup(recipe_release))) struct image_recipe recipe = {
-        .debian = {.mirror = settings_get(settings, "IMAGE_MIRROR", NULL),
+        .debian = {.mirror = settings_get(settings, "IMAGE_MIRROR"),
                    .proxy = settings_http(settings).proxy,
                    .no_proxy = settings_http(settings).no_proxy}};
     bool force = false;
@@ -91,7 +91,7 @@ static int build(const struct settings *settings, int argc, char **argv)
     if (!image_check_recipe(&recipe, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
 
-    const char *image_dir = settings_get(settings, "IMAGE_DIR", NULL);
+    const char *image_dir = settings_get(settings, "IMAGE_DIR");
     AUTO(image) image = NULL;
     bool built = false;
     if (!image_build(image_dir, &recipe, force, &built, &err) ||
@@ -141,7 +141,7 @@ static int run(const struct settings *settings, int argc, char **argv)
     if (argc >= 2 && strcmp(argv[1], "build") == 0)
         return build(settings, argc, argv);
     if (argc == 2 && strcmp(argv[1], "list") == 0)
-        return list(settings_get(settings, "IMAGE_DIR", NULL));
+        return list(settings_get(settings, "IMAGE_DIR"));
     return command_fail(EXIT_USAGE, "expected `image build` or `image list`; see "
                                     "`glovebox image --help`");
 }

@@ -95,7 +95,7 @@ static bool describe_url(const struct settings *settings, const char *text, json
     AUTO_URL url = {0};
     if (!url_parse(text, &url, err))
         return false;
-    struct span token = span_of(settings_get(settings, "GIT_TOKEN", NULL));
+    struct span token = span_of(settings_get(settings, "GIT_TOKEN"));
     if (url.userinfo != NULL) {
         struct span user;
         token = span_of(url.userinfo);

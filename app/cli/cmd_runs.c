@@ -112,12 +112,10 @@ static int run_runs(const struct settings *settings, int argc, char **argv)
     return command_fail(EXIT_USAGE, "%s", err.message);
 }
 
-static const char *const *wanted_settings(int argc, char **argv)
+static unsigned wanted_settings(int argc, char **argv)
 {
-    static const char *const wanted[] = {"DATABASE_URL", "DATA_DIR", NULL};
-    (void)argc;
-    (void)argv;
-    return wanted;
+    (void)argc, (void)argv;
+    return FOR_RUNS;
 }
 
 static const struct command command = {

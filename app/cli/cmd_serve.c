@@ -6,7 +6,7 @@
 #include "app/supervisor/supervisor.h"
 
 /* This is needed before the settings are loaded, so it comes before the checks too. */
-static const char *const *wanted_settings(int argc, char **argv)
+static unsigned wanted_settings(int argc, char **argv)
 {
     struct span role = {0};
     for (int i = 1; i < argc; i++) {
@@ -14,7 +14,7 @@ static const char *const *wanted_settings(int argc, char **argv)
         if (span_is(span_of(argv[i - 1]), "--role") || span_skip(&arg, "--role="))
             role = arg;
     }
-    return span_is(role, ROLE_WEB) ? role_web_settings : NULL;
+    return span_is(role, ROLE_WEB) ? FOR_WEB : SETTINGS_ALL;
 }
 
 static int serve(const struct settings *settings, int argc, char **argv)
@@ -30,7 +30,7 @@ static int serve(const struct settings *settings, int argc, char **argv)
         return command_fail(EXIT_USAGE, "unexpected argument %s; see `glovebox serve --help`",
                             argv[optind]);
 
-    bool listens = settings_get(settings, "LISTEN", NULL) != NULL;
+    bool listens = settings_is_set(settings, "LISTEN");
     if (strcmp(role, "all") == 0)
         return supervisor_run(settings, ROLE_WEB);
     if (strcmp(role, ROLE_WORKER) == 0)

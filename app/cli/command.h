@@ -19,9 +19,8 @@ struct command {
      * before any "--", have been dealt with and removed. */
     int (*run)(const struct settings *settings, int argc, char **argv);
 
-    /* Optional. The prefixes of the only settings that this call may hold, up to
-     * a NULL; or NULL for all. Other secrets' files are not even opened. */
-    const char *const *(*wanted_settings)(int argc, char **argv);
+    /* Optional. Whose settings this call may hold, as settings_load() takes it. */
+    unsigned (*wanted_settings)(int argc, char **argv);
 };
 
 /* Adds a command to the program. Use it once, at the end of the command's file. */

@@ -108,8 +108,8 @@ static int run(int argc, char **argv)
     }
     struct error err = {0};
     AUTO(settings) settings = NULL;
-    const char *const *wanted =
-        command->wanted_settings == NULL ? NULL : command->wanted_settings(argc, argv);
+    unsigned wanted =
+        command->wanted_settings == NULL ? SETTINGS_ALL : command->wanted_settings(argc, argv);
     if (!settings_load(options.env_file, wanted, &settings, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
     settings_warn_misspelt(settings);

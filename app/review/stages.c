@@ -14,35 +14,24 @@
 
 static const char *const config_paths[] = {".github/glovebox.yml", ".github/glovebox.yaml"};
 
-struct limits {
-    int64_t review_s;
-    int64_t command_s;
-};
-
-static bool load_limits(const struct settings *settings, struct limits *limits, struct error *err)
-{
-    *limits = (struct limits){.review_s = 3600, .command_s = 1800};
-    return settings_number(settings, "REVIEW_TIMEOUT", 10, 86400, &limits->review_s, err) &&
-           settings_number(settings, "REVIEW_COMMAND_TIMEOUT", 1, 86400, &limits->command_s, err);
-}
-
 static bool check_network(const struct settings *settings, struct error *err)
 {
     struct http_options http = settings_http(settings);
-    return (http_check_proxy(http.proxy, err) || error_wrap(err, "GLOVEBOX_PROXY")) &&
-           (http_check_ca_file(http.ca_file, err) || error_wrap(err, "GLOVEBOX_CA_FILE"));
+    if (!http_check_proxy(http.proxy, err))
+        return error_wrap(err, "GLOVEBOX_PROXY");
+    if (!http_check_ca_file(http.ca_file, err))
+        return error_wrap(err, "GLOVEBOX_CA_FILE");
+    return true;
 }
 
 bool stages_check_settings(const struct settings *settings, struct error *err)
 {
-    struct limits limits;
     struct sandbox_options options;
     AUTO(config) config = NULL;
-    return load_limits(settings, &limits, err) && check_network(settings, err) &&
+    return settings_check(settings, "REVIEW_", err) && check_network(settings, err) &&
            config_defaults(settings, &config, err) &&
            sandbox_settings_load(settings, &options, err) &&
-           gateway_check_settings(settings, err) && evidence_check_settings(settings, err) &&
-           agents_check_settings(settings, err);
+           gateway_check_settings(settings, err) && agents_check_settings(settings, err);
 }
 
 static bool read_from_base_tip(const struct review *review, const char *path, struct buf *out,
@@ -90,7 +79,7 @@ static bool confirm_no_config(const struct review *review, struct error *err)
     return true;
 }
 
-static bool open_sandbox(struct review *review, const struct limits *limits, struct error *err)
+static bool open_sandbox(struct review *review, struct error *err)
 {
     struct sandbox_options options;
     if (!sandbox_settings_load(review->settings, &options, err) ||
@@ -104,7 +93,7 @@ static bool open_sandbox(struct review *review, const struct limits *limits, str
             return false;
     }
     /* Time spent in the queue is not the review's. */
-    review->by = deadline_in(limits->review_s * SECOND_MS);
+    review->by = deadline_in(settings_number(review->settings, "REVIEW_TIMEOUT") * SECOND_MS);
     return true;
 }
 
@@ -133,13 +122,14 @@ static bool read_config_in_guest(struct review *review, struct error *err)
     return fetch_and_read(review, err);
 }
 
-static void cap_timeout(struct review *review, const struct limits *limits)
+static void cap_timeout(struct review *review)
 {
-    if (review->config->timeout_ms <= limits->command_s * SECOND_MS)
+    int64_t most_s = settings_number(review->settings, "REVIEW_COMMAND_TIMEOUT");
+    if (review->config->timeout_ms <= most_s * SECOND_MS)
         return;
-    review->config->timeout_ms = limits->command_s * SECOND_MS;
+    review->config->timeout_ms = most_s * SECOND_MS;
     record_note(review->record, "This installation limits each command to %d seconds.",
-                (int)limits->command_s);
+                (int)most_s);
 }
 
 static void ask_agents(const struct review *review, struct evidence *evidence, json_t *report)
@@ -205,11 +195,10 @@ static bool examine(const struct review *review, json_t *report, struct error *e
 
 static bool run_in_order(struct review *review, json_t *report, struct error *err)
 {
-    struct limits limits;
     bool found = false;
     bool config_first = json_at(review->request, "source.api_url") != NULL ||
                         json_at(review->request, "config_name") != NULL;
-    if (!load_limits(review->settings, &limits, err) ||
+    if (!settings_check(review->settings, "REVIEW_", err) ||
         !config_defaults(review->settings, &review->config, err) ||
         (config_first && !read_config(review, &found, err)))
         return false;
@@ -220,12 +209,12 @@ static bool run_in_order(struct review *review, json_t *report, struct error *er
     }
     record_started(review->record);
 
-    if (!open_sandbox(review, &limits, err) || !fetch_and_read(review, err) ||
+    if (!open_sandbox(review, err) || !fetch_and_read(review, err) ||
         (!config_first && !read_config_in_guest(review, err)) ||
         (config_first && !found && !confirm_no_config(review, err)))
         return false;
     gateway_close_git(review->gateway);
-    cap_timeout(review, &limits);
+    cap_timeout(review);
     json_put_str(report, "base", review->commits[SIDE_BASE]);
     json_put_str(report, "head", review->commits[SIDE_HEAD]);
     json_put_str(report, "comments", config_comments_name(review->config));

@@ -13,33 +13,18 @@
 #include "base/frame.h"
 #include "base/log.h"
 
-const char *const role_web_settings[] = {
-    "GITHUB_WEBHOOK_SECRET", "DATABASE_URL", "DATA_DIR", "LISTEN", "TLS_", "LOG_", NULL,
-};
-
-static json_t *export_for_worker(const struct settings *settings)
+static unsigned users_of(const char *role)
 {
-    static const char *const everything[] = {"", NULL};
-    json_t *kept = settings_export(settings, everything);
-    json_object_del(kept, "GITHUB_WEBHOOK_SECRET");
-    json_object_del(kept, "GITHUB_WEBHOOK_SECRET_PREVIOUS");
-    return kept;
-}
-
-static json_t *export_for(const char *role, const struct settings *settings)
-{
-    static const char *const status_settings[] = {"LISTEN", "TLS_", "LOG_", NULL};
     if (strcmp(role, ROLE_WORKER) == 0)
-        return export_for_worker(settings);
-    return settings_export(settings,
-                           strcmp(role, ROLE_WEB) == 0 ? role_web_settings : status_settings);
+        return FOR_WORKER | FOR_REVIEW;
+    return strcmp(role, ROLE_WEB) == 0 ? FOR_WEB : FOR_STATUS;
 }
 
 void role_add_startup(struct buf *out, const char *role, const struct settings *settings,
                       bool supervised, bool linked)
 {
     AUTO_JSON startup = json_object();
-    json_put(startup, "settings", export_for(role, settings));
+    json_put(startup, "settings", settings_share(settings, users_of(role)));
     json_put_bool(startup, "supervised", supervised);
     json_put_bool(startup, "linked", linked);
     json_add_to_buf(out, startup);
@@ -54,12 +39,6 @@ sigset_t role_block_signals(void)
     sigaddset(&set, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &set, NULL);
     return set;
-}
-
-bool role_check_settings(const struct settings *settings, struct error *err)
-{
-    enum log_level level;
-    return settings_log_level(settings, &level, err);
 }
 
 int role_cannot_start(const struct error *why)
@@ -92,7 +71,7 @@ static bool read_startup(struct role *role, struct error *err)
     /* If the supervisor is dead already, no ROLE_GO will come. */
     if (role->supervised)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-    return role_check_settings(role->settings, err);
+    return settings_check(role->settings, "", err);
 }
 
 /* Until this, an error is one plain line. After it, there is a log. */

@@ -31,17 +31,12 @@ enum role_frame {
     ROLE_GO,    /* down, once every role is ready */
 };
 
-/* The prefixes of the settings that the web role may see, up to a NULL. */
-extern const char *const role_web_settings[];
-
 /* Appends the body of ROLE_STARTUP. */
 void role_add_startup(struct buf *out, const char *role, const struct settings *settings,
                       bool supervised, bool linked);
 
 /* SIGTERM, SIGINT and SIGHUP wait until someone is ready for them. Returns the three. */
 sigset_t role_block_signals(void);
-
-MUST_USE bool role_check_settings(const struct settings *settings, struct error *err);
 
 /* Prints the one line, and returns ROLE_CANNOT_START. */
 int role_cannot_start(const struct error *why);

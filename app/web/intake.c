@@ -114,7 +114,7 @@ static struct deadline write_batch(void *context, void **items, size_t count)
 bool intake_open(const struct settings *settings, struct intake **out, struct error *err)
 {
     AUTO(intake) intake = xcalloc(1, sizeof *intake);
-    intake->secrets[1] = settings_get(settings, "GITHUB_WEBHOOK_SECRET_PREVIOUS", NULL);
+    intake->secrets[1] = settings_get(settings, "GITHUB_WEBHOOK_SECRET_PREVIOUS");
     if (!settings_require(settings, "GITHUB_WEBHOOK_SECRET", &intake->secrets[0], err) ||
         !inbox_open(settings, &intake->inbox, err) ||
         !batcher_start(write_batch, intake, &intake->writer, err))

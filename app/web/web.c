@@ -104,8 +104,8 @@ static void route(void *context, struct request *request)
 
 bool web_load_tls(const struct settings *settings, SSL_CTX **out, struct error *err)
 {
-    const char *chain = settings_get(settings, "TLS_CERT", NULL);
-    const char *key = settings_get(settings, "TLS_KEY", NULL);
+    const char *chain = settings_get(settings, "TLS_CERT");
+    const char *key = settings_get(settings, "TLS_KEY");
     if (chain == NULL && key == NULL)
         return true;
     if (chain == NULL || key == NULL)
@@ -150,7 +150,7 @@ bool web_open(const struct settings *settings, bool receives, int worker_fd, str
         (receives && !intake_open(settings, &web->intake, err)) ||
         !batcher_start(answer_status, web, &web->status, err))
         return false;
-    if (!listener_open(settings_get(settings, "LISTEN", WEB_DEFAULT_ADDRESS), &listen_fd, err))
+    if (!listener_open(settings_get(settings, "LISTEN"), &listen_fd, err))
         return error_wrap(err, "GLOVEBOX_LISTEN");
 
     AUTO_FREE char *address = listener_address(listen_fd);

@@ -5,8 +5,6 @@
 
 #include "app/settings/settings.h"
 
-#define WEB_DEFAULT_ADDRESS "127.0.0.1:8080"
-
 struct web;
 
 /* Starts to listen. Without `receives`, it has no /webhook and needs no secret.

@@ -174,7 +174,7 @@ static void answer_line(const char *line)
 int main(void)
 {
     struct error err = {0};
-    if (!sandbox_contain(&err) || !settings_load(NULL, NULL, &settings, &err)) {
+    if (!sandbox_contain(&err) || !settings_load(NULL, SETTINGS_ALL, &settings, &err)) {
         fprintf(stderr, "%s\n", err.message);
         return 2;
     }

@@ -253,7 +253,7 @@ static json_t *new_failure(const struct error *err)
 int main(void)
 {
     struct error err = {0};
-    if (!settings_load(getenv("TEST_ENV_FILE"), NULL, &settings, &err))
+    if (!settings_load(getenv("TEST_ENV_FILE"), SETTINGS_ALL, &settings, &err))
         return fprintf(stderr, "%s\n", err.message), 2;
     AUTO_FREE char *line = NULL;
     for (size_t size = 0; getline(&line, &size, stdin) > 0;) {

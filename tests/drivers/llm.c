@@ -99,7 +99,7 @@ int main(int argc, char **argv)
     struct error err = {0};
     AUTO(settings) settings = NULL;
     struct model_options options = {0};
-    bool ok = settings_load(NULL, NULL, &settings, &err) &&
+    bool ok = settings_load(NULL, SETTINGS_ALL, &settings, &err) &&
               model_options_read(settings, &options, &err) &&
               run_talks(&options, argv + 1, (size_t)argc - 1);
     model_options_release(&options);

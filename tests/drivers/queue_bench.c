@@ -74,7 +74,7 @@ int main(int argc, char **argv)
     AUTO(db) db = NULL;
     struct error err = {0};
     int64_t median_us = 0;
-    if (!settings_load(NULL, NULL, &settings, &err) ||
+    if (!settings_load(NULL, SETTINGS_ALL, &settings, &err) ||
         !db_open(settings, &work_schema, DB_WRITE, &db, &err) ||
         !measure(db, count, &median_us, &err)) {
         fprintf(stderr, "%s\n", err.message);

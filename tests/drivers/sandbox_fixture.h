@@ -20,7 +20,7 @@ static inline void fixture_open(int argc, char **argv)
 {
     struct error err = {0};
     struct sandbox_options options;
-    if (!settings_load(NULL, NULL, &settings, &err) ||
+    if (!settings_load(NULL, SETTINGS_ALL, &settings, &err) ||
         !sandbox_settings_load(settings, &options, &err) || !sandbox_contain(&err) ||
         !sandbox_open(&options, &sandbox, &err) ||
         !sandbox_template(sandbox, "default", &template, &err)) {

@@ -28,7 +28,7 @@ static char intruder[PATH_MAX];
 static void look_from_inside(const struct snapshot *parent)
 {
     struct error err = {0};
-    const char *data_dir = settings_get(settings, "DATA_DIR", NULL);
+    const char *data_dir = settings_get(settings, "DATA_DIR");
     AUTO_FREE char *key = xasprintf("%s/app.pem", data_dir);
     AUTO_FREE char *database = xasprintf("%s/glovebox.db", data_dir);
     assert_ok(fs_write(key, span_of("a key"), 0644, &err));

@@ -369,7 +369,7 @@ TEST(a_delivery_with_an_earlier_number_is_not_skipped)
         assert_ok(db_open(settings, &inbox_schema, DB_WRITE, &slow, &err));
         assert_ok(db_transaction(slow, overtake, inbox, &err));
     } else {
-        AUTO_FREE char *path = xasprintf("%s/inbox.db", settings_get(settings, "DATA_DIR", ""));
+        AUTO_FREE char *path = xasprintf("%s/inbox.db", settings_get(settings, "DATA_DIR"));
         inbox_free(TAKE(inbox));
         assert_int_equal(unlink(path), 0);
         assert_ok(inbox_open(settings, &inbox, &err));
@@ -407,7 +407,7 @@ int main(void)
         CASE(many_consumers_take_each_delivery_once),
         CASE(a_delivery_with_an_earlier_number_is_not_skipped),
     };
-    if (!settings_load(NULL, NULL, &settings, &err) ||
+    if (!settings_load(NULL, SETTINGS_ALL, &settings, &err) ||
         !db_open(settings, &schema, DB_WRITE, &db, &err)) {
         print_error("%s\n", err.message);
         return 1;

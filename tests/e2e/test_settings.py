@@ -1,12 +1,9 @@
 """Settings that are misspelt, given twice, or missing from the manual."""
 
 import re
+import subprocess
 
-from support.product import ROOT
-
-
-def known_names():
-    return set(re.findall(r'"([A-Z_]+)"', (ROOT / "app/settings/setting_names.c").read_text()))
+from support.product import DRIVERS, ROOT
 
 
 def test_a_slip_in_a_name_is_pointed_out(glovebox, tmp_path):
@@ -30,18 +27,11 @@ def test_a_secret_in_the_environment_replaces_the_files_in_either_form(glovebox,
 
 
 def test_every_setting_that_is_read_is_known_and_documented():
-    source = "".join(path.read_text() for path in ROOT.glob("app/*/*.c"))
-    read = set(re.findall(r'\bsettings_[a-z]+\([\w>-]+,\s*"([A-Z_]+)"', source))
+    source = "".join(path.read_text() for path in ROOT.glob("app/**/*.c"))
+    readers = "get|is_set|require|switch|number|price|choice|list|url"
+    read = set(re.findall(rf'\bsettings_(?:{readers})\w*\([\w>-]+,\s*"([A-Z_]+)"', source))
+    tables = subprocess.check_output([DRIVERS / "settings_page"], text=True)
     assert len(read) > 50
-    assert {name for name in read if name.removesuffix("_FILE") not in known_names()} <= {"CA_FILE"}
-
-    pages = [path.read_text() for path in ROOT.glob("docs/*.md")]
-
-    def is_documented(name):
-        group, _, rest = name.partition("_")
-        return any(
-            name in page or (f"`GLOVEBOX_{group}_` +" in page and f"`{rest}`" in page)
-            for page in pages
-        )
-
-    assert [name for name in sorted(known_names()) if not is_documented(name)] == []
+    assert {name for name in read if f"`GLOVEBOX_{name}`" not in tables} == set()
+    page = (ROOT / "docs/operators/settings.md").read_text()
+    assert page.endswith(tables), "run `make docs`"

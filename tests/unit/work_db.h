@@ -36,7 +36,7 @@ static int work_db_open(__attribute__((unused)) void **state)
 static int work_db_close(__attribute__((unused)) void **state)
 {
     db_free(db);
-    assert_ok(fs_remove_tree(settings_get(db_settings, "DATA_DIR", NULL), &err));
+    assert_ok(fs_remove_tree(settings_get(db_settings, "DATA_DIR"), &err));
     settings_free(db_settings);
     return 0;
 }

@@ -9,7 +9,6 @@
 #include "app/review/stages.h"
 #include "app/store/inbox/inbox_schema.h"
 #include "app/store/work/schema.h"
-#include "app/supervisor/role.h"
 #include "app/web/web.h"
 #include "app/worker/jobs/options.h"
 #include "webhooks/listener.h"
@@ -48,7 +47,7 @@ static void check_expiry(struct doctor *d, const SSL_CTX *tls)
 
 static void check_address(struct doctor *d)
 {
-    const char *address = settings_get(d->settings, "LISTEN", WEB_DEFAULT_ADDRESS);
+    const char *address = settings_get(d->settings, "LISTEN");
     struct error err = {0};
     AUTO_FD fd = -1;
     if (listener_open(address, &fd, &err))
@@ -87,7 +86,7 @@ static bool can_read(const struct settings *settings, const struct db_schema *sc
 void doctor_check_database(struct doctor *d)
 {
     struct error err = {0};
-    bool postgres = settings_get(d->settings, "DATABASE_URL", NULL) != NULL;
+    bool postgres = settings_is_set(d->settings, "DATABASE_URL");
     if (can_read(d->settings, &inbox_schema, &err) && can_read(d->settings, &work_schema, &err))
         doctor_pass("Database", "%s",
                     postgres ? "PostgreSQL answers" : "SQLite, in the data folder");
@@ -102,7 +101,7 @@ void doctor_check_settings(struct doctor *d)
     struct error err = {0};
     AUTO_WORKER_OPTIONS options = {0};
     if (worker_options_load(d->settings, &options, &err) &&
-        stages_check_settings(d->settings, &err) && role_check_settings(d->settings, &err))
+        stages_check_settings(d->settings, &err) && settings_check(d->settings, "LOG_", &err))
         doctor_pass("Review settings", "they are valid");
     else
         doctor_fail(d, "Review settings", err.message, "Correct that setting.");
@@ -126,11 +125,10 @@ void doctor_check_app(struct doctor *d)
 void doctor_check_model(struct doctor *d)
 {
     struct error err = {0};
-    if (settings_get(d->settings, "LLM_PROVIDER", NULL) == NULL)
+    if (!settings_is_set(d->settings, "LLM_PROVIDER"))
         doctor_pass("Model", "none: reviews are evidence only");
     else if (agents_probe_model(d->settings, &err))
-        doctor_pass("Model", "%s answers, and calls tools",
-                    settings_get(d->settings, "LLM_MODEL", "it"));
+        doctor_pass("Model", "%s answers, and calls tools", settings_get(d->settings, "LLM_MODEL"));
     else
         doctor_fail(d, "Model", err.message,
                     "Check GLOVEBOX_LLM_URL and GLOVEBOX_LLM_API_KEY, and that GLOVEBOX_LLM_MODEL "

@@ -57,13 +57,12 @@ static bool choose_paths(const char *path, struct output *out, struct error *err
 
 static bool merge_settings(struct output *out, const struct settings *given, struct error *err)
 {
-    static const char *const wanted[] = {"GITHUB_", "PROXY", "NO_PROXY", "CA_FILE", NULL};
     bool exists = access(out->env_path, F_OK) == 0;
     AUTO(settings) saved = NULL;
-    if (!settings_load(exists ? out->env_path : NULL, wanted, &saved, err))
+    if (!settings_load(exists ? out->env_path : NULL, FOR_SETUP, &saved, err))
         return false;
-    AUTO_JSON merged = settings_export(saved, wanted);
-    json_object_update_new(merged, settings_export(given, wanted));
+    AUTO_JSON merged = settings_share(saved, FOR_SETUP);
+    json_object_update_new(merged, settings_share(given, FOR_SETUP));
     out->settings = settings_import(merged);
     return true;
 }
@@ -74,7 +73,7 @@ bool output_prepare(const char *path, const struct settings *given, struct outpu
     if (!choose_paths(path, out, err) || !merge_settings(out, given, err))
         return false;
     for (const char *const *name = of_the_app; *name != NULL; name++) {
-        if (settings_get(out->settings, *name, NULL) != NULL)
+        if (settings_is_set(out->settings, *name))
             return error_set(err, ERR_INVALID,
                              PREFIX "%s is already set; remove it to create another App", *name);
     }
@@ -102,9 +101,9 @@ static bool add_carried(struct buf *text, const struct settings *settings, struc
         return false;
     for (const char *const *name = carried; *name != NULL; name++) {
         AUTO_FREE char *file_name = xasprintf("%s_FILE", *name);
-        bool from_file = settings_get(settings, file_name, NULL) != NULL;
+        bool from_file = settings_is_set(settings, file_name);
         const char *key = from_file ? file_name : *name;
-        const char *value = settings_get(settings, key, NULL);
+        const char *value = settings_get(settings, key);
         AUTO_FREE char *full_key = xasprintf(PREFIX "%s", key);
         if (value == NULL || json_is_at(present, full_key, value))
             continue;

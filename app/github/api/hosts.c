@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#define PUBLIC_WEB_URL "https://github.com"
 #define PUBLIC_API_URL "https://api.github.com"
 
 static char *usual_api_url(const char *web_url)
@@ -19,14 +18,14 @@ bool github_hosts(const struct settings *settings, char **web_url, char **api_ur
 {
     AUTO_FREE char *web = NULL;
     AUTO_FREE char *api = NULL;
-    if (!settings_url(settings, "GITHUB_URL", PUBLIC_WEB_URL, &web, err))
+    if (!settings_url(settings, "GITHUB_URL", NULL, &web, err))
         return false;
     AUTO_FREE char *usual = usual_api_url(web);
     if (!settings_url(settings, "GITHUB_API_URL", usual, &api, err))
         return false;
 
     /* Git would otherwise show one server's tokens to another. */
-    if (settings_get(settings, "GITHUB_URL", NULL) == NULL && strcmp(api, PUBLIC_API_URL) != 0)
+    if (!settings_is_set(settings, "GITHUB_URL") && strcmp(api, PUBLIC_API_URL) != 0)
         return error_set(err, ERR_INVALID,
                          "GLOVEBOX_GITHUB_URL must be set when GLOVEBOX_GITHUB_API_URL is");
     *web_url = TAKE(web);

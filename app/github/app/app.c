@@ -39,8 +39,10 @@ bool github_app_new(const struct settings *settings, struct github_app **out, st
     const char *id = NULL;
     if (!github_hosts(settings, &app->web_url, &app->api_url, err) ||
         !settings_require(settings, "GITHUB_APP_ID", &id, err) ||
-        !settings_number(settings, "GITHUB_APP_ID", 1, INT64_MAX, &app->id, err) ||
-        !settings_require(settings, "GITHUB_PRIVATE_KEY", &app->key_pem, err) || !try_key(app, err))
+        !settings_check(settings, "GITHUB_", err))
+        return false;
+    app->id = settings_number(settings, "GITHUB_APP_ID");
+    if (!settings_require(settings, "GITHUB_PRIVATE_KEY", &app->key_pem, err) || !try_key(app, err))
         return false;
     *out = TAKE(app);
     return true;

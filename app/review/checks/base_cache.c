@@ -58,7 +58,7 @@ struct base_cache *base_cache_new(const struct review *review, const struct plan
 {
     struct base_cache *cache = xcalloc(1, sizeof *cache);
     const char *repository = json_str_at(review->request, "cache_key");
-    const char *data_dir = settings_get(review->settings, "DATA_DIR", NULL);
+    const char *data_dir = settings_get(review->settings, "DATA_DIR");
     if (max_age_ms == 0 || data_dir == NULL || !text_is_name(span_of(repository), "-_.") ||
         repository[0] == '.')
         return cache;

@@ -15,11 +15,6 @@
 /* The sandbox decides how many VMs really run. This only bounds the threads. */
 #define CHECKS_AT_ONCE 16
 
-struct options {
-    int64_t repeat_seconds;
-    int64_t cache_hours;
-};
-
 struct evidence {
     const struct review *review;
     struct plan plan;
@@ -35,20 +30,6 @@ struct evidence {
     pthread_mutex_t lock; /* over `results`, which evidence_run_checks() sets */
     json_t *results;
 };
-
-static bool read_options(const struct settings *settings, struct options *out, struct error *err)
-{
-    *out = (struct options){.repeat_seconds = 600, .cache_hours = 24};
-    return settings_number(settings, "REVIEW_REPEAT_SECONDS", 0, 86400, &out->repeat_seconds,
-                           err) &&
-           settings_number(settings, "REVIEW_BASE_CACHE_HOURS", 0, 8760, &out->cache_hours, err);
-}
-
-bool evidence_check_settings(const struct settings *settings, struct error *err)
-{
-    struct options options;
-    return read_options(settings, &options, err);
-}
 
 void evidence_free(struct evidence *evidence)
 {
@@ -97,22 +78,22 @@ bool evidence_prepare(const struct review *review, struct evidence **out, struct
     AUTO(evidence) evidence = xcalloc(1, sizeof *evidence);
     evidence->review = review;
     pthread_mutex_init(&evidence->lock, NULL);
-    struct options options;
-    if (!read_options(review->settings, &options, err) ||
-        !survey_plan(review, &evidence->plan, &evidence->gaps, err))
+    if (!survey_plan(review, &evidence->plan, &evidence->gaps, err))
         return false;
     for (size_t i = 0; i < evidence->gaps.len; i++)
         record_note(review->record, "%s", evidence->gaps.items[i]);
 
     change_shape_of(review->diff, &evidence->shape);
     list_checks(evidence);
-    evidence->cache = base_cache_new(review, &evidence->plan, options.cache_hours * HOUR_MS);
+    evidence->cache =
+        base_cache_new(review, &evidence->plan,
+                       settings_number(review->settings, "REVIEW_BASE_CACHE_HOURS") * HOUR_MS);
     evidence->context = (struct check_context){
         .review = review,
         .sides = sides_new(review, &evidence->plan, evidence->cache),
         .cache = evidence->cache,
         .touches_tests = evidence->shape.touches_tests,
-        .repeat_budget_ms = options.repeat_seconds * SECOND_MS,
+        .repeat_budget_ms = settings_number(review->settings, "REVIEW_REPEAT_SECONDS") * SECOND_MS,
     };
 
     /* Where base is sure to be needed, nobody should wait for it afterwards. */

@@ -5,9 +5,6 @@
 
 struct evidence;
 
-/* Checks the REVIEW_ settings that the evidence reads, for use at start-up. */
-MUST_USE bool evidence_check_settings(const struct settings *settings, struct error *err);
-
 /* Works out the steps, from the config or by detection, and prepares head:
  * checkout, setup, build, services. A step that fails is evidence; only a
  * failure of the sandbox is an error. */

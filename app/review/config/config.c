@@ -454,7 +454,7 @@ void config_free(struct config *config)
 bool config_defaults(const struct settings *settings, struct config **out, struct error *err)
 {
     AUTO(config) config = config_new();
-    const char *path = settings_get(settings, "DEFAULT_CONFIG", NULL);
+    const char *path = settings_get(settings, "DEFAULT_CONFIG");
     AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
     if (path != NULL &&
         (!fs_read(path, &text, err) || !config_apply(config, path, buf_span(&text), err)))

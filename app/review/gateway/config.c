@@ -9,9 +9,6 @@
 #include "app/review/gateway/url_path.h"
 #include "base/text.h"
 
-#define CACHE_DEFAULT_BYTES (10 * GIB)
-#define CACHE_MAX_BYTES (KIB * KIB * GIB)
-
 static const char *const upstream_settings[ECO_COUNT] = {
     [ECO_NPM] = "GATEWAY_NPM_URL",     [ECO_PYPI] = "GATEWAY_PYPI_URL",
     [ECO_GO] = "GATEWAY_GO_URL",       [ECO_CRATES] = "GATEWAY_CRATES_URL",
@@ -39,7 +36,7 @@ static bool read_upstreams(const struct settings *settings, struct gateway_confi
                            struct error *err)
 {
     for (size_t i = 0; i < ECO_COUNT; i++) {
-        struct span value = span_trim(span_of(settings_get(settings, upstream_settings[i], NULL)));
+        struct span value = span_trim(span_of(settings_get(settings, upstream_settings[i])));
         config->upstreams[i].off = span_is_nocase(value, "off");
         if (value.len == 0 || config->upstreams[i].off)
             continue;
@@ -80,8 +77,8 @@ static bool read_authorization(const struct settings *settings, struct private_r
 {
     AUTO_FREE char *token_name = xasprintf("%s_TOKEN", registry->setting);
     AUTO_FREE char *pair_name = xasprintf("%s_CREDENTIALS", registry->setting);
-    const char *token = settings_get(settings, token_name, NULL);
-    const char *pair = settings_get(settings, pair_name, NULL);
+    const char *token = settings_get(settings, token_name);
+    const char *pair = settings_get(settings, pair_name);
     if ((token == NULL) == (pair == NULL))
         return error_set(err, ERR_INVALID, "set one of GLOVEBOX_%s and GLOVEBOX_%s", token_name,
                          pair_name);
@@ -185,13 +182,12 @@ static bool read_privates(const struct settings *settings, const char *repositor
 bool gateway_config_read(const struct settings *settings, const char *repository, bool trusted,
                          struct gateway_config **out, struct error *err)
 {
+    if (!settings_check(settings, "GATEWAY_", err))
+        return false;
     AUTO(gateway_config) config = xcalloc(1, sizeof *config);
-    config->registries = true;
-    config->cache_bytes = CACHE_DEFAULT_BYTES;
-    if (!settings_flag(settings, "GATEWAY_REGISTRIES", &config->registries, err) ||
-        !settings_size(settings, "GATEWAY_CACHE_SIZE", 0, CACHE_MAX_BYTES, &config->cache_bytes,
-                       err) ||
-        !read_upstreams(settings, config, err) || !read_allowed(settings, config, err) ||
+    config->registries = settings_switch(settings, "GATEWAY_REGISTRIES");
+    config->cache_bytes = (uint64_t)settings_number(settings, "GATEWAY_CACHE_SIZE");
+    if (!read_upstreams(settings, config, err) || !read_allowed(settings, config, err) ||
         !read_privates(settings, repository, trusted, config, err))
         return false;
     *out = TAKE(config);

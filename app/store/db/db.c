@@ -19,7 +19,7 @@ struct db {
 
 const struct db_backend *db_backend_for(const struct settings *settings)
 {
-    return settings_get(settings, "DATABASE_URL", NULL) == NULL ? &db_sqlite : &db_postgres;
+    return !settings_is_set(settings, "DATABASE_URL") ? &db_sqlite : &db_postgres;
 }
 
 const struct db_backend *db_backend_of(const struct db *db)

@@ -194,7 +194,7 @@ static bool postgres_open(const struct settings *settings, const char *name, enu
 {
     (void)name;
     AUTO(postgres_connection) c = xcalloc(1, sizeof *c);
-    c->url = xstrdup(settings_get(settings, "DATABASE_URL", ""));
+    c->url = xstrdup(settings_get(settings, "DATABASE_URL"));
     c->mode = mode;
     if (!check_url(c->url, err) || !connect_to_server(c, err) || !check_encoding(c, err))
         return false;

@@ -84,7 +84,7 @@ static bool become_only_writer(struct sqlite_connection *c, struct error *err)
 
 static char *wake_path(const struct settings *settings)
 {
-    return xasprintf("%s/wake", settings_get(settings, "DATA_DIR", "."));
+    return xasprintf("%s/wake", settings_get(settings, "DATA_DIR"));
 }
 
 static bool sqlite_open(const struct settings *settings, const char *name, enum db_mode mode,
@@ -92,7 +92,7 @@ static bool sqlite_open(const struct settings *settings, const char *name, enum 
 {
     AUTO(sqlite_connection) c = xcalloc(1, sizeof *c);
     c->lock_fd = -1;
-    c->path = xasprintf("%s/%s.db", settings_get(settings, "DATA_DIR", "."), name);
+    c->path = xasprintf("%s/%s.db", settings_get(settings, "DATA_DIR"), name);
     c->wake_path = wake_path(settings);
     if (mode == DB_WRITE && !become_only_writer(c, err))
         return false;

@@ -38,7 +38,7 @@ struct inbox {
 
 char *inbox_progress_path(const struct settings *settings)
 {
-    return xasprintf("%s/inbox.handled", settings_get(settings, "DATA_DIR", "."));
+    return xasprintf("%s/inbox.handled", settings_get(settings, "DATA_DIR"));
 }
 
 /* Inserts a row and deletes it, so no worker ever sees it. */

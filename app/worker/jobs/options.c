@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #define DAY_MS (24 * HOUR_MS)
-#define MAX_TOKENS INT64_C(1000000000000)
 
 void worker_options_release(struct worker_options *options)
 {
@@ -14,7 +13,7 @@ static bool load_accounts(const struct settings *settings, struct strlist *out, 
 {
     const char *name = "GITHUB_ALLOWED_ACCOUNTS";
     settings_list(settings, name, out);
-    if (out->len == 0 && settings_get(settings, name, NULL))
+    if (out->len == 0 && settings_is_set(settings, name))
         return error_set(err, ERR_INVALID, "GLOVEBOX_%s names no account", name);
     for (size_t i = 0; i < out->len; i++) {
         if (!text_is_name(span_of(out->items[i]), "-_."))
@@ -25,34 +24,24 @@ static bool load_accounts(const struct settings *settings, struct strlist *out, 
     return true;
 }
 
-bool worker_options_load(const struct settings *settings, struct worker_options *out,
-                         struct error *err)
+bool worker_options_load(const struct settings *s, struct worker_options *out, struct error *err)
 {
-    const struct {
-        const char *name;
-        int64_t fallback, min, max, unit;
-        int64_t *value;
-    } numbers[] = {
-        {"WORKER_REVIEWS", 2, 1, 256, 1, &out->reviews},
-        {"WORKER_ATTEMPTS", 12, 1, 1000, 1, &out->attempts},
-        {"WORKER_LEASE_SECONDS", 120, 5, 3600, SECOND_MS, &out->lease_ms},
-        {"WORKER_SETTLE_SECONDS", 5, 0, 3600, SECOND_MS, &out->settle_ms},
-        {"WORKER_DRAIN_SECONDS", 60, 0, 86400, SECOND_MS, &out->drain_ms},
-        {"WORKER_REVIEW_SECONDS", 14400, 1, 604800, SECOND_MS, &out->review_ms},
-        {"WORKER_CATCH_UP_SECONDS", 300, 0, 86400, SECOND_MS, &out->catch_up_ms},
-        {"RETENTION_DAYS", 30, 1, 36500, DAY_MS, &out->keep_ms},
-        {"BUDGET_DAILY_TOKENS", 50000000, 0, MAX_TOKENS, 1, &out->daily_tokens},
-        {"BUDGET_DAILY_FORK_TOKENS", 10000000, 0, MAX_TOKENS, 1, &out->daily_fork_tokens},
+    if (!settings_check(s, "WORKER_", err) || !settings_check(s, "RETENTION_", err) ||
+        !settings_check(s, "BUDGET_", err))
+        return false;
+    *out = (struct worker_options){
+        .reviews = settings_number(s, "WORKER_REVIEWS"),
+        .attempts = settings_number(s, "WORKER_ATTEMPTS"),
+        .lease_ms = settings_number(s, "WORKER_LEASE_SECONDS") * SECOND_MS,
+        .settle_ms = settings_number(s, "WORKER_SETTLE_SECONDS") * SECOND_MS,
+        .drain_ms = settings_number(s, "WORKER_DRAIN_SECONDS") * SECOND_MS,
+        .review_ms = settings_number(s, "WORKER_REVIEW_SECONDS") * SECOND_MS,
+        .catch_up_ms = settings_number(s, "WORKER_CATCH_UP_SECONDS") * SECOND_MS,
+        .keep_ms = settings_number(s, "RETENTION_DAYS") * DAY_MS,
+        .daily_tokens = settings_number(s, "BUDGET_DAILY_TOKENS"),
+        .daily_fork_tokens = settings_number(s, "BUDGET_DAILY_FORK_TOKENS"),
     };
-    for (size_t i = 0; i < ARRAY_LEN(numbers); i++) {
-        int64_t value = numbers[i].fallback;
-        if (!settings_number(settings, numbers[i].name, numbers[i].min, numbers[i].max, &value,
-                             err))
-            return false;
-        *numbers[i].value = value * numbers[i].unit;
-    }
-    return load_accounts(settings, &out->accounts, err) &&
-           settings_data_dir(settings, &out->data_dir, err);
+    return load_accounts(s, &out->accounts, err) && settings_data_dir(s, &out->data_dir, err);
 }
 
 bool worker_options_allow(const struct worker_options *options, const char *repository)

@@ -15,12 +15,6 @@
 #define FRAME_TIMEOUT_MS MINUTE_MS
 #define EXIT_TIMEOUT_MS (10 * SECOND_MS)
 
-/* All that a review may know. The App's key and the webhook secret are not here. */
-static const char *const review_settings[] = {
-    "SANDBOX_",       "GATEWAY_", "LLM_",     "BUDGET_", "REVIEW_", "DATA_DIR", "IMAGE_DIR",
-    "DEFAULT_CONFIG", "PROXY",    "NO_PROXY", "CA_FILE", "LOG_",    NULL,
-};
-
 struct runner {
     struct process *process;
     int channel;
@@ -55,7 +49,7 @@ bool runner_start(const struct settings *settings, const json_t *request, struct
     *runner = (struct runner){.channel = -1, .data_dir = xstrdup(data_dir)};
 
     AUTO_JSON opening = json_object();
-    json_put(opening, "settings", settings_export(settings, review_settings));
+    json_put(opening, "settings", settings_share(settings, FOR_REVIEW));
     json_put(opening, "request", json_deep_copy(request));
     if (!spawn(runner, err) ||
         !channel_send(runner->channel, opening, deadline_in(FRAME_TIMEOUT_MS), err))

@@ -126,7 +126,7 @@ int main(void)
     struct error err = {0};
     AUTO(settings) settings = NULL;
     struct sandbox_options options;
-    if (settings_load(NULL, NULL, &settings, &err) &&
+    if (settings_load(NULL, SETTINGS_ALL, &settings, &err) &&
         sandbox_settings_load(settings, &options, &err) && sandbox_contain(&err) &&
         sandbox_open(&options, &sandbox, &err) &&
         sandbox_reserve(sandbox, 1, deadline_in(MINUTE_MS), &err) && serve(&err))

@@ -3,11 +3,14 @@
 #include "app/settings/env_file.h"
 #include "app/settings/settings.h"
 #include "base/fs.h"
+#include "base/log.h"
+#include "llm/llm.h"
+#include "sandbox/sandbox.h"
 #include "tests/unit/unit.h"
 
-static struct settings *one_setting(const char *value)
+static struct settings *one_setting(const char *name, const char *value)
 {
-    AUTO_JSON values = json_pack("{s:s}", "X", value);
+    AUTO_JSON values = json_pack("{s:s}", name, value);
     return settings_import(values);
 }
 
@@ -58,23 +61,23 @@ TEST(any_quoted_value_comes_back)
 TEST(sizes_take_units)
 {
     struct error err = {0};
-    uint64_t bytes = 0;
-    AUTO(settings) good = one_setting("4 gib");
-    assert_ok(settings_size(good, "X", MIB, 8 * GIB, &bytes, &err));
-    assert_true(bytes == 4 * GIB);
-    AUTO(settings) huge = one_setting("99999999999T");
-    assert_fails(settings_size(huge, "X", MIB, 8 * GIB, &bytes, &err), ERR_INVALID,
-                 "GLOVEBOX_X must be a size from 1M to 8G");
+    AUTO(settings) good = one_setting("SANDBOX_DISK", "4 gib");
+    assert_ok(settings_check(good, "", &err));
+    assert_true(settings_number(good, "SANDBOX_DISK") == 4 * GIB);
+    AUTO(settings) huge = one_setting("SANDBOX_DISK", "99999999999T");
+    assert_fails(settings_check(huge, "", &err), ERR_INVALID,
+                 "GLOVEBOX_SANDBOX_DISK must be a size from 64M to 1T");
 }
 
 TEST(secrets_go_over_plain_http_to_loopback_only)
 {
     struct error err = {0};
     AUTO_FREE char *url = NULL;
-    AUTO(settings) remote = one_setting("http://api.invalid");
-    assert_fails(settings_url(remote, "X", NULL, &url, &err), ERR_INVALID, "GLOVEBOX_X must use");
-    AUTO(settings) local = one_setting("http://127.0.0.1:8/v1/");
-    assert_ok(settings_url(local, "X", NULL, &url, &err));
+    AUTO(settings) remote = one_setting("LLM_URL", "http://api.invalid");
+    assert_fails(settings_url(remote, "LLM_URL", NULL, &url, &err), ERR_INVALID,
+                 "GLOVEBOX_LLM_URL must use");
+    AUTO(settings) local = one_setting("LLM_URL", "http://127.0.0.1:8/v1/");
+    assert_ok(settings_url(local, "LLM_URL", NULL, &url, &err));
     assert_string_equal(url, "http://127.0.0.1:8/v1");
 }
 
@@ -90,12 +93,72 @@ TEST(a_secret_comes_from_its_file_only_when_wanted)
     setenv("LLM_MODEL", "not ours", 1);
 
     AUTO(settings) s = NULL;
-    assert_fails(settings_load(NULL, NULL, &s, &err), ERR_NOT_FOUND,
+    assert_fails(settings_load(NULL, SETTINGS_ALL, &s, &err), ERR_NOT_FOUND,
                  "GLOVEBOX_GITHUB_PRIVATE_KEY_FILE: cannot read /no/such/key");
-    assert_ok(settings_load(NULL, (const char *const[]){"LLM_", NULL}, &s, &err));
-    assert_string_equal(settings_get(s, "LLM_API_KEY", ""), "hunter22");
-    assert_null(settings_get(s, "LLM_MODEL", NULL));
+    assert_ok(settings_load(NULL, FOR_REVIEW, &s, &err));
+    assert_string_equal(settings_get(s, "LLM_API_KEY"), "hunter22");
+    assert_null(settings_get(s, "LLM_MODEL"));
     assert_ok(fs_remove_tree(path, &err));
+}
+
+TEST(each_default_passes_its_own_check)
+{
+    struct error err = {0};
+    for (const struct setting_group *group = setting_groups; group->title != NULL; group++) {
+        for (const struct setting *row = group->settings; row->name != NULL; row++) {
+            assert_ptr_equal(setting_find(span_of(row->name)), row);
+            if (row->fallback == NULL)
+                continue;
+            AUTO(settings) s = one_setting(row->name, row->fallback);
+            assert_ok(settings_check(s, "", &err));
+        }
+    }
+}
+
+/* These are cast from a choice's index. */
+TEST(choices_are_in_the_order_of_their_enums)
+{
+    static const struct {
+        const char *name, *value;
+        int index;
+    } cases[] = {
+        {"LOG_LEVEL", "debug", LOG_LEVEL_DEBUG},
+        {"LOG_LEVEL", "warn", LOG_LEVEL_WARN},
+        {"LOG_LEVEL", " Error", LOG_LEVEL_ERROR},
+        {"LLM_PROVIDER", "anthropic", LLM_ANTHROPIC},
+        {"LLM_PROVIDER", "openai", LLM_OPENAI},
+        {"LLM_PROVIDER", "openai-compatible", LLM_OPENAI_COMPATIBLE},
+        {"SANDBOX_BACKEND", "firecracker", SANDBOX_FIRECRACKER},
+        {"SANDBOX_BACKEND", "qemu", SANDBOX_QEMU},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO(settings) s = one_setting(cases[i].name, cases[i].value);
+        assert_int_equal(settings_choice(s, cases[i].name), cases[i].index);
+    }
+}
+
+static void assert_secrets_of(unsigned users, const char *expected)
+{
+    AUTO_BUF names = BUF_INIT(KIB);
+    for (const struct setting_group *group = setting_groups; group->title != NULL; group++) {
+        for (const struct setting *row = group->settings; row->name != NULL; row++) {
+            AUTO(settings) s = one_setting(row->name, "a value");
+            AUTO_JSON share = settings_share(s, users);
+            if (row->secret && json_object_size(share) > 0)
+                buf_addf(&names, "%s ", row->name);
+        }
+    }
+    assert_string_equal(buf_str(&names), expected);
+}
+
+TEST(each_process_gets_only_its_own_secrets)
+{
+    assert_secrets_of(FOR_STATUS, "");
+    assert_secrets_of(FOR_WEB,
+                      "DATABASE_URL GITHUB_WEBHOOK_SECRET GITHUB_WEBHOOK_SECRET_PREVIOUS ");
+    assert_secrets_of(FOR_WORKER, "PROXY DATABASE_URL GITHUB_PRIVATE_KEY ");
+    assert_secrets_of(FOR_REVIEW,
+                      "PROXY LLM_API_KEY GATEWAY_PRIVATE_*_TOKEN GATEWAY_PRIVATE_*_CREDENTIALS ");
 }
 
 int main(void)
@@ -105,6 +168,9 @@ int main(void)
         cmocka_unit_test(a_bad_line_is_named_without_its_value),
         cmocka_unit_test(any_quoted_value_comes_back),
         cmocka_unit_test(sizes_take_units),
+        cmocka_unit_test(each_default_passes_its_own_check),
+        cmocka_unit_test(choices_are_in_the_order_of_their_enums),
+        cmocka_unit_test(each_process_gets_only_its_own_secrets),
         cmocka_unit_test(secrets_go_over_plain_http_to_loopback_only),
         cmocka_unit_test(a_secret_comes_from_its_file_only_when_wanted),
     };
