@@ -89,8 +89,8 @@ static bool parse_call(int argc, char **argv, struct call *call)
     return optind == argc && missing == NULL;
 }
 
-static bool describe_url(const struct settings *settings, const char *text, json_t *source,
-                         struct error *err)
+static bool describe_url(const struct settings *settings, const char *text,
+                         struct request_source *source, struct error *err)
 {
     AUTO_URL url = {0};
     if (!url_parse(text, &url, err))
@@ -102,21 +102,20 @@ static bool describe_url(const struct settings *settings, const char *text, json
         span_take_field(&token, ':', &user);
         /* A token alone, in the user's place, is a common form. */
         if (token.len > 0)
-            json_put(source, "user", json_text(user));
+            source->user = span_dup(user);
         else
             token = user;
     }
     if (token.len > 0 && !url.https && !url_is_loopback(&url))
         return error_set(err, ERR_INVALID, "credentials are sent only over https://");
     if (token.len > 0)
-        json_put(source, "token", json_text(token));
-    AUTO_FREE char *bare = url_to_string(&url);
-    json_put_str(source, "url", bare);
+        source->token = span_dup(token);
+    source->url = url_to_string(&url);
     return true;
 }
 
-static bool describe_source(const struct settings *settings, const char *repo, json_t *source,
-                            struct error *err)
+static bool describe_source(const struct settings *settings, const char *repo,
+                            struct request_source *source, struct error *err)
 {
     struct span text = span_of(repo);
     if (span_starts(text, "https://") || span_starts(text, "http://"))
@@ -129,12 +128,12 @@ static bool describe_source(const struct settings *settings, const char *repo, j
         return error_errno(err, "%s", text.data);
     if (!text_is_utf8(span_of(path)))
         return error_set(err, ERR_INVALID, "the path is not UTF-8");
-    json_put_str(source, "path", path);
+    source->path = TAKE(path);
     return true;
 }
 
 /* Checks the file here, so that a mistake in it costs no VM. */
-static bool add_config(const char *path, json_t *request, struct error *err)
+static bool add_config(const char *path, struct review_request *request, struct error *err)
 {
     AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
     AUTO(config) config = config_new();
@@ -142,29 +141,25 @@ static bool add_config(const char *path, json_t *request, struct error *err)
         return false;
     if (!text_is_utf8(buf_span(&text)))
         return error_set(err, ERR_INVALID, "%s is not UTF-8", path);
-    json_put_str(request, "config_name", path);
-    json_put(request, "config_text", json_text(buf_span(&text)));
+    request->config_name = xstrdup(path);
+    request->config_text = buf_take(&text);
     return true;
 }
 
-static bool make_request(const struct settings *settings, const struct call *call, json_t *request,
-                         struct error *err)
+static bool make_request(const struct settings *settings, const struct call *call,
+                         struct review_request *request, struct error *err)
 {
-    json_t *source = json_object();
-    json_put(request, "source", source);
+    struct request_source *source = &request->source;
     if (!describe_source(settings, call->repo, source, err))
         return error_wrap(err, "--repo");
     if (call->config != NULL && !add_config(call->config, request, err))
         return error_wrap(err, "--config");
 
     char digest[SHA256_HEX_SIZE];
-    crypto_sha256_hex(json_span_at(source, json_at(source, "url") != NULL ? "url" : "path"),
-                      digest);
-    AUTO_FREE char *cache_key = xasprintf("cli-%.16s", digest);
-    json_put_str(request, "cache_key", cache_key);
-    json_put_str(request, "kind", "review");
-    json_put_str(request, "head", call->head);
-    json_put_str(request, "base_tip", call->base);
+    crypto_sha256_hex(span_of(source->url != NULL ? source->url : source->path), digest);
+    request->cache_key = xasprintf("cli-%.16s", digest);
+    request->head = xstrdup(call->head);
+    request->base_tip = xstrdup(call->base);
     return true;
 }
 
@@ -176,23 +171,23 @@ static void show_progress(int64_t began_ms, struct span text)
     fprintf(stderr, "[%d:%02d] %s\n", seconds / 60, seconds % 60, buf_str(&line));
 }
 
-static bool wait_for_report(const struct settings *settings, const json_t *request, bool progress,
-                            json_t **report, struct error *err)
+static bool wait_for_report(const struct settings *settings, const struct review_request *request,
+                            bool progress, struct report **report, struct error *err)
 {
     int64_t began_ms = clock_monotonic_ms();
     AUTO(runner) runner = NULL;
     if (!runner_start(settings, request, &runner, err))
         return false;
     for (;;) {
-        AUTO_JSON message = NULL;
+        AUTO_MESSAGE message = {0};
         if (!runner_next(runner, DEADLINE_NEVER, &message, err))
             return false;
-        if (json_is_at(message, "type", "report")) {
-            *report = json_incref(json_at(message, "report"));
+        if (message.type == MESSAGE_REPORT) {
+            *report = TAKE(message.report);
             return true;
         }
-        if (progress && json_is_at(message, "type", "progress"))
-            show_progress(began_ms, json_span_at(message, "text"));
+        if (progress && message.type == MESSAGE_PROGRESS)
+            show_progress(began_ms, span_of(message.text));
     }
 }
 
@@ -202,23 +197,24 @@ static int run(const struct settings *settings, int argc, char **argv)
     if (!parse_call(argc, argv, &call))
         return EXIT_USAGE;
     struct error err = {0};
-    AUTO_JSON request = json_object();
-    AUTO_JSON report = NULL;
+    AUTO(review_request) request = xcalloc(1, sizeof *request);
+    AUTO(report) report = NULL;
     if (!stages_check_settings(settings, &err) || !make_request(settings, &call, request, &err) ||
         !wait_for_report(settings, request, call.progress, &report, &err)) {
         report = report_new();
-        report_fail(report, &err);
+        report_fail(report, err.message);
     }
 
-    bool failed = json_is_at(report, "status", "failed");
+    bool failed = report->status == REPORT_FAILED;
     if (call.json) {
-        json_dumpf(report, stdout, JSON_INDENT(2));
+        AUTO_JSON encoded = codec_encode(&report_shape, report);
+        json_dumpf(encoded, stdout, JSON_INDENT(2));
         putchar('\n');
     } else if (!failed) {
         report_text_print(report, stdout);
     }
     if (failed)
-        return command_fail(EXIT_NOT_REVIEWED, "%.*s", SPAN_ARG(json_span_at(report, "error")));
+        return command_fail(EXIT_NOT_REVIEWED, "%.*s", SPAN_ARG(span_of(report->error)));
     return report_found_fault(report) ? EXIT_FAULT : 0;
 }
 

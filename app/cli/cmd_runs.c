@@ -69,12 +69,14 @@ static bool show(struct db *db, const struct query *query, struct error *err)
     if (!runs_get(db, query->id, &run, err))
         return false;
     AUTO_JSON summary = summary_of(&run);
+    if (run.report == NULL)
+        run.report = report_new();
     if (query->format == FORMAT_JSON)
         print_json(summary);
     else if (query->format == FORMAT_HTML)
-        summary_print_page(summary, stdout);
+        summary_print_page(summary, run.report, stdout);
     else
-        summary_print(summary, stdout);
+        summary_print(summary, run.report, stdout);
     return true;
 }
 

@@ -1,16 +1,139 @@
-/* report.h: the frame of the JSON report that docs/report.md describes. */
+/* report.h: all that a review has to say. docs/using/report.md describes its JSON.
+ * Its text comes from guests and models: escape it where it is shown. */
 #pragma once
 
-#include "base/json.h"
+#include "app/protocol/activity.h"
+#include "app/protocol/check.h"
+#include "app/protocol/finding.h"
 
-/* A report that has every field which readers may count on. */
-NONNULL_RESULT json_t *report_new(void);
+enum side { SIDE_HEAD, SIDE_BASE };
+extern const char *const side_names[];
 
-void report_fail(json_t *report, const struct error *err);
+enum report_status { REPORT_FAILED, REPORT_COMPLETED, REPORT_PARTIAL, REPORT_SKIPPED };
 
-/* Cuts the longest logs, and then drops the list of files, until the report takes
- * at most `limit` bytes as JSON. Verdicts and findings stay. */
-void report_fit(json_t *report, size_t limit);
+/* Why the config's policy held a review back. */
+enum skip_reason { SKIP_NONE, SKIP_DRAFT, SKIP_APPROVAL, SKIP_AUTHOR, SKIP_LABEL, SKIP_BRANCH };
+extern const char *const skip_reason_names[];
+
+enum diff_status { DIFF_ADDED, DIFF_MODIFIED, DIFF_DELETED, DIFF_RENAMED };
+extern const char *const diff_status_names[];
+
+struct changed_file {
+    char *path;
+    enum diff_status status;
+    char *old_path; /* NULL unless renamed */
+    int64_t additions, deletions;
+    char *patch_id;
+};
+
+struct step_result {
+    char *name;
+    char *command;
+    enum side side;
+    int64_t exit_code;
+    int64_t duration_ms;
+    char *output;
+    struct strlist refused;
+};
+
+enum new_tests_verdict { NEW_TESTS_NOT_RUN, NEW_TESTS_PASS_ON_BASE, NEW_TESTS_FAIL_ON_BASE };
+
+struct new_tests_result {
+    struct strlist files;
+    enum new_tests_verdict verdict;
+    char *summary;
+    char *check;
+    struct strlist tests;
+    char *output; /* may be NULL */
+};
+
+enum drop_reason { DROP_REFUTED, DROP_REJECTED, DROP_DUPLICATE };
+extern const char *const drop_reason_names[];
+
+struct dropped_finding {
+    char *agent;
+    char *path;
+    int64_t line;
+    char *title;
+    enum drop_reason reason;
+    char *detail;
+};
+
+struct refused_host {
+    char *host;
+    bool on_base_too;
+};
+
+/* Of the `run` command. */
+struct command_result {
+    char *command;
+    int64_t exit_code;
+    bool timed_out;
+    int64_t duration_ms;
+    char *output;
+};
+
+struct report {
+    int64_t version;
+    enum report_status status;
+    char *error;    /* NULL unless it failed */
+    bool transient; /* trying again later may help */
+    enum skip_reason skipped;
+    struct strlist notes;
+
+    char *base, *head; /* NULL until the commits are fetched */
+    bool has_comments;
+    enum comments comments;
+    struct changed_file *files;
+    size_t file_count;
+
+    bool has_steps;
+    struct step_result *steps;
+    size_t step_count;
+    struct check_result *checks;
+    size_t check_count;
+    struct new_tests_result *new_tests; /* may be NULL */
+    struct refused_host *refused_egress;
+    size_t refused_count;
+
+    struct finding *findings;
+    size_t finding_count;
+    struct dropped_finding *dropped;
+    size_t dropped_count;
+    struct strlist fixed; /* fingerprints */
+
+    char *model; /* NULL if none was asked */
+    struct agent_log *agents;
+    size_t agent_count;
+    struct token_usage usage;
+
+    bool has_activity; /* false if the review's process gave no report of its own */
+    int64_t duration_ms;
+    struct vm_log *vms;
+    size_t vm_count;
+    struct command_log *commands;
+    size_t command_count;
+
+    char *answer;               /* NULL but for `ask` */
+    struct command_result *run; /* NULL but for `run` */
+};
+extern const struct shape report_shape;
+
+/* An empty one, which counts as failed until its status is set. */
+NONNULL_RESULT struct report *report_new(void);
+void report_free(struct report *report);
+DEFINE_CLEANUP(report)
+
+void report_fail(struct report *report, const char *error);
+
+/* True if it holds a review, whole or partial. Accepts NULL. */
+bool report_has_result(const struct report *report);
+
+size_t report_count_checks(const struct report *report, enum verdict verdict);
 
 /* True if the report has a finding or a broken check. */
-bool report_found_fault(const json_t *report);
+bool report_found_fault(const struct report *report);
+
+/* As JSON of at most `limit` bytes, if that can be had by cutting the longest logs
+ * and then dropping the list of files. Verdicts and findings stay. */
+NONNULL_RESULT json_t *report_encode_within(const struct report *report, size_t limit);

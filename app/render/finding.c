@@ -9,67 +9,33 @@
 #define OUTPUT_MAX_BYTES (3 * KIB)
 #define SCRIPT_NAME "glovebox-reproducer.sh"
 
-static const char *const severities[] = {"high", "medium", "low"};
+#define SEVERITY_COUNT (SEVERITY_HIGH + 1)
 
-static size_t severity_of(const json_t *finding)
+static bool is_regression(const struct finding *finding)
 {
-    size_t i = 0;
-    while (i + 1 < ARRAY_LEN(severities) && !json_is_at(finding, "severity", severities[i]))
-        i++;
-    return i;
+    return finding->proof == PROOF_REGRESSION;
 }
 
-static bool is_regression(const json_t *finding)
+static unsigned rank_of(const struct finding *finding)
 {
-    return json_is_at(finding, "proof", "regression");
+    unsigned below_high = (unsigned)SEVERITY_HIGH - (unsigned)finding->severity;
+    return finding_is_proven(finding) ? below_high : SEVERITY_COUNT + below_high;
 }
 
-bool finding_is_proven(const json_t *finding)
+const struct finding **findings_in_order(const struct report *report)
 {
-    return is_regression(finding) || json_is_at(finding, "proof", "reproduced");
-}
-
-bool finding_is_observed(const json_t *finding)
-{
-    return !finding_is_proven(finding) && json_is_at(finding, "agent", "evidence") &&
-           json_true_at(finding, "confirmed");
-}
-
-bool finding_is_important(const json_t *finding)
-{
-    return finding_is_proven(finding) ||
-           (json_true_at(finding, "confirmed") && json_is_at(finding, "severity", "high"));
-}
-
-bool finding_is_wanted(const json_t *report, const json_t *finding)
-{
-    if (json_is_at(report, "comments", "none"))
-        return false;
-    if (json_is_at(report, "comments", "proven"))
-        return finding_is_proven(finding);
-    return json_is_at(report, "comments", "all") || finding_is_important(finding);
-}
-
-static size_t rank_of(const json_t *finding)
-{
-    return (finding_is_proven(finding) ? 0 : ARRAY_LEN(severities)) + severity_of(finding);
-}
-
-json_t *findings_in_order(const json_t *report)
-{
-    json_t *ordered = json_array();
-    for (size_t rank = 0; rank < 2 * ARRAY_LEN(severities); rank++) {
-        size_t i;
-        json_t *finding;
-        json_array_foreach (json_at(report, "findings"), i, finding) {
-            if (rank_of(finding) == rank)
-                json_array_append(ordered, finding);
+    const struct finding **ordered = xcalloc(report->finding_count + 1, sizeof *ordered);
+    size_t count = 0;
+    for (unsigned rank = 0; rank < 2 * SEVERITY_COUNT; rank++) {
+        for (size_t i = 0; i < report->finding_count; i++) {
+            if (rank_of(&report->findings[i]) == rank)
+                ordered[count++] = &report->findings[i];
         }
     }
     return ordered;
 }
 
-static const char *label_of(const json_t *finding)
+static const char *label_of(const struct finding *finding)
 {
     if (finding_is_proven(finding))
         return is_regression(finding) ? "Regression" : "Reproduced";
@@ -77,37 +43,36 @@ static const char *label_of(const json_t *finding)
 }
 
 /* The label comes first, and is the only bold type, so a title cannot pose as one. */
-static void add_heading(struct buf *out, const json_t *finding)
+static void add_heading(struct buf *out, const struct finding *finding)
 {
-    buf_addf(out, "**%s, %s:** ", label_of(finding), severities[severity_of(finding)]);
-    markdown_add_text(out, json_span_at(finding, "title"), TITLE_MAX_BYTES);
+    buf_addf(out, "**%s, %s:** ", label_of(finding), severity_names[finding->severity]);
+    markdown_add_text(out, span_of(finding->title), TITLE_MAX_BYTES);
 }
 
-void finding_add_line(const struct page *page, const json_t *finding)
+void finding_add_line(const struct page *page, const struct finding *finding)
 {
     add_heading(page->out, finding);
-    struct span path = json_span_at(finding, "path");
+    struct span path = span_of(finding->path);
     if (path.len == 0)
         return;
     buf_add_str(page->out, " (");
-    page_add_place(page, path, json_int_at(finding, "line", 0));
+    page_add_place(page, path, finding->line);
     buf_add_byte(page->out, ')');
 }
 
-static void add_body(const struct page *page, const json_t *finding)
+static void add_body(const struct page *page, const struct finding *finding)
 {
     if (page->allow.prose_bytes > 0)
-        prose_add_quote(page->out, json_span_at(finding, "body"),
+        prose_add_quote(page->out, span_of(finding->body),
                         MIN_OF(page->allow.prose_bytes, BODY_MAX_BYTES));
 }
 
 /* One click commits a suggestion, so it must be byte for byte what was tried. */
-static void add_fix(const struct page *page, const json_t *finding, bool on_its_lines)
+static void add_fix(const struct page *page, const struct finding *finding, bool on_its_lines)
 {
-    struct span fix = json_span_at(finding, "suggestion");
+    struct span fix = span_of(finding->suggestion);
     size_t limit = page->allow.script_bytes;
-    if (!json_true_at(finding, "fix_verified") || !json_is_string(json_at(finding, "suggestion")) ||
-        limit == 0)
+    if (!finding->fix_verified || finding->suggestion == NULL || limit == 0)
         return;
     bool offered = on_its_lines && markdown_block_is_exact(fix, limit);
     buf_add_str(page->out,
@@ -148,19 +113,19 @@ static void add_script(const struct page *page, struct span script)
     markdown_add_block(page->out, "sh", span_of(paste), limit + KIB);
 }
 
-static void add_result(const struct page *page, const char *where, const json_t *result)
+static void add_result(const struct page *page, const char *where, const struct script_run *result)
 {
-    if (!json_is_object(result))
+    if (result == NULL)
         return;
     buf_addf(page->out, "%s: ", where);
-    page_add_ending(page->out, result);
+    page_add_ending(page->out, result->exit_code, result->timed_out);
     buf_add_str(page->out, ".\n\n");
     struct page brief = *page;
     brief.allow.output_bytes = MIN_OF(page->allow.output_bytes, OUTPUT_MAX_BYTES);
-    page_add_output(&brief, span_of(NULL), json_span_at(result, "output"));
+    page_add_output(&brief, span_of(NULL), span_of(result->output));
 }
 
-static const char *proof_of(const json_t *finding)
+static const char *proof_of(const struct finding *finding)
 {
     if (!finding_is_proven(finding))
         return "A script was tried, and proved nothing";
@@ -168,19 +133,19 @@ static const char *proof_of(const json_t *finding)
                                   : "Reproducer: fails on code that this change adds";
 }
 
-static void add_reproducer(const struct page *page, const json_t *finding)
+static void add_reproducer(const struct page *page, const struct finding *finding)
 {
-    struct span script = json_span_at(finding, "reproducer");
+    struct span script = span_of(finding->reproducer);
     if (script.len == 0 || page->allow.script_bytes == 0 || page->out->overflowed)
         return;
     markdown_open_fold(page->out, "%s", proof_of(finding));
     add_script(page, script);
-    add_result(page, "With this change", json_at(finding, "reproducer_head"));
-    add_result(page, "Without it", json_at(finding, "reproducer_base"));
+    add_result(page, "With this change", finding->reproducer_head);
+    add_result(page, "Without it", finding->reproducer_base);
     markdown_close_fold(page->out);
 }
 
-void finding_add_details(const struct page *page, const json_t *finding)
+void finding_add_details(const struct page *page, const struct finding *finding)
 {
     add_body(page, finding);
     add_fix(page, finding, false);
@@ -196,7 +161,7 @@ static void write_inline(const struct page *page, const void *finding)
     add_reproducer(page, finding);
 }
 
-char *render_inline_comment(const json_t *finding)
+char *render_inline_comment(const struct finding *finding)
 {
     return page_fit(write_inline, finding, (struct render_links){0});
 }

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "app/render/finding.h"
 #include "app/render/page.h"
 
 struct counts {
@@ -11,37 +10,24 @@ struct counts {
     int64_t proven, observed, unproven, high_regressions;
 };
 
-static bool is_pass(const json_t *check)
+static struct counts counts_of(const struct report *report)
 {
-    return json_is_at(check, "verdict", "passed") || json_is_at(check, "verdict", "fixed");
-}
-
-static void count_check(struct counts *t, const json_t *check)
-{
-    t->checks++;
-    if (json_is_at(check, "verdict", "broken"))
-        t->broken++;
-    else if (json_is_at(check, "verdict", "already_failing"))
-        t->already_failing++;
-    else if (json_is_at(check, "verdict", "flaky"))
-        t->flaky++;
-    else if (!is_pass(check))
-        t->undecided++;
-}
-
-static struct counts counts_of(const json_t *report)
-{
-    struct counts t = {0};
-    size_t i;
-    const json_t *item;
-    json_array_foreach (json_at(report, "checks"), i, item)
-        count_check(&t, item);
-    json_array_foreach (json_at(report, "findings"), i, item) {
-        t.proven += finding_is_proven(item);
-        t.observed += finding_is_observed(item);
-        t.unproven += !finding_is_proven(item) && !finding_is_observed(item);
+    struct counts t = {
+        .checks = (int64_t)report->check_count,
+        .broken = (int64_t)report_count_checks(report, VERDICT_BROKEN),
+        .already_failing = (int64_t)report_count_checks(report, VERDICT_ALREADY_FAILING),
+        .flaky = (int64_t)report_count_checks(report, VERDICT_FLAKY),
+        .undecided = (int64_t)(report_count_checks(report, VERDICT_NOT_RUN) +
+                               report_count_checks(report, VERDICT_FAILED) +
+                               report_count_checks(report, VERDICT_TIMED_OUT)),
+    };
+    for (size_t i = 0; i < report->finding_count; i++) {
+        const struct finding *finding = &report->findings[i];
+        t.proven += finding_is_proven(finding);
+        t.observed += finding_is_observed(finding);
+        t.unproven += !finding_is_proven(finding) && !finding_is_observed(finding);
         t.high_regressions +=
-            json_is_at(item, "proof", "regression") && json_is_at(item, "severity", "high");
+            finding->proof == PROOF_REGRESSION && finding->severity == SEVERITY_HIGH;
     }
     return t;
 }
@@ -78,10 +64,10 @@ static void add_title(struct buf *title, const struct counts *t, bool partial, b
     buf_add_str(title, partial ? " (partial review)" : "");
 }
 
-static struct headline headline_of_review(const json_t *report, bool partial)
+static struct headline headline_of_review(const struct report *report, bool partial)
 {
     struct counts t = counts_of(report);
-    bool had_model = json_str_at(report, "model") != NULL;
+    bool had_model = report->model != NULL;
     struct headline h = {.outcome = OUTCOME_PASSED, .breaks_a_check = t.broken > 0};
     if (t.broken > 0 || t.high_regressions > 0)
         h.outcome = OUTCOME_FAULTY;
@@ -96,25 +82,21 @@ static struct headline headline_of_review(const json_t *report, bool partial)
     return h;
 }
 
-struct headline headline_of(const json_t *report)
+struct headline headline_of(const struct report *report)
 {
-    static const struct {
-        const char *reason;
-        struct headline headline;
-    } held_back[] = {
-        {"draft", {.outcome = OUTCOME_WAITING, .title = "Waiting until it is ready for review"}},
-        {"approval", {.outcome = OUTCOME_WAITING, .title = "Waiting for a maintainer's approval"}},
-        {"author", {.outcome = OUTCOME_SKIPPED, .title = "Skipped because of its author"}},
-        {"label", {.outcome = OUTCOME_SKIPPED, .title = "Skipped because of a label"}},
-        {"branch", {.outcome = OUTCOME_SKIPPED, .title = "Skipped because of its branch"}},
+    static const struct headline held_back[] = {
+        [SKIP_DRAFT] = {.outcome = OUTCOME_WAITING,
+                        .title = "Waiting until it is ready for review"},
+        [SKIP_APPROVAL] = {.outcome = OUTCOME_WAITING,
+                           .title = "Waiting for a maintainer's approval"},
+        [SKIP_AUTHOR] = {.outcome = OUTCOME_SKIPPED, .title = "Skipped because of its author"},
+        [SKIP_LABEL] = {.outcome = OUTCOME_SKIPPED, .title = "Skipped because of a label"},
+        [SKIP_BRANCH] = {.outcome = OUTCOME_SKIPPED, .title = "Skipped because of its branch"},
     };
-    bool partial = json_is_at(report, "status", "partial");
-    if (partial || json_is_at(report, "status", "completed"))
-        return headline_of_review(report, partial);
-    for (size_t i = 0; json_is_at(report, "status", "skipped") && i < ARRAY_LEN(held_back); i++) {
-        if (json_is_at(report, "skipped", held_back[i].reason))
-            return held_back[i].headline;
-    }
+    if (report_has_result(report))
+        return headline_of_review(report, report->status == REPORT_PARTIAL);
+    if (report->status == REPORT_SKIPPED && report->skipped != SKIP_NONE)
+        return held_back[report->skipped];
     return (struct headline){.outcome = OUTCOME_NOT_REVIEWED, .title = "The review could not run"};
 }
 

@@ -2,7 +2,7 @@
  * nothing that a model or a guest writes can change it. */
 #pragma once
 
-#include "base/json.h"
+#include "app/protocol/report.h"
 
 enum outcome {
     OUTCOME_NOT_REVIEWED, /* the review could not run */
@@ -22,7 +22,7 @@ struct headline {
     bool breaks_a_check;
 };
 
-struct headline headline_of(const json_t *report);
+struct headline headline_of(const struct report *report);
 
 /* True if there was a review to show. */
 bool outcome_is_review(enum outcome outcome);

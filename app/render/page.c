@@ -94,15 +94,13 @@ void page_add_place(const struct page *page, struct span path, int64_t line)
     buf_add_byte(page->out, ')');
 }
 
-void page_add_names(const struct page *page, const json_t *names)
+void page_add_names(const struct page *page, const struct strlist *names)
 {
-    size_t count = json_array_size(names);
+    size_t count = names->len;
     size_t shown = MIN_OF(count, MIN_OF(page->allow.items, NAMES_MAX));
     for (size_t i = 0; i < shown; i++) {
-        const json_t *name = json_array_get(names, i);
         buf_add_str(page->out, i == 0 ? "" : ", ");
-        markdown_add_code(page->out, span_bytes(json_string_value(name), json_string_length(name)),
-                          PAGE_NAME_BYTES);
+        markdown_add_code(page->out, span_of(names->items[i]), PAGE_NAME_BYTES);
     }
     if (shown < count)
         buf_addf(page->out, " and %zu more", count - shown);
@@ -117,10 +115,9 @@ void page_add_left_out(const struct page *page, size_t count, const char *noun)
     buf_add_str(page->out, ".\n\n");
 }
 
-void page_add_ending(struct buf *out, const json_t *run)
+void page_add_ending(struct buf *out, int64_t status, bool timed_out)
 {
-    int64_t status = json_int_at(run, "exit_code", -1);
-    if (json_true_at(run, "timed_out"))
+    if (timed_out)
         buf_add_str(out, "timed out");
     else if (status < 0)
         buf_add_str(out, "no exit status");

@@ -1,8 +1,8 @@
 /* page.h: one body to post, written so that it fits. */
 #pragma once
 
+#include "app/protocol/report.h"
 #include "app/render/markdown.h"
-#include "base/json.h"
 
 /* Bytes of a name, and of a sentence, from a report. */
 #define PAGE_NAME_BYTES 200
@@ -46,14 +46,14 @@ void page_add_commit(struct buf *out, const char *commit);
 /* Adds PATH:LINE, as a link where there can be one. */
 void page_add_place(const struct page *page, struct span path, int64_t line);
 
-/* Adds an array of strings as code spans with commas, and how many were left out. */
-void page_add_names(const struct page *page, const json_t *names);
+/* Adds the names as code spans with commas, and how many were left out. */
+void page_add_names(const struct page *page, const struct strlist *names);
 
 /* For a list of `count` items that was cut at the allowance: a paragraph that says so. */
 void page_add_left_out(const struct page *page, size_t count, const char *noun);
 
-/* Adds "exit status 1" or "timed out", for an object with exit_code and timed_out. */
-void page_add_ending(struct buf *out, const json_t *run);
+/* Adds "exit status 1" or "timed out". A negative status stands for none. */
+void page_add_ending(struct buf *out, int64_t status, bool timed_out);
 
 /* Adds a block with the command, if there is one, and what it printed. */
 void page_add_output(const struct page *page, struct span command, struct span output);

@@ -21,43 +21,43 @@ static const char commands[] =
     "| `/glovebox pause`, `/glovebox resume` | Turns reviews of new pushes off and on |\n"
     "| `/glovebox help` | Shows this |\n";
 
-static void add_run(const struct page *page, const json_t *run)
+static void add_run(const struct page *page, const struct command_result *run)
 {
     buf_add_str(page->out, "Ran on ");
     page_add_commit(page->out, page->links.commit);
     buf_add_str(page->out, " in a fresh VM: **");
-    page_add_ending(page->out, run);
+    page_add_ending(page->out, run->exit_code, run->timed_out);
     buf_add_str(page->out, "** after ");
-    page_add_duration(page->out, json_int_at(run, "duration_ms", 0));
+    page_add_duration(page->out, run->duration_ms);
     buf_add_str(page->out, ".\n\n");
 
-    struct span output = json_span_at(run, "output");
+    struct span output = span_of(run->output);
     if (output.len > UNFOLDED_MAX_BYTES)
         markdown_open_fold(page->out, "Output");
-    page_add_output(page, json_span_at(run, "command"), output);
+    page_add_output(page, span_of(run->command), output);
     if (output.len > UNFOLDED_MAX_BYTES)
         markdown_close_fold(page->out);
 }
 
 /* Otherwise a command that fails for want of its dependencies would mislead. */
-static void add_failed_steps(const struct page *page, const json_t *report)
+static void add_failed_steps(const struct page *page, const struct report *report)
 {
-    size_t i;
-    const json_t *step;
-    json_array_foreach (json_at(report, "steps"), i, step) {
-        if (!json_is_at(step, "side", "head") || json_int_at(step, "exit_code", 0) == 0)
+    for (size_t i = 0; i < report->step_count; i++) {
+        const struct step_result *step = &report->steps[i];
+        if (step->side != SIDE_HEAD || step->exit_code == 0)
             continue;
-        markdown_add_code(page->out, json_span_at(step, "name"), PAGE_NAME_BYTES);
+        markdown_add_code(page->out, span_of(step->name), PAGE_NAME_BYTES);
         buf_add_str(page->out, " had failed, so the VM was not fully prepared.\n\n");
     }
 }
 
-static void write_report_reply(const struct page *page, const void *report)
+static void write_report_reply(const struct page *page, const void *subject)
 {
-    struct span answer = span_trim(json_span_at(report, "answer"));
-    struct span cause = json_span_at(report, "error");
-    if (json_is_object(json_at(report, "run"))) {
-        add_run(page, json_at(report, "run"));
+    const struct report *report = subject;
+    struct span answer = span_trim(span_of(report->answer));
+    struct span cause = span_of(report->error);
+    if (report->run != NULL) {
+        add_run(page, report->run);
         add_failed_steps(page, report);
     } else if (answer.len > 0) {
         prose_add_quote(page->out, answer, page->allow.prose_bytes);
@@ -70,10 +70,9 @@ static void write_report_reply(const struct page *page, const void *report)
     }
 }
 
-char *render_report_reply(const json_t *report)
+char *render_report_reply(const struct report *report)
 {
-    return page_fit(write_report_reply, report,
-                    (struct render_links){.commit = json_str_at(report, "head")});
+    return page_fit(write_report_reply, report, (struct render_links){.commit = report->head});
 }
 
 char *render_help(const char *unknown)

@@ -1,10 +1,10 @@
 /* reply.h: answers to commands, and to findings that are fixed. The caller frees each. */
 #pragma once
 
-#include "base/json.h"
+#include "app/protocol/report.h"
 
 /* The `answer` or `run` of a report, or why there is none. */
-NONNULL_RESULT char *render_report_reply(const json_t *report);
+NONNULL_RESULT char *render_report_reply(const struct report *report);
 
 /* `unknown` is the word that was not understood, or NULL. */
 NONNULL_RESULT char *render_help(const char *unknown);

@@ -8,61 +8,57 @@
 #define EVIDENCE_ONLY "Evidence only: no model was asked"
 #define COST_MAX_USD 1e6
 
-static bool is_inline(const struct summary *summary, const json_t *finding)
+static bool is_inline(const struct summary *summary, const struct finding *finding)
 {
     return summary->is_inline != NULL && summary->is_inline(summary->context, finding);
 }
 
-static void add_findings(const struct page *page, const struct summary *summary,
-                         const json_t *findings)
+static bool is_folded(const struct report *report, const struct finding *finding)
 {
-    for (size_t i = 0; i < MIN_OF(json_array_size(findings), page->allow.items); i++) {
-        const json_t *finding = json_array_get(findings, i);
-        finding_add_line(page, finding);
+    return !finding_is_important(finding) && !finding_is_wanted(finding, report->comments);
+}
+
+/* Adds those that belong in the fold, or else the others. */
+static void add_findings(const struct page *page, const struct summary *summary, bool folded)
+{
+    AUTO_FREE const struct finding **ordered = findings_in_order(summary->report);
+    size_t count = 0;
+    for (const struct finding **finding = ordered; *finding != NULL; finding++) {
+        if (is_folded(summary->report, *finding) != folded || count++ >= page->allow.items)
+            continue;
+        finding_add_line(page, *finding);
         buf_add_str(page->out, "\n\n");
-        if (!is_inline(summary, finding))
-            finding_add_details(page, finding);
+        if (!is_inline(summary, *finding))
+            finding_add_details(page, *finding);
     }
-    page_add_left_out(page, json_array_size(findings), "more finding");
+    page_add_left_out(page, count, "more finding");
 }
 
 static void add_all_findings(const struct page *page, const struct summary *summary)
 {
-    AUTO_JSON all = findings_in_order(summary->report);
-    AUTO_JSON shown = json_array();
-    AUTO_JSON folded = json_array();
-    size_t i;
-    json_t *finding;
-    json_array_foreach (all, i, finding) {
-        bool is_shown =
-            finding_is_important(finding) || finding_is_wanted(summary->report, finding);
-        json_array_append(is_shown ? shown : folded, finding);
-    }
-    add_findings(page, summary, shown);
-
-    size_t count = json_array_size(folded);
+    add_findings(page, summary, false);
+    size_t count = 0;
+    for (size_t i = 0; i < summary->report->finding_count; i++)
+        count += is_folded(summary->report, &summary->report->findings[i]);
     if (count == 0)
         return;
     markdown_open_fold(page->out, "%zu minor or unproven finding%s", count, count == 1 ? "" : "s");
-    add_findings(page, summary, folded);
+    add_findings(page, summary, true);
     markdown_close_fold(page->out);
 }
 
 /* They explain a partial review. Beside a complete one they are small print. */
-static void add_notes(const struct page *page, const json_t *report)
+static void add_notes(const struct page *page, const struct report *report)
 {
-    const json_t *notes = json_at(report, "notes");
-    size_t count = json_array_size(notes);
-    bool folded = json_is_at(report, "status", "completed");
+    size_t count = report->notes.len;
+    bool folded = report->status == REPORT_COMPLETED;
     if (count == 0)
         return;
     if (folded)
         markdown_open_fold(page->out, "Notes");
     for (size_t i = 0; i < MIN_OF(count, page->allow.items); i++) {
-        const json_t *note = json_array_get(notes, i);
         buf_add_str(page->out, "- ");
-        markdown_add_text(page->out, span_bytes(json_string_value(note), json_string_length(note)),
-                          PAGE_SENTENCE_BYTES);
+        markdown_add_text(page->out, span_of(report->notes.items[i]), PAGE_SENTENCE_BYTES);
         buf_add_byte(page->out, '\n');
     }
     buf_add_byte(page->out, '\n');
@@ -71,28 +67,27 @@ static void add_notes(const struct page *page, const json_t *report)
         markdown_close_fold(page->out);
 }
 
-static void add_usage(struct buf *out, const json_t *report)
+static void add_usage(struct buf *out, const struct report *report)
 {
-    const json_t *cost = json_at(report, "usage.cost_usd");
-    double usd = json_number_value(cost);
-    markdown_add_code(out, json_span_at(report, "model"), PAGE_NAME_BYTES);
+    double usd = report->usage.cost_usd;
+    markdown_add_code(out, span_of(report->model), PAGE_NAME_BYTES);
     buf_add_str(out, DOT);
-    page_add_count(out, json_int_at(report, "usage.input_tokens", 0), "token");
+    page_add_count(out, report->usage.input_tokens, "token");
     buf_add_str(out, " in, ");
-    page_add_count(out, json_int_at(report, "usage.output_tokens", 0), "token");
+    page_add_count(out, report->usage.output_tokens, "token");
     buf_add_str(out, " out");
-    if (json_is_number(cost) && usd >= 0 && usd < COST_MAX_USD)
+    if (report->usage.has_cost && usd >= 0 && usd < COST_MAX_USD)
         buf_addf(out, DOT "%.*f USD", usd < 0.1 ? 3 : 2, usd);
 }
 
-void summary_add_footer(const struct page *page, const json_t *report, const char *verb)
+void summary_add_footer(const struct page *page, const struct report *report, const char *verb)
 {
     buf_addf(page->out, "<sub>%s ", verb);
     page_add_commit(page->out, page->links.commit);
     buf_add_str(page->out, " in ");
-    page_add_duration(page->out, json_int_at(report, "duration_ms", 0));
+    page_add_duration(page->out, report->duration_ms);
     buf_add_str(page->out, DOT);
-    if (json_str_at(report, "model") == NULL)
+    if (report->model == NULL)
         buf_add_str(page->out, EVIDENCE_ONLY);
     else
         add_usage(page->out, report);
@@ -121,18 +116,19 @@ char *render_summary(const struct summary *summary, struct render_links links)
     return page_fit(write_summary, summary, links);
 }
 
-static void write_review(const struct page *page, const void *report)
+static void write_review(const struct page *page, const void *subject)
 {
+    const struct report *report = subject;
     struct headline headline = headline_of(report);
     buf_addf(page->out, "**%s** at ", headline.title);
     page_add_commit(page->out, page->links.commit);
     buf_add_str(page->out, ". ");
     checks_add_broken_names(page, report);
     buf_add_str(page->out, "The summary comment has the details.");
-    buf_add_str(page->out, json_str_at(report, "model") == NULL ? " " EVIDENCE_ONLY ".\n" : "\n");
+    buf_add_str(page->out, report->model == NULL ? " " EVIDENCE_ONLY ".\n" : "\n");
 }
 
-char *render_review(const json_t *report, struct render_links links)
+char *render_review(const struct report *report, struct render_links links)
 {
     return page_fit(write_review, report, links);
 }

@@ -6,8 +6,8 @@
 /* `is_inline` says which findings have a comment on their lines, and so need
  * only a line here. It may be NULL. */
 struct summary {
-    const json_t *report;
-    bool (*is_inline)(const void *context, const json_t *finding);
+    const struct report *report;
+    bool (*is_inline)(const void *context, const struct finding *finding);
     const void *context;
 };
 
@@ -15,8 +15,8 @@ struct summary {
 void summary_add(const struct page *page, const struct summary *summary);
 
 /* Adds small print: what was looked at, by which model, and at what cost. */
-void summary_add_footer(const struct page *page, const json_t *report, const char *verb);
+void summary_add_footer(const struct page *page, const struct report *report, const char *verb);
 
 /* The caller frees these. The second is the short body of a review. */
 NONNULL_RESULT char *render_summary(const struct summary *summary, struct render_links links);
-NONNULL_RESULT char *render_review(const json_t *report, struct render_links links);
+NONNULL_RESULT char *render_review(const struct report *report, struct render_links links);

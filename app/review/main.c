@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "app/protocol/channel.h"
-#include "app/protocol/report.h"
 #include "app/review/context/record.h"
 #include "app/review/gateway/gateway.h"
 #include "app/review/stages.h"
@@ -25,53 +24,64 @@ struct listener {
     const char *user;
 };
 
+static bool receive(const struct shape *shape, struct deadline by, void *out, struct error *err)
+{
+    AUTO_JSON value = NULL;
+    return channel_receive(CHANNEL_FD, by, &value, err) && codec_decode(shape, value, out, err);
+}
+
 static void *listen_to_owner(void *context)
 {
     struct listener *listener = context;
     for (;;) {
         struct error err = {0};
-        AUTO_JSON message = NULL;
-        bool open = channel_receive(CHANNEL_FD, DEADLINE_NEVER, &message, &err);
+        struct token_message message = {0};
+        bool open = receive(&token_message_shape, DEADLINE_NEVER, &message, &err);
+        AUTO_SECRET token = message.token;
         LOCKED(&listener->lock);
         if (listener->gateway == NULL)
             return NULL;
         /* This is PID 1 of its namespace, so the kernel ends every VMM too. */
         if (!open)
             _exit(EXIT_ABANDONED);
-        const char *token = json_str_at(message, "token");
         log_hide(token);
-        if (token != NULL)
-            gateway_set_git_credentials(listener->gateway, listener->user, token);
+        gateway_set_git_credentials(listener->gateway, listener->user, token);
     }
 }
 
-static void send_to_owner(void *context, const json_t *message)
+static bool send_message(const struct message *message, struct error *err)
+{
+    AUTO_JSON encoded = message_encode(message, CHANNEL_MAX_BYTES);
+    return channel_send(CHANNEL_FD, encoded, deadline_in(SEND_TIMEOUT_MS), err);
+}
+
+static void send_to_owner(void *context, const struct message *message)
 {
     (void)context;
     struct error err = {0};
-    if (!channel_send(CHANNEL_FD, message, deadline_in(SEND_TIMEOUT_MS), &err))
+    if (!send_message(message, &err))
         _exit(EXIT_ABANDONED);
 }
 
-static bool open_gateway(const struct settings *settings, const json_t *request,
+static bool open_gateway(const struct settings *settings, const struct review_request *request,
                          struct gateway **out, struct error *err)
 {
     struct gateway_options options = {
-        .git_url = json_str_at(request, "source.url"),
-        .git_path = json_str_at(request, "source.path"),
-        .repository = json_str_at(request, "repository"),
-        .trusted = !json_true_at(request, "pull.fork") || json_true_at(request, "commanded"),
+        .git_url = request->source.url,
+        .git_path = request->source.path,
+        .repository = request->repository,
+        .trusted = review_request_is_trusted(request),
     };
     return gateway_new(settings, &options, out, err);
 }
 
-static bool run_review(struct review *review, json_t *report, struct error *err)
+static bool run_review(struct review *review, struct report *report, struct error *err)
 {
     AUTO(gateway) gateway = NULL;
     if (!open_gateway(review->settings, review->request, &gateway, err))
         return false;
-    const char *user = json_str_at(review->request, "source.user");
-    const char *token = json_str_at(review->request, "source.token");
+    const char *user = review->request->source.user;
+    const char *token = review->request->source.token;
     struct listener listener = {
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .gateway = gateway,
@@ -95,22 +105,21 @@ static bool run_review(struct review *review, json_t *report, struct error *err)
     return ok;
 }
 
-static json_t *make_report(const struct settings *settings, const json_t *request)
+static struct report *make_report(const struct settings *settings,
+                                  const struct review_request *request)
 {
     struct error err = {0};
-    json_t *report = report_new();
+    struct report *report = report_new();
     AUTO(record) record = record_new(send_to_owner, NULL);
     struct review review = {.settings = settings, .request = request, .record = record};
     bool ok = sandbox_contain(&err) && run_review(&review, report, &err);
     record_report(record, report);
     if (!ok) {
-        report_fail(report, &err);
-        if (err.kind == ERR_UNAVAILABLE)
-            json_put_bool(report, "transient", true);
-    } else if (json_at(report, "skipped") != NULL) {
-        json_put_str(report, "status", "skipped");
+        report_fail(report, err.message);
+        report->transient = err.kind == ERR_UNAVAILABLE;
+    } else if (report->skipped != SKIP_NONE) {
+        report->status = REPORT_SKIPPED;
     }
-    report_fit(report, CHANNEL_MAX_BYTES - KIB);
     return report;
 }
 
@@ -118,6 +127,24 @@ static int fail(int status, const char *why)
 {
     log_error("%s", why);
     return status;
+}
+
+static int review_and_report(const struct opening *opening)
+{
+    struct error err = {0};
+    const struct review_request *request = &opening->request;
+    AUTO(settings) settings = settings_import(opening->settings);
+    if (request->run_id != NULL) {
+        if (!settings_start_logging(settings, "review", &err))
+            return fail(EXIT_WRONG_USE, err.message);
+        log_set_process_ids(request->delivery, request->run_id);
+    }
+    AUTO_MESSAGE message = {.type = MESSAGE_REPORT, .report = make_report(settings, request)};
+    if (!send_message(&message, &err)) {
+        error_record_context(&err, "sending the report");
+        return fail(EXIT_ABANDONED, err.message);
+    }
+    return 0;
 }
 
 int review_main(void)
@@ -129,23 +156,12 @@ int review_main(void)
     prctl(PR_SET_NAME, "glovebox-review");
 
     struct error err = {0};
-    AUTO_JSON opening = NULL;
-    if (!channel_receive(CHANNEL_FD, deadline_in(SEND_TIMEOUT_MS), &opening, &err))
-        return EXIT_ABANDONED;
-    AUTO(settings) settings = settings_import(json_at(opening, "settings"));
-    const json_t *request = json_at(opening, "request");
-    if (json_str_at(request, "run_id") != NULL) {
-        if (!settings_start_logging(settings, "review", &err))
-            return fail(EXIT_WRONG_USE, err.message);
-        log_set_process_ids(json_str_at(request, "delivery"), json_str_at(request, "run_id"));
-    }
-
-    AUTO_JSON message = json_object();
-    json_put_str(message, "type", "report");
-    json_put(message, "report", make_report(settings, request));
-    if (!channel_send(CHANNEL_FD, message, deadline_in(SEND_TIMEOUT_MS), &err)) {
-        log_error("sending the report: %s", err.message);
-        return EXIT_ABANDONED;
-    }
-    return 0;
+    struct opening opening = {0};
+    int status = EXIT_ABANDONED;
+    if (receive(&opening_shape, deadline_in(SEND_TIMEOUT_MS), &opening, &err))
+        status = review_and_report(&opening);
+    else if (err.kind == ERR_PROTOCOL)
+        log_error("the review's request: %s", err.message);
+    codec_release(&opening_shape, &opening);
+    return status;
 }

@@ -39,21 +39,19 @@ static bool read_from_base_tip(const struct review *review, const char *path, st
 {
     if (review->reader != NULL)
         return reader_read(review->reader, review->base_tip, path, out, err);
-    const json_t *request = review->request;
+    const struct review_request *request = review->request;
     struct http_options http = settings_http(review->settings);
-    return github_read_file(&http, json_str_at(request, "source.api_url"),
-                            json_str_at(request, "source.token"), json_str_at(request, "base_tip"),
-                            path, out, err);
+    return github_read_file(&http, request->source.api_url, request->source.token,
+                            request->base_tip, path, out, err);
 }
 
 /* From the tip of the base branch, so that a change cannot set its own terms. */
 static bool read_config(struct review *review, bool *found, struct error *err)
 {
     *found = true;
-    const char *given = json_str_at(review->request, "config_name");
+    const char *given = review->request->config_name;
     if (given != NULL)
-        return config_apply(review->config, given, json_span_at(review->request, "config_text"),
-                            err);
+        return config_apply(review->config, given, span_of(review->request->config_text), err);
     for (size_t i = 0; i < ARRAY_LEN(config_paths); i++) {
         AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
         if (read_from_base_tip(review, config_paths[i], &text, err))
@@ -132,29 +130,31 @@ static void cap_timeout(struct review *review)
                 (int)most_s);
 }
 
-static void ask_agents(const struct review *review, struct evidence *evidence, json_t *report)
+static void ask_agents(const struct review *review, struct evidence *evidence,
+                       struct report *report)
 {
+    const struct history *earlier = review->request->earlier;
     struct diff scope =
-        diff_changed_since(review->diff, json_at(review->request, "earlier.file_ids"));
+        diff_changed_since(review->diff, earlier == NULL ? NULL : earlier->file_ids);
+    const char *last_head = earlier == NULL || earlier->head == NULL ? "" : earlier->head;
     size_t total = review->diff->file_count;
-    const char *earlier = json_str_at(review->request, "earlier.head");
     if (total == 0)
         record_note(review->record, "The head has no changes against the merge base.");
     else if (scope.file_count == 0)
         record_note(review->record, "The diff is as it was at %.12s, so no model was asked.",
-                    earlier == NULL ? "" : earlier);
+                    last_head);
     else if (scope.file_count < total)
         record_note(review->record, "%zu of the %zu files changed since the review of %.12s.",
-                    scope.file_count, total, earlier == NULL ? "" : earlier);
+                    scope.file_count, total, last_head);
     if (scope.file_count > 0)
         agents_review(review, evidence, &scope, report);
     free(scope.files);
 }
 
-static bool run_command(const struct review *review, struct evidence *evidence, json_t *report,
-                        struct error *err)
+static bool run_command(const struct review *review, struct evidence *evidence,
+                        struct report *report, struct error *err)
 {
-    AUTO_FREE char *command = span_dup(json_span_at(review->request, "text"));
+    AUTO_FREE char *command = span_dup(span_of(review->request->text));
     struct snapshot *head = NULL;
     AUTO(guest) guest = NULL;
     AUTO_VM_RESULT result = {0};
@@ -162,71 +162,98 @@ static bool run_command(const struct review *review, struct evidence *evidence, 
         !guest_start(review, head, TIER_TASK, "run", &guest, err) ||
         !guest_sh(guest, command, NULL, 0, &result, err))
         return false;
-    json_t *run = json_object();
-    json_put_str(run, "command", command);
-    json_put_int(run, "exit_code", result.exit_code);
-    json_put_bool(run, "timed_out", result.timed_out);
-    json_put_int(run, "duration_ms", result.duration_ms);
-    json_put(run, "output", json_text(buf_span(&result.output)));
-    json_put(report, "run", run);
+    report->run = xcalloc(1, sizeof *report->run);
+    *report->run = (struct command_result){
+        .command = TAKE(command),
+        .exit_code = result.exit_code,
+        .timed_out = result.timed_out,
+        .duration_ms = result.duration_ms,
+        .output = codec_text(buf_span(&result.output)),
+    };
+    return true;
+}
+
+static bool answer_request(const struct review *review, struct evidence *evidence,
+                           struct report *report, struct error *err)
+{
+    switch (review->request->kind) {
+    case REQUEST_ASK:
+        return agents_answer(review, evidence, span_of(review->request->text), report, err);
+    case REQUEST_RUN:
+        return run_command(review, evidence, report, err);
+    case REQUEST_REVIEW:
+        break;
+    }
+    evidence_run_checks(evidence);
+    agents_recheck_earlier(review, evidence, report);
+    ask_agents(review, evidence, report);
     return true;
 }
 
 /* From here on, code from the repository runs. */
-static bool examine(const struct review *review, json_t *report, struct error *err)
+static bool run_the_code(const struct review *review, struct report *report, struct error *err)
 {
-    const json_t *request = review->request;
     AUTO(evidence) evidence = NULL;
     if (!evidence_prepare(review, &evidence, err))
         return false;
-    bool ok = true;
-    if (json_is_at(request, "kind", "ask")) {
-        ok = agents_answer(review, evidence, json_span_at(request, "text"), report, err);
-    } else if (json_is_at(request, "kind", "run")) {
-        ok = run_command(review, evidence, report, err);
-    } else {
-        evidence_run_checks(evidence);
-        agents_recheck_earlier(review, evidence, report);
-        ask_agents(review, evidence, report);
-    }
+    bool ok = answer_request(review, evidence, report, err);
     evidence_report(evidence, report);
     return ok;
 }
 
-static bool run_in_order(struct review *review, json_t *report, struct error *err)
+/* The worker's config can be read before any VM exists, and so can one that is given. */
+static bool config_needs_no_vm(const struct review_request *request)
 {
-    bool found = false;
-    bool config_first = json_at(review->request, "source.api_url") != NULL ||
-                        json_at(review->request, "config_name") != NULL;
-    if (!settings_check(review->settings, "REVIEW_", err) ||
-        !config_defaults(review->settings, &review->config, err) ||
-        (config_first && !read_config(review, &found, err)))
-        return false;
-    const char *held_back = policy_holds_back(review->config, review->request);
-    if (held_back != NULL) {
-        json_put_str(report, "skipped", held_back);
-        return true;
-    }
-    record_started(review->record);
-
-    if (!open_sandbox(review, err) || !fetch_and_read(review, err) ||
-        (!config_first && !read_config_in_guest(review, err)) ||
-        (config_first && !found && !confirm_no_config(review, err)))
-        return false;
-    gateway_close_git(review->gateway);
-    cap_timeout(review);
-    json_put_str(report, "base", review->commits[SIDE_BASE]);
-    json_put_str(report, "head", review->commits[SIDE_HEAD]);
-    json_put_str(report, "comments", config_comments_name(review->config));
-
-    if (!reader_diff(review->reader, review->commits[SIDE_BASE], review->commits[SIDE_HEAD],
-                     &review->diff, err))
-        return false;
-    json_put(report, "files", diff_to_json(review->diff));
-    return examine(review, report, err);
+    return request->source.api_url != NULL || request->config_name != NULL;
 }
 
-bool stages_run(struct review *review, json_t *report, struct error *err)
+static bool read_change(struct review *review, bool config_found, struct report *report,
+                        struct error *err)
+{
+    if (!fetch_and_read(review, err))
+        return false;
+    if (!config_needs_no_vm(review->request)) {
+        if (!read_config_in_guest(review, err))
+            return false;
+    } else if (!config_found && !confirm_no_config(review, err)) {
+        return false;
+    }
+    gateway_close_git(review->gateway);
+    cap_timeout(review);
+    report->base = xstrdup(review->commits[SIDE_BASE]);
+    report->head = xstrdup(review->commits[SIDE_HEAD]);
+    report->has_comments = true;
+    report->comments = review->config->comments;
+
+    if (!reader_diff(review->reader, report->base, report->head, &review->diff, err))
+        return false;
+    diff_report(review->diff, report);
+    return true;
+}
+
+static bool run_in_order(struct review *review, struct report *report, struct error *err)
+{
+    bool config_found = false;
+    if (!settings_check(review->settings, "REVIEW_", err))
+        return false;
+    if (!config_defaults(review->settings, &review->config, err))
+        return false;
+    if (config_needs_no_vm(review->request) && !read_config(review, &config_found, err))
+        return false;
+
+    report->skipped = policy_holds_back(review->config, review->request);
+    if (report->skipped != SKIP_NONE)
+        return true;
+    record_started(review->record);
+
+    if (!open_sandbox(review, err))
+        return false;
+    if (!read_change(review, config_found, report, err))
+        return false;
+    return run_the_code(review, report, err);
+}
+
+bool stages_run(struct review *review, struct report *report, struct error *err)
 {
     bool ok = run_in_order(review, report, err);
     diff_free(TAKE(review->diff));

@@ -7,4 +7,4 @@ MUST_USE bool stages_check_settings(const struct settings *settings, struct erro
 
 /* Needs the review's settings, request, record and gateway. Adds what it learns
  * to `report`, also when it fails. Every VM is gone when it returns. */
-MUST_USE bool stages_run(struct review *review, json_t *report, struct error *err);
+MUST_USE bool stages_run(struct review *review, struct report *report, struct error *err);

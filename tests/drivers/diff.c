@@ -45,7 +45,10 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", err.message);
         return 2;
     }
-    AUTO_JSON files = diff_to_json(diff);
+    AUTO(report) report = report_new();
+    diff_report(diff, report);
+    AUTO_JSON encoded = codec_encode(&report_shape, report);
+    json_t *files = json_at(encoded, "files");
     for (size_t i = 0; i < diff->file_count; i++)
         add_details(json_array_get(files, i), &diff->files[i]);
     return json_dumpf(files, stdout, 0) == 0 ? 0 : 2;

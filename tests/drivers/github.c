@@ -14,24 +14,34 @@ static struct settings *settings;
 static struct github_app *app;
 static struct github_repo *repo;
 static struct github_token token;
-static const json_t *order;
+static const json_t *call;
 static json_t *value;
 static int64_t writes_left = INT64_MAX;
 
 static const char *text(const char *name)
 {
-    return json_str_at(order, name);
+    return json_str_at(call, name);
 }
 
 static int64_t number(const char *name)
 {
-    return json_int_at(order, name, 0);
+    return json_int_at(call, name, 0);
 }
 
 static bool give(json_t *result)
 {
     value = result;
     return true;
+}
+
+/* As the worker does, which shows a report that it cannot decode as a failure. */
+static struct report *given_report(void)
+{
+    struct report *report = report_new();
+    struct error err = {0};
+    if (!codec_decode(&report_shape, json_at(call, "report"), report, &err))
+        report_fail(report, err.message);
+    return report;
 }
 
 static bool may_write(void *context, struct error *err)
@@ -43,7 +53,7 @@ static bool may_write(void *context, struct error *err)
 static bool is_stopping(void *context)
 {
     (void)context;
-    return json_true_at(order, "stopping");
+    return json_true_at(call, "stopping");
 }
 
 static bool do_start(struct error *err)
@@ -54,7 +64,7 @@ static bool do_start(struct error *err)
 static bool do_open(struct error *err)
 {
     github_repo_free(TAKE(repo));
-    writes_left = json_int_at(order, "writes", INT64_MAX);
+    writes_left = json_int_at(call, "writes", INT64_MAX);
     return github_repo_new(app, number("installation"), number("id"), text("name"),
                            (struct github_guard){may_write, is_stopping, NULL}, &repo, err);
 }
@@ -165,7 +175,8 @@ static bool do_check_progress(struct error *err)
 
 static bool do_check_report(struct error *err)
 {
-    return publish_check(repo, number("id"), json_at(order, "report"), err);
+    AUTO(report) report = given_report();
+    return publish_check(repo, number("id"), report, err);
 }
 
 static bool do_check_cancel(struct error *err)
@@ -176,8 +187,8 @@ static bool do_check_cancel(struct error *err)
 
 static bool do_publish(struct error *err)
 {
-    return publish_review(repo, number("pull"), text("sha"), text("key"), json_at(order, "report"),
-                          err);
+    AUTO(report) report = given_report();
+    return publish_review(repo, number("pull"), text("sha"), text("key"), report, err);
 }
 
 static struct command_comment command_comment(void)
@@ -192,8 +203,9 @@ static bool do_react(struct error *err)
 
 static bool do_reply(struct error *err)
 {
-    if (json_at(order, "report") != NULL)
-        return reply_with_report(repo, command_comment(), json_at(order, "report"), err);
+    AUTO(report) report = given_report();
+    if (json_at(call, "report") != NULL)
+        return reply_with_report(repo, command_comment(), report, err);
     if (text("text") != NULL)
         return reply_with_text(repo, command_comment(), text("text"), err);
     return reply_with_help(repo, command_comment(), text("unknown"), err);
@@ -213,7 +225,7 @@ static bool do_diagnose(struct error *err)
     return true;
 }
 
-static bool obey(struct error *err)
+static bool run_action(struct error *err)
 {
 #define ACTION(name)     \
     {                    \
@@ -231,7 +243,7 @@ static bool obey(struct error *err)
         ACTION(reply),        ACTION(diagnose),
     };
     for (size_t i = 0; i < ARRAY_LEN(actions); i++) {
-        if (json_is_at(order, "do", actions[i].name))
+        if (json_is_at(call, "do", actions[i].name))
             return actions[i].run(err);
     }
     abort();
@@ -260,9 +272,9 @@ int main(void)
         AUTO_JSON parsed = NULL;
         if (!json_parse(span_of(line), &parsed, &err))
             return fprintf(stderr, "%s\n", err.message), 2;
-        order = parsed;
+        call = parsed;
         AUTO_JSON answer =
-            obey(&err) ? json_pack("{s:o?}", "value", TAKE(value)) : new_failure(&err);
+            run_action(&err) ? json_pack("{s:o?}", "value", TAKE(value)) : new_failure(&err);
         json_dumpf(answer, stdout, JSON_COMPACT);
         puts("");
         fflush(stdout);

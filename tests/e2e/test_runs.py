@@ -13,6 +13,7 @@ from html.parser import HTMLParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from support import reports
 from support.serving import PATIENCE, Server, lone_app
 
 RUN = "5f3a9c01d2e47b68"
@@ -105,12 +106,17 @@ REPORT = {
         command("c3", "make\n./total 10.495", 50000, 400, output="1049\n"),
     ],
 }
+REQUEST = reports.complete(REQUEST, reports.REQUEST)
+REPORT = reports.complete(REPORT, reports.REPORT)
+
+# These take only our own words, and a record that has others is not shown at all.
+ENUMS = {"kind", "status", "verdict", "severity", "proof", "reason"}
 
 
 def hostile(value, text):
     """The same shape, with `text` after every string."""
     if isinstance(value, dict):
-        return {key: hostile(item, text) for key, item in value.items()}
+        return {key: item if key in ENUMS else hostile(item, text) for key, item in value.items()}
     if isinstance(value, list):
         return [hostile(item, text) for item in value]
     return value + text if isinstance(value, str) else value
@@ -233,6 +239,7 @@ def test_hostile_text_stays_text(glovebox, record):
     page = Page(runs(glovebox, "bb", "--html"))
     assert page.tags == Page(runs(glovebox, "aa", "--html")).tags
     assert "<script>" in page.text and "&lt;" in page.text
+    assert "its stored report cannot be read" in runs(glovebox, "cc")
     for args in (
         [],
         ["--json"],

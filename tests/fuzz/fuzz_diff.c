@@ -5,9 +5,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     for (int cut = 0; cut < 2; cut++) {
         struct error err = {0};
+        AUTO(report) report = report_new();
         AUTO(diff) diff = NULL;
         if (diff_parse(span_bytes(data, size), cut, &diff, &err))
-            json_decref(diff_to_json(diff));
+            diff_report(diff, report);
     }
     return 0;
 }

@@ -7,16 +7,17 @@ import struct
 import subprocess
 
 from support.product import PATIENCE
+from support.reports import REQUEST, complete
 
 HEADER = struct.Struct(">II")
 
 
 def request_review(glovebox, repo, settings, **request):
-    """The report, with the messages before it as `messages`. docs/protocol.md has the fields."""
-    usual = {"kind": "review", "source": {"path": str(repo)}, "head": "change", "base_tip": "main"}
+    """The report, with the messages before it as `messages`. `struct review_request` has the fields."""
+    usual = {"source": {"path": str(repo)}, "head": "change", "base_tip": "main"}
     opening = {
         "settings": {name: str(value) for name, value in (glovebox.settings | settings).items()},
-        "request": usual | request,
+        "request": complete(usual | request, REQUEST),
     }
     ours, theirs = socket.socketpair()
     command = ["sh", "-c", 'exec "$0" review-process 3<&0 </dev/null', glovebox.program]

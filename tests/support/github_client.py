@@ -5,6 +5,7 @@ import os
 import subprocess
 
 from support.product import DRIVERS, PATIENCE
+from support.reports import REPORT, complete
 
 NUMBERS = "".join(f"line {n}\n" for n in range(1, 101))
 
@@ -34,6 +35,8 @@ class Client:
 
     def __getattr__(self, action):
         def call(**arguments):
+            if "report" in arguments:
+                arguments["report"] = complete(arguments["report"], REPORT)
             self._process.stdin.write(json.dumps({"do": action} | arguments).encode() + b"\n")
             self._process.stdin.flush()
             answer = json.loads(self._process.stdout.readline())

@@ -131,38 +131,78 @@ static inline const char *inert_flaw(const char *body)
     return flaw == NULL && folds != 0 ? "an open fold" : flaw;
 }
 
-/* A report with `text` in each field that a guest, a repository or a model fills. */
-static inline json_t *inert_report(struct span text)
+static inline struct script_run *inert_run(struct span text)
 {
-    AUTO_JSON t = json_text(text);
-    AUTO_JSON ran =
-        json_pack("{s:O, s:O, s:O, s:i}", "name", t, "command", t, "output", t, "exit_code", 1);
-    AUTO_JSON finding =
-        json_pack("{s:O, s:O, s:O, s:O, s:O, s:O, s:O, s:O, s:b, s:i}", "path", t, "title", t,
-                  "body", t, "agent", t, "reproducer", t, "suggestion", t, "reproducer_head", ran,
-                  "reproducer_base", ran, "fix_verified", true, "line", 3);
-    AUTO_JSON check =
-        json_pack("{s:s, s:O, s:O, s:O, s:O, s:{s:[O, O]}}", "verdict", "broken", "name", t,
-                  "command", t, "summary", t, "head", ran, "tests", "broken", t, t);
-    return json_pack("{s:s, s:s, s:O, s:O, s:[O, O], s:[O], s:[O, {s:s, s:O}], s:[O], "
-                     "s:[{s:O}], s:{s:O}}",
-                     "status", "partial", "head", INERT_COMMIT, "model", t, "answer", t, "notes", t,
-                     t, "findings", finding, "checks", check, "verdict", "passed", "name", t,
-                     "steps", ran, "refused_egress", "host", t, "new_tests", "summary", t);
+    struct script_run *run = xcalloc(1, sizeof *run);
+    *run = (struct script_run){.exit_code = 1, .output = codec_text(text)};
+    return run;
+}
+
+static inline void inert_add_finding(struct report *report, struct span text)
+{
+    *ARRAY_PUSH(report->findings, report->finding_count) = (struct finding){
+        .agent = codec_text(text),
+        .path = codec_text(text),
+        .line = 3,
+        .title = codec_text(text),
+        .body = codec_text(text),
+        .reproducer = codec_text(text),
+        .reproducer_head = inert_run(text),
+        .reproducer_base = inert_run(text),
+        .suggestion = codec_text(text),
+        .fix_verified = true,
+    };
+}
+
+static inline void inert_add_check(struct report *report, enum verdict verdict, struct span text)
+{
+    struct check_result *check = ARRAY_PUSH(report->checks, report->check_count);
+    *check = (struct check_result){
+        .name = codec_text(text),
+        .command = codec_text(text),
+        .verdict = verdict,
+        .summary = codec_text(text),
+        .head = {.runs = 1, .exit_code = 1, .output = codec_text(text)},
+    };
+    strlist_add_all(&check->tests.broken, check->name, check->name, NULL);
+}
+
+/* A report with `text` in each field that a guest, a repository or a model fills. */
+static inline struct report *inert_report(struct span text)
+{
+    struct report *report = report_new();
+    report->status = REPORT_PARTIAL;
+    report->head = xstrdup(INERT_COMMIT);
+    report->model = codec_text(text);
+    report->answer = codec_text(text);
+    strlist_add_all(&report->notes, report->model, report->model, NULL);
+    inert_add_finding(report, text);
+    inert_add_check(report, VERDICT_BROKEN, text);
+    inert_add_check(report, VERDICT_PASSED, text);
+    *ARRAY_PUSH(report->steps, report->step_count) =
+        (struct step_result){.name = codec_text(text),
+                             .command = codec_text(text),
+                             .exit_code = 1,
+                             .output = codec_text(text)};
+    ARRAY_PUSH(report->refused_egress, report->refused_count)->host = codec_text(text);
+    report->new_tests = xcalloc(1, sizeof *report->new_tests);
+    report->new_tests->summary = codec_text(text);
+    return report;
 }
 
 /* Adds each kind of body that is posted, with `text` all through it. */
 static inline void inert_render_all(struct span text, struct strlist *bodies)
 {
     struct render_links links = {INERT_REPOSITORY, INERT_COMMIT};
-    AUTO_JSON report = inert_report(text);
-    AUTO_JSON run = json_pack("{s:O}", "run", json_array_get(json_at(report, "steps"), 0));
-    AUTO_JSON failure = json_pack("{s:o}", "error", json_text(text));
+    AUTO(report) report = inert_report(text);
+    struct command_result ran = {.command = report->model, .exit_code = 1, .output = report->model};
+    const struct report *run = &(struct report){.run = &ran};
+    const struct report *failure = &(struct report){.error = report->model};
     AUTO_FREE char *string = span_dup(text);
     char *rendered[] = {
         render_summary(&(struct summary){.report = report}, links),
         render_review(report, links),
-        render_inline_comment(json_array_get(json_at(report, "findings"), 0)),
+        render_inline_comment(&report->findings[0]),
         render_check_log(report),
         render_check_summary(failure, links),
         render_report_reply(report),

@@ -6,9 +6,9 @@
 
 #define OUTPUT_SHOWN_BYTES (3 * KIB)
 
-static void print_line(FILE *to, const char *before, const json_t *object, const char *path)
+static void print_line(FILE *to, const char *before, const char *value)
 {
-    struct span text = json_span_at(object, path);
+    struct span text = span_of(value);
     AUTO_BUF safe = BUF_INIT(text.len * 3);
     text_add_line(&safe, text);
     fprintf(to, "%s%s", before, buf_str(&safe));
@@ -30,124 +30,112 @@ static void print_block(FILE *to, const char *heading, struct span text, size_t 
         fprintf(to, "    | %.*s\n", SPAN_ARG(line));
 }
 
-static size_t count_checks(const json_t *report, const char *verdict)
-{
-    const json_t *checks = json_at(report, "checks");
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(checks); i++)
-        count += json_is_at(json_array_get(checks, i), "verdict", verdict);
-    return count;
-}
-
 static const char *plural(size_t count)
 {
     return count == 1 ? "" : "s";
 }
 
-static void print_verdict(FILE *to, const json_t *report)
+static void print_verdict(FILE *to, const struct report *report)
 {
-    size_t checks = json_array_size(json_at(report, "checks"));
-    size_t good = count_checks(report, "passed") + count_checks(report, "fixed");
-    size_t broken = count_checks(report, "broken");
-    size_t findings = json_array_size(json_at(report, "findings"));
-    size_t files = json_array_size(json_at(report, "files"));
+    size_t checks = report->check_count;
+    size_t good =
+        report_count_checks(report, VERDICT_PASSED) + report_count_checks(report, VERDICT_FIXED);
+    size_t broken = report_count_checks(report, VERDICT_BROKEN);
+    size_t findings = report->finding_count;
+    size_t files = report->file_count;
     if (broken > 0)
         fprintf(to, "This change breaks %zu check%s.", broken, plural(broken));
     else if (checks == 0)
         fputs("No check ran.", to);
     else
         fprintf(to, "%zu of %zu check%s passed.", good, checks, plural(checks));
-    if (findings > 0 || json_at(report, "model") != NULL)
+    if (findings > 0 || report->model != NULL)
         fprintf(to, " %zu finding%s.", findings, plural(findings));
-    if (json_at(report, "model") == NULL)
+    if (report->model == NULL)
         fputs(" Evidence only: no model was asked.", to);
-    if (json_is_at(report, "status", "partial"))
+    if (report->status == REPORT_PARTIAL)
         fputs(" The review is partial; see the notes.", to);
-    fprintf(to, "\n%.*s..%.*s, %zu file%s\n", SPAN_ARG(span_head(json_span_at(report, "base"), 12)),
-            SPAN_ARG(span_head(json_span_at(report, "head"), 12)), files, plural(files));
+    fprintf(to, "\n%.*s..%.*s, %zu file%s\n", SPAN_ARG(span_head(span_of(report->base), 12)),
+            SPAN_ARG(span_head(span_of(report->head), 12)), files, plural(files));
 }
 
-static void print_item(FILE *to, const char *before, const json_t *item)
+static void print_items(FILE *to, const char *before, const struct strlist *items)
 {
-    AUTO_BUF safe = BUF_INIT(json_string_length(item) * 3);
-    text_add_line(&safe, span_of(json_string_value(item)));
-    fprintf(to, "%s%s\n", before, buf_str(&safe));
+    for (size_t i = 0; i < items->len; i++) {
+        print_line(to, before, items->items[i]);
+        fputc('\n', to);
+    }
 }
 
-static void print_check(FILE *to, const json_t *check)
+static void print_check(FILE *to, const struct check_result *check)
 {
-    print_line(to, "  ", check, "name");
-    print_line(to, ": ", check, "summary");
+    print_line(to, "  ", check->name);
+    print_line(to, ": ", check->summary);
     fputc('\n', to);
-    if (json_is_at(check, "verdict", "passed") || json_is_at(check, "verdict", "fixed"))
+    if (check->verdict == VERDICT_PASSED || check->verdict == VERDICT_FIXED)
         return;
-    const json_t *tests = json_at(check, "tests.broken");
-    for (size_t i = 0; i < json_array_size(tests); i++)
-        print_item(to, "    now fails: ", json_array_get(tests, i));
-    print_line(to, "    $ ", check, "command");
+    print_items(to, "    now fails: ", &check->tests.broken);
+    print_line(to, "    $ ", check->command);
     fputc('\n', to);
-    print_block(to, NULL, json_span_at(check, "head.output"), OUTPUT_SHOWN_BYTES);
+    print_block(to, NULL, span_of(check->head.output), OUTPUT_SHOWN_BYTES);
 }
 
-static void print_finding(FILE *to, const json_t *finding)
+static void print_finding(FILE *to, const struct finding *finding)
 {
-    print_line(to, "  ", finding, "path");
-    if (json_int_at(finding, "line", 0) > 0)
-        fprintf(to, ":%" PRId64, json_int_at(finding, "line", 0));
-    print_line(to, json_at(finding, "path") != NULL ? ": " : "", finding, "title");
-    print_line(to, "\n    ", finding, "severity");
-    print_line(to, ", ", finding, "proof");
-    print_line(to, ", from ", finding, "agent");
+    print_line(to, "  ", finding->path);
+    if (finding->line > 0)
+        fprintf(to, ":%" PRId64, finding->line);
+    print_line(to, finding->path != NULL ? ": " : "", finding->title);
+    print_line(to, "\n    ", severity_names[finding->severity]);
+    print_line(to, ", ", proof_names[finding->proof]);
+    print_line(to, ", from ", finding->agent);
     fputc('\n', to);
-    print_block(to, NULL, json_span_at(finding, "body"), MIB);
-    print_block(to, "Reproducer:", json_span_at(finding, "reproducer"), MIB);
-    print_block(to, "On head, it prints:", json_span_at(finding, "reproducer_head.output"),
-                OUTPUT_SHOWN_BYTES);
-    if (json_true_at(finding, "fix_verified"))
-        print_block(to, "Verified fix:", json_span_at(finding, "suggestion"), MIB);
+    print_block(to, NULL, span_of(finding->body), MIB);
+    print_block(to, "Reproducer:", span_of(finding->reproducer), MIB);
+    if (finding->reproducer_head != NULL)
+        print_block(to, "On head, it prints:", span_of(finding->reproducer_head->output),
+                    OUTPUT_SHOWN_BYTES);
+    if (finding->fix_verified)
+        print_block(to, "Verified fix:", span_of(finding->suggestion), MIB);
 }
 
-static void print_egress(FILE *to, const json_t *egress)
+static void print_usage(FILE *to, const struct report *report)
 {
-    print_line(to, "  ", egress, "host");
-    fputs(json_true_at(egress, "on_base_too") ? " (on base too)\n" : "\n", to);
+    if (report->model == NULL)
+        return;
+    print_line(to, "\n", report->model);
+    fprintf(to, ": %" PRId64 " tokens in, %" PRId64 " out", report->usage.input_tokens,
+            report->usage.output_tokens);
+    if (report->usage.has_cost)
+        fprintf(to, ", $%.2f", report->usage.cost_usd);
+    fputc('\n', to);
 }
 
-static void print_note(FILE *to, const json_t *note)
+void report_text_heading(FILE *to, const char *heading, size_t count)
 {
-    print_item(to, "  ", note);
-}
-
-static void print_section(FILE *to, const char *heading, const json_t *items,
-                          void (*print)(FILE *to, const json_t *item))
-{
-    if (json_array_size(items) > 0)
+    if (count > 0)
         fprintf(to, "\n%s\n", heading);
-    for (size_t i = 0; i < json_array_size(items); i++)
-        print(to, json_array_get(items, i));
 }
 
-static void print_usage(FILE *to, const json_t *report)
-{
-    if (json_at(report, "model") == NULL)
-        return;
-    print_line(to, "\n", report, "model");
-    fprintf(to, ": %" PRId64 " tokens in, %" PRId64 " out",
-            json_int_at(report, "usage.input_tokens", 0),
-            json_int_at(report, "usage.output_tokens", 0));
-    if (json_is_number(json_at(report, "usage.cost_usd")))
-        fprintf(to, ", $%.2f", json_number_value(json_at(report, "usage.cost_usd")));
-    fputc('\n', to);
-}
-
-void report_text_print(const json_t *report, FILE *to)
+void report_text_print(const struct report *report, FILE *to)
 {
     print_verdict(to, report);
-    print_section(to, "Checks", json_at(report, "checks"), print_check);
-    if (json_at(report, "new_tests") != NULL)
-        print_item(to, "  ", json_at(report, "new_tests.summary"));
-    print_section(to, "Findings", json_at(report, "findings"), print_finding);
-    print_section(to, "Refused connections", json_at(report, "refused_egress"), print_egress);
-    print_section(to, "Notes", json_at(report, "notes"), print_note);
+    report_text_heading(to, "Checks", report->check_count);
+    for (size_t i = 0; i < report->check_count; i++)
+        print_check(to, &report->checks[i]);
+    if (report->new_tests != NULL) {
+        print_line(to, "  ", report->new_tests->summary);
+        fputc('\n', to);
+    }
+    report_text_heading(to, "Findings", report->finding_count);
+    for (size_t i = 0; i < report->finding_count; i++)
+        print_finding(to, &report->findings[i]);
+    report_text_heading(to, "Refused connections", report->refused_count);
+    for (size_t i = 0; i < report->refused_count; i++) {
+        print_line(to, "  ", report->refused_egress[i].host);
+        fputs(report->refused_egress[i].on_base_too ? " (on base too)\n" : "\n", to);
+    }
+    report_text_heading(to, "Notes", report->notes.len);
+    print_items(to, "  ", &report->notes);
     print_usage(to, report);
 }

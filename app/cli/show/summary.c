@@ -23,18 +23,16 @@ static void put_if_any(json_t *summary, const char *key, const char *text)
 
 static void put_repeat_command(json_t *summary, const struct run *run)
 {
-    static const char *const options[][2] = {
-        {"--repo", "source.url"}, {"--base", "base_tip"}, {"--head", "head"}};
-    if (run->kind != RUN_REVIEW && run->kind != RUN_MERGE)
+    const struct review_request *request = run->request;
+    if (request == NULL || request->kind != REQUEST_REVIEW)
         return;
+    const char *const options[][2] = {
+        {"--repo", request->source.url}, {"--base", request->base_tip}, {"--head", request->head}};
     AUTO_BUF command = BUF_INIT(64 * KIB);
     buf_add_str(&command, "glovebox review");
     for (size_t i = 0; i < ARRAY_LEN(options); i++) {
-        const char *value = json_str_at(run->request, options[i][1]);
-        if (value == NULL)
-            return;
         buf_addf(&command, " %s ", options[i][0]);
-        text_add_shell_word(&command, span_of(value));
+        text_add_shell_word(&command, span_of(options[i][1]));
     }
     if (!command.overflowed)
         put_if_any(summary, "repeat", buf_str(&command));
@@ -49,8 +47,9 @@ json_t *summary_of(const struct run *run)
     put_if_any(summary, "repository", run->repository);
     if (run->pull_number > 0)
         json_put_int(summary, "pull", run->pull_number);
-    put_if_any(summary, "title", json_str_at(run->request, "pull.title"));
-    put_if_any(summary, "asked", json_str_at(run->orders, "text"));
+    if (run->request != NULL && run->request->pull != NULL)
+        put_if_any(summary, "title", run->request->pull->title);
+    put_if_any(summary, "asked", run->spec.text);
     put_if_any(summary, "head", run->head);
     put_if_any(summary, "delivery", run->delivery);
     put_time(summary, "created", run->created_ms);
@@ -63,9 +62,10 @@ json_t *summary_of(const struct run *run)
     json_put_int(summary, "input_tokens", run->input_tokens);
     json_put_int(summary, "output_tokens", run->output_tokens);
     put_if_any(summary, "error", run->error);
+    put_if_any(summary, "unreadable", run->unreadable);
     put_repeat_command(summary, run);
     if (run->report != NULL)
-        json_put(summary, "report", json_incref(run->report));
+        json_put(summary, "report", codec_encode(&report_shape, run->report));
     return summary;
 }
 
@@ -111,56 +111,54 @@ void summary_add_value(struct buf *out, const json_t *value)
         json_add_to_buf(out, value);
 }
 
-json_t *summary_commands_of(const json_t *report, const json_t *vm)
+bool summary_ran_in(const struct command_log *command, const struct vm_log *vm)
 {
-    const json_t *commands = json_at(report, "commands");
-    json_t *own = json_array();
-    for (size_t i = 0; i < json_array_size(commands); i++) {
-        json_t *command = json_array_get(commands, i);
-        if (json_equal(json_object_get(command, "vm"), json_object_get(vm, "id")))
-            json_array_append(own, command);
-    }
-    return own;
+    return span_is(span_of(command->vm), vm->id);
 }
 
-static void add_tokens(struct buf *out, const json_t *summary)
+int64_t summary_vm_end_ms(const struct vm_log *vm, const struct report *report)
+{
+    return vm->end_ms != 0 ? vm->end_ms : report->duration_ms;
+}
+
+static void add_tokens(struct buf *out, const json_t *summary, const struct token_usage *usage)
 {
     int64_t input = json_int_at(summary, "input_tokens", 0);
     int64_t output = json_int_at(summary, "output_tokens", 0);
-    int64_t cached = json_int_at(summary, "report.usage.cached_tokens", 0);
-    const json_t *cost = json_at(summary, "report.usage.cost_usd");
+    int64_t cached = usage->cached_tokens;
     if (input == 0 && output == 0)
         return;
     buf_addf(out, "%s in", label_number(input).text);
     if (cached > 0)
         buf_addf(out, " (%s cached)", label_number(cached).text);
     buf_addf(out, ", %s out", label_number(output).text);
-    if (json_is_number(cost))
-        buf_addf(out, ", $%.2f", json_number_value(cost));
+    if (usage->has_cost)
+        buf_addf(out, ", $%.2f", usage->cost_usd);
 }
 
-void summary_each_fact(const json_t *summary,
+void summary_each_fact(const json_t *summary, const struct report *report,
                        void (*show)(void *context, const char *name, struct span value),
                        void *context)
 {
-    static const char *const texts[][2] = {
-        {"Run", "id"},
-        {"Kind", "kind"},
-        {"Title", "title"},
-        {"Asked", "asked"},
-        {"Head", "head"},
-        {"Merge base", "report.base"},
-        {"Delivery", "delivery"},
-        {"Created", "created"},
-        {"Model", "report.model"},
-        {"Held back by", "report.skipped"},
+    const char *const texts[][2] = {
+        {"Run", json_str_at(summary, "id")},
+        {"Kind", json_str_at(summary, "kind")},
+        {"Title", json_str_at(summary, "title")},
+        {"Asked", json_str_at(summary, "asked")},
+        {"Head", json_str_at(summary, "head")},
+        {"Merge base", report->base},
+        {"Delivery", json_str_at(summary, "delivery")},
+        {"Created", json_str_at(summary, "created")},
+        {"Model", report->model},
+        {"Held back by", skip_reason_names[report->skipped]},
+        {"Damaged", json_str_at(summary, "unreadable")},
     };
     for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
-        if (json_span_at(summary, texts[i][1]).len > 0)
-            show(context, texts[i][0], json_span_at(summary, texts[i][1]));
+        if (span_of(texts[i][1]).len > 0)
+            show(context, texts[i][0], span_of(texts[i][1]));
     }
     AUTO_BUF tokens = BUF_INIT(KIB);
-    add_tokens(&tokens, summary);
+    add_tokens(&tokens, summary, &report->usage);
     if (tokens.len > 0)
         show(context, "Tokens", buf_span(&tokens));
     struct label duration = label_duration(json_int_at(summary, "duration_ms", 0));

@@ -69,75 +69,61 @@ static void print_fact(void *to, const char *name, struct span value)
     fputc('\n', to);
 }
 
-static void print_command(FILE *to, const json_t *command)
+static void print_command(FILE *to, const struct command_log *command)
 {
-    struct span rest = text_head(span_trim(json_span_at(command, "command")), KIB), line = {0};
+    struct span rest = text_head(span_trim(span_of(command->command)), KIB), line = {0};
     span_take_line(&rest, &line);
     print_inline(to, "    $ ", line);
     while (span_take_line(&rest, &line))
         print_inline(to, "\n    > ", line);
-    if (json_true_at(command, "timed_out"))
+    if (command->timed_out)
         fputs("  (timed out", to);
-    else if (json_span_at(command, "vm_error").len > 0)
-        print_inline(to, "  (its VM failed: ", json_span_at(command, "vm_error"));
+    else if (span_of(command->vm_error).len > 0)
+        print_inline(to, "  (its VM failed: ", span_of(command->vm_error));
     else
-        fprintf(to, "  (exit %" PRId64, json_int_at(command, "exit_code", 0));
-    fprintf(to, ", %s)\n", label_duration(json_int_at(command, "duration_ms", 0)).text);
-    print_quoted(to, json_span_at(command, "output"));
+        fprintf(to, "  (exit %" PRId64, command->exit_code);
+    fprintf(to, ", %s)\n", label_duration(command->duration_ms).text);
+    print_quoted(to, span_of(command->output));
 }
 
-static void print_vm(FILE *to, const json_t *vm, const json_t *report)
+static void print_vm(FILE *to, const struct vm_log *vm, const struct report *report)
 {
-    AUTO_JSON commands = summary_commands_of(report, vm);
-    int64_t end_ms = json_int_at(vm, "end_ms", json_int_at(report, "duration_ms", 0));
-    print_inline(to, "  ", json_span_at(vm, "purpose"));
-    fprintf(to, ", from %s to %s\n", label_duration(json_int_at(vm, "start_ms", 0)).text,
+    int64_t end_ms = summary_vm_end_ms(vm, report);
+    print_inline(to, "  ", span_of(vm->purpose));
+    fprintf(to, ", from %s to %s\n", label_duration(vm->start_ms).text,
             label_duration(end_ms).text);
-    for (size_t i = 0; i < json_array_size(commands); i++)
-        print_command(to, json_array_get(commands, i));
+    for (size_t i = 0; i < report->command_count; i++) {
+        if (summary_ran_in(&report->commands[i], vm))
+            print_command(to, &report->commands[i]);
+    }
 }
 
-static void print_agent(FILE *to, const json_t *agent, const json_t *report)
+static void print_agent(FILE *to, const struct agent_log *agent)
 {
-    (void)report;
-    const json_t *steps = json_at(agent, "steps");
-    print_inline(to, "  ", json_span_at(agent, "name"));
-    print_inline(to, ": ", json_span_at(agent, "status"));
-    fprintf(to, ", %s tokens in, %s out\n",
-            label_number(json_int_at(agent, "input_tokens", 0)).text,
-            label_number(json_int_at(agent, "output_tokens", 0)).text);
-    print_quoted(to, json_span_at(agent, "error"));
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        const json_t *step = json_array_get(steps, i);
+    print_inline(to, "  ", span_of(agent->name));
+    print_inline(to, ": ", span_of(agent_status_names[agent->status]));
+    fprintf(to, ", %s tokens in, %s out\n", label_number(agent->input_tokens).text,
+            label_number(agent->output_tokens).text);
+    print_quoted(to, span_of(agent->error));
+    for (size_t i = 0; i < agent->step_count; i++) {
+        const struct tool_log *step = &agent->steps[i];
         AUTO_BUF arguments = BUF_INIT(16 * MIB);
-        summary_add_value(&arguments, json_at(step, "arguments"));
-        print_inline(to, "    ", json_span_at(step, "tool"));
+        summary_add_value(&arguments, step->arguments);
+        print_inline(to, "    ", span_of(step->tool));
         print_inline(to, " ", text_head(buf_span(&arguments), KIB));
         fputc('\n', to);
-        print_quoted(to, json_span_at(step, "result"));
+        print_quoted(to, span_of(step->result));
     }
-    if (json_int_at(agent, "steps_left_out", 0) > 0)
-        fprintf(to, "    Steps that were not kept: %s\n",
-                label_number(json_int_at(agent, "steps_left_out", 0)).text);
+    if (agent->steps_left_out > 0)
+        fprintf(to, "    Steps that were not kept: %s\n", label_number(agent->steps_left_out).text);
 }
 
-static void print_dropped(FILE *to, const json_t *dropped, const json_t *report)
+static void print_dropped(FILE *to, const struct dropped_finding *dropped)
 {
-    (void)report;
-    print_inline(to, "  ", json_span_at(dropped, "reason"));
-    print_inline(to, ": ", json_span_at(dropped, "title"));
+    print_inline(to, "  ", span_of(drop_reason_names[dropped->reason]));
+    print_inline(to, ": ", span_of(dropped->title));
     fputc('\n', to);
-    print_quoted(to, json_span_at(dropped, "detail"));
-}
-
-static void print_section(FILE *to, const char *heading, const json_t *report, const char *key,
-                          void (*print)(FILE *to, const json_t *item, const json_t *report))
-{
-    const json_t *items = json_at(report, key);
-    if (json_array_size(items) > 0)
-        fprintf(to, "\n%s\n", heading);
-    for (size_t i = 0; i < json_array_size(items); i++)
-        print(to, json_array_get(items, i), report);
+    print_quoted(to, span_of(dropped->detail));
 }
 
 static void print_text(FILE *to, const char *heading, struct span text)
@@ -147,21 +133,26 @@ static void print_text(FILE *to, const char *heading, struct span text)
     print_quoted(to, text);
 }
 
-void summary_print(const json_t *summary, FILE *to)
+void summary_print(const json_t *summary, const struct report *report, FILE *to)
 {
-    const json_t *report = json_at(summary, "report");
     AUTO_FREE char *subject = subject_of(summary);
     fprintf(to, "%s: %.*s\n", subject, SPAN_ARG(json_span_at(summary, "status")));
-    summary_each_fact(summary, print_fact, to);
+    summary_each_fact(summary, report, print_fact, to);
     print_text(to, "Error", json_span_at(summary, "error"));
-    print_text(to, "Answer", json_span_at(report, "answer"));
-    if (json_at(report, "checks") != NULL) {
+    print_text(to, "Answer", span_of(report->answer));
+    if (json_at(summary, "report") != NULL) {
         fputc('\n', to);
         report_text_print(report, to);
     }
-    print_section(to, "Dropped findings", report, "dropped", print_dropped);
-    print_section(to, "VMs", report, "vms", print_vm);
-    print_section(to, "Agents", report, "agents", print_agent);
+    report_text_heading(to, "Dropped findings", report->dropped_count);
+    for (size_t i = 0; i < report->dropped_count; i++)
+        print_dropped(to, &report->dropped[i]);
+    report_text_heading(to, "VMs", report->vm_count);
+    for (size_t i = 0; i < report->vm_count; i++)
+        print_vm(to, &report->vms[i], report);
+    report_text_heading(to, "Agents", report->agent_count);
+    for (size_t i = 0; i < report->agent_count; i++)
+        print_agent(to, &report->agents[i]);
     if (json_at(summary, "repeat") != NULL) {
         print_inline(to, "\nTo repeat it\n  ", json_span_at(summary, "repeat"));
         fputc('\n', to);

@@ -41,7 +41,7 @@ static void add_reviewer(struct agent_pass *pass, const char *name, const char *
 static void choose_reviewers(struct agent_pass *pass)
 {
     const struct review *review = pass->team->review;
-    const char *only = json_str_at(review->request, "agent");
+    const char *only = review->request->agent;
     for (size_t i = 0; i < review->config->agent_count; i++) {
         const struct config_agent *listed = &review->config->agents[i];
         if (only == NULL || strcasecmp(only, listed->name) == 0)
@@ -95,16 +95,13 @@ static void find_judge_and_fix(struct agent_pass *pass)
     thread_for_each(candidates->count, width, fix_one, pass);
 }
 
-static void report_pass(const struct agent_pass *pass, json_t *report)
+static void report_pass(const struct agent_pass *pass, struct report *report)
 {
     const struct review *review = pass->team->review;
-    candidates_mark_repeats(pass->candidates, json_at(review->request, "earlier.findings"),
-                            json_at(report, "fixed"));
+    candidates_report(pass->candidates, review->request->earlier, review->diff, report);
     bool judged = false;
-    for (size_t i = 0; i < pass->candidates->count; i++) {
-        candidate_report(pass->candidates->findings[i], review->diff, report);
+    for (size_t i = 0; i < pass->candidates->count; i++)
         judged |= pass->candidates->findings[i]->state != CANDIDATE_REFUTED;
-    }
     for (size_t i = 0; i < pass->agent_count; i++)
         transcript_report(pass->agents[i].transcript, report);
     if (judged)
@@ -120,27 +117,14 @@ static void note_no_team(struct record *record, const struct error *why)
         record_skipped(record, "No agent could run: %s.", why->message);
 }
 
-/* An earlier finding whose line was edited or whose file moved is no longer
- * listed. The fault may well remain, so agents must be free to report it. */
-static json_t *still_listed(const json_t *report)
-{
-    json_t *listed = json_array();
-    size_t i;
-    json_t *finding;
-    json_array_foreach (json_at(report, "findings"), i, finding) {
-        if (json_true_at(finding, "repeated"))
-            json_array_append(listed, finding);
-    }
-    return listed;
-}
-
 void agents_review(const struct review *review, struct evidence *evidence, const struct diff *scope,
-                   json_t *report)
+                   struct report *report)
 {
     AUTO(team) team = NULL;
     struct error err = {0};
-    AUTO_JSON earlier = still_listed(report);
-    if (!team_open(review, evidence, scope, earlier, &team, &err)) {
+    /* So far the report lists the earlier findings that still stand. One whose line was
+     * edited is not among them. Its fault may well remain, so agents may report it again. */
+    if (!team_open(review, evidence, scope, report, &team, &err)) {
         note_no_team(review->record, &err);
         return;
     }

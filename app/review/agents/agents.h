@@ -16,14 +16,15 @@ MUST_USE bool agents_probe_model(const struct settings *settings, struct error *
  * Whatever goes wrong becomes a note on the record. Without a model, nothing
  * is added. */
 void agents_review(const struct review *review, struct evidence *evidence, const struct diff *scope,
-                   json_t *report);
+                   struct report *report);
 
 /* Has one agent answer a maintainer's question, and adds `answer`, `agents`,
  * `model` and `usage` to the report. */
 MUST_USE bool agents_answer(const struct review *review, struct evidence *evidence,
-                            struct span question, json_t *report, struct error *err);
+                            struct span question, struct report *report, struct error *err);
 
 /* Runs the reproducers of the request's `earlier.findings` on head, and adds
  * the fingerprints of those that now pass to the report's `fixed`. Those that
  * still stand go into `findings`, as `repeated`. Call it before agents_review(). */
-void agents_recheck_earlier(const struct review *review, struct evidence *evidence, json_t *report);
+void agents_recheck_earlier(const struct review *review, struct evidence *evidence,
+                            struct report *report);

@@ -30,11 +30,10 @@ static bool ask(const struct team *team, struct transcript *transcript, struct s
 }
 
 bool agents_answer(const struct review *review, struct evidence *evidence, struct span question,
-                   json_t *report, struct error *err)
+                   struct report *report, struct error *err)
 {
     AUTO(team) team = NULL;
-    if (!team_open(review, evidence, review->diff, json_at(review->request, "earlier.findings"),
-                   &team, err))
+    if (!team_open(review, evidence, review->diff, report, &team, err))
         return error_wrap(err, "cannot answer");
     AUTO(transcript) transcript = transcript_new("answer");
     AUTO_BUF answer = BUF_INIT(ANSWER_MAX_BYTES);
@@ -44,6 +43,6 @@ bool agents_answer(const struct review *review, struct evidence *evidence, struc
     team_report(team, report);
     if (!ok)
         return error_wrap(err, "cannot answer");
-    json_put(report, "answer", json_text(buf_span(&answer)));
+    report->answer = codec_text(buf_span(&answer));
     return true;
 }

@@ -57,7 +57,7 @@ static void prove(const struct assignment *assignment, struct candidate *finding
     if (!proof_run(team->review, team->evidence, finding->reproducer, budget_deadline(team->budget),
                    &finding->proof, &err))
         record_skipped(record, "A reproducer could not be run %s.", err.message);
-    if (finding->proof.grade == PROOF_REFUTED)
+    if (finding->proof.refuted)
         candidate_drop(finding, CANDIDATE_REFUTED, span_of(finding->proof.reason));
 }
 

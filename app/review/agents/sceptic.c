@@ -28,7 +28,7 @@ static void add_finding(const struct team *team, const struct candidate *finding
     buf_addf(&claim, "Title: %s\nPlace: ", finding->title);
     text_add_line(&claim, span_of(finding->path));
     buf_addf(&claim, ", lines %u to %u\nSeverity: %s\n\n%s", finding->start_line, finding->line,
-             finding_severity_name(finding), finding->body);
+             severity_names[finding->severity], finding->body);
     buf_add_str(out, "\n## The finding\n");
     fence_add(out, "finding", buf_span(&claim), team_share(team, SHARE_RESULT));
 

@@ -43,8 +43,7 @@ static void hash_conditions(const struct review *review, const struct plan *plan
     add_field(&key, snapshot_template_key(review->fetched));
     buf_add_be64(&key, (uint64_t)review->config->timeout_ms);
     /* A fork's setup may be denied a private registry. */
-    buf_add_be32(&key, json_true_at(review->request, "pull.fork") &&
-                           !json_true_at(review->request, "commanded"));
+    buf_add_be32(&key, !review_request_is_trusted(review->request));
     add_gateway_settings(&key, review->settings);
     for (size_t i = 0; i < STEP_COUNT; i++)
         add_field(&key, plan->steps[i]);
@@ -57,7 +56,7 @@ struct base_cache *base_cache_new(const struct review *review, const struct plan
                                   int64_t max_age_ms)
 {
     struct base_cache *cache = xcalloc(1, sizeof *cache);
-    const char *repository = json_str_at(review->request, "cache_key");
+    const char *repository = review->request->cache_key;
     const char *data_dir = settings_get(review->settings, "DATA_DIR");
     if (max_age_ms == 0 || data_dir == NULL || !text_is_name(span_of(repository), "-_.") ||
         repository[0] == '.')

@@ -121,36 +121,34 @@ char *check_summary(const struct check *check)
     return verdict_summary(&check->head, &check->base);
 }
 
-static json_t *report_tests(const struct check *check)
+static struct strlist tests_with(const struct check *check, enum verdict verdict)
 {
-    static const enum verdict listed[] = {VERDICT_BROKEN, VERDICT_ALREADY_FAILING, VERDICT_FIXED,
-                                          VERDICT_FLAKY, VERDICT_FAILED};
-    json_t *lists = json_object();
-    for (size_t i = 0; i < ARRAY_LEN(listed); i++) {
-        AUTO_STRLIST names = {0};
-        verdict_tests(&check->head, &check->base, listed[i], &names);
-        for (size_t n = 0; n < MIN_OF(names.len, MAX_REPORTED_TESTS); n++)
-            json_push(lists, verdict_name(listed[i]), json_text(span_of(names.items[n])));
-    }
-    return lists;
+    AUTO_STRLIST names = {0};
+    struct strlist first = {0};
+    verdict_tests(&check->head, &check->base, verdict, &names);
+    for (size_t i = 0; i < MIN_OF(names.len, MAX_REPORTED_TESTS); i++)
+        strlist_add(&first, names.items[i]);
+    return first;
 }
 
-json_t *check_report(const struct check *check)
+void check_report(const struct check *check, struct report *report)
 {
-    json_t *out = json_object();
-    AUTO_FREE char *summary = check_summary(check);
-    json_put_str(out, "name", check->name);
-    json_put_str(out, "command", check->command);
-    json_put_str(out, "verdict", verdict_name(check_verdict(check)));
-    json_put_str(out, "summary", summary);
-    json_put(out, "head", tally_report(&check->head));
-    if (!tally_untried(&check->base) && check->base.shown.ending != END_NO_VM) {
-        json_t *base = tally_report(&check->base);
-        json_put_bool(base, "cached", check->base_remembered);
-        json_put(out, "base", base);
-    }
-    AUTO_JSON tests = report_tests(check);
-    if (json_object_size(tests) > 0)
-        json_put(out, "tests", TAKE(tests));
-    return out;
+    struct check_result *result = ARRAY_PUSH(report->checks, report->check_count);
+    *result = (struct check_result){
+        .name = xstrdup(check->name),
+        .command = xstrdup(check->command),
+        .verdict = check_verdict(check),
+        .summary = check_summary(check),
+        .head = tally_report(&check->head),
+        .tests.broken = tests_with(check, VERDICT_BROKEN),
+        .tests.already_failing = tests_with(check, VERDICT_ALREADY_FAILING),
+        .tests.fixed = tests_with(check, VERDICT_FIXED),
+        .tests.flaky = tests_with(check, VERDICT_FLAKY),
+        .tests.failed = tests_with(check, VERDICT_FAILED),
+    };
+    if (tally_untried(&check->base) || check->base.shown.ending == END_NO_VM)
+        return;
+    result->base = xcalloc(1, sizeof *result->base);
+    *result->base = tally_report(&check->base);
+    result->base->cached = check->base_remembered;
 }

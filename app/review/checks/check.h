@@ -32,5 +32,5 @@ enum verdict check_verdict(const struct check *check);
 /* For the caller to free. */
 NONNULL_RESULT char *check_summary(const struct check *check);
 
-/* An entry of the report's `checks`. */
-NONNULL_RESULT json_t *check_report(const struct check *check);
+/* Appends it to the report's `checks`. */
+void check_report(const struct check *check, struct report *report);

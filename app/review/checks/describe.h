@@ -1,8 +1,8 @@
 /* describe.h: the evidence as text for a model. */
 #pragma once
 
-#include "base/json.h"
+#include "app/protocol/report.h"
 
 /* `report` holds what evidence_report() adds, and `gaps` what the review did
  * without. Verdicts come first and output last, cut to fit out's ceiling. */
-void describe_evidence(const json_t *report, const struct strlist *gaps, struct buf *out);
+void describe_evidence(const struct report *report, const struct strlist *gaps, struct buf *out);

@@ -18,7 +18,7 @@ static bool tried_on_base(const struct egress_source *sources, size_t count, con
 }
 
 static void add_finding(const struct egress_source *source, const char *host,
-                        const struct diff *diff, json_t *findings)
+                        const struct diff *diff, struct report *report)
 {
     bool install = source->is_step && strcmp(source->name, "setup") == 0;
     bool base_failed = source->base->failures == source->base->runs;
@@ -36,7 +36,7 @@ static void add_finding(const struct egress_source *source, const char *host,
     struct observation finding = {
         .kind = "egress",
         .subject = host,
-        .severity = install && !base_failed ? "high" : "medium",
+        .severity = install && !base_failed ? SEVERITY_HIGH : SEVERITY_MEDIUM,
         .title = title,
         .body = body,
     };
@@ -44,11 +44,11 @@ static void add_finding(const struct egress_source *source, const char *host,
         finding.line = diff_added_line(&diff->files[i], host);
         finding.path = finding.line > 0 ? diff->files[i].path : NULL;
     }
-    observation_add(findings, diff, &finding);
+    observation_add(report, diff, &finding);
 }
 
 void egress_compare(const struct egress_source *sources, size_t count, const struct diff *diff,
-                    json_t *refused, json_t *findings)
+                    struct report *report)
 {
     AUTO_STRLIST listed = {0};
     size_t found = 0;
@@ -60,12 +60,10 @@ void egress_compare(const struct egress_source *sources, size_t count, const str
                 continue;
             strlist_add(&listed, host);
             bool on_base_too = tried_on_base(sources, count, host);
-            json_t *entry = json_object();
-            json_put_str(entry, "host", host);
-            json_put_bool(entry, "on_base_too", on_base_too);
-            json_array_append_new(refused, entry);
+            *ARRAY_PUSH(report->refused_egress, report->refused_count) =
+                (struct refused_host){xstrdup(host), on_base_too};
             if (!on_base_too && sources[i].base->runs > 0 && found++ < MAX_FINDINGS)
-                add_finding(&sources[i], host, diff, findings);
+                add_finding(&sources[i], host, diff, report);
         }
     }
 }

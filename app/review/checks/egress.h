@@ -11,7 +11,7 @@ struct egress_source {
     const struct tally *head, *base;
 };
 
-/* Appends to the arrays `refused` and `findings`. A name is a finding only if
+/* Appends to the report's `refused_egress` and `findings`. A name is a finding only if
  * base ran the same command, and nothing there tried it. */
 void egress_compare(const struct egress_source *sources, size_t count, const struct diff *diff,
-                    json_t *refused, json_t *findings);
+                    struct report *report);

@@ -28,7 +28,7 @@ struct evidence {
     size_t transplant_count;
 
     pthread_mutex_t lock; /* over `results`, which evidence_run_checks() sets */
-    json_t *results;
+    struct report *results;
 };
 
 void evidence_free(struct evidence *evidence)
@@ -41,7 +41,7 @@ void evidence_free(struct evidence *evidence)
         check_release(&evidence->checks[i]);
     free(evidence->transplants);
     free(evidence->checks);
-    json_decref(evidence->results);
+    report_free(evidence->results);
     sides_free(evidence->context.sides);
     base_cache_free(evidence->cache);
     strlist_release(&evidence->shape.test_files);
@@ -97,7 +97,7 @@ bool evidence_prepare(const struct review *review, struct evidence **out, struct
     };
 
     /* Where base is sure to be needed, nobody should wait for it afterwards. */
-    bool both = evidence->transplant_count > 0 && json_is_at(review->request, "kind", "review");
+    bool both = evidence->transplant_count > 0 && review->request->kind == REQUEST_REVIEW;
     thread_for_each(both ? 2 : 1, 2, prepare_side, evidence->context.sides);
     const struct prepared *head = sides_prepare(evidence->context.sides, SIDE_HEAD);
     if (head->snapshot == NULL) {
@@ -148,7 +148,8 @@ static const struct prepared *base_for_comparison(struct evidence *evidence,
     return base != NULL ? base : &untried;
 }
 
-static void add_check(const struct evidence *evidence, const struct check *check, json_t *results)
+static void add_check(const struct evidence *evidence, const struct check *check,
+                      struct report *results)
 {
     AUTO_FREE char *summary = check_summary(check);
     record_progress(evidence->review->record, "%s: %s", check->name, summary);
@@ -159,11 +160,11 @@ static void add_check(const struct evidence *evidence, const struct check *check
                     "The output of `%s` names the missing command. Install it in `setup`, or name "
                     "an `image` that has it, in .github/glovebox.yml.",
                     check->name);
-    json_push(results, "checks", check_report(check));
+    check_report(check, results);
 }
 
 static void add_failed_steps(const struct evidence *evidence, const struct prepared *head,
-                             const struct prepared *base, json_t *results)
+                             const struct prepared *base, struct report *results)
 {
     for (enum step step = 0; step < STEP_COUNT; step++) {
         if (step != head->stopped_at && head->steps[step].failures == 0)
@@ -186,7 +187,7 @@ static void add_failed_steps(const struct evidence *evidence, const struct prepa
 }
 
 static void add_egress(const struct evidence *evidence, const struct prepared *head,
-                       const struct prepared *base, json_t *results)
+                       const struct prepared *base, struct report *results)
 {
     size_t count = STEP_COUNT + evidence->plan.check_count;
     AUTO_FREE struct egress_source *sources = xcalloc(count, sizeof *sources);
@@ -198,8 +199,7 @@ static void add_egress(const struct evidence *evidence, const struct prepared *h
         sources[STEP_COUNT + i] =
             (struct egress_source){check->name, false, &check->head, &check->base};
     }
-    egress_compare(sources, count, evidence->review->diff, json_at(results, "refused_egress"),
-                   json_at(results, "findings"));
+    egress_compare(sources, count, evidence->review->diff, results);
 }
 
 static bool read_for_supply(void *context, enum side side, const char *path, struct buf *out)
@@ -216,18 +216,13 @@ static bool read_for_supply(void *context, enum side side, const char *path, str
     return false;
 }
 
-static void add_supply(struct evidence *evidence, json_t *results)
+static void add_supply(struct evidence *evidence, struct report *results)
 {
     const struct supply_files files = {.read = read_for_supply, .context = evidence};
-    if (!supply_review(evidence->review->diff, &files, json_at(results, "findings")))
+    if (!supply_review(evidence->review->diff, &files, results))
         record_skipped(evidence->review->record,
                        "The change has too many manifests, install hooks or new package sources "
                        "for all of them to be listed.");
-}
-
-static json_t *empty_results(void)
-{
-    return json_pack("{s[]s[]s[]}", "checks", "refused_egress", "findings");
 }
 
 void evidence_run_checks(struct evidence *evidence)
@@ -240,77 +235,74 @@ void evidence_run_checks(struct evidence *evidence)
         block_checks(evidence, head->stopped_at);
 
     const struct prepared *base = base_for_comparison(evidence, head);
-    json_t *results = empty_results();
+    struct report *results = report_new();
     add_failed_steps(evidence, head, base, results);
     for (size_t i = 0; i < evidence->plan.check_count; i++)
         add_check(evidence, &evidence->checks[i], results);
     add_egress(evidence, head, base, results);
     add_supply(evidence, results);
-    json_t *new_tests = new_tests_report(evidence->transplants, evidence->transplant_count,
-                                         &evidence->shape.test_files);
-    if (new_tests != NULL)
-        json_put(results, "new_tests", new_tests);
+    results->new_tests = new_tests_report(evidence->transplants, evidence->transplant_count,
+                                          &evidence->shape.test_files);
 
     LOCKED(&evidence->lock);
     evidence->results = results;
 }
 
-static void add_steps(struct evidence *evidence, enum side side, json_t *report)
+static void add_steps(struct evidence *evidence, enum side side, struct report *report)
 {
     const struct prepared *prepared = sides_peek(evidence->context.sides, side);
     for (enum step step = 0; prepared != NULL && step < STEP_COUNT; step++) {
         const struct trial *trial = &prepared->steps[step].shown;
         if (trial->ending == END_NONE)
             continue;
-        json_t *entry = json_object();
-        json_put_str(entry, "name", step_name(step));
-        json_put_str(entry, "command", evidence->plan.steps[step]);
-        json_put_str(entry, "side", side_name(side));
-        json_put_int(entry, "exit_code", trial->exit_code);
-        json_put_int(entry, "duration_ms", trial->duration_ms);
-        json_put_str(entry, "output", trial->output);
-        if (trial->refused.len > 0)
-            json_put(entry, "refused", json_from_strlist(&trial->refused));
-        json_push(report, "steps", entry);
+        struct step_result *result = ARRAY_PUSH(report->steps, report->step_count);
+        *result = (struct step_result){
+            .name = xstrdup(step_name(step)),
+            .command = xstrdup(evidence->plan.steps[step]),
+            .side = side,
+            .exit_code = trial->exit_code,
+            .duration_ms = trial->duration_ms,
+            .output = codec_optional(trial->output),
+        };
+        for (size_t i = 0; i < trial->refused.len; i++)
+            strlist_add(&result->refused, trial->refused.items[i]);
     }
 }
 
-static json_t *copy_results(struct evidence *evidence)
+static struct report *copy_results(struct evidence *evidence)
 {
     LOCKED(&evidence->lock);
-    return evidence->results != NULL ? json_deep_copy(evidence->results) : empty_results();
+    struct report *copy = report_new();
+    if (evidence->results != NULL)
+        codec_copy(&report_shape, evidence->results, copy);
+    return copy;
 }
 
-static bool was_posted(const json_t *request, const json_t *finding)
+void evidence_report(struct evidence *evidence, struct report *report)
 {
-    size_t i = 0;
-    const json_t *earlier = NULL;
-    json_array_foreach (json_at(request, "earlier.findings"), i, earlier) {
-        if (json_is_at(earlier, "fingerprint", json_str_at(finding, "fingerprint")))
-            return true;
-    }
-    return false;
-}
-
-void evidence_report(struct evidence *evidence, json_t *report)
-{
-    json_put(report, "steps", json_array());
+    report->has_steps = true;
     add_steps(evidence, SIDE_HEAD, report);
     add_steps(evidence, SIDE_BASE, report);
 
-    AUTO_JSON results = copy_results(evidence);
-    json_t *findings = json_at(results, "findings");
-    size_t i = 0;
-    json_t *finding = NULL;
-    json_array_foreach (findings, i, finding)
-        json_put_bool(finding, "repeated", was_posted(evidence->review->request, finding));
-    json_array_extend(findings, json_at(report, "findings"));
-    json_object_update(report, results);
+    AUTO(report) results = copy_results(evidence);
+    report->checks = TAKE(results->checks);
+    report->check_count = results->check_count;
+    report->refused_egress = TAKE(results->refused_egress);
+    report->refused_count = results->refused_count;
+    report->new_tests = TAKE(results->new_tests);
+
+    AUTO_FREE struct finding *of_agents = TAKE(report->findings);
+    size_t count = report->finding_count;
+    report->finding_count = 0;
+    for (size_t i = 0; i < results->finding_count; i++)
+        history_report_observed(evidence->review->request->earlier, &results->findings[i], report);
+    for (size_t i = 0; i < count; i++)
+        *ARRAY_PUSH(report->findings, report->finding_count) = of_agents[i];
 }
 
 void evidence_describe(struct evidence *evidence, struct buf *out)
 {
-    AUTO_JSON results = copy_results(evidence);
+    AUTO(report) results = copy_results(evidence);
     add_steps(evidence, SIDE_HEAD, results);
     describe_evidence(results, &evidence->gaps, out);
 }

@@ -16,8 +16,9 @@ DEFINE_CLEANUP(evidence)
 /* Runs the checks and reaches their verdicts. Call it once. */
 void evidence_run_checks(struct evidence *evidence);
 
-/* Adds `steps`, `checks`, `refused_egress`, `new_tests` and any findings of its own. */
-void evidence_report(struct evidence *evidence, json_t *report);
+/* Sets `steps`, `checks`, `refused_egress` and `new_tests`, and puts any findings of its own
+ * before those that the report has. */
+void evidence_report(struct evidence *evidence, struct report *report);
 
 /* The rest is safe in any thread. */
 

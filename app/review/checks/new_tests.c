@@ -151,20 +151,23 @@ static enum new_tests_outcome outcome_of(const struct transplant *transplant)
     return verdict == VERDICT_ALREADY_FAILING ? OUTCOME_MOOT : OUTCOME_UNCLEAR;
 }
 
-json_t *new_tests_report(const struct transplant *transplants, size_t count,
-                         const struct strlist *files)
+struct new_tests_result *new_tests_report(const struct transplant *transplants, size_t count,
+                                          const struct strlist *files)
 {
-    static const char *const words[][2] = {
+    static const struct {
+        enum new_tests_verdict verdict;
+        const char *summary;
+    } words[] = {
         [OUTCOME_UNCLEAR] =
-            {"not_run",
+            {NEW_TESTS_NOT_RUN,
              "Whether the new and changed tests fail without this change could not be told."},
         [OUTCOME_PASS] =
-            {"pass_on_base",
+            {NEW_TESTS_PASS_ON_BASE,
              "The new and changed tests also pass without this change, so they may not test it."},
-        [OUTCOME_NO_BUILD] = {"fail_on_base",
+        [OUTCOME_NO_BUILD] = {NEW_TESTS_FAIL_ON_BASE,
                               "The new and changed tests do not build without this change."},
         [OUTCOME_FAIL] =
-            {"fail_on_base",
+            {NEW_TESTS_FAIL_ON_BASE,
              "The new and changed tests fail without this change, so they do test it."},
     };
     const struct transplant *best = NULL;
@@ -178,15 +181,15 @@ json_t *new_tests_report(const struct transplant *transplants, size_t count,
     if (best == NULL)
         return NULL;
 
-    json_t *out = json_object();
+    struct new_tests_result *out = xcalloc(1, sizeof *out);
+    *out = (struct new_tests_result){
+        .verdict = words[outcome].verdict,
+        .summary = xstrdup(words[outcome].summary),
+        .check = xstrdup(best->check->name),
+        .output = codec_optional(best->trial.output),
+    };
     for (size_t i = 0; i < MIN_OF(files->len, MAX_REPORTED); i++)
-        json_push(out, "files", json_text(span_of(files->items[i])));
-    AUTO_STRLIST names = {0};
-    telling_tests(best, &names);
-    json_put_str(out, "verdict", words[outcome][0]);
-    json_put_str(out, "summary", words[outcome][1]);
-    json_put_str(out, "check", best->check->name);
-    json_put(out, "tests", json_from_strlist(&names));
-    json_put_str(out, "output", best->trial.output);
+        strlist_add(&out->files, files->items[i]);
+    telling_tests(best, &out->tests);
     return out;
 }

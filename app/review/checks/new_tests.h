@@ -30,5 +30,5 @@ void new_tests_run(const struct check_context *context, const struct plan *plan,
 
 /* The report's `new_tests`, once the checks have their verdicts. NULL if none of
  * them passed on head, where the question does not arise. */
-json_t *new_tests_report(const struct transplant *transplants, size_t count,
-                         const struct strlist *files);
+struct new_tests_result *new_tests_report(const struct transplant *transplants, size_t count,
+                                          const struct strlist *files);

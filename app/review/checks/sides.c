@@ -107,7 +107,7 @@ static bool run_steps(const struct sides *sides, enum side side, struct guest *g
         if (command == NULL)
             continue;
         record_progress(sides->review->record, "Running %s on %s", step_name(step),
-                        side_name(side));
+                        side_names[side]);
         AUTO_TRIAL trial = {0};
         if (!(step == STEP_SETUP ? run_setup(sides, guest, &trial, err)
                                  : trial_step(guest, command, &trial, err)))
@@ -123,14 +123,14 @@ static void attempt(const struct sides *sides, enum side side, struct prepared *
 {
     const struct review *review = sides->review;
     struct error *err = &prepared->failure;
-    AUTO_FREE char *purpose = xasprintf("prepare:%s", side_name(side));
+    AUTO_FREE char *purpose = xasprintf("prepare:%s", side_names[side]);
     AUTO(guest) guest = NULL;
     snapshot_free(TAKE(prepared->snapshot));
     if (!find_registries(sides, err) ||
         !guest_start_to_save(review, review->fetched, TIER_TASK, purpose, &guest, err) ||
         !guest_checkout(guest, side, err) || !run_steps(sides, side, guest, prepared, err) ||
         !guest_snapshot(TAKE(guest), &prepared->snapshot, err))
-        error_record_context(err, "preparing %s", side_name(side));
+        error_record_context(err, "preparing %s", side_names[side]);
 }
 
 /* A download that fails once must not be blamed on the change. */

@@ -69,27 +69,33 @@ struct test_count tally_test(const struct tally *tally, const char *name)
     return count;
 }
 
-json_t *tally_report(const struct tally *tally)
+struct check_side tally_report(const struct tally *tally)
 {
     const struct trial *shown = &tally->shown;
     bool started = shown->ending != END_NONE && shown->ending != END_NO_VM;
     bool cut_short = started && tally->runs == 0;
-    json_t *out = json_object();
-    json_put_int(out, "runs", cut_short ? 1 : tally->runs);
-    json_put_int(out, "failures", cut_short ? 1 : tally->failures);
-    if (started) {
-        json_put_int(out, "exit_code", shown->exit_code);
-        json_put_int(out, "duration_ms", shown->duration_ms);
-    }
-    json_put_str(out, "output", shown->output);
-    if (shown->refused.len > 0)
-        json_put(out, "refused", json_from_strlist(&shown->refused));
-    return out;
+    struct check_side side = {
+        .runs = cut_short ? 1 : tally->runs,
+        .failures = cut_short ? 1 : tally->failures,
+        .started = started,
+        .exit_code = shown->exit_code,
+        .duration_ms = shown->duration_ms,
+        .output = codec_optional(shown->output),
+    };
+    for (size_t i = 0; i < shown->refused.len; i++)
+        strlist_add(&side.refused, shown->refused.items[i]);
+    return side;
 }
 
 json_t *tally_save(const struct tally *tally)
 {
-    json_t *out = tally_report(tally);
+    json_t *out = json_object();
+    json_put_int(out, "runs", tally->runs);
+    json_put_int(out, "failures", tally->failures);
+    json_put_int(out, "exit_code", tally->shown.exit_code);
+    json_put_int(out, "duration_ms", tally->shown.duration_ms);
+    json_put_str(out, "output", tally->shown.output);
+    json_put(out, "refused", json_from_strlist(&tally->shown.refused));
     json_put_int(out, "unexplained", tally->unexplained);
     json_put_int(out, "ending", tally->shown.ending);
     json_put(out, "tests", json_incref(tally->shown.tests.by_name));

@@ -1,6 +1,7 @@
 /* tally.h: one run of a command, and the sum of its runs on one side. */
 #pragma once
 
+#include "app/protocol/check.h"
 #include "app/review/checks/results/tests.h"
 
 enum ending {
@@ -59,8 +60,8 @@ static inline bool tally_untried(const struct tally *tally)
 /* A run that passed counts as a pass of every test. */
 struct test_count tally_test(const struct tally *tally, const char *name);
 
-/* The report's `head` or `base` of a check. */
-NONNULL_RESULT json_t *tally_report(const struct tally *tally);
+/* The report's `head` or `base` of a check, for the caller to own. */
+struct check_side tally_report(const struct tally *tally);
 
 /* All of it, for the cache, and the way back. False if `saved` makes no sense. */
 NONNULL_RESULT json_t *tally_save(const struct tally *tally);

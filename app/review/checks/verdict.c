@@ -11,17 +11,6 @@
 /* How often, at most, a check that fails at random may read as broken. */
 #define BLAME_CHANCE 0.005
 
-const char *verdict_name(enum verdict verdict)
-{
-    static const char *const names[VERDICT_COUNT] = {
-        [VERDICT_NOT_RUN] = "not_run", [VERDICT_PASSED] = "passed",
-        [VERDICT_BROKEN] = "broken",   [VERDICT_ALREADY_FAILING] = "already_failing",
-        [VERDICT_FIXED] = "fixed",     [VERDICT_FLAKY] = "flaky",
-        [VERDICT_FAILED] = "failed",   [VERDICT_TIMED_OUT] = "timed_out",
-    };
-    return names[verdict];
-}
-
 static bool always_passes(const struct tally *tally)
 {
     return tally->runs > 0 && tally->failures == 0;

@@ -2,23 +2,10 @@
  * docs/evidence.md explains the numbers. */
 #pragma once
 
+#include "app/protocol/check.h"
 #include "app/review/checks/tally.h"
 
 #define VERDICT_MAX_RUNS 10
-
-enum verdict {
-    VERDICT_NOT_RUN,
-    VERDICT_PASSED,
-    VERDICT_BROKEN,
-    VERDICT_ALREADY_FAILING,
-    VERDICT_FIXED,
-    VERDICT_FLAKY,
-    VERDICT_FAILED,
-    VERDICT_TIMED_OUT,
-    VERDICT_COUNT,
-};
-
-const char *verdict_name(enum verdict verdict);
 
 enum verdict verdict_of(const struct tally *head, const struct tally *base);
 

@@ -16,7 +16,6 @@
 
 static const char *const builtin_agents[] = {"correctness", "security", "architecture", "bloat",
                                              NULL};
-static const char *const comments_names[] = {"important", "proven", "all", "none", NULL};
 
 /* Every error about a value reads "line N: KEY ...". */
 #define mistake(node, err, fmt, ...) \
@@ -473,9 +472,4 @@ bool config_ignores(const struct config *config, const char *path)
             return !negated;
     }
     return false;
-}
-
-const char *config_comments_name(const struct config *config)
-{
-    return comments_names[config->comments];
 }

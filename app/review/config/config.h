@@ -1,9 +1,8 @@
 /* config.h: a repository's .github/glovebox.yml, over the operator's defaults. */
 #pragma once
 
+#include "app/protocol/finding.h"
 #include "app/settings/settings.h"
-
-enum comments { COMMENTS_IMPORTANT, COMMENTS_PROVEN, COMMENTS_ALL, COMMENTS_NONE };
 
 struct config_check {
     char *name;
@@ -56,5 +55,3 @@ MUST_USE bool config_defaults(const struct settings *settings, struct config **o
 
 /* True if `ignore` covers this path. */
 bool config_ignores(const struct config *config, const char *path);
-
-const char *config_comments_name(const struct config *config);

@@ -13,10 +13,10 @@ static bool names(const struct strlist *list, struct span name)
     return false;
 }
 
-static bool has_skipped_label(const struct config *config, const json_t *labels)
+static bool has_skipped_label(const struct config *config, const struct strlist *labels)
 {
-    for (size_t i = 0; i < json_array_size(labels); i++) {
-        if (names(&config->skip_labels, span_of(json_string_value(json_array_get(labels, i)))))
+    for (size_t i = 0; i < labels->len; i++) {
+        if (names(&config->skip_labels, span_of(labels->items[i])))
             return true;
     }
     return false;
@@ -31,21 +31,22 @@ static bool is_skipped_branch(const struct config *config, const char *branch)
     return false;
 }
 
-const char *policy_holds_back(const struct config *config, const json_t *request)
+enum skip_reason policy_holds_back(const struct config *config,
+                                   const struct review_request *request)
 {
-    const json_t *pull = json_at(request, "pull");
-    if (pull == NULL || json_true_at(request, "commanded"))
-        return NULL;
-    bool fork = json_true_at(pull, "fork");
-    if (names(&config->skip_authors, json_span_at(pull, "author")))
-        return "author";
-    if (has_skipped_label(config, json_at(pull, "labels")))
-        return "label";
+    const struct request_pull *pull = request->pull;
+    if (pull == NULL || request->commanded)
+        return SKIP_NONE;
+    if (names(&config->skip_authors, span_of(pull->author)))
+        return SKIP_AUTHOR;
+    if (has_skipped_label(config, &pull->labels))
+        return SKIP_LABEL;
+    if (is_skipped_branch(config, pull->base_ref))
+        return SKIP_BRANCH;
     /* A stranger names the branches of a fork, and must not opt out that way. */
-    if (is_skipped_branch(config, json_str_at(pull, "base_ref")) ||
-        (!fork && is_skipped_branch(config, json_str_at(pull, "head_ref"))))
-        return "branch";
-    if (json_true_at(pull, "draft") && !config->drafts)
-        return "draft";
-    return fork && config->forks_need_approval ? "approval" : NULL;
+    if (!pull->fork && is_skipped_branch(config, pull->head_ref))
+        return SKIP_BRANCH;
+    if (pull->draft && !config->drafts)
+        return SKIP_DRAFT;
+    return pull->fork && config->forks_need_approval ? SKIP_APPROVAL : SKIP_NONE;
 }

@@ -155,7 +155,7 @@ bool guest_checkout(struct guest *guest, enum side side, struct error *err)
     const char *const arguments[] = {REVIEW_GIT_DIR, REVIEW_CHECKOUT, guest->review->commits[side],
                                      NULL};
     if (!guest_tool(guest, checkout_script(), arguments, NULL, err))
-        return error_wrap(err, "checking out %s", side_name(side));
+        return error_wrap(err, "checking out %s", side_names[side]);
     return true;
 }
 

@@ -17,17 +17,19 @@
 
 struct record {
     pthread_mutex_t lock;
-    void (*send)(void *context, const json_t *message);
+    void (*send)(void *context, const struct message *message);
     void *context;
     int64_t began_ms;
     bool partial;
     struct strlist notes;
-    json_t *vms;
-    json_t *commands;
+    struct vm_log *vms;
+    size_t vm_count;
+    struct command_log *commands;
+    size_t command_count;
     size_t output_bytes;
 };
 
-struct record *record_new(void (*send)(void *context, const json_t *message), void *context)
+struct record *record_new(void (*send)(void *context, const struct message *message), void *context)
 {
     struct record *record = xcalloc(1, sizeof *record);
     *record = (struct record){
@@ -35,8 +37,7 @@ struct record *record_new(void (*send)(void *context, const json_t *message), vo
         .send = send,
         .context = context,
         .began_ms = clock_monotonic_ms(),
-        .vms = json_array(),
-        .commands = json_array(),
+
     };
     return record;
 }
@@ -46,8 +47,12 @@ void record_free(struct record *record)
     if (record == NULL)
         return;
     strlist_release(&record->notes);
-    json_decref(record->vms);
-    json_decref(record->commands);
+    for (size_t i = 0; i < record->vm_count; i++)
+        codec_release(&vm_log_shape, &record->vms[i]);
+    for (size_t i = 0; i < record->command_count; i++)
+        codec_release(&command_log_shape, &record->commands[i]);
+    free(record->vms);
+    free(record->commands);
     free(record);
 }
 
@@ -67,11 +72,10 @@ PRINTF(1, 0) static char *format_line(const char *fmt, va_list ap)
     return buf_take(&line);
 }
 
-static void send_message(struct record *record, const char *type, json_t *message)
+static void send_message(struct record *record, struct message message)
 {
-    json_put_str(message, "type", type);
     LOCKED(&record->lock);
-    record->send(record->context, message);
+    record->send(record->context, &message);
 }
 
 void record_progress(struct record *record, const char *fmt, ...)
@@ -80,23 +84,19 @@ void record_progress(struct record *record, const char *fmt, ...)
     va_start(ap, fmt);
     AUTO_FREE char *text = format_line(fmt, ap);
     va_end(ap);
-    AUTO_JSON message = json_object();
-    json_put_str(message, "text", text);
-    send_message(record, "progress", message);
+    send_message(record, (struct message){.type = MESSAGE_PROGRESS, .text = text});
 }
 
 void record_spend(struct record *record, int64_t input_tokens, int64_t output_tokens)
 {
-    AUTO_JSON message = json_object();
-    json_put_int(message, "input_tokens", input_tokens);
-    json_put_int(message, "output_tokens", output_tokens);
-    send_message(record, "spend", message);
+    send_message(record, (struct message){.type = MESSAGE_SPEND,
+                                          .input_tokens = input_tokens,
+                                          .output_tokens = output_tokens});
 }
 
 void record_started(struct record *record)
 {
-    AUTO_JSON message = json_object();
-    send_message(record, "started", message);
+    send_message(record, (struct message){.type = MESSAGE_STARTED});
 }
 
 PRINTF(3, 0) static void add_note(struct record *record, bool skipped, const char *fmt, va_list ap)
@@ -128,60 +128,63 @@ void record_skipped(struct record *record, const char *fmt, ...)
 void record_vm_started(struct record *record, const char *id, const char *purpose)
 {
     LOCKED(&record->lock);
-    if (json_array_size(record->vms) == MAX_VMS)
+    if (record->vm_count == MAX_VMS)
         return;
-    json_t *vm = json_object();
-    json_put_str(vm, "id", id);
-    json_put_str(vm, "purpose", purpose);
-    json_put_int(vm, "start_ms", elapsed_ms(record));
-    json_array_append_new(record->vms, vm);
+    *ARRAY_PUSH(record->vms, record->vm_count) = (struct vm_log){
+        .id = xstrdup(id),
+        .purpose = xstrdup(purpose),
+        .start_ms = elapsed_ms(record),
+    };
 }
 
 void record_vm_ended(struct record *record, const char *id)
 {
     LOCKED(&record->lock);
-    for (size_t i = 0; i < json_array_size(record->vms); i++) {
-        json_t *vm = json_array_get(record->vms, i);
-        if (json_is_at(vm, "id", id))
-            json_put_int(vm, "end_ms", elapsed_ms(record));
+    for (size_t i = 0; i < record->vm_count; i++) {
+        if (span_is(span_of(record->vms[i].id), id))
+            record->vms[i].end_ms = elapsed_ms(record);
     }
 }
 
-static json_t *clipped(struct record *record, struct span text)
+static char *clipped(struct record *record, struct span text)
 {
     AUTO_BUF kept = BUF_INIT(OUTPUT_BYTES);
     text_add_clipped(&kept, text,
                      record->output_bytes < OUTPUT_TOTAL_BYTES ? OUTPUT_BYTES
                                                                : OUTPUT_SPARING_BYTES);
     record->output_bytes += kept.len;
-    return json_text(buf_span(&kept));
+    return codec_text(buf_span(&kept));
 }
 
 void record_command(struct record *record, const char *vm, const char *command,
                     const struct vm_result *result, const struct error *vm_error)
 {
     LOCKED(&record->lock);
-    if (json_array_size(record->commands) == MAX_COMMANDS)
+    if (record->command_count == MAX_COMMANDS)
         return;
-    json_t *entry = json_object();
-    json_put_str(entry, "vm", vm);
-    json_put(entry, "command", clipped(record, span_of(command)));
-    json_put_int(entry, "start_ms", MAX_OF(elapsed_ms(record) - result->duration_ms, 0));
-    json_put_int(entry, "duration_ms", result->duration_ms);
-    json_put_int(entry, "exit_code", vm_error == NULL ? result->exit_code : -1);
-    json_put_bool(entry, "timed_out", result->timed_out);
-    if (vm_error != NULL)
-        json_put_str(entry, "vm_error", vm_error->message);
-    json_put(entry, "output", clipped(record, buf_span(&result->output)));
-    json_array_append_new(record->commands, entry);
+    *ARRAY_PUSH(record->commands, record->command_count) = (struct command_log){
+        .vm = xstrdup(vm),
+        .command = clipped(record, span_of(command)),
+        .start_ms = MAX_OF(elapsed_ms(record) - result->duration_ms, 0),
+        .duration_ms = result->duration_ms,
+        .exit_code = vm_error == NULL ? result->exit_code : -1,
+        .timed_out = result->timed_out,
+        .vm_error = vm_error == NULL ? NULL : xstrdup(vm_error->message),
+        .output = clipped(record, buf_span(&result->output)),
+    };
 }
 
-void record_report(struct record *record, json_t *report)
+void record_report(struct record *record, struct report *report)
 {
     LOCKED(&record->lock);
-    json_put_str(report, "status", record->partial ? "partial" : "completed");
-    json_put(report, "notes", json_from_strlist(&record->notes));
-    json_put(report, "vms", json_incref(record->vms));
-    json_put(report, "commands", json_incref(record->commands));
-    json_put_int(report, "duration_ms", elapsed_ms(record));
+    report->status = record->partial ? REPORT_PARTIAL : REPORT_COMPLETED;
+    for (size_t i = 0; i < record->notes.len; i++)
+        strlist_add(&report->notes, record->notes.items[i]);
+    report->has_activity = true;
+    report->duration_ms = elapsed_ms(record);
+    report->vms = TAKE(record->vms);
+    report->vm_count = record->vm_count;
+    report->commands = TAKE(record->commands);
+    report->command_count = record->command_count;
+    record->vm_count = record->command_count = 0;
 }

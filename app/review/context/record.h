@@ -2,14 +2,14 @@
  * Any thread may call. All text is copied and repaired, and the totals capped. */
 #pragma once
 
-#include "base/json.h"
+#include "app/protocol/message.h"
 #include "sandbox/sandbox.h"
 
 struct record;
 
 /* `send` gets each message that should leave at once, such as progress, one at
  * a time. It does not own the message. */
-NONNULL_RESULT struct record *record_new(void (*send)(void *context, const json_t *message),
+NONNULL_RESULT struct record *record_new(void (*send)(void *context, const struct message *message),
                                          void *context);
 void record_free(struct record *record);
 DEFINE_CLEANUP(record)
@@ -34,5 +34,6 @@ void record_vm_ended(struct record *record, const char *id);
 void record_command(struct record *record, const char *vm, const char *command,
                     const struct vm_result *result, const struct error *vm_error);
 
-/* Adds `status`, `notes`, `vms`, `commands` and `duration_ms`. */
-void record_report(struct record *record, json_t *report);
+/* Hands the notes, the VMs and the commands to the report, and sets its status and
+ * its duration. Call it once, at the end. */
+void record_report(struct record *record, struct report *report);

@@ -3,6 +3,7 @@
  * afterwards. The record, the reader and the gateway are safe in any thread. */
 #pragma once
 
+#include "app/protocol/request.h"
 #include "app/settings/settings.h"
 
 #define COMMIT_ID_SIZE 65
@@ -14,17 +15,10 @@
 /* Where the checkout is, in a prepared VM. */
 #define REVIEW_CHECKOUT "/work/repo"
 
-enum side { SIDE_HEAD, SIDE_BASE };
-
-static inline const char *side_name(enum side side)
-{
-    return side == SIDE_HEAD ? "head" : "base";
-}
-
 struct review {
     const struct settings *settings;
-    const json_t *request; /* docs/protocol.md lists its fields */
-    struct deadline by;    /* for the whole review */
+    const struct review_request *request;
+    struct deadline by; /* for the whole review */
     struct record *record;
     struct config *config;
     struct sandbox *sandbox;

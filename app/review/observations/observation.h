@@ -8,10 +8,11 @@ struct observation {
     const char *subject;
     const char *path; /* may be NULL */
     uint32_t line;    /* 0 for none */
-    const char *severity;
+    enum severity severity;
     const char *title;
     const char *body;
 };
 
-/* Appends it to the array `findings`. */
-void observation_add(json_t *findings, const struct diff *diff, const struct observation *finding);
+/* Appends it to the report's findings. */
+void observation_add(struct report *report, const struct diff *diff,
+                     const struct observation *observation);

@@ -16,7 +16,7 @@ struct supply {
     const struct diff *diff;
     const struct supply_files *files;
     const struct diff_file *file; /* the one being looked at */
-    json_t *findings;
+    struct report *report;
     size_t found;
     size_t files_read;
     size_t packages_read; /* that the change may have left alone */
@@ -29,7 +29,7 @@ static void add(struct supply *supply, struct observation finding)
     finding.subject = subject;
     finding.path = supply->file->path;
     if (supply->found++ < MAX_FINDINGS)
-        observation_add(supply->findings, supply->diff, &finding);
+        observation_add(supply->report, supply->diff, &finding);
 }
 
 static bool read_both(struct supply *supply, struct buf *before, struct buf *after)
@@ -56,7 +56,7 @@ static void add_hook(struct supply *supply, const char *hook, struct span script
                   code);
     add(supply, (struct observation){.kind = "hook",
                                      .subject = subject,
-                                     .severity = "medium",
+                                     .severity = SEVERITY_MEDIUM,
                                      .line = diff_added_line(supply->file, key),
                                      .title = title,
                                      .body = body});
@@ -90,7 +90,7 @@ static void add_edited_script(struct supply *supply, const char *hook)
     add(supply,
         (struct observation){.kind = "hook",
                              .subject = file->patch_id,
-                             .severity = "low",
+                             .severity = SEVERITY_LOW,
                              .line = diff_added_line(file, ""),
                              .title = title,
                              .body = "It runs with the rights of whoever installs the package."});
@@ -187,7 +187,7 @@ static void review_hook_file(struct supply *supply)
     add(supply,
         (struct observation){.kind = "hook",
                              .subject = "",
-                             .severity = "low",
+                             .severity = SEVERITY_LOW,
                              .line = line,
                              .title = title,
                              .body = "The package manager runs it by itself, with the rights "
@@ -209,7 +209,7 @@ static void add_move(void *context, const struct lock_move *move)
                                      file);
     add(supply, (struct observation){.kind = "source",
                                      .subject = move->place,
-                                     .severity = "medium",
+                                     .severity = SEVERITY_MEDIUM,
                                      .line = move->line,
                                      .title = title,
                                      .body = body});
@@ -226,11 +226,11 @@ static void review_lock_file(struct supply *supply)
         lockfile_compare(supply->file->path, buf_span(&before), buf_span(&after), add_move, supply);
 }
 
-bool supply_review(const struct diff *diff, const struct supply_files *files, json_t *findings)
+bool supply_review(const struct diff *diff, const struct supply_files *files, struct report *report)
 {
     static const char *const inert[] = {"fixtures", "__fixtures__", "testdata", NULL};
     AUTO_JSON seen = json_object();
-    struct supply supply = {.diff = diff, .files = files, .findings = findings, .seen = seen};
+    struct supply supply = {.diff = diff, .files = files, .report = report, .seen = seen};
     for (size_t i = 0; i < diff->file_count; i++) {
         supply.file = &diff->files[i];
         const char *path = supply.file->path;

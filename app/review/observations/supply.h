@@ -11,6 +11,6 @@ struct supply_files {
     void *context;
 };
 
-/* Appends to the array `findings`. False if there was too much to look at, or to list. */
+/* Appends to the report's findings. False if there was too much to look at, or to list. */
 MUST_USE bool supply_review(const struct diff *diff, const struct supply_files *files,
-                            json_t *findings);
+                            struct report *report);

@@ -256,27 +256,19 @@ struct diff diff_changed_since(const struct diff *diff, const json_t *earlier)
     return scope;
 }
 
-const char *diff_status_name(enum diff_status status)
+void diff_report(const struct diff *diff, struct report *report)
 {
-    static const char *const names[] = {"added", "modified", "deleted", "renamed"};
-    return names[status];
-}
-
-json_t *diff_to_json(const struct diff *diff)
-{
-    json_t *files = json_array();
     for (size_t i = 0; i < diff->file_count; i++) {
         const struct diff_file *file = &diff->files[i];
-        json_t *entry = json_object();
-        json_put_str(entry, "path", file->path);
-        json_put_str(entry, "status", diff_status_name(file->status));
-        json_put_str(entry, "old_path", file->old_path);
-        json_put_int(entry, "additions", (int64_t)file->additions);
-        json_put_int(entry, "deletions", (int64_t)file->deletions);
-        json_put_str(entry, "patch_id", file->patch_id);
-        json_array_append_new(files, entry);
+        *ARRAY_PUSH(report->files, report->file_count) = (struct changed_file){
+            .path = xstrdup(file->path),
+            .status = file->status,
+            .old_path = codec_optional(file->old_path),
+            .additions = (int64_t)file->additions,
+            .deletions = (int64_t)file->deletions,
+            .patch_id = xstrdup(file->patch_id),
+        };
     }
-    return files;
 }
 
 uint32_t diff_added_line(const struct diff_file *file, const char *text)

@@ -1,10 +1,8 @@
 /* diff.h: a change, as parsed from git's output. Immutable once parsed. */
 #pragma once
 
+#include "app/protocol/report.h"
 #include "base/crypto.h"
-#include "base/json.h"
-
-enum diff_status { DIFF_ADDED, DIFF_MODIFIED, DIFF_DELETED, DIFF_RENAMED };
 
 struct diff_line {
     char mark;         /* ' ', '+' or '-' */
@@ -62,7 +60,5 @@ uint32_t diff_added_line(const struct diff_file *file, const char *text);
  * to patch ids, or NULL. The result borrows from `diff`: free only its array. */
 struct diff diff_changed_since(const struct diff *diff, const json_t *earlier);
 
-const char *diff_status_name(enum diff_status status);
-
-/* The report's `files`. */
-NONNULL_RESULT json_t *diff_to_json(const struct diff *diff);
+/* Sets the report's `files`. */
+void diff_report(const struct diff *diff, struct report *report);

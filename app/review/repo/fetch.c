@@ -26,18 +26,14 @@ static bool set_commits(struct review *review, struct span head, struct span tip
 
 static bool resolve(struct review *review, struct guest *guest, struct error *err)
 {
-    const json_t *request = review->request;
-    const char *head_ref = json_str_at(request, "head");
-    const char *base_ref = json_str_at(request, "base_tip");
-    if (head_ref == NULL || base_ref == NULL)
-        return error_set(err, ERR_INVALID, "the request names no commits");
-    if (set_commits(review, span_of(head_ref), span_of(base_ref),
-                    json_span_at(request, "merge_base")))
+    const struct review_request *request = review->request;
+    if (set_commits(review, span_of(request->head), span_of(request->base_tip),
+                    span_of(request->merge_base)))
         return true;
 
     /* A local clone's origin/main is worth having; a server's every ref is not. */
-    const char *refs = json_at(request, "source.path") != NULL ? "--mirror" : "--bare";
-    const char *const arguments[] = {GATEWAY_GIT_URL, refs, head_ref, base_ref, NULL};
+    const char *refs = request->source.path != NULL ? "--mirror" : "--bare";
+    const char *const arguments[] = {GATEWAY_GIT_URL, refs, request->head, request->base_tip, NULL};
     AUTO_BUF output = BUF_INIT(KIB);
     if (!guest_tool(guest, resolve_script(), arguments, &output, err))
         return false;

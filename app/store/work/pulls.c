@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "app/store/db/column.h"
+#include "app/store/work/column.h"
 
 bool pulls_lock(struct db *db, struct pull_key key, int64_t installation_id, const char *head,
                 int64_t updated_ms, struct pull_state *out, struct error *err)
@@ -31,21 +31,29 @@ bool pulls_set_paused(struct db *db, struct pull_key key, bool paused, struct er
                    DB_ARGS(db_int(key.repository_id), db_int(key.number), db_int(paused)), err);
 }
 
-bool pulls_get_earlier(struct db *db, struct pull_key key, json_t **out, struct error *err)
+bool pulls_get_history(struct db *db, struct pull_key key, struct history **out, struct error *err)
 {
     AUTO(db_rows) rows = NULL;
-    return db_query(db, "SELECT earlier FROM pulls WHERE repository_id = $1 AND number = $2",
-                    DB_ARGS(db_int(key.repository_id), db_int(key.number)), &rows, err) &&
-           (!db_next(rows) || column_to_json(rows, 0, out, err));
+    if (!db_query(db, "SELECT earlier FROM pulls WHERE repository_id = $1 AND number = $2",
+                  DB_ARGS(db_int(key.repository_id), db_int(key.number)), &rows, err))
+        return false;
+    if (!db_next(rows) || column_is_null(rows, 0))
+        return true;
+    AUTO(history) history = xcalloc(1, sizeof *history);
+    if (!column_decode(rows, 0, &history_shape, history, err))
+        return error_wrap(err, "reading the pull request's earlier findings");
+    *out = TAKE(history);
+    return true;
 }
 
-bool pulls_set_earlier(struct db *db, struct pull_key key, const json_t *earlier, struct error *err)
+bool pulls_set_history(struct db *db, struct pull_key key, const struct history *history,
+                       struct error *err)
 {
     AUTO_BUF text = BUF_INIT(COLUMN_JSON_LIMIT);
-    return db_exec(
-        db, "UPDATE pulls SET earlier = $3 WHERE repository_id = $1 AND number = $2",
-        DB_ARGS(db_int(key.repository_id), db_int(key.number), column_from_json(earlier, &text)),
-        err);
+    return db_exec(db, "UPDATE pulls SET earlier = $3 WHERE repository_id = $1 AND number = $2",
+                   DB_ARGS(db_int(key.repository_id), db_int(key.number),
+                           column_encode(&history_shape, history, &text)),
+                   err);
 }
 
 bool pulls_note_command(struct db *db, const char *key, const char *run_id, struct error *err)

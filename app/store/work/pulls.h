@@ -23,10 +23,10 @@ MUST_USE bool pulls_lock(struct db *db, struct pull_key key, int64_t installatio
 
 MUST_USE bool pulls_set_paused(struct db *db, struct pull_key key, bool paused, struct error *err);
 
-/* The `earlier` of docs/protocol.md. *out is left alone if there is none. */
-MUST_USE bool pulls_get_earlier(struct db *db, struct pull_key key, json_t **out,
+/* *out is left alone if there is none. */
+MUST_USE bool pulls_get_history(struct db *db, struct pull_key key, struct history **out,
                                 struct error *err);
-MUST_USE bool pulls_set_earlier(struct db *db, struct pull_key key, const json_t *earlier,
+MUST_USE bool pulls_set_history(struct db *db, struct pull_key key, const struct history *history,
                                 struct error *err);
 
 /* `key` names a comment or a button press. `run_id` is empty for one that

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/store/db/column.h"
+#include "app/store/work/column.h"
 #include "base/crypto.h"
 #include "base/text.h"
 
@@ -44,9 +44,10 @@ void run_release(struct run *run)
     free(run->head);
     free(run->delivery);
     free(run->error);
-    json_decref(run->orders);
-    json_decref(run->request);
-    json_decref(run->report);
+    run_spec_release(&run->spec);
+    review_request_free(run->request);
+    report_free(run->report);
+    free(run->unreadable);
     *run = (struct run){0};
 }
 
@@ -56,6 +57,22 @@ void run_list_release(struct run_list *list)
         run_release(&list->items[i]);
     free(list->items);
     *list = (struct run_list){0};
+}
+
+/* A damaged request or report must not hide the rest of the record. */
+static void *read_document(const struct db_rows *rows, size_t column, const struct shape *shape,
+                           const char *what, struct run *run)
+{
+    if (column_is_null(rows, column))
+        return NULL;
+    AUTO_FREE void *document = xcalloc(1, shape->size);
+    struct error err = {0};
+    if (column_decode(rows, column, shape, document, &err))
+        return TAKE(document);
+    codec_release(shape, document);
+    free(run->unreadable);
+    run->unreadable = xasprintf("its stored %s cannot be read: %s", what, err.message);
+    return NULL;
 }
 
 static bool read_run(const struct db_rows *rows, struct run *run, struct error *err)
@@ -78,9 +95,11 @@ static bool read_run(const struct db_rows *rows, struct run *run, struct error *
         .error = error ? xstrdup(error) : NULL,
     };
     snprintf(run->id, sizeof run->id, "%s", db_column_str(rows, 0));
-    return column_to_json(rows, 15, &run->orders, err) &&
-           column_to_json(rows, 16, &run->request, err) &&
-           column_to_json(rows, 17, &run->report, err);
+    run->request = read_document(rows, 16, &review_request_shape, "request", run);
+    run->report = read_document(rows, 17, &report_shape, "report", run);
+    if (!column_is_null(rows, 15) && !column_decode(rows, 15, &run_spec_shape, &run->spec, err))
+        return error_wrap(err, "reading the run %s", run->id);
+    return true;
 }
 
 bool runs_list(struct db *db, size_t limit, struct run_list *out, struct error *err)
@@ -158,7 +177,7 @@ bool runs_add(struct db *db, struct run *run, struct error *err)
     /* Random, because it also marks what the run posts on GitHub, which
      * outlives any one database. */
     crypto_random_id(run->id, sizeof run->id);
-    AUTO_BUF orders = BUF_INIT(COLUMN_JSON_LIMIT);
+    AUTO_BUF spec = BUF_INIT(COLUMN_JSON_LIMIT);
     return db_exec(db,
                    "INSERT INTO runs (id, kind, state, installation_id, repository_id, repository,"
                    " pull_number, head, delivery, orders, created_ms)"
@@ -166,7 +185,8 @@ bool runs_add(struct db *db, struct run *run, struct error *err)
                    DB_ARGS(db_str(run->id), db_str(run_kind_name(run->kind)),
                            db_int(run->installation_id), db_int(run->repository_id),
                            db_str(run->repository), db_int(run->pull_number), db_str(run->head),
-                           db_str(run->delivery), column_from_json(run->orders, &orders)),
+                           db_str(run->delivery),
+                           column_encode(&run_spec_shape, &run->spec, &spec)),
                    err);
 }
 
@@ -199,7 +219,7 @@ bool runs_latest_of_commit(struct db *db, enum run_kind kind, int64_t repository
 
 bool runs_save(struct db *db, const struct run *run, struct error *err)
 {
-    AUTO_BUF orders = BUF_INIT(COLUMN_JSON_LIMIT);
+    AUTO_BUF spec = BUF_INIT(COLUMN_JSON_LIMIT);
     AUTO_BUF request = BUF_INIT(COLUMN_JSON_LIMIT);
     AUTO_BUF report = BUF_INIT(COLUMN_JSON_LIMIT);
     return db_exec(
@@ -207,9 +227,10 @@ bool runs_save(struct db *db, const struct run *run, struct error *err)
         "UPDATE runs SET state = $2, repository = $3, head = $4, error = $5,"
         " orders = $6, request = $7, report = $8, finished_ms = {now} * $9 WHERE id = $1",
         DB_ARGS(db_str(run->id), db_str(run_state_name(run->state)), db_str(run->repository),
-                db_str(run->head), db_str(run->error), column_from_json(run->orders, &orders),
-                column_from_json(run->request, &request), column_from_json(run->report, &report),
-                db_int(!run_is_active(run))),
+                db_str(run->head), db_str(run->error),
+                column_encode(&run_spec_shape, &run->spec, &spec),
+                column_encode(&review_request_shape, run->request, &request),
+                column_encode(&report_shape, run->report, &report), db_int(!run_is_active(run))),
         err);
 }
 

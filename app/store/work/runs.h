@@ -2,6 +2,8 @@
  * Open the database with work_schema; DB_READ is enough for the first half. */
 #pragma once
 
+#include "app/protocol/request.h"
+#include "app/store/work/run_spec.h"
 #include "app/store/work/schema.h"
 
 #define RUN_ID_SIZE 17
@@ -52,10 +54,13 @@ struct run {
     int64_t output_tokens;
     char *error; /* NULL unless it failed */
 
-    /* NULL until known. Only runs_get() reads the last two. */
-    json_t *orders;  /* the worker's note of what was asked for */
-    json_t *request; /* docs/protocol.md, without the token and `earlier` */
-    json_t *report;  /* docs/report.md */
+    struct run_spec spec;
+
+    /* Only runs_get() reads these. Each is NULL until it is known, or if it cannot be
+     * decoded: `unreadable` then says why, and a run that is still active starts over. */
+    struct review_request *request; /* without the token and `earlier` */
+    struct report *report;
+    char *unreadable;
 };
 
 /* AUTO_RUN run = {0}; */
@@ -91,18 +96,18 @@ MUST_USE bool runs_count(struct db *db, struct run_counts *out, struct error *er
 /* The worker's half. */
 
 /* Stores a queued run from `kind`, the fields that say where it belongs, and
- * `orders`. Sets run->id. */
+ * `spec`. Sets run->id. */
 MUST_USE bool runs_add(struct db *db, struct run *run, struct error *err);
 
 /* The newest review of a pull request, and the newest run of that kind for a commit.
- * The id stays empty if there is none. A review with empty orders only shows a
+ * The id stays empty if there is none. A review with an empty spec only shows a
  * failure on one commit, so the first passes over it unless that is `head`. */
 MUST_USE bool runs_latest_review(struct db *db, int64_t repository_id, int64_t pull_number,
                                  const char *head, struct run *out, struct error *err);
 MUST_USE bool runs_latest_of_commit(struct db *db, enum run_kind kind, int64_t repository_id,
                                     const char *head, struct run *out, struct error *err);
 
-/* Stores the run's state, name, head, error, orders, request and report as they
+/* Stores the run's state, name, head, error, spec, request and report as they
  * now are. A final state also sets the time at which it finished. */
 MUST_USE bool runs_save(struct db *db, const struct run *run, struct error *err);
 
@@ -116,11 +121,4 @@ MUST_USE bool runs_reopen(struct db *db, const char *id, struct error *err);
 static inline bool run_is_active(const struct run *run)
 {
     return run->id[0] && (run->state == RUN_QUEUED || run->state == RUN_RUNNING);
-}
-
-/* Whether there is a report that is worth publishing, whatever became of the run. */
-static inline bool run_has_result(const struct run *run)
-{
-    return json_is_at(run->report, "status", "completed") ||
-           json_is_at(run->report, "status", "partial");
 }

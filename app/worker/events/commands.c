@@ -32,7 +32,8 @@ static bool ignore(const struct given_command *given, const char *why, struct er
     return task_finish(given->task, NULL, NULL, err);
 }
 
-/* A command is handled once, under however many delivery ids it comes, unless its run failed. */
+/* A command is carried out once, under however many delivery ids it comes, unless its run failed.
+ */
 static bool is_outstanding(struct given_command *given, bool *out, struct error *err)
 {
     struct db *db = given->task->worker->db;
@@ -52,7 +53,7 @@ static bool is_outstanding(struct given_command *given, bool *out, struct error 
     return true;
 }
 
-/* Sets *why unless the given is to be handled. Strangers get no reply, or they
+/* Sets *why if the command is to be ignored. Strangers get no reply, or they
  * could use up the App's allowance of comments. */
 static bool find_reason_to_ignore(struct given_command *given, const char **why, struct error *err)
 {
@@ -60,7 +61,7 @@ static bool find_reason_to_ignore(struct given_command *given, const char **why,
     if (!is_outstanding(given, &outstanding, err))
         return false;
     if (!outstanding) {
-        *why = "the command has been obeyed";
+        *why = "the command has been handled";
         return true;
     }
     if (!github_user_can_write(given->task->repo, given->event->sender, &can_write, err))
@@ -82,11 +83,11 @@ static bool lock_pull(struct db *db, void *context, struct error *err)
     return schedule_lock(db, given->origin, &given->pull, &given->state, err);
 }
 
-static void add_reply_orders(const struct given_command *given, json_t *orders)
+static void describe_reply(const struct given_command *given, struct run_spec *spec)
 {
     const struct event_comment *comment = &given->event->comment;
-    json_put_int(orders, "comment", comment->id);
-    json_put_int(orders, "thread", comment->thread_id);
+    spec->comment = comment->id;
+    spec->thread = comment->thread_id;
 
     /* "Why is this needed?" means nothing without the place where it was asked. */
     AUTO_BUF text = BUF_INIT(MIB);
@@ -96,28 +97,29 @@ static void add_reply_orders(const struct given_command *given, json_t *orders)
         if (comment->line > 0)
             buf_addf(&text, ", line %" PRId64, comment->line);
     }
-    json_put(orders, "text", json_text(buf_span(&text)));
+    spec->text = codec_text(buf_span(&text));
 }
 
 static bool start_run(struct db *db, const struct given_command *given,
                       char run_id[static RUN_ID_SIZE], struct error *err)
 {
     enum chat_verb verb = given->command.verb;
-    AUTO_JSON orders = json_object();
+    AUTO_RUN_SPEC spec = {0};
     if (verb == CHAT_REVIEW || verb == CHAT_REVIEW_FULL) {
-        json_put_bool(orders, "full", verb == CHAT_REVIEW_FULL);
-        json_put_str(orders, "agent", given->command.argument);
-        return schedule_command(db, given->origin, &given->pull, RUN_REVIEW, orders, run_id, err);
+        spec.full = verb == CHAT_REVIEW_FULL;
+        spec.agent = codec_optional(given->command.argument);
+        return schedule_command(db, given->origin, &given->pull, RUN_REVIEW, &spec, run_id, err);
     }
 
     bool queued = false;
     memcpy(run_id, given->failed_run, RUN_ID_SIZE);
     if (run_id[0] && !schedule_republish(db, given->origin, run_id, &queued, err))
         return false;
-    add_reply_orders(given, orders);
-    return queued ||
-           schedule_command(db, given->origin, &given->pull,
-                            verb == CHAT_ASK ? RUN_ASK : RUN_COMMAND, orders, run_id, err);
+    if (queued)
+        return true;
+    describe_reply(given, &spec);
+    return schedule_command(db, given->origin, &given->pull,
+                            verb == CHAT_ASK ? RUN_ASK : RUN_COMMAND, &spec, run_id, err);
 }
 
 static bool change_schedule(struct db *db, const struct given_command *given,
@@ -233,9 +235,10 @@ static bool find_pressed_run(struct db *db, const struct event *event, struct ru
         out->repository_id == event->repository_id && strcmp(out->head, event->head) == 0)
         return true;
     run_release(out);
-    return runs_latest_of_commit(db, RUN_REVIEW, event->repository_id, event->head, out, err) &&
-           (out->id[0] ||
-            runs_latest_of_commit(db, RUN_MERGE, event->repository_id, event->head, out, err));
+    if (!runs_latest_of_commit(db, RUN_REVIEW, event->repository_id, event->head, out, err))
+        return false;
+    return out->id[0] ||
+           runs_latest_of_commit(db, RUN_MERGE, event->repository_id, event->head, out, err);
 }
 
 struct merge_rerun {
@@ -255,8 +258,11 @@ static bool repeat_review(struct given_command *given, int64_t known_number, str
 {
     struct github_repo *repo = given->task->repo;
     int64_t number = known_number ? known_number : given->event->pull_number;
-    if (!number && !github_find_pull(repo, given->event->head, &number, err))
-        return err->kind == ERR_NOT_FOUND && ignore(given, "no pull request has that head", err);
+    if (!number && !github_find_pull(repo, given->event->head, &number, err)) {
+        if (err->kind != ERR_NOT_FOUND)
+            return false;
+        return ignore(given, "no pull request has that head", err);
+    }
     if (!github_get_pull(repo, number, &given->pull, err))
         return false;
     if (!given->pull.open || strcmp(given->pull.head_sha, given->event->head) != 0)
@@ -281,7 +287,7 @@ bool commands_on_rerun(struct task *task, const struct origin *origin, const str
     if (!find_pressed_run(task->worker->db, event, &pressed, err))
         return false;
     if (pressed.kind == RUN_MERGE) {
-        struct merge_rerun m = {&given, json_str_at(pressed.orders, "base")};
+        struct merge_rerun m = {&given, pressed.spec.base};
         return task_finish(task, repeat_merge, &m, err);
     }
     return repeat_review(&given, pressed.pull_number, err);

@@ -10,10 +10,11 @@ static const enum github_conclusion conclusion_of_outcome[] = {
     [OUTCOME_SKIPPED] = GITHUB_SKIPPED, [OUTCOME_WAITING] = GITHUB_ACTION_REQUIRED,
 };
 
-bool publish_check(struct github_repo *repo, int64_t id, const json_t *report, struct error *err)
+bool publish_check(struct github_repo *repo, int64_t id, const struct report *report,
+                   struct error *err)
 {
     struct headline headline = headline_of(report);
-    struct render_links links = {github_repo_web_url(repo), json_str_at(report, "head")};
+    struct render_links links = {github_repo_web_url(repo), report->head};
     AUTO_FREE char *summary = render_check_summary(report, links);
     AUTO_FREE char *log = render_check_log(report);
     const struct github_check_page page = {conclusion_of_outcome[headline.outcome], headline.title,

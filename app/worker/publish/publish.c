@@ -4,6 +4,7 @@
 
 #include "app/github/app/anchors.h"
 #include "app/github/app/marked.h"
+#include "app/protocol/history.h"
 #include "app/render/finding.h"
 #include "app/render/headline.h"
 #include "app/render/reply.h"
@@ -20,7 +21,7 @@
 struct publication {
     struct github_repo *repo;
     int64_t pull;
-    const json_t *report;
+    const struct report *report;
     struct headline headline;
     struct render_links links;
     json_t *threads; /* the App's inline comments and replies, oldest first */
@@ -62,41 +63,37 @@ static int64_t open_thread(const struct publication *p, struct marker finding)
     return id != 0 && last_with(p, fixed_marker(id)) == 0 ? id : 0;
 }
 
-static struct marker marker_of(const json_t *finding)
+static struct marker marker_of(const struct finding *finding)
 {
-    const char *fingerprint = json_str_at(finding, "fingerprint");
-    AUTO_FREE char *wording = xasprintf("%.*s\n%.*s", SPAN_ARG(json_span_at(finding, "path")),
-                                        SPAN_ARG(json_span_at(finding, "title")));
-    return marker_new("finding", span_of(fingerprint).len > 0 ? fingerprint : wording);
+    return marker_new("finding", finding->fingerprint);
 }
 
-static bool is_inline(const void *publication, const json_t *finding)
+static bool is_inline(const void *publication, const struct finding *finding)
 {
     return open_thread(publication, marker_of(finding)) != 0;
 }
 
-static bool is_news(const struct publication *p, const json_t *finding)
+static bool is_news(const struct publication *p, const struct finding *finding)
 {
-    return finding_is_wanted(p->report, finding) && !json_true_at(finding, "repeated") &&
-           !is_inline(p, finding);
+    return history_is_news(p->report, finding) && !is_inline(p, finding);
 }
 
-static bool has_lines(const json_t *finding)
+static bool has_lines(const struct finding *finding)
 {
-    int64_t line = json_int_at(finding, "line", 0);
-    return json_true_at(finding, "in_diff") && json_str_at(finding, "path") != NULL && line > 0 &&
-           line <= INT32_MAX && json_int_at(finding, "start_line", 0) <= line;
+    int64_t line = finding->line;
+    return finding->in_diff && finding->path != NULL && line > 0 && line <= INT32_MAX &&
+           finding->start_line <= line;
 }
 
-static json_t *new_inline_comment(const json_t *finding)
+static json_t *new_inline_comment(const struct finding *finding)
 {
-    int64_t line = json_int_at(finding, "line", 0);
-    int64_t start_line = json_int_at(finding, "start_line", 0);
+    int64_t line = finding->line;
+    int64_t start_line = finding->start_line;
     struct marker marker = marker_of(finding);
     AUTO_FREE char *markdown = render_inline_comment(finding);
     json_t *comment =
-        json_pack("{s:O, s:I, s:s, s:o}", "path", json_at(finding, "path"), "line",
-                  (json_int_t)line, "side", "RIGHT", "body", marker_body(&marker, markdown));
+        json_pack("{s:s, s:I, s:s, s:o}", "path", finding->path, "line", (json_int_t)line, "side",
+                  "RIGHT", "body", marker_body(&marker, markdown));
     if (start_line > 0 && start_line < line) {
         json_put_int(comment, "start_line", start_line);
         json_put_str(comment, "start_side", "RIGHT");
@@ -108,11 +105,10 @@ static json_t *new_inline_comment(const json_t *finding)
  * nobody, so news that has no lines to go on also gets one. */
 static bool gather_news(const struct publication *p, json_t *comments)
 {
-    bool any = p->headline.breaks_a_check && !json_is_at(p->report, "comments", "none");
-    AUTO_JSON findings = findings_in_order(p->report);
-    size_t i;
-    const json_t *finding;
-    json_array_foreach (findings, i, finding) {
+    bool any = p->headline.breaks_a_check && p->report->comments != COMMENTS_NONE;
+    AUTO_FREE const struct finding **ordered = findings_in_order(p->report);
+    for (size_t i = 0; ordered[i] != NULL; i++) {
+        const struct finding *finding = ordered[i];
         if (!is_news(p, finding))
             continue;
         any = true;
@@ -201,11 +197,10 @@ static bool reply_fixed(struct publication *p, int64_t thread_id, struct error *
 
 static bool reply_to_fixed(struct publication *p, struct error *err)
 {
-    const json_t *fixed = json_at(p->report, "fixed");
+    const struct strlist *fixed = &p->report->fixed;
     struct deadline next = {0};
-    for (size_t i = 0, sent = 0; i < json_array_size(fixed) && sent < FIXED_REPLIES_MAX; i++) {
-        const char *fingerprint = json_string_value(json_array_get(fixed, i));
-        int64_t thread_id = open_thread(p, marker_new("finding", fingerprint));
+    for (size_t i = 0, sent = 0; i < fixed->len && sent < FIXED_REPLIES_MAX; i++) {
+        int64_t thread_id = open_thread(p, marker_new("finding", fixed->items[i]));
         if (thread_id == 0)
             continue;
         if (!github_wait(github_repo_client(p->repo), next, err) || !reply_fixed(p, thread_id, err))
@@ -217,7 +212,7 @@ static bool reply_to_fixed(struct publication *p, struct error *err)
 }
 
 bool publish_review(struct github_repo *repo, int64_t pull, const char *head_sha, const char *key,
-                    const json_t *report, struct error *err)
+                    const struct report *report, struct error *err)
 {
     struct publication p = {
         .repo = repo, .pull = pull, .report = report, .headline = headline_of(report)};

@@ -6,16 +6,17 @@
 #pragma once
 
 #include "app/github/app/repo.h"
+#include "app/protocol/report.h"
 
 /* Posts one review of `head_sha` if there is something new to say, brings the
  * summary up to date, and replies under findings that are now fixed. A failed
  * or skipped report posts nothing. Conclude the check after this.
  * `key` is the same for each attempt at one job, and differs between jobs. */
 MUST_USE bool publish_review(struct github_repo *repo, int64_t pull, const char *head_sha,
-                             const char *key, const json_t *report, struct error *err);
+                             const char *key, const struct report *report, struct error *err);
 
 /* Concludes a check run from a report of any status, and shows its commands and their output. */
-MUST_USE bool publish_check(struct github_repo *repo, int64_t id, const json_t *report,
+MUST_USE bool publish_check(struct github_repo *repo, int64_t id, const struct report *report,
                             struct error *err);
 
 /* The comment that gave a command. It gets one reply, which a later one replaces. */
@@ -33,7 +34,7 @@ MUST_USE bool reply_with_reaction(struct github_repo *repo, struct command_comme
 
 /* Replies with the `answer` or `run` of a report, or with why there is none. */
 MUST_USE bool reply_with_report(struct github_repo *repo, struct command_comment to,
-                                const json_t *report, struct error *err);
+                                const struct report *report, struct error *err);
 
 /* Lists the commands. `unknown` is the word that was not understood, or NULL. */
 MUST_USE bool reply_with_help(struct github_repo *repo, struct command_comment to,

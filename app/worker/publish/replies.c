@@ -40,8 +40,8 @@ static bool reply(struct github_repo *repo, struct command_comment to, const cha
     return marked_put(conversation, 0, &marker, markdown, true, err) || error_wrap(err, "replying");
 }
 
-bool reply_with_report(struct github_repo *repo, struct command_comment to, const json_t *report,
-                       struct error *err)
+bool reply_with_report(struct github_repo *repo, struct command_comment to,
+                       const struct report *report, struct error *err)
 {
     AUTO_FREE char *markdown = render_report_reply(report);
     return reply(repo, to, markdown, err);

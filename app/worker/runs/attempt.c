@@ -5,7 +5,6 @@
 
 #include "app/github/app/checks.h"
 #include "app/worker/publish/publish.h"
-#include "app/worker/runs/earlier.h"
 #include "app/worker/runs/request.h"
 #include "app/worker/runs/schedule.h"
 #include "app/worker/runs/supervise.h"
@@ -53,12 +52,14 @@ static bool follow_moved_pull(struct db *db, void *context, struct error *err)
     struct pull_state state = {0};
     if (!schedule_lock(db, &origin, &a->pull, &state, err) || !task_refresh(a->task, false, err))
         return false;
-    return is_stopped(a) || schedule_follow(db, &origin, &a->pull, state.paused, TRIGGER_EVENT,
-                                            a->task->worker->options.settle_ms, err);
+    if (is_stopped(a))
+        return true;
+    return schedule_follow(db, &origin, &a->pull, state.paused, TRIGGER_EVENT,
+                           a->task->worker->options.settle_ms, err);
 }
 
 /* Reads the pull request again. A review of anything but its present head is stopped. */
-static bool look_again(struct attempt *a, struct error *err)
+static bool refresh_pull(struct attempt *a, struct error *err)
 {
     struct run *run = &a->run;
     if (run->kind == RUN_MERGE)
@@ -71,8 +72,9 @@ static bool look_again(struct attempt *a, struct error *err)
     run->repository = xstrdup(github_repo_name(a->task->repo));
 
     bool moved = strcmp(a->pull.head_sha, run->head) != 0 ||
-                 !json_is_at(run->orders, "base_ref", a->pull.base_ref);
-    if (a->pull.open && !(moved && run->kind == RUN_REVIEW))
+                 !span_is(span_of(run->spec.base_ref), a->pull.base_ref);
+    bool is_out_of_date = !a->pull.open || (moved && run->kind == RUN_REVIEW);
+    if (!is_out_of_date)
         return task_refresh(a->task, false, err);
     if (!task_commit(a->task, follow_moved_pull, a, err))
         return false;
@@ -93,61 +95,60 @@ static bool store_report(struct attempt *a, struct error *err)
     return true;
 }
 
-static const char *error_of(const json_t *report)
+static const char *error_of(const struct report *report)
 {
-    const char *error = json_str_at(report, "error");
-    return error ? error : "the review failed and gave no cause";
+    return report->error ? report->error : "the review failed and gave no cause";
 }
 
 static bool make_report(struct attempt *a, struct error *err)
 {
     struct run *run = &a->run;
-    if (!look_again(a, err))
+    if (!refresh_pull(a, err))
         return false;
     if (is_stopped(a))
         return true;
 
     const struct github_pull *pull = run->kind == RUN_MERGE ? NULL : &a->pull;
     if (pull)
-        plan_note_pull(run->orders, pull);
-    json_decref(TAKE(run->request));
+        schedule_note_pull(&run->spec, pull);
+    review_request_free(TAKE(run->request));
     run->state = RUN_RUNNING;
     if (!request_describe(a->task, run, pull, &run->request, err) ||
         !task_commit(a->task, save_run, a, err))
         return false;
 
     log_info("starting %s of %s at %.12s", run_kind_name(run->kind), run->repository, run->head);
-    AUTO_JSON report = NULL;
+    AUTO(report) report = NULL;
     if (!supervise_review(a->task, run, &report, err))
         return is_stopped(a);
 
     /* The last attempt's report is kept, since it shows how far the review came. */
-    if (json_is_at(report, "status", "failed") && json_true_at(report, "transient") &&
+    if (report->status == REPORT_FAILED && report->transient &&
         a->task->job.attempts < a->task->worker->options.attempts)
         return error_set(err, ERR_UNAVAILABLE, "%s", error_of(report));
     run->report = TAKE(report);
     return store_report(a, err);
 }
 
-static bool show_on_check(const struct attempt *a, const json_t *report, struct error *err)
+static bool show_on_check(const struct attempt *a, const struct report *report, struct error *err)
 {
     struct github_repo *repo = a->task->repo;
     int64_t id = 0;
 
     /* A draft needs no action from anyone, so it gets no mark. */
-    bool is_draft = json_is_at(report, "skipped", "draft");
-    if (!(is_draft ? github_check_find : github_check_start)(repo, a->run.head, a->run.id, &id,
-                                                             err))
+    bool ok = report->skipped == SKIP_DRAFT
+                  ? github_check_find(repo, a->run.head, a->run.id, &id, err)
+                  : github_check_start(repo, a->run.head, a->run.id, &id, err);
+    if (!ok)
         return false;
     return !id || publish_check(repo, id, report, err);
 }
 
-static bool show(const struct attempt *a, const json_t *report, struct error *err)
+static bool show(const struct attempt *a, const struct report *report, struct error *err)
 {
     const struct run *run = &a->run;
     if (!has_check(run)) {
-        struct command_comment to = {run->pull_number, json_int_at(run->orders, "comment", 0),
-                                     json_int_at(run->orders, "thread", 0)};
+        struct command_comment to = {run->pull_number, run->spec.comment, run->spec.thread};
         return reply_with_report(a->task->repo, to, report, err);
     }
     if (run->kind == RUN_REVIEW &&
@@ -160,24 +161,23 @@ static bool show(const struct attempt *a, const json_t *report, struct error *er
  * still give the verdict and every finding. */
 static bool show_unpublished(const struct attempt *a, struct error *err)
 {
-    AUTO_JSON report = json_deep_copy(a->run.report);
-    AUTO_FREE char *note = xasprintf("There was an error in %s.", a->run.error);
-    json_push(report, "notes", json_text(span_of(note)));
+    AUTO(report) report = report_new();
+    codec_copy(&report_shape, a->run.report, report);
+    strlist_addf(&report->notes, "There was an error in %s.", a->run.error);
     return show_on_check(a, report, err);
 }
 
 static bool show_error(const struct attempt *a, struct error *err)
 {
-    if (has_check(&a->run) && run_has_result(&a->run)) {
+    if (has_check(&a->run) && report_has_result(a->run.report)) {
         if (show_unpublished(a, err))
             return true;
         if (err->kind == ERR_UNAVAILABLE)
             return false;
     }
-    AUTO_JSON report = json_object();
-    json_put_str(report, "status", "failed");
-    json_put_str(report, "head", a->run.head);
-    json_put(report, "error", json_text(span_of(a->run.error)));
+    AUTO(report) report = report_new();
+    report->head = xstrdup(a->run.head);
+    report_fail(report, a->run.error);
     return show(a, report, err);
 }
 
@@ -197,14 +197,14 @@ static bool show_stop(const struct attempt *a, struct error *err)
 static bool remember_review(struct db *db, const struct run *run, struct error *err)
 {
     /* The next review skips what this one covered, so all agents must have seen it all. */
-    bool covers = run->state == RUN_COMPLETED && !json_at(run->request, "agent") &&
-                  !json_at(run->request, "evidence_only");
+    bool covers = run->state == RUN_COMPLETED && run->request && !run->request->agent &&
+                  !run->request->evidence_only;
     struct pull_key key = {run->repository_id, run->pull_number};
-    AUTO_JSON earlier = NULL;
-    if (!pulls_get_earlier(db, key, &earlier, err))
+    AUTO(history) history = NULL;
+    if (!pulls_get_history(db, key, &history, err))
         return false;
-    AUTO_JSON next = earlier_after(earlier, run->report, run->head, covers);
-    return pulls_set_earlier(db, key, next, err);
+    AUTO(history) next = history_after(history, run->report, run->head, covers);
+    return pulls_set_history(db, key, next, err);
 }
 
 static bool save_end(struct db *db, void *context, struct error *err)
@@ -213,7 +213,9 @@ static bool save_end(struct db *db, void *context, struct error *err)
     const struct run *run = &a->run;
     bool reviewed =
         run->kind == RUN_REVIEW && (run->state == RUN_COMPLETED || run->state == RUN_PARTIAL);
-    return (!reviewed || remember_review(db, run, err)) && runs_save(db, run, err);
+    if (reviewed && !remember_review(db, run, err))
+        return false;
+    return runs_save(db, run, err);
 }
 
 static bool finish(struct attempt *a, enum run_state state, struct error *err)
@@ -231,14 +233,15 @@ static bool finish(struct attempt *a, enum run_state state, struct error *err)
     return true;
 }
 
-static enum run_state state_of_report(const json_t *report)
+static enum run_state state_of_report(const struct report *report)
 {
-    static const enum run_state states[] = {RUN_COMPLETED, RUN_PARTIAL, RUN_SKIPPED};
-    for (size_t i = 0; i < ARRAY_LEN(states); i++) {
-        if (json_is_at(report, "status", run_state_name(states[i])))
-            return states[i];
-    }
-    return RUN_FAILED;
+    static const enum run_state states[] = {
+        [REPORT_FAILED] = RUN_FAILED,
+        [REPORT_COMPLETED] = RUN_COMPLETED,
+        [REPORT_PARTIAL] = RUN_PARTIAL,
+        [REPORT_SKIPPED] = RUN_SKIPPED,
+    };
+    return states[report->status];
 }
 
 static enum run_state state_of_stop(const struct attempt *a)
@@ -246,17 +249,25 @@ static enum run_state state_of_stop(const struct attempt *a)
     return a->task->stop == JOB_SUPERSEDED ? RUN_SUPERSEDED : RUN_CANCELLED;
 }
 
+static bool goes_on(const struct attempt *a)
+{
+    return !is_stopped(a) && !a->run.error;
+}
+
 static bool advance(struct attempt *a, struct error *err)
 {
     struct task *task = a->task;
     const struct run *run = &a->run;
-    if (!task_open_repo(task, run->installation_id, run->repository_id, run->repository, err) ||
-        !task_refresh(task, false, err) || !task_may_try(task, err))
+    if (!task_open_repo(task, run->installation_id, run->repository_id, run->repository, err))
+        return false;
+    if (!task_refresh(task, false, err) || !task_may_try(task, err))
         return false;
 
-    if (!is_stopped(a) && !run->error && !run->report && !make_report(a, err))
+    bool needs_report = goes_on(a) && !run->report;
+    if (needs_report && !make_report(a, err))
         return false;
-    if (!is_stopped(a) && !run->error && !look_again(a, err))
+    /* The pull request may have moved on while the review ran. */
+    if (goes_on(a) && !refresh_pull(a, err))
         return false;
 
     if (is_stopped(a))
@@ -274,7 +285,7 @@ static bool save_transfer(struct db *db, void *context, struct error *err)
 }
 
 /* A transfer shows as a refusal. The run then goes on under the new owner's installation. */
-static bool advance_anywhere(struct attempt *a, struct error *err)
+static bool advance_following_transfer(struct attempt *a, struct error *err)
 {
     if (advance(a, err))
         return true;
@@ -323,9 +334,12 @@ void attempt_run(struct task *task)
     struct attempt a = {.task = task};
     struct error cause = {0}, err = {0};
     bool loaded = runs_get(task->worker->db, task->job.run_id, &a.run, &cause);
-    if (!(loaded && advance_anywhere(&a, &cause)) && !task_retry(task, &cause) &&
-        !(loaded ? give_up(&a, &cause, &err) : task_finish(task, NULL, NULL, &err)))
-        log_error("%s; and recording that: %s", cause.message, err.message);
+    bool done = loaded && advance_following_transfer(&a, &cause);
+    if (!done && !task_retry(task, &cause)) {
+        bool recorded = loaded ? give_up(&a, &cause, &err) : task_finish(task, NULL, NULL, &err);
+        if (!recorded)
+            log_error("%s; and recording that: %s", cause.message, err.message);
+    }
     github_pull_release(&a.pull);
     run_release(&a.run);
 }

@@ -1,4 +1,4 @@
-/* attempt.h: takes a run from the queue to its last word on GitHub.
+/* attempt.h: takes a run from the queue until its result is on GitHub.
  *
  * The record says how far earlier attempts came, so this one goes on from there:
  *

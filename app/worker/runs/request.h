@@ -1,4 +1,4 @@
-/* request.h: what a review process is asked to do (docs/protocol.md). */
+/* request.h: makes a run's request for a review process. */
 #pragma once
 
 #include "app/github/app/pulls.h"
@@ -7,8 +7,9 @@
 /* All that is kept in the run's record. `pull` is NULL for a merge queue. The
  * tip of the base branch and the merge base are asked for afresh each time. */
 MUST_USE bool request_describe(struct task *task, const struct run *run,
-                               const struct github_pull *pull, json_t **out, struct error *err);
+                               const struct github_pull *pull, struct review_request **out,
+                               struct error *err);
 
 /* run->request, with the token and what earlier reviews left. */
 MUST_USE bool request_complete(struct task *task, const struct run *run, const char *token,
-                               json_t **out, struct error *err);
+                               struct review_request **out, struct error *err);

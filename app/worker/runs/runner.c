@@ -19,7 +19,7 @@ struct runner {
     struct process *process;
     int channel;
     char *data_dir;
-    bool reported;
+    enum review_phase phase;
 };
 
 static bool spawn(struct runner *runner, struct error *err)
@@ -39,8 +39,8 @@ static bool spawn(struct runner *runner, struct error *err)
     return process_start(&spec, &runner->process, err);
 }
 
-bool runner_start(const struct settings *settings, const json_t *request, struct runner **out,
-                  struct error *err)
+bool runner_start(const struct settings *settings, const struct review_request *request,
+                  struct runner **out, struct error *err)
 {
     const char *data_dir = NULL;
     if (!settings_data_dir(settings, &data_dir, err))
@@ -48,9 +48,8 @@ bool runner_start(const struct settings *settings, const json_t *request, struct
     AUTO(runner) runner = xcalloc(1, sizeof *runner);
     *runner = (struct runner){.channel = -1, .data_dir = xstrdup(data_dir)};
 
-    AUTO_JSON opening = json_object();
-    json_put(opening, "settings", settings_share(settings, FOR_REVIEW));
-    json_put(opening, "request", json_deep_copy(request));
+    AUTO_JSON share = settings_share(settings, FOR_REVIEW);
+    AUTO_JSON opening = codec_encode(&opening_shape, &(struct opening){share, *request});
     if (!spawn(runner, err) ||
         !channel_send(runner->channel, opening, deadline_in(FRAME_TIMEOUT_MS), err))
         return error_wrap(err, "starting the review process");
@@ -70,7 +69,7 @@ void runner_free(struct runner *runner)
         bool exited =
             process_wait(runner->process, deadline_in(EXIT_TIMEOUT_MS), &status, &ignored);
         process_free(runner->process);
-        if (!exited || !runner->reported)
+        if (!exited || runner->phase != PHASE_REPORTED)
             sandbox_sweep(runner->data_dir);
     }
     free(runner->data_dir);
@@ -89,14 +88,15 @@ static bool explain_end(struct runner *runner, struct error *err)
                      status);
 }
 
-bool runner_next(struct runner *runner, struct deadline by, json_t **message, struct error *err)
+bool runner_next(struct runner *runner, struct deadline by, struct message *message,
+                 struct error *err)
 {
     if (!io_wait(runner->channel, POLLIN, by, err))
         return false;
-    if (channel_receive(runner->channel, deadline_in(FRAME_TIMEOUT_MS), message, err)) {
-        runner->reported = json_is_at(*message, "type", "report");
+    AUTO_JSON value = NULL;
+    if (channel_receive(runner->channel, deadline_in(FRAME_TIMEOUT_MS), &value, err) &&
+        message_accept(value, &runner->phase, message, err))
         return true;
-    }
     if (err->kind == ERR_CLOSED)
         return explain_end(runner, err);
     return error_set(err, ERR_PROTOCOL, "reading from the review process: %s", err->message);
@@ -104,8 +104,7 @@ bool runner_next(struct runner *runner, struct deadline by, json_t **message, st
 
 bool runner_send_token(struct runner *runner, const char *token, struct error *err)
 {
-    AUTO_JSON message = json_object();
-    json_put_str(message, "type", "token");
-    json_put_str(message, "token", token);
+    AUTO_SECRET copy = xstrdup(token);
+    AUTO_JSON message = codec_encode(&token_message_shape, &(struct token_message){copy});
     return channel_send(runner->channel, message, deadline_in(FRAME_TIMEOUT_MS), err);
 }

@@ -29,25 +29,24 @@ static struct run new_run(enum run_kind kind, const struct origin *origin, int64
         .pull_number = pull_number,
         .head = xstrdup(head),
         .delivery = xstrdup(origin->delivery),
-        .orders = json_object(),
     };
 }
 
-/* `spec` has the job's queue, and any delay or yielding. */
+/* `job` has the queue, and any delay or yielding. */
 static bool add_job(struct db *db, const struct origin *origin, const struct run *run,
-                    struct job_spec spec, struct error *err)
+                    struct job_spec job, struct error *err)
 {
     struct pull_key key = {run->repository_id, run->pull_number};
     AUTO_FREE char *lane = run->kind == RUN_MERGE ? merge_lane(run->repository_id, run->head)
                                                   : pull_lane(run->kind, key);
-    spec.lane = lane;
-    spec.installation_id = run->installation_id;
-    spec.repository_id = run->repository_id;
-    spec.delivery = origin->delivery;
-    spec.run_id = run->id;
+    job.lane = lane;
+    job.installation_id = run->installation_id;
+    job.repository_id = run->repository_id;
+    job.delivery = origin->delivery;
+    job.run_id = run->id;
     log_info("queueing %s %s of %s at %.12s", run_kind_name(run->kind), run->id, run->repository,
              run->head);
-    return jobs_add(db, &spec, err);
+    return jobs_add(db, &job, err);
 }
 
 static bool stop_lane(struct db *db, enum run_kind kind, struct pull_key key, enum job_stop why,
@@ -79,12 +78,14 @@ static void digest_facts(const struct github_pull *pull, char out[static SHA256_
     crypto_sha256_hex(buf_span(&facts), out);
 }
 
-void plan_note_pull(json_t *orders, const struct github_pull *pull)
+void schedule_note_pull(struct run_spec *spec, const struct github_pull *pull)
 {
     char facts[SHA256_HEX_SIZE];
     digest_facts(pull, facts);
-    json_put_str(orders, "facts", facts);
-    json_put_str(orders, "base_ref", pull->base_ref);
+    free(spec->facts);
+    free(spec->base_ref);
+    spec->facts = xstrdup(facts);
+    spec->base_ref = xstrdup(pull->base_ref);
 }
 
 /* A run that was asked to stop counts as stopped, though its worker may not know yet. */
@@ -108,7 +109,7 @@ static bool is_of_same_change(const struct run *run, const struct origin *origin
     bool stranded = run->installation_id != origin->installation_id &&
                     (run_is_active(run) || run->state == RUN_FAILED);
     return run->id[0] && !stranded && strcmp(run->head, pull->head_sha) == 0 &&
-           json_is_at(run->orders, "base_ref", pull->base_ref);
+           span_is(span_of(run->spec.base_ref), pull->base_ref);
 }
 
 /* Whether the change that `last` was about needs another review. */
@@ -117,13 +118,13 @@ static bool is_due_again(const struct run *last, const struct github_pull *pull,
 {
     char facts[SHA256_HEX_SIZE];
     digest_facts(pull, facts);
-    bool facts_changed = !json_is_at(last->orders, "facts", facts);
+    bool facts_changed = !span_is(span_of(last->spec.facts), facts);
 
     switch (last->state) {
     case RUN_QUEUED:
     case RUN_RUNNING:
         /* It may be about to be skipped for a reason that has just gone. */
-        return facts_changed && last->started_ms == 0 && !json_true_at(last->orders, "commanded");
+        return facts_changed && last->started_ms == 0 && !last->spec.commanded;
     case RUN_SKIPPED:
         return facts_changed || trigger >= TRIGGER_REDELIVERY;
     case RUN_FAILED:
@@ -143,9 +144,11 @@ bool schedule_republish(struct db *db, const struct origin *origin, const char *
     AUTO_RUN run = {0};
     if (!runs_get(db, run_id, &run, err))
         return false;
-    *queued = run.state == RUN_FAILED && run_has_result(&run);
-    return !*queued || (runs_reopen(db, run.id, err) &&
-                        add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err));
+    *queued = run.state == RUN_FAILED && report_has_result(run.report);
+    if (!*queued)
+        return true;
+    return runs_reopen(db, run.id, err) &&
+           add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err);
 }
 
 bool schedule_follow(struct db *db, const struct origin *origin, const struct github_pull *pull,
@@ -171,10 +174,10 @@ bool schedule_follow(struct db *db, const struct origin *origin, const struct gi
         return true;
 
     AUTO_RUN run = new_run(RUN_REVIEW, origin, pull->number, pull->head_sha);
-    plan_note_pull(run.orders, pull);
-    struct job_spec spec = {
+    schedule_note_pull(&run.spec, pull);
+    struct job_spec job = {
         .queue = JOB_REVIEW, .yields = pull->author_is_bot, .delay_ms = delay_ms};
-    return runs_add(db, &run, err) && add_job(db, origin, &run, spec, err);
+    return runs_add(db, &run, err) && add_job(db, origin, &run, job, err);
 }
 
 /* Sets *found if the last review serves for `wanted`, as it is or by being published. */
@@ -191,22 +194,21 @@ static bool reuse_review(struct db *db, const struct origin *origin, const struc
     memcpy(run_id, last.id, RUN_ID_SIZE);
 
     if (run_is_active(&last)) {
-        *found = json_equal(last.orders, wanted->orders);
+        *found = codec_equal(&run_spec_shape, &last.spec, &wanted->spec);
         return true;
     }
-    bool is_plain = !json_true_at(wanted->orders, "full") && !json_at(wanted->orders, "agent") &&
-                    !json_at(last.orders, "agent");
+    bool is_plain = !wanted->spec.full && !wanted->spec.agent && !last.spec.agent;
     return !is_plain || schedule_republish(db, origin, last.id, found, err);
 }
 
 bool schedule_command(struct db *db, const struct origin *origin, const struct github_pull *pull,
-                      enum run_kind kind, json_t *orders, char run_id[static RUN_ID_SIZE],
-                      struct error *err)
+                      enum run_kind kind, const struct run_spec *asked,
+                      char run_id[static RUN_ID_SIZE], struct error *err)
 {
     AUTO_RUN run = new_run(kind, origin, pull->number, pull->head_sha);
-    json_object_update(run.orders, orders);
-    json_put_bool(run.orders, "commanded", true);
-    plan_note_pull(run.orders, pull);
+    codec_copy(&run_spec_shape, asked, &run.spec);
+    run.spec.commanded = true;
+    schedule_note_pull(&run.spec, pull);
 
     if (kind == RUN_REVIEW) {
         struct pull_key key = {origin->repository_id, pull->number};
@@ -235,8 +237,8 @@ bool schedule_merge(struct db *db, const struct origin *origin, const char *head
         return true;
 
     AUTO_RUN run = new_run(RUN_MERGE, origin, 0, head);
-    json_put_str(run.orders, "base", base);
-    json_put_bool(run.orders, "commanded", true);
+    run.spec.base = codec_optional(base);
+    run.spec.commanded = true;
     return runs_add(db, &run, err) &&
            add_job(db, origin, &run, (struct job_spec){.queue = JOB_REVIEW}, err);
 }

@@ -1,22 +1,13 @@
 /* schedule.h: decides which runs there should be. No call uses the network, and each
  * belongs in a transaction. A `pull` has just been read from GitHub: events only
- * say when to look, so their order does not matter.
- *
- * A run's `orders` say what was asked for:
- *
- *   commanded          a maintainer asked for this commit
- *   full, agent        from `review full` and `review AGENT`
- *   text               the question of `ask`, or the command of `run`
- *   comment, thread    where to reply to those two
- *   base               of a merge queue's commit
- *   base_ref, facts    the pull request's base, and a digest of what policy looks at */
+ * say when to look, so their order does not matter. */
 #pragma once
 
 #include "app/github/app/pulls.h"
 #include "app/store/work/jobs.h"
 #include "app/store/work/pulls.h"
 
-/* What a new run is owed to. */
+/* The repository that a new run is in, and the delivery that asked for it. */
 struct origin {
     int64_t installation_id;
     int64_t repository_id;
@@ -30,13 +21,13 @@ MUST_USE bool schedule_lock(struct db *db, const struct origin *origin,
                             struct error *err);
 
 /* Sets `base_ref` and `facts`. */
-void plan_note_pull(json_t *orders, const struct github_pull *pull);
+void schedule_note_pull(struct run_spec *spec, const struct github_pull *pull);
 
-/* What, besides a head that has had no review, is reason for one. */
+/* Why we look at a pull request. A head that has had no review gets one in each case. */
 enum review_trigger {
     TRIGGER_EVENT,
-    TRIGGER_REDELIVERY, /* the last review failed or was skipped: the event was redelivered */
-    TRIGGER_RESUME,     /* or it was cancelled: the pull request was reopened or resumed */
+    TRIGGER_REDELIVERY, /* so does one whose review failed or was skipped */
+    TRIGGER_RESUME,     /* reopened or resumed: also one whose review was cancelled */
 };
 
 /* Stops the runs that are out of date, and queues a review if one is due. */
@@ -46,8 +37,9 @@ MUST_USE bool schedule_follow(struct db *db, const struct origin *origin,
 
 /* Queues what a maintainer asked for, unless just that is under way. */
 MUST_USE bool schedule_command(struct db *db, const struct origin *origin,
-                               const struct github_pull *pull, enum run_kind kind, json_t *orders,
-                               char run_id[static RUN_ID_SIZE], struct error *err);
+                               const struct github_pull *pull, enum run_kind kind,
+                               const struct run_spec *asked, char run_id[static RUN_ID_SIZE],
+                               struct error *err);
 
 MUST_USE bool schedule_cancel(struct db *db, struct pull_key key, struct error *err);
 
@@ -55,7 +47,7 @@ MUST_USE bool schedule_cancel(struct db *db, struct pull_key key, struct error *
 MUST_USE bool schedule_republish(struct db *db, const struct origin *origin, const char *run_id,
                                  bool *queued, struct error *err);
 
-/* With `again`, a finished run of that commit is no reason to do without. */
+/* Queues the checks of a merge queue's commit: once, unless they are wanted `again`. */
 MUST_USE bool schedule_merge(struct db *db, const struct origin *origin, const char *head,
                              const char *base, bool again, struct error *err);
 MUST_USE bool schedule_cancel_merge(struct db *db, int64_t repository_id, const char *head,

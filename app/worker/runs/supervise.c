@@ -14,9 +14,6 @@
 /* A crash may be the host's fault, or may repeat at the price of a model each time. */
 #define CRASH_ATTEMPTS 3
 
-/* More than any one reply holds, and too little to overflow a sum. */
-#define MAX_SPEND INT64_C(100000000)
-
 struct supervision {
     struct task *task;
     const struct run *run;
@@ -29,24 +26,24 @@ struct supervision {
     int64_t output_tokens;
 };
 
-/* The review goes on without its check, which is found or made when it ends. */
+/* If this fails, the review goes on, and its check is made when it ends. */
 static void on_started(struct supervision *w)
 {
     struct error err = {0};
     const struct run *run = w->run;
-    bool has_check = run->kind == RUN_REVIEW || run->kind == RUN_MERGE;
-    if (!runs_mark_started(w->task->worker->db, run->id, &err) ||
-        (has_check && !w->check_id &&
-         !github_check_start(w->task->repo, run->head, run->id, &w->check_id, &err)))
+    bool shown = runs_mark_started(w->task->worker->db, run->id, &err);
+    if (shown && (run->kind == RUN_REVIEW || run->kind == RUN_MERGE))
+        shown = github_check_start(w->task->repo, run->head, run->id, &w->check_id, &err);
+    if (!shown)
         log_warn("showing that the review has started: %s", err.message);
 }
 
 static bool add_spend(struct db *db, void *context, struct error *err)
 {
     const struct supervision *w = context;
+    bool fork = w->run->request->pull != NULL && w->run->request->pull->fork;
     return runs_add_tokens(db, w->run->id, w->input_tokens, w->output_tokens, err) &&
-           spend_add(db, w->run->repository_id, json_true_at(w->run->request, "pull.fork"),
-                     w->input_tokens + w->output_tokens, err);
+           spend_add(db, w->run->repository_id, fork, w->input_tokens + w->output_tokens, err);
 }
 
 /* Not conditional on the lease: the tokens are paid for, whoever holds the job. */
@@ -61,23 +58,24 @@ static void store_spend(struct supervision *w)
         log_warn("counting tokens: %s", err.message);
 }
 
-static int64_t tokens_at(const json_t *message, const char *key)
+static void on_message(struct supervision *w, struct message *message, struct report **report)
 {
-    int64_t tokens = json_int_at(message, key, 0);
-    return MIN_OF(MAX_OF(tokens, 0), MAX_SPEND);
-}
-
-static void on_message(struct supervision *w, const json_t *message)
-{
-    const char *text = json_str_at(message, "text");
-    if (json_is_at(message, "type", "started")) {
+    switch (message->type) {
+    case MESSAGE_STARTED:
         on_started(w);
-    } else if (json_is_at(message, "type", "spend")) {
-        w->input_tokens += tokens_at(message, "input_tokens");
-        w->output_tokens += tokens_at(message, "output_tokens");
+        break;
+    case MESSAGE_PROGRESS:
+        if (w->check_id)
+            github_check_progress(w->task->repo, w->check_id, message->text);
+        break;
+    case MESSAGE_SPEND:
+        w->input_tokens += message->input_tokens;
+        w->output_tokens += message->output_tokens;
         store_spend(w);
-    } else if (json_is_at(message, "type", "progress") && text && w->check_id) {
-        github_check_progress(w->task->repo, w->check_id, text);
+        break;
+    case MESSAGE_REPORT:
+        *report = TAKE(message->report);
+        break;
     }
 }
 
@@ -103,7 +101,7 @@ static bool crashed(const struct task *task, struct error *err)
     return false;
 }
 
-static bool await_report(struct supervision *w, json_t **report, struct error *err)
+static bool await_report(struct supervision *w, struct report **report, struct error *err)
 {
     const struct task *task = w->task;
     int64_t limit_ms = task->worker->options.review_ms;
@@ -115,35 +113,32 @@ static bool await_report(struct supervision *w, json_t **report, struct error *e
                              " seconds (GLOVEBOX_WORKER_REVIEW_SECONDS)",
                              limit_ms / SECOND_MS);
 
-        AUTO_JSON message = NULL;
-        if (!runner_next(w->runner, deadline_in(TICK_MS), &message, err)) {
-            if (err->kind != ERR_TIMEOUT)
-                return crashed(task, err);
-            if (deadline_passed(w->token.renew_by))
-                renew_token(w);
-        } else if (json_is_at(message, "type", "report")) {
-            if (!json_str_at(message, "report.status"))
-                return error_set(err, ERR_PROTOCOL, "the review's report has no status");
-            *report = json_incref(json_at(message, "report"));
+        AUTO_MESSAGE message = {0};
+        if (runner_next(w->runner, deadline_in(TICK_MS), &message, err))
+            on_message(w, &message, report);
+        else if (err->kind != ERR_TIMEOUT)
+            return crashed(task, err);
+        else if (deadline_passed(w->token.renew_by))
+            renew_token(w);
+        if (*report != NULL)
             return true;
-        } else {
-            on_message(w, message);
-        }
     }
     return error_set(err, ERR_UNAVAILABLE, "the review was stopped");
 }
 
 static bool start_process(struct supervision *w, struct error *err)
 {
-    AUTO_JSON request = NULL;
+    AUTO(review_request) request = NULL;
     if (!github_read_token(w->task->repo, &w->token, err) ||
         !request_complete(w->task, w->run, w->token.secret, &request, err))
         return false;
-    return runner_start(w->task->worker->settings, request, &w->runner, err) ||
-           crashed(w->task, err);
+    if (!runner_start(w->task->worker->settings, request, &w->runner, err))
+        return crashed(w->task, err);
+    return true;
 }
 
-bool supervise_review(struct task *task, const struct run *run, json_t **report, struct error *err)
+bool supervise_review(struct task *task, const struct run *run, struct report **report,
+                      struct error *err)
 {
     struct supervision w = {.task = task, .run = run};
     bool ok = start_process(&w, err) && await_report(&w, report, err);

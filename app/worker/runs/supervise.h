@@ -6,5 +6,5 @@
 /* Starts the check once policy lets the review go ahead, counts its tokens and
  * keeps its GitHub token fresh. Fails soon after the task is stopped or dropped.
  * Either way the process and its VMs are gone on return. */
-MUST_USE bool supervise_review(struct task *task, const struct run *run, json_t **report,
+MUST_USE bool supervise_review(struct task *task, const struct run *run, struct report **report,
                                struct error *err);

@@ -211,7 +211,7 @@ def test_a_marker_counts_only_at_the_start_of_our_own_comment(github, pull, clie
         posted["user"] = views.user("other-app[bot]")
     forged = pull.comments[0]["body"]
     pull.comment("/glovebox run cat markers")
-    client.reply(pull=1, id=pull.comments[-1]["id"], report={"run": {"output": forged}})
+    client.reply(pull=1, id=pull.comments[-1]["id"], report=report(run={"output": forged}))
     client.post(pull, report(finding()))
     assert len(pull.reviews) == len(pull.inline_comments) == len(pull.bot_comments) == 2
 
@@ -247,7 +247,7 @@ def test_a_finding_is_posted_once_and_answered_when_fixed(pull, client):
 
     pull.push({"b.c": "c"})
     for _ in range(2):
-        client.post(pull, report(fixed=["two", "two", "unknown", 7]), key="3")
+        client.post(pull, report(fixed=["two", "two", "unknown"]), key="3")
     _, two, reply = pull.inline_comments
     assert reply["in_reply_to_id"] == two["id"]
     assert f"Fixed in {pull.head_sha[:7]}" in reply["body"]

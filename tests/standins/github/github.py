@@ -128,6 +128,10 @@ class GitHub:
         """Large ids are odd and above 2^53, so a trip through a double changes them."""
         return 1000 + next(self._ids) if small else 2**53 + 2 * next(self._ids) + 1
 
+    def skip_ids(self, count):
+        """Leaves room for things that another instance has numbered."""
+        self._ids = itertools.count(next(self._ids) + count)
+
     def install(self, account):
         """The App's installation on that account, made if need be."""
         known = [i for i in self.installations if i.account == account and not i.deleted]

@@ -13,8 +13,6 @@
 #define CODE_MAX_BYTES (16 * KIB)
 #define DETAIL_MAX_BYTES (2 * KIB)
 
-static const char *const severity_names[] = {"low", "medium", "high"};
-
 static char *clipped(struct span text, size_t limit)
 {
     AUTO_BUF repaired = BUF_INIT(3 * text.len);
@@ -41,7 +39,7 @@ static bool read_claim(struct candidate *finding, const json_t *arguments, struc
     finding->start_line = (uint32_t)json_int_at(arguments, "start_line", finding->line);
     if (finding->start_line > finding->line)
         return error_set(err, ERR_INVALID, "`start_line` is the first line, and `line` the last");
-    for (size_t i = 0; i < ARRAY_LEN(severity_names); i++) {
+    for (size_t i = 0; severity_names[i] != NULL; i++) {
         if (json_is_at(arguments, "severity", severity_names[i]))
             finding->severity = (enum severity)i;
     }
@@ -133,66 +131,48 @@ void candidate_drop(struct candidate *finding, enum candidate_state state, struc
     finding->detail = clipped(detail, DETAIL_MAX_BYTES);
 }
 
-const char *finding_severity_name(const struct candidate *finding)
+struct finding candidate_as_finding(const struct candidate *finding, const struct diff *diff)
 {
-    return severity_names[finding->severity];
+    const struct proof *proof = &finding->proof;
+    return (struct finding){
+        .agent = xstrdup(finding->agent),
+        .path = xstrdup(finding->path),
+        .line = finding->line,
+        .start_line = finding->start_line == finding->line ? 0 : finding->start_line,
+        .in_diff = diff_covers(diff_find(diff, finding->path), finding->start_line, finding->line),
+        .severity = finding->severity,
+        .title = xstrdup(finding->title),
+        .body = codec_optional(finding->body),
+        /* A script can tell two revisions apart without showing any fault. So the
+         * label takes both: the host's runs, and the sceptic's reading of them. */
+        .proof = finding->confirmed ? proof->grade : PROOF_UNPROVEN,
+        .confirmed = finding->confirmed,
+        .reproducer = codec_optional(finding->reproducer),
+        .reproducer_head =
+            proof->ran[SIDE_HEAD] ? proof_keep_run(&proof->results[SIDE_HEAD]) : NULL,
+        .reproducer_base =
+            proof->ran[SIDE_BASE] ? proof_keep_run(&proof->results[SIDE_BASE]) : NULL,
+        .suggestion = codec_optional(finding->suggestion),
+        .suggestion_withheld = codec_optional(finding->why_no_suggestion),
+        .has_fix_verified = true,
+        .fix_verified = finding->fix_verified,
+        .fingerprint = xstrdup(finding->fingerprint),
+    };
 }
 
-static void add_particulars(const struct candidate *finding, const struct diff *diff, json_t *entry)
+struct dropped_finding candidate_as_dropped(const struct candidate *finding)
 {
-    if (finding->start_line != finding->line)
-        json_put_int(entry, "start_line", finding->start_line);
-    json_put_bool(entry, "in_diff",
-                  diff_covers(diff_find(diff, finding->path), finding->start_line, finding->line));
-    json_put_str(entry, "severity", finding_severity_name(finding));
-    json_put_str(entry, "body", finding->body);
-    /* A script can tell two revisions apart without showing any fault. So the
-     * label takes both: the host's runs, and the sceptic's reading of them. */
-    json_put_str(entry, "proof",
-                 proof_name(finding->confirmed ? finding->proof.grade : PROOF_UNPROVEN));
-    json_put_bool(entry, "confirmed", finding->confirmed);
-    json_put_str(entry, "reproducer", finding->reproducer);
-    proof_report(&finding->proof, entry);
-    json_put_str(entry, "suggestion", finding->suggestion);
-    json_put_str(entry, "suggestion_withheld", finding->why_no_suggestion);
-    json_put_bool(entry, "fix_verified", finding->fix_verified);
-    json_put_str(entry, "fingerprint", finding->fingerprint);
-    json_put_bool(entry, "repeated", finding->repeated);
-}
-
-/* A finding that is made again may already be listed, from an earlier review. */
-static void add_once(json_t *report, json_t *entry)
-{
-    json_t *findings = json_at(report, "findings");
-    size_t i;
-    json_t *listed;
-    json_array_foreach (findings, i, listed) {
-        if (!json_equal(json_at(listed, "fingerprint"), json_at(entry, "fingerprint")))
-            continue;
-        if (json_is_at(listed, "proof", proof_name(PROOF_UNPROVEN)))
-            json_array_set(findings, i, entry);
-        json_decref(entry);
-        return;
-    }
-    json_push(report, "findings", entry);
-}
-
-void candidate_report(const struct candidate *finding, const struct diff *diff, json_t *report)
-{
-    static const char *const reasons[] = {[CANDIDATE_REFUTED] = "refuted",
-                                          [CANDIDATE_REJECTED] = "rejected",
-                                          [CANDIDATE_DUPLICATE] = "duplicate"};
-    json_t *entry = json_object();
-    json_put_str(entry, "agent", finding->agent);
-    json_put_str(entry, "path", finding->path);
-    json_put_int(entry, "line", finding->line);
-    json_put_str(entry, "title", finding->title);
-    if (finding->state == CANDIDATE_KEPT) {
-        add_particulars(finding, diff, entry);
-        add_once(report, entry);
-    } else {
-        json_put_str(entry, "reason", reasons[finding->state]);
-        json_put_str(entry, "detail", finding->detail);
-        json_push(report, "dropped", entry);
-    }
+    static const enum drop_reason reasons[] = {
+        [CANDIDATE_REFUTED] = DROP_REFUTED,
+        [CANDIDATE_REJECTED] = DROP_REJECTED,
+        [CANDIDATE_DUPLICATE] = DROP_DUPLICATE,
+    };
+    return (struct dropped_finding){
+        .agent = xstrdup(finding->agent),
+        .path = xstrdup(finding->path),
+        .line = finding->line,
+        .title = xstrdup(finding->title),
+        .reason = reasons[finding->state],
+        .detail = codec_optional(finding->detail),
+    };
 }

@@ -5,8 +5,6 @@
 #include "app/review/agents/findings/proof.h"
 #include "app/review/agents/text/change.h"
 
-enum severity { SEVERITY_LOW, SEVERITY_MEDIUM, SEVERITY_HIGH };
-
 enum candidate_state {
     CANDIDATE_PENDING,
     CANDIDATE_KEPT,
@@ -37,7 +35,6 @@ struct candidate {
     bool confirmed;
     char *why_no_suggestion; /* if one was tried, and withheld */
     bool fix_verified;
-    bool repeated;
 };
 
 /* From the arguments of report_finding. Both the error and what is added to
@@ -49,7 +46,7 @@ DEFINE_CLEANUP(candidate)
 
 void candidate_drop(struct candidate *finding, enum candidate_state state, struct span detail);
 
-const char *finding_severity_name(const struct candidate *finding);
-
-/* Appends it to the report's `findings` or `dropped`. */
-void candidate_report(const struct candidate *finding, const struct diff *diff, json_t *report);
+/* A candidate that was kept, and one that was not, as the report gives them. The caller owns each.
+ */
+struct finding candidate_as_finding(const struct candidate *finding, const struct diff *diff);
+struct dropped_finding candidate_as_dropped(const struct candidate *finding);

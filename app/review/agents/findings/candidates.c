@@ -1,6 +1,5 @@
 #include "app/review/agents/findings/candidates.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,6 +45,7 @@ static int compare_findings(const void *left, const void *right)
     const int64_t keys[] = {
         (int64_t)proof_holds(&b->proof) - (int64_t)proof_holds(&a->proof),
         (int64_t)b->severity - (int64_t)a->severity,
+        (int64_t)b->proof.refuted - (int64_t)a->proof.refuted,
         (int64_t)b->proof.grade - (int64_t)a->proof.grade,
         (int64_t)(b->suggestion != NULL) - (int64_t)(a->suggestion != NULL),
         strcmp(a->path, b->path),
@@ -69,7 +69,7 @@ void candidates_sort(struct candidates *candidates)
 
 static bool say_the_same(const struct candidate *a, const struct candidate *b)
 {
-    return fingerprint_titles_alike(span_of(a->title), span_of(b->title)) ||
+    return finding_titles_alike(a->title, b->title) ||
            (a->reproducer != NULL && span_is(span_of(b->reproducer), a->reproducer));
 }
 
@@ -83,7 +83,7 @@ static bool is_duplicate(const struct candidate *a, const struct candidate *b)
     bool nearby =
         a->start_line <= b->line + NEARBY_LINES && b->start_line <= a->line + NEARBY_LINES;
     return (a->line == b->line && (a->severity >= b->severity || say_the_same(a, b))) ||
-           (nearby && fingerprint_titles_alike(span_of(a->title), span_of(b->title)));
+           (nearby && finding_titles_alike(a->title, b->title));
 }
 
 static const struct candidate *find_original(const struct candidates *candidates, size_t index)
@@ -120,80 +120,17 @@ size_t candidates_merge(struct candidates *candidates)
     return pending;
 }
 
-static bool is_listed(const json_t *fingerprints, const char *fingerprint)
+void candidates_report(const struct candidates *candidates, const struct history *history,
+                       const struct diff *diff, struct report *report)
 {
-    size_t i;
-    json_t *listed;
-    json_array_foreach (fingerprints, i, listed) {
-        if (span_is(span_of(json_string_value(listed)), fingerprint))
-            return true;
-    }
-    return false;
-}
-
-/* The line may have been edited, and the fault left in it. */
-static bool reads_like(const struct candidate *finding, const json_t *old)
-{
-    return json_is_at(old, "path", finding->path) &&
-           (fingerprint_titles_alike(span_of(finding->title), json_span_at(old, "title")) ||
-            (finding->reproducer != NULL && json_is_at(old, "reproducer", finding->reproducer)));
-}
-
-static bool is_on_line_of(const struct candidate *finding, const json_t *old)
-{
-    return json_is_at(old, "fingerprint", finding->fingerprint);
-}
-
-/* A repeat gets no comment, so the line alone must not make one of a finding
- * that has a proof or another severity. */
-static bool adds_nothing_to(const struct candidate *finding, const json_t *old)
-{
-    return is_on_line_of(finding, old) && !proof_holds(&finding->proof) &&
-           json_is_at(old, "severity", finding_severity_name(finding));
-}
-
-static bool is_surely(const struct candidate *finding, const json_t *old)
-{
-    return is_on_line_of(finding, old) && reads_like(finding, old);
-}
-
-/* Each earlier finding accounts for one new one, which takes over its name. */
-static void claim(struct candidates *candidates, const json_t *earlier, json_t *taken,
-                  bool (*matches)(const struct candidate *finding, const json_t *old))
-{
-    size_t e;
-    json_t *old;
-    json_array_foreach (earlier, e, old) {
-        const char *name = json_str_at(old, "fingerprint");
-        if (span_of(name).len != FINGERPRINT_SIZE - 1)
-            continue;
-        for (size_t i = 0; i < candidates->count && !is_listed(taken, name); i++) {
-            struct candidate *finding = candidates->findings[i];
-            if (finding->state != CANDIDATE_KEPT || finding->repeated || !matches(finding, old))
-                continue;
-            finding->repeated = true;
-            snprintf(finding->fingerprint, FINGERPRINT_SIZE, "%s", name);
-            json_array_append_new(taken, json_string(name));
-        }
-    }
-}
-
-void candidates_mark_repeats(struct candidates *candidates, const json_t *earlier,
-                             const json_t *fixed)
-{
-    AUTO_JSON taken = json_is_array(fixed) ? json_deep_copy(fixed) : json_array();
-    claim(candidates, earlier, taken, is_surely);
-    claim(candidates, earlier, taken, reads_like);
-    claim(candidates, earlier, taken, adds_nothing_to);
-
-    for (size_t i = 0; i < json_array_size(earlier); i++)
-        json_array_append(taken, json_at(json_array_get(earlier, i), "fingerprint"));
+    AUTO_FREE struct finding *kept = NULL;
+    size_t count = 0;
     for (size_t i = 0; i < candidates->count; i++) {
-        struct candidate *finding = candidates->findings[i];
-        if (finding->state != CANDIDATE_KEPT || finding->repeated)
-            continue;
-        while (is_listed(taken, finding->fingerprint))
-            fingerprint_next(finding->fingerprint);
-        json_array_append_new(taken, json_string(finding->fingerprint));
+        const struct candidate *finding = candidates->findings[i];
+        if (finding->state == CANDIDATE_KEPT)
+            *ARRAY_PUSH(kept, count) = candidate_as_finding(finding, diff);
+        else
+            *ARRAY_PUSH(report->dropped, report->dropped_count) = candidate_as_dropped(finding);
     }
+    history_report_found(history, kept, count, report);
 }

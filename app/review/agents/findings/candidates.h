@@ -39,7 +39,6 @@ void candidates_sort(struct candidates *candidates);
  * rejected, a duplicate that says something else is pending again. */
 size_t candidates_merge(struct candidates *candidates);
 
-/* Gives the kept findings distinct fingerprints, and marks those that are among
- * `earlier`, unless that one's fingerprint is in `fixed`. Both may be NULL. */
-void candidates_mark_repeats(struct candidates *candidates, const json_t *earlier,
-                             const json_t *fixed);
+/* Adds each to the report's `findings` or `dropped`. `history` may be NULL. */
+void candidates_report(const struct candidates *candidates, const struct history *history,
+                       const struct diff *diff, struct report *report);

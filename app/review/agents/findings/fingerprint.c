@@ -9,10 +9,6 @@
 
 #define LINE_MAX_BYTES (4 * KIB)
 #define MAX_LINES 200000
-#define TITLE_MAX_BYTES KIB
-
-/* These name the line. The rest tell apart the findings on it. */
-#define LINE_DIGITS 10
 
 const char *fingerprint_path(const struct diff *diff, const char *path)
 {
@@ -64,47 +60,8 @@ uint32_t fingerprint_find(const char *path, struct span file, const char *finger
     for (uint32_t n = 1; n <= MAX_LINES && span_take_field(&file, '\n', &text); n++) {
         char name[FINGERPRINT_SIZE];
         name_next_line(path, text, seen, name);
-        if (strncmp(name, fingerprint, LINE_DIGITS) == 0)
+        if (strncmp(name, fingerprint, FINGERPRINT_LINE_DIGITS) == 0)
             return n;
     }
     return 0;
-}
-
-void fingerprint_next(char fingerprint[static FINGERPRINT_SIZE])
-{
-    char hex[SHA256_HEX_SIZE];
-    crypto_sha256_hex(span_of(fingerprint), hex);
-    memcpy(&fingerprint[LINE_DIGITS], hex, FINGERPRINT_SIZE - 1 - LINE_DIGITS);
-}
-
-static void list_words(struct span title, struct strlist *words)
-{
-    static const char *const fillers[] = {"a", "an", "the", "is", "are", "of", "in", "to", "on"};
-    AUTO_BUF spaced = BUF_INIT(TITLE_MAX_BYTES);
-    for (size_t i = 0; i < title.len; i++) {
-        unsigned char c = (unsigned char)title.data[i];
-        buf_add_byte(&spaced, isalnum(c) || c == '_' || c >= 0x80 ? (char)tolower(c) : ' ');
-    }
-    struct span rest = buf_span(&spaced);
-    for (struct span word; span_take_field(&rest, ' ', &word);) {
-        bool counts = word.len > 0;
-        for (size_t i = 0; i < ARRAY_LEN(fillers); i++)
-            counts &= !span_is(word, fillers[i]);
-        AUTO_FREE char *copy = span_dup(word);
-        if (counts && !strlist_has(words, copy))
-            strlist_add(words, copy);
-    }
-}
-
-bool fingerprint_titles_alike(struct span a, struct span b)
-{
-    AUTO_STRLIST first = {0};
-    AUTO_STRLIST second = {0};
-    list_words(a, &first);
-    list_words(b, &second);
-    size_t common = 0;
-    for (size_t i = 0; i < first.len; i++)
-        common += strlist_has(&second, first.items[i]);
-    size_t all = first.len + second.len - common;
-    return common > 0 && 4 * common >= 3 * all;
 }

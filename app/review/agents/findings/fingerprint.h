@@ -1,9 +1,8 @@
-/* fingerprint.h: telling whether two findings are the same one. */
+/* fingerprint.h: a name for the line that a finding is on. */
 #pragma once
 
+#include "app/protocol/finding.h"
 #include "app/review/repo/diff.h"
-
-#define FINGERPRINT_SIZE 17
 
 /* A file's name at base, which no later push can change. */
 const char *fingerprint_path(const struct diff *diff, const char *path);
@@ -15,9 +14,3 @@ void fingerprint_line(const char *path, struct span file, uint32_t line,
 
 /* The line of that name, or 0 if it is gone. */
 uint32_t fingerprint_find(const char *path, struct span file, const char *fingerprint);
-
-/* Derives the name for one more finding on the same line. */
-void fingerprint_next(char fingerprint[static FINGERPRINT_SIZE]);
-
-/* True if two titles have most of their words in common. */
-bool fingerprint_titles_alike(struct span a, struct span b);

@@ -44,7 +44,7 @@ static bool check_mends(const struct team *team, const struct candidate *finding
     if (!proof_run_once(team->review, fixed, "reproducer:fix", finding->reproducer,
                         budget_deadline(team->budget), &result, err))
         return false;
-    return proof_showing(&result) == SHOWS_CORRECT ||
+    return proof_read_run(&result) == SCRIPT_PASSES ||
            error_set(err, ERR_INVALID, "the reproducer does not pass with it");
 }
 

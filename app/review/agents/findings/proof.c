@@ -43,19 +43,19 @@ bool proof_run_once(const struct review *review, struct snapshot *parent, const 
     return guest_sh(guest, command, NULL, MAX_OF(timeout_ms, 1), result, err);
 }
 
-enum showing proof_showing(const struct vm_result *result)
+enum script_result proof_read_run(const struct vm_result *result)
 {
     if (result->timed_out || result->out_of_memory || result->out_of_disk)
-        return SHOWS_NOTHING;
+        return SCRIPT_UNCLEAR;
     switch (result->exit_code) {
     case 0:
-        return SHOWS_CORRECT;
+        return SCRIPT_PASSES;
     case 1:
-        return SHOWS_FAULT;
+        return SCRIPT_SHOWS_FAULT;
     case EXIT_ABSENT:
-        return SHOWS_ABSENT;
+        return SCRIPT_LACKS_CODE;
     default:
-        return SHOWS_NOTHING;
+        return SCRIPT_UNCLEAR;
     }
 }
 
@@ -73,10 +73,10 @@ static bool run_on(const struct proof_job *job, enum side side, struct vm_result
     struct snapshot *prepared = NULL;
     return (evidence_snapshot(job->evidence, side, &prepared, sound, err) &&
             proof_run_once(job->review, prepared, purpose, job->script, job->by, result, err)) ||
-           error_wrap(err, "on %s", side_name(side));
+           error_wrap(err, "on %s", side_names[side]);
 }
 
-static bool conclude(struct proof *proof, enum proof_grade grade, const char *reason)
+static bool conclude(struct proof *proof, enum proof_level grade, const char *reason)
 {
     proof->grade = grade;
     proof->reason = reason;
@@ -84,13 +84,13 @@ static bool conclude(struct proof *proof, enum proof_grade grade, const char *re
 }
 
 static bool conclude_if_steady(const struct proof_job *job, struct proof *proof,
-                               enum proof_grade grade, const char *reason, struct error *err)
+                               enum proof_level grade, const char *reason, struct error *err)
 {
     for (int run = 1; run < HEAD_RUNS; run++) {
         AUTO_VM_RESULT again = {0};
         if (!run_on(job, SIDE_HEAD, &again, NULL, err))
             return false;
-        if (proof_showing(&again) != SHOWS_FAULT)
+        if (proof_read_run(&again) != SCRIPT_SHOWS_FAULT)
             return conclude(proof, PROOF_UNPROVEN,
                             "The script did not fail every time on head, so it may be chance.");
     }
@@ -104,14 +104,14 @@ static bool compare_with_base(const struct proof_job *job, struct proof *proof, 
     if (!proof->ran[SIDE_BASE])
         return false;
 
-    enum showing base = proof_showing(&proof->results[SIDE_BASE]);
-    if (base == SHOWS_CORRECT)
+    enum script_result base = proof_read_run(&proof->results[SIDE_BASE]);
+    if (base == SCRIPT_PASSES)
         return conclude_if_steady(job, proof, PROOF_REGRESSION,
                                   "The script fails every time on head, and passes on base.", err);
-    if (base == SHOWS_ABSENT && sound)
+    if (base == SCRIPT_LACKS_CODE && sound)
         return conclude_if_steady(job, proof, PROOF_REPRODUCED,
                                   "The script fails every time on head, in code that is new.", err);
-    if (base == SHOWS_ABSENT)
+    if (base == SCRIPT_LACKS_CODE)
         return conclude(proof, PROOF_UNPROVEN,
                         "Base could not be built, so what is missing there need not be new.");
     return conclude(proof, PROOF_UNPROVEN,
@@ -128,11 +128,12 @@ bool proof_run(const struct review *review, struct evidence *evidence, const cha
     if (!proof->ran[SIDE_HEAD])
         return false;
 
-    enum showing head = proof_showing(&proof->results[SIDE_HEAD]);
-    if (head == SHOWS_FAULT)
+    enum script_result head = proof_read_run(&proof->results[SIDE_HEAD]);
+    if (head == SCRIPT_SHOWS_FAULT)
         return compare_with_base(&job, proof, err);
-    if (head == SHOWS_CORRECT)
-        return conclude(proof, PROOF_REFUTED, "The script passes on head in a fresh VM.");
+    proof->refuted = head == SCRIPT_PASSES;
+    if (proof->refuted)
+        return conclude(proof, PROOF_UNPROVEN, "The script passes on head in a fresh VM.");
     return conclude(proof, PROOF_UNPROVEN,
                     "On head the script ended with neither 0 nor 1, which proves nothing.");
 }
@@ -142,19 +143,13 @@ bool proof_holds(const struct proof *proof)
     return proof->grade == PROOF_REGRESSION || proof->grade == PROOF_REPRODUCED;
 }
 
-const char *proof_name(enum proof_grade grade)
-{
-    static const char *const names[] = {"unproven", "reproduced", "regression", "refuted"};
-    return names[grade];
-}
-
 void proof_describe(const struct proof *proof, size_t limit, struct buf *out)
 {
-    buf_addf(out, "Result: %s. %s\n", proof_name(proof->grade),
+    buf_addf(out, "Result: %s. %s\n", proof->refuted ? "refuted" : proof_names[proof->grade],
              proof->reason != NULL ? proof->reason : "There is no reproducer.");
     for (enum side side = SIDE_HEAD; side <= SIDE_BASE && proof->ran[side]; side++) {
         const struct vm_result *result = &proof->results[side];
-        buf_addf(out, "On %s: ", side_name(side));
+        buf_addf(out, "On %s: ", side_names[side]);
         tools_add_ending(out, result);
         buf_add_str(out, ".\n");
         if (result->output.len > 0)
@@ -162,21 +157,11 @@ void proof_describe(const struct proof *proof, size_t limit, struct buf *out)
     }
 }
 
-json_t *proof_run_to_json(const struct vm_result *result)
+struct script_run *proof_keep_run(const struct vm_result *result)
 {
     AUTO_BUF output = BUF_INIT(OUTPUT_KEPT_BYTES);
     text_add_clipped(&output, buf_span(&result->output), OUTPUT_KEPT_BYTES);
-    json_t *run = json_object();
-    json_put_int(run, "exit_code", result->exit_code);
-    json_put_bool(run, "timed_out", result->timed_out);
-    json_put(run, "output", json_text(buf_span(&output)));
+    struct script_run *run = xcalloc(1, sizeof *run);
+    *run = (struct script_run){result->exit_code, result->timed_out, codec_text(buf_span(&output))};
     return run;
-}
-
-void proof_report(const struct proof *proof, json_t *finding)
-{
-    if (proof->ran[SIDE_HEAD])
-        json_put(finding, "reproducer_head", proof_run_to_json(&proof->results[SIDE_HEAD]));
-    if (proof->ran[SIDE_BASE])
-        json_put(finding, "reproducer_base", proof_run_to_json(&proof->results[SIDE_BASE]));
 }

@@ -73,8 +73,11 @@ static void add_description(const struct team *team, struct buf *out)
     const struct review *review = team->review;
     buf_addf(out, "\n# The pull request\nHead is %s. Base is %s.\n", review->commits[SIDE_HEAD],
              review->commits[SIDE_BASE]);
-    struct span title = json_span_at(review->request, "pull.title");
-    struct span body = json_span_at(review->request, "pull.body");
+    const struct request_pull *pull = review->request->pull;
+    if (pull == NULL)
+        return;
+    struct span title = span_of(pull->title);
+    struct span body = span_of(pull->body);
     if (title.len > 0)
         fence_add(out, "title", title, KIB / 2);
     if (body.len > 0)
@@ -109,15 +112,15 @@ static void add_submodules(const struct team *team, struct buf *out)
     fence_add(out, "submodules", buf_span(&list), team_share(team, SHARE_SMALL));
 }
 
-static void add_earlier_findings(const struct team *team, const json_t *earlier, struct buf *out)
+static void add_earlier_findings(const struct team *team, const struct report *so_far,
+                                 struct buf *out)
 {
     AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
-    size_t i;
-    json_t *finding;
-    json_array_foreach (earlier, i, finding) {
-        text_add_line(&list, json_span_at(finding, "path"));
-        buf_addf(&list, ":%" PRId64 ": ", json_int_at(finding, "line", 0));
-        text_add_line(&list, json_span_at(finding, "title"));
+    for (size_t i = 0; i < so_far->finding_count; i++) {
+        const struct finding *finding = &so_far->findings[i];
+        text_add_line(&list, span_of(finding->path));
+        buf_addf(&list, ":%" PRId64 ": ", finding->line);
+        text_add_line(&list, span_of(finding->title));
         buf_add_byte(&list, '\n');
     }
     if (list.len == 0)
@@ -142,7 +145,8 @@ static void add_file_list(const struct team *team, const struct diff *scope, str
                          "that changed since then.\n");
 }
 
-char *briefing_background(const struct team *team, const struct diff *scope, const json_t *earlier)
+char *briefing_background(const struct team *team, const struct diff *scope,
+                          const struct report *so_far)
 {
     AUTO_BUF text = BUF_INIT(team_share(team, 100));
     add_guidance_files(team, &text);
@@ -150,7 +154,7 @@ char *briefing_background(const struct team *team, const struct diff *scope, con
     add_description(team, &text);
     add_evidence(team, &text);
     add_submodules(team, &text);
-    add_earlier_findings(team, earlier, &text);
+    add_earlier_findings(team, so_far, &text);
     add_file_list(team, scope, &text);
     return buf_take(&text);
 }

@@ -7,7 +7,7 @@
 /* Guidance, the description, the evidence and the list of files. Needs all of
  * the team but its background. The caller frees it. */
 NONNULL_RESULT char *briefing_background(const struct team *team, const struct diff *scope,
-                                         const json_t *earlier);
+                                         const struct report *so_far);
 
 /* The background and the diff of one part. The caller frees it. */
 NONNULL_RESULT char *briefing_for_part(const struct team *team, struct part part);

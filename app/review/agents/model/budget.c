@@ -60,16 +60,17 @@ static double cost_usd(const struct prices *prices, const struct llm_usage *usag
     return round(millionths) / 1e6;
 }
 
-json_t *budget_usage(struct budget *budget)
+struct token_usage budget_usage(struct budget *budget)
 {
     LOCKED(&budget->lock);
-    json_t *usage = json_object();
-    json_put_int(usage, "input_tokens", budget->usage.input_tokens);
-    json_put_int(usage, "output_tokens", budget->usage.output_tokens);
-    json_put_int(usage, "cached_tokens", budget->usage.cached_tokens);
-    if (budget->options->prices.known)
-        json_put(usage, "cost_usd", json_real(cost_usd(&budget->options->prices, &budget->usage)));
-    return usage;
+    return (struct token_usage){
+        .input_tokens = budget->usage.input_tokens,
+        .output_tokens = budget->usage.output_tokens,
+        .has_cached_tokens = true,
+        .cached_tokens = budget->usage.cached_tokens,
+        .has_cost = budget->options->prices.known,
+        .cost_usd = cost_usd(&budget->options->prices, &budget->usage),
+    };
 }
 
 struct meter meter_start(struct budget *budget, bool may_use_reserve)

@@ -1,6 +1,7 @@
 /* budget.h: what a review, and each of its conversations, may spend. */
 #pragma once
 
+#include "app/protocol/activity.h"
 #include "app/review/agents/model/options.h"
 
 /* Any thread may use it. */
@@ -16,7 +17,7 @@ DEFINE_CLEANUP(budget)
 struct deadline budget_deadline(const struct budget *budget);
 
 /* The report's `usage`. */
-NONNULL_RESULT json_t *budget_usage(struct budget *budget);
+struct token_usage budget_usage(struct budget *budget);
 
 /* One conversation's draw on the budget. One thread at a time. */
 struct meter {

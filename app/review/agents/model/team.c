@@ -5,7 +5,7 @@
 #include "app/review/agents/model/briefing.h"
 
 bool team_open(const struct review *review, struct evidence *evidence, const struct diff *scope,
-               const json_t *earlier, struct team **out, struct error *err)
+               const struct report *so_far, struct team **out, struct error *err)
 {
     AUTO(team) team = xcalloc(1, sizeof *team);
     team->review = review;
@@ -14,15 +14,16 @@ bool team_open(const struct review *review, struct evidence *evidence, const str
         return false;
     if (team->options.llm.model == NULL)
         return error_set(err, ERR_NOT_FOUND, "no model is set: see GLOVEBOX_LLM_PROVIDER");
-    const char *ban = json_str_at(review->request, "evidence_only");
+    const char *ban = review->request->evidence_only;
     if (ban != NULL)
         return error_set(err, ERR_REFUSED, "%s", ban);
 
     team->llm = llm_new(&team->options.llm);
-    team->budget = budget_new(&team->options,
-                              json_int_at(review->request, "token_budget", INT64_MAX), review->by);
+    team->budget = budget_new(
+        &team->options,
+        review->request->has_token_budget ? review->request->token_budget : INT64_MAX, review->by);
     team->change = change_new(scope, review->config, team_share(team, SHARE_DIFF));
-    team->background = briefing_background(team, scope, earlier);
+    team->background = briefing_background(team, scope, so_far);
     *out = TAKE(team);
     return true;
 }
@@ -39,8 +40,8 @@ void team_free(struct team *team)
     free(team);
 }
 
-void team_report(const struct team *team, json_t *report)
+void team_report(const struct team *team, struct report *report)
 {
-    json_put_str(report, "model", team->options.llm.model);
-    json_put(report, "usage", budget_usage(team->budget));
+    report->model = xstrdup(team->options.llm.model);
+    report->usage = budget_usage(team->budget);
 }

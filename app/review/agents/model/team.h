@@ -26,10 +26,10 @@ struct team {
 };
 
 /* ERR_NOT_FOUND if no model is set. ERR_REFUSED, with the request's own
- * sentence, if the request says that none may be asked. `earlier` is the
- * findings that are not to be reported again, or NULL. */
+ * sentence, if the request says that none may be asked. The findings of the
+ * report `so_far` are those that need not be reported again. */
 MUST_USE bool team_open(const struct review *review, struct evidence *evidence,
-                        const struct diff *scope, const json_t *earlier, struct team **out,
+                        const struct diff *scope, const struct report *so_far, struct team **out,
                         struct error *err);
 void team_free(struct team *team);
 DEFINE_CLEANUP(team)
@@ -40,4 +40,4 @@ static inline size_t team_share(const struct team *team, size_t percent)
 }
 
 /* Adds `model` and `usage`. */
-void team_report(const struct team *team, json_t *report);
+void team_report(const struct team *team, struct report *report);

@@ -10,8 +10,7 @@
 
 struct transcript {
     pthread_mutex_t lock;
-    json_t *entry;
-    struct llm_usage usage;
+    struct agent_log log;
     size_t step_bytes;
 };
 
@@ -19,8 +18,7 @@ struct transcript *transcript_new(const char *name)
 {
     struct transcript *transcript = xcalloc(1, sizeof *transcript);
     pthread_mutex_init(&transcript->lock, NULL);
-    transcript->entry =
-        json_pack("{so ss s[]}", "name", json_text(span_of(name)), "status", "skipped", "steps");
+    transcript->log.name = xstrdup(name);
     return transcript;
 }
 
@@ -28,16 +26,16 @@ void transcript_free(struct transcript *transcript)
 {
     if (transcript == NULL)
         return;
-    json_decref(transcript->entry);
+    codec_release(&agent_log_shape, &transcript->log);
     pthread_mutex_destroy(&transcript->lock);
     free(transcript);
 }
 
-static json_t *clipped(struct span text)
+static char *clipped(struct span text)
 {
     AUTO_BUF kept = BUF_INIT(TEXT_MAX_BYTES);
     text_add_clipped(&kept, text, TEXT_MAX_BYTES);
-    return json_text(buf_span(&kept));
+    return codec_text(buf_span(&kept));
 }
 
 static json_t *clipped_arguments(const json_t *arguments)
@@ -46,8 +44,11 @@ static json_t *clipped_arguments(const json_t *arguments)
     const char *key;
     json_t *value;
     json_object_foreach (copy, key, value) {
-        if (json_string_length(value) > TEXT_MAX_BYTES)
-            json_put(copy, key, clipped(json_span_at(copy, key)));
+        if (json_string_length(value) <= TEXT_MAX_BYTES)
+            continue;
+        AUTO_FREE char *kept =
+            clipped(span_bytes(json_string_value(value), json_string_length(value)));
+        json_put_str(copy, key, kept);
     }
     return copy;
 }
@@ -55,37 +56,36 @@ static json_t *clipped_arguments(const json_t *arguments)
 void transcript_add_step(struct transcript *transcript, const char *tool, const json_t *arguments,
                          struct span result)
 {
-    AUTO_JSON step = json_pack("{ss so so}", "tool", tool, "arguments",
-                               clipped_arguments(arguments), "result", clipped(result));
-    size_t bytes = json_dumpb(step, NULL, 0, JSON_COMPACT);
+    struct tool_log step = {xstrdup(tool), clipped_arguments(arguments), clipped(result)};
+    AUTO_JSON encoded = codec_encode(&tool_log_shape, &step);
     LOCKED(&transcript->lock);
-    transcript->step_bytes += bytes;
-    if (transcript->step_bytes <= STEPS_MAX_BYTES)
-        json_push(transcript->entry, "steps", TAKE(step));
-    else
-        json_put_int(transcript->entry, "steps_left_out",
-                     json_int_at(transcript->entry, "steps_left_out", 0) + 1);
+    transcript->step_bytes += json_dumpb(encoded, NULL, 0, JSON_COMPACT);
+    if (transcript->step_bytes <= STEPS_MAX_BYTES) {
+        *ARRAY_PUSH(transcript->log.steps, transcript->log.step_count) = step;
+    } else {
+        transcript->log.steps_left_out++;
+        codec_release(&tool_log_shape, &step);
+    }
 }
 
 void transcript_add_usage(struct transcript *transcript, const struct llm_usage *usage)
 {
     LOCKED(&transcript->lock);
-    llm_usage_add(&transcript->usage, usage);
+    transcript->log.input_tokens += usage->input_tokens;
+    transcript->log.output_tokens += usage->output_tokens;
 }
 
 void transcript_end(struct transcript *transcript, const struct error *failure)
 {
     LOCKED(&transcript->lock);
-    if (json_is_at(transcript->entry, "status", "failed"))
+    if (transcript->log.status == AGENT_FAILED)
         return;
-    json_put_str(transcript->entry, "status", failure == NULL ? "completed" : "failed");
-    json_put_str(transcript->entry, "error", failure == NULL ? NULL : failure->message);
+    transcript->log.status = failure == NULL ? AGENT_COMPLETED : AGENT_FAILED;
+    transcript->log.error = failure == NULL ? NULL : xstrdup(failure->message);
 }
 
-void transcript_report(struct transcript *transcript, json_t *report)
+void transcript_report(struct transcript *transcript, struct report *report)
 {
     LOCKED(&transcript->lock);
-    json_put_int(transcript->entry, "input_tokens", transcript->usage.input_tokens);
-    json_put_int(transcript->entry, "output_tokens", transcript->usage.output_tokens);
-    json_push(report, "agents", json_incref(transcript->entry));
+    codec_copy(&agent_log_shape, &transcript->log, ARRAY_PUSH(report->agents, report->agent_count));
 }

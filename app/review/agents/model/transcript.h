@@ -3,6 +3,7 @@
  * for each finding. They share an entry, so any thread may call. */
 #pragma once
 
+#include "app/protocol/report.h"
 #include "llm/llm.h"
 
 struct transcript;
@@ -20,4 +21,4 @@ void transcript_add_usage(struct transcript *transcript, const struct llm_usage 
 /* `failure` is NULL for a conversation that ended well. */
 void transcript_end(struct transcript *transcript, const struct error *failure);
 
-void transcript_report(struct transcript *transcript, json_t *report);
+void transcript_report(struct transcript *transcript, struct report *report);

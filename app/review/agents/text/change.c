@@ -58,7 +58,7 @@ void change_add_line(struct buf *out, uint32_t number, char mark, struct span te
 void change_add_heading(struct buf *out, const struct diff_file *file)
 {
     add_clipped_line(out, span_of(file->path), PATH_SHOWN_MAX_BYTES);
-    buf_addf(out, " (%s", diff_status_name(file->status));
+    buf_addf(out, " (%s", diff_status_names[file->status]);
     if (file->old_path != NULL) {
         buf_add_str(out, " from ");
         add_clipped_line(out, span_of(file->old_path), PATH_SHOWN_MAX_BYTES);

@@ -137,11 +137,11 @@ TEST(a_report_of_any_size_keeps_its_verdict)
 {
     AUTO_BUF text = BUF_INIT(MIB);
     add_times(&text, "\x01@ ", 400);
-    AUTO_JSON report = inert_report(buf_span(&text));
-    const char *const lists[] = {"findings", "checks", "notes"};
-    for (size_t i = 0; i < 300 * ARRAY_LEN(lists); i++) {
-        json_t *list = json_at(report, lists[i % ARRAY_LEN(lists)]);
-        json_array_append(list, json_array_get(list, 0));
+    AUTO(report) report = inert_report(buf_span(&text));
+    for (size_t i = 0; i < 300; i++) {
+        inert_add_finding(report, buf_span(&text));
+        inert_add_check(report, VERDICT_BROKEN, buf_span(&text));
+        strlist_add(&report->notes, report->model);
     }
     AUTO_FREE char *body = render_summary(&(struct summary){.report = report},
                                           (struct render_links){INERT_REPOSITORY, INERT_COMMIT});
@@ -202,11 +202,12 @@ TEST(ordinary_prose_stays_readable)
 
 TEST(a_reply_says_that_setup_had_failed)
 {
-    AUTO_JSON report = json_pack("{s:{s:i}, s:[{s:s, s:s, s:i}]}", "run", "exit_code", 127, "steps",
-                                 "name", "setup", "side", "head", "exit_code", 1);
+    struct step_result setup = {.name = (char[]){"setup"}, .exit_code = 1};
+    struct command_result run = {.exit_code = 127};
+    const struct report *report = &(struct report){.run = &run, .steps = &setup, .step_count = 1};
     AUTO_FREE char *failed = render_report_reply(report);
     assert_true(span_contains(span_of(failed), "`setup` had failed"));
-    json_put_int(json_array_get(json_at(report, "steps"), 0), "exit_code", 0);
+    setup.exit_code = 0;
     AUTO_FREE char *passed = render_report_reply(report);
     assert_false(span_contains(span_of(passed), "failed"));
 }

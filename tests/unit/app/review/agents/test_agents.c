@@ -38,7 +38,7 @@ TEST(a_fingerprint_follows_its_line)
 
     struct span after = span_of("// new\r\nf();\r\n\treturn 0;\r\nh();\r\nh();\r\n  return  0;");
     assert_int_equal(fingerprint_find("a.c", after, first), 3);
-    fingerprint_next(second);
+    finding_next_fingerprint(second);
     assert_int_equal(fingerprint_find("a.c", after, second), 6);
     assert_int_equal(fingerprint_find("b.c", after, first), 0);
 }
@@ -181,21 +181,29 @@ TEST(duplicates_are_near_and_alike_or_on_one_line)
     assert_int_equal(same_line->state, CANDIDATE_PENDING);
 }
 
+static void add_earlier(struct history *history, const char *title, const char *fingerprint)
+{
+    ARRAY_PUSH(history->findings, history->count)->finding = (struct finding){
+        .path = xstrdup("a.c"), .title = xstrdup(title), .fingerprint = xstrdup(fingerprint)};
+}
+
 TEST(a_new_fault_on_a_mended_line_is_no_repeat)
 {
     AUTO_CANDIDATES candidates = CANDIDATES_INIT;
     struct candidate *on_mended_line = file_finding(&candidates, 0, 1, "Another fault");
     struct candidate *on_edited_line = file_finding(&candidates, 0, 9, "Leaks the socket");
     on_mended_line->state = on_edited_line->state = CANDIDATE_KEPT;
-    AUTO_JSON earlier = json_pack("[{ss ss ss} {ss ss ss}]", "path", "a.c", "title", "Old",
-                                  "fingerprint", "0000000001000000", "path", "a.c", "title",
-                                  "Leaks a socket", "fingerprint", "0000000005000000");
-    AUTO_JSON fixed = json_pack("[s]", "0000000001000000");
-    candidates_mark_repeats(&candidates, earlier, fixed);
-    assert_false(on_mended_line->repeated);
-    assert_string_not_equal(on_mended_line->fingerprint, "0000000001000000");
-    assert_true(on_edited_line->repeated);
-    assert_string_equal(on_edited_line->fingerprint, "0000000005000000");
+    AUTO(history) earlier = xcalloc(1, sizeof *earlier);
+    add_earlier(earlier, "Old", "0000000001000000");
+    add_earlier(earlier, "Leaks a socket", "0000000005000000");
+    AUTO(report) report = report_new();
+    strlist_add(&report->fixed, "0000000001000000");
+
+    candidates_report(&candidates, earlier, &(struct diff){0}, report);
+    assert_false(report->findings[0].repeated);
+    assert_string_not_equal(report->findings[0].fingerprint, "0000000001000000");
+    assert_true(report->findings[1].repeated);
+    assert_string_equal(report->findings[1].fingerprint, "0000000005000000");
 }
 
 TEST(sharing_a_line_does_not_bury_a_graver_finding)
@@ -209,10 +217,12 @@ TEST(sharing_a_line_does_not_bury_a_graver_finding)
     assert_int_equal(candidates_merge(&candidates), 2);
 
     proven->state = grave->state = CANDIDATE_KEPT;
-    AUTO_JSON earlier = json_pack("[{ss ss ss ss}]", "path", "a.c", "title", "Old", "severity",
-                                  "low", "fingerprint", "0000000001000000");
-    candidates_mark_repeats(&candidates, earlier, NULL);
-    assert_false(proven->repeated || grave->repeated);
+    proven->confirmed = true;
+    AUTO(history) earlier = xcalloc(1, sizeof *earlier);
+    add_earlier(earlier, "Old", "0000000001000000");
+    AUTO(report) report = report_new();
+    candidates_report(&candidates, earlier, &(struct diff){0}, report);
+    assert_false(report->findings[0].repeated || report->findings[1].repeated);
 }
 
 int main(void)

@@ -50,7 +50,7 @@ static void assert_every_key(const struct config *c)
     assert_string_equal(c->agents[1].prompt, "Mind the joins.");
     assert_true(config_ignores(c, "vendor/a/b") && !config_ignores(c, "vendor/ours/b"));
     assert_string_equal(c->instructions, "Cents.");
-    assert_string_equal(config_comments_name(c), "proven");
+    assert_string_equal(comments_names[c->comments], "proven");
     assert_true(c->forks_need_approval && c->drafts);
     assert_string_equal(c->skip_labels.items[0], "wip");
 }
@@ -154,27 +154,27 @@ TEST(a_damaged_file_is_read_or_names_a_line)
     }
 }
 
-static void assert_policy(const char *request_text, const char *wanted)
+static void assert_policy(struct request_pull pull, bool commanded, const char *wanted)
 {
-    struct error err = {0};
     AUTO(config)
     config = parsed("forks: approval\nskip: {authors: 'dep[bot]', labels: WIP, branches: rel/*}");
-    AUTO_JSON request = NULL;
-    assert_ok(json_parse(span_of(request_text), &request, &err));
-    const char *got = policy_holds_back(config, request);
-    assert_string_equal(got == NULL ? "go" : got, wanted);
+    enum skip_reason got =
+        policy_holds_back(config, &(struct review_request){.pull = &pull, .commanded = commanded});
+    assert_string_equal(got == SKIP_NONE ? "go" : skip_reason_names[got], wanted);
 }
 
 TEST(policy_holds_back_all_but_a_maintainers_command)
 {
-    assert_policy("{\"pull\":{\"author\":\"depb\"}}", "go");
-    assert_policy("{\"pull\":{\"author\":\"Dep[bot]\"}}", "author");
-    assert_policy("{\"pull\":{\"labels\":[\"a\",\"wip\"]}}", "label");
-    assert_policy("{\"pull\":{\"base_ref\":\"rel/1\"}}", "branch");
-    assert_policy("{\"pull\":{\"head_ref\":\"rel/1\"}}", "branch");
-    assert_policy("{\"pull\":{\"head_ref\":\"rel/1\",\"fork\":true}}", "approval");
-    assert_policy("{\"pull\":{\"draft\":true}}", "draft");
-    assert_policy("{\"pull\":{\"draft\":true,\"fork\":true},\"commanded\":true}", "go");
+    char release[] = "rel/1";
+    char *labels[] = {(char[]){"a"}, (char[]){"wip"}};
+    assert_policy((struct request_pull){.author = (char[]){"depb"}}, false, "go");
+    assert_policy((struct request_pull){.author = (char[]){"Dep[bot]"}}, false, "author");
+    assert_policy((struct request_pull){.labels = {labels, 2}}, false, "label");
+    assert_policy((struct request_pull){.base_ref = release}, false, "branch");
+    assert_policy((struct request_pull){.head_ref = release}, false, "branch");
+    assert_policy((struct request_pull){.head_ref = release, .fork = true}, false, "approval");
+    assert_policy((struct request_pull){.draft = true}, false, "draft");
+    assert_policy((struct request_pull){.draft = true, .fork = true}, true, "go");
 }
 
 int main(void)

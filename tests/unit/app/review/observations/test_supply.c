@@ -25,15 +25,12 @@ static void assert_findings(const char *path, const char *before, const char *af
     AUTO_FREE char *name = xstrdup(path);
     struct diff_file file = {.path = name, .status = before == NULL ? DIFF_ADDED : DIFF_MODIFIED};
     const char *texts[] = {[SIDE_HEAD] = after, [SIDE_BASE] = before};
-    AUTO_JSON findings = json_array();
+    AUTO(report) findings = report_new();
     assert_true(supply_review(&(struct diff){.files = &file, .file_count = 1},
                               &(struct supply_files){read_side, texts}, findings));
     AUTO_BUF text = BUF_INIT(MIB);
-    size_t i = 0;
-    const json_t *finding = NULL;
-    json_array_foreach (findings, i, finding)
-        buf_addf(&text, "%d %s\n", (int)json_int_at(finding, "line", 0),
-                 json_str_at(finding, "title"));
+    for (size_t i = 0; i < findings->finding_count; i++)
+        buf_addf(&text, "%d %s\n", (int)findings->findings[i].line, findings->findings[i].title);
     assert_string_equal(buf_str(&text), expected);
 }
 
@@ -152,7 +149,7 @@ TEST(more_packages_than_are_read_leave_the_search_incomplete)
     }
     const char *texts[] = {"{}", "{}"};
     const struct supply_files sides = {read_side, texts};
-    AUTO_JSON findings = json_array();
+    AUTO(report) findings = report_new();
     assert_true(supply_review(&(struct diff){.files = files, .file_count = 30}, &sides, findings));
     assert_false(supply_review(&(struct diff){.files = files, .file_count = 50}, &sides, findings));
 }

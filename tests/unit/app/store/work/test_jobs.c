@@ -238,8 +238,9 @@ static struct run add_run(int64_t installation_id, int64_t repository_id, enum r
         .repository = xstrdup("acme/widgets"),
         .head = xstrdup("abc"),
         .delivery = xstrdup("guid"),
-        .report = json_pack("{ss#}", "output", "a\0b", 3),
+        .report = report_new(),
     };
+    run.report->answer = codec_text(span_bytes("a\0b", 3));
     struct pull_state pull = {0};
     assert_ok(runs_add(db, &run, &err) && runs_save(db, &run, &err));
     assert_ok(pulls_lock(db, (struct pull_key){repository_id, 1}, installation_id, "abc", 0, &pull,
@@ -258,7 +259,7 @@ TEST(runs_are_found_listed_and_counted)
     AUTO_RUN found = {0};
     first.id[10] = '\0';
     assert_ok(runs_get(db, first.id, &found, &err));
-    assert_true(json_equal(found.report, first.report) && found.finished_ms > 0);
+    assert_true(codec_equal(&report_shape, found.report, first.report) && found.finished_ms > 0);
     assert_fails(runs_get(db, "%", &found, &err), ERR_NOT_FOUND, "no such run");
 
     AUTO_RUN_LIST list = {0};
@@ -278,7 +279,7 @@ TEST(old_records_go_and_live_ones_stay)
     AUTO_RUN running = add_run(1, 2, RUN_RUNNING);
     struct pull_key paused = {2, 1};
     assert_ok(pulls_set_paused(db, paused, true, &err) &&
-              pulls_set_earlier(db, paused, finished.report, &err));
+              pulls_set_history(db, paused, &(struct history){0}, &err));
     bool more = true, known = false;
     assert_ok(retention_prune(db, LONG_MS, &more, &err));
     assert_int_equal(number_from("SELECT COUNT(*) FROM runs"), 2);

@@ -1,6 +1,5 @@
 #include "tests/unit/work_db.h"
 
-#include "app/worker/runs/earlier.h"
 #include "app/worker/runs/schedule.h"
 
 static const struct origin origin = {1, 1, "acme/widgets", "guid"};
@@ -20,9 +19,9 @@ static void follow(struct github_pull pull, enum review_trigger trigger)
 
 static void command(struct github_pull pull, bool full)
 {
-    AUTO_JSON orders = json_pack("{sb}", "full", full);
+    const struct run_spec spec = {.full = full};
     char id[RUN_ID_SIZE];
-    assert_ok(schedule_command(db, &origin, &pull, RUN_REVIEW, orders, id, &err));
+    assert_ok(schedule_command(db, &origin, &pull, RUN_REVIEW, &spec, id, &err));
 }
 
 /* Ends the latest run as a worker would. `status` is that of its report. */
@@ -31,7 +30,12 @@ static void end_run(enum run_state state, const char *status)
     AUTO_RUN run = {0};
     assert_ok(runs_latest_review(db, 1, 1, "", &run, &err));
     run.state = state;
-    run.report = status ? json_pack("{ss}", "status", status) : NULL;
+    if (status) {
+        run.report = report_new();
+        run.report->status = span_is(span_of(status), "failed")    ? REPORT_FAILED
+                             : span_is(span_of(status), "partial") ? REPORT_PARTIAL
+                                                                   : REPORT_COMPLETED;
+    }
     assert_ok(runs_save(db, &run, &err) && db_exec(db, "DELETE FROM jobs", DB_NO_ARGS, &err));
 }
 
@@ -178,7 +182,7 @@ TEST(a_command_is_not_doubled_and_approves_one_commit)
     follow(pull_at('b'), TRIGGER_EVENT);
     AUTO_RUN run = {0};
     assert_ok(runs_latest_review(db, 1, 1, "", &run, &err));
-    assert_false(json_true_at(run.orders, "commanded"));
+    assert_false(run.spec.commanded);
 }
 
 TEST(a_transfer_moves_a_waiting_review_to_the_new_installation)
@@ -200,28 +204,6 @@ TEST(a_head_keeps_the_time_at_which_it_was_first_seen)
     assert_int_equal(pull.head_ms, 30);
 }
 
-static json_t *parsed(const char *text)
-{
-    json_t *value = NULL;
-    assert_ok(json_parse(span_of(text), &value, &err));
-    return value;
-}
-
-TEST(findings_are_remembered_until_fixed_and_only_a_whole_review_covers)
-{
-    AUTO_JSON first = parsed("{\"files\": [{\"path\": \"a.c\", \"patch_id\": \"1\"}], \"findings\":"
-                             " [{\"fingerprint\": \"x\"}, {\"fingerprint\": \"y\"},"
-                             " {\"fingerprint\": \"z\", \"line\": 1}]}");
-    AUTO_JSON second = parsed("{\"files\": [{\"path\": \"a.c\", \"patch_id\": \"2\"}], \"fixed\":"
-                              " [\"x\"], \"findings\": [{\"fingerprint\": \"z\", \"line\": 2}]}");
-    AUTO_JSON expected =
-        parsed("{\"head\": \"a\", \"file_ids\": {\"a.c\": \"1\"}, \"findings\":"
-               " [{\"fingerprint\": \"y\"}, {\"fingerprint\": \"z\", \"line\": 2}]}");
-    AUTO_JSON after_first = earlier_after(NULL, first, "a", true);
-    AUTO_JSON after_second = earlier_after(after_first, second, "b", false);
-    assert_true(json_equal(after_second, expected));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,7 +217,6 @@ int main(void)
         DB_TEST(a_command_is_not_doubled_and_approves_one_commit),
         DB_TEST(a_transfer_moves_a_waiting_review_to_the_new_installation),
         DB_TEST(a_head_keeps_the_time_at_which_it_was_first_seen),
-        cmocka_unit_test(findings_are_remembered_until_fixed_and_only_a_whole_review_covers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

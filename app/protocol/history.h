@@ -1,0 +1,90 @@
+/* history.h: the findings of one pull request, from review to review.
+ *
+ *   pending ---> confirmed ---> posted ---> fixed
+ *      |             |            |
+ *      +-------------+------------+-------> dismissed
+ *
+ * The worker stores the history, and hands it to the next review as its request's
+ * `earlier`. That review runs the reproducers again, and matches what its agents
+ * find against it. The worker publishes the report, and then moves the history on.
+ * Every rule for those steps is here. The functions are pure, and accept a NULL
+ * history, which is that of a pull request with no review yet. */
+#pragma once
+
+#include "app/protocol/report.h"
+
+enum finding_state {
+    FINDING_PENDING,   /* the sceptic has not judged it */
+    FINDING_CONFIRMED, /* it holds, and the summary lists it */
+    FINDING_POSTED,    /* the author's attention has been drawn to it */
+    FINDING_FIXED,     /* its reproducer now passes */
+    FINDING_DISMISSED, /* a maintainer has set it aside */
+};
+
+struct history_entry {
+    struct finding finding; /* as its latest report gave it */
+    bool has_state;         /* false as release 0.1.0 stored it: use history_state() */
+    enum finding_state state;
+};
+
+struct history {
+    /* The last commit that the agents have read whole, and its patch ids by path.
+     * Both may be NULL. */
+    char *head;
+    json_t *file_ids;
+
+    struct history_entry *findings; /* oldest first */
+    size_t count;
+};
+extern const struct shape history_shape;
+
+void history_free(struct history *history);
+DEFINE_CLEANUP(history)
+
+enum finding_state history_state(const struct history_entry *entry);
+
+/* Has the next review read the whole change again. The findings stay. */
+void history_forget_coverage(struct history *history);
+
+/* In a review. */
+
+/* Whether a review must find out what has become of it. One by the host need not
+ * be followed, since each review finds those afresh. */
+bool history_follows(const struct history_entry *entry);
+
+/* What one run of a reproducer says. */
+enum script_result { SCRIPT_UNCLEAR, SCRIPT_PASSES, SCRIPT_SHOWS_FAULT, SCRIPT_LACKS_CODE };
+
+/* What a review saw of an earlier finding at its own head. */
+struct sighting {
+    enum script_result result; /* SCRIPT_UNCLEAR if no reproducer was run */
+    struct script_run *run;    /* owned; NULL unless it shows the fault */
+    bool line_is_gone;
+    int64_t line; /* where it is now, or 0 if that is not known */
+    bool in_diff;
+};
+
+/* Lists the entry in the report as fixed, or as a finding that still stands, or
+ * not at all if its code is gone. Takes over the sighting's `run`. */
+void history_report_sighting(const struct history_entry *entry, struct sighting *sighting,
+                             struct report *report);
+
+/* Takes over the agents' findings, and lists them in the report. One that repeats
+ * an earlier one gets its fingerprint, and the others get distinct ones. */
+void history_report_found(const struct history *history, struct finding *found, size_t count,
+                          struct report *report);
+
+/* Takes over a finding by the host, and lists it in the report. */
+void history_report_observed(const struct history *history, struct finding *observed,
+                             struct report *report);
+
+/* In the worker. */
+
+/* Whether publishing the report should draw attention to this finding of it. */
+bool history_is_news(const struct report *report, const struct finding *finding);
+
+/* The history once `report` has been published. Only if that review `covers` its
+ * head does the next one start from there. */
+NONNULL_RESULT struct history *history_after(const struct history *history,
+                                             const struct report *report, const char *head,
+                                             bool covers);

@@ -1,0 +1,63 @@
+#include "app/protocol/request.h"
+
+#include <stdlib.h>
+
+static const char *const kind_names[] = {"review", "ask", "run", NULL};
+
+static const struct field source_fields[] = {
+    {FIELD(request_source, url, TEXT, OPTIONAL)},     {FIELD(request_source, path, TEXT, OPTIONAL)},
+    {FIELD(request_source, api_url, TEXT, OPTIONAL)}, {FIELD(request_source, user, TEXT, OPTIONAL)},
+    {FIELD(request_source, token, TEXT, OPTIONAL)},   {0},
+};
+static const struct shape source_shape = {sizeof(struct request_source), source_fields, NULL};
+
+static const struct field pull_fields[] = {
+    {FIELD(request_pull, number, INT, REQUIRED)},
+    {FIELD(request_pull, title, TEXT, REQUIRED)},
+    {FIELD(request_pull, body, TEXT, REQUIRED)},
+    {FIELD(request_pull, author, TEXT, REQUIRED)},
+    {FIELD(request_pull, labels, TEXTS, REQUIRED)},
+    {FIELD(request_pull, head_ref, TEXT, REQUIRED)},
+    {FIELD(request_pull, base_ref, TEXT, REQUIRED)},
+    {FIELD(request_pull, draft, BOOL, REQUIRED)},
+    {FIELD(request_pull, fork, BOOL, REQUIRED)},
+    {0},
+};
+static const struct shape pull_shape = {sizeof(struct request_pull), pull_fields, NULL};
+
+static const struct field review_request_fields[] = {
+    {FIELD(review_request, kind, ENUM, REQUIRED), .names = kind_names},
+    {FIELD(review_request, text, TEXT, OPTIONAL)},
+    {FIELD(review_request, run_id, TEXT, OPTIONAL)},
+    {FIELD(review_request, delivery, TEXT, OPTIONAL)},
+    {FIELD(review_request, repository, TEXT, OPTIONAL)},
+    {FIELD(review_request, source, STRUCT, REQUIRED), .shape = &source_shape},
+    {FIELD(review_request, cache_key, TEXT, OPTIONAL)},
+    {FIELD(review_request, head, TEXT, REQUIRED)},
+    {FIELD(review_request, base_tip, TEXT, REQUIRED)},
+    {FIELD(review_request, merge_base, TEXT, OPTIONAL)},
+    {FIELD(review_request, config_name, TEXT, OPTIONAL)},
+    {FIELD(review_request, config_text, TEXT, OPTIONAL)},
+    {FIELD(review_request, pull, POINTER, OPTIONAL), .shape = &pull_shape},
+    {FIELD(review_request, commanded, BOOL, REQUIRED)},
+    {FIELD(review_request, evidence_only, TEXT, OPTIONAL)},
+    {FIELD(review_request, agent, TEXT, OPTIONAL)},
+    {FIELD(review_request, token_budget, INT, FLAGGED),
+     .flag = offsetof(struct review_request, has_token_budget)},
+    {FIELD(review_request, earlier, POINTER, OPTIONAL), .shape = &history_shape},
+    {0},
+};
+const struct shape review_request_shape = {sizeof(struct review_request), review_request_fields,
+                                           NULL};
+
+void review_request_free(struct review_request *request)
+{
+    if (request != NULL)
+        codec_release(&review_request_shape, request);
+    free(request);
+}
+
+bool review_request_is_trusted(const struct review_request *request)
+{
+    return request->pull == NULL || !request->pull->fork || request->commanded;
+}

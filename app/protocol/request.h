@@ -1,0 +1,61 @@
+/* request.h: what a review's process is asked to do. A pointer is NULL where
+ * its comment gives a case and that case does not hold. */
+#pragma once
+
+#include "app/protocol/history.h"
+
+enum request_kind { REQUEST_REVIEW, REQUEST_ASK, REQUEST_RUN };
+
+/* The git repository: a URL, or else a path on this host. */
+struct request_source {
+    char *url;
+    char *path;
+    char *api_url; /* from the worker: the config is read there before any VM starts */
+
+    /* For a private one. The worker's token can only read this repository. */
+    char *user;
+    char *token;
+};
+
+struct request_pull {
+    int64_t number;
+    char *title, *body, *author;
+    struct strlist labels;
+    char *head_ref, *base_ref;
+    bool draft;
+    bool fork;
+};
+
+struct review_request {
+    enum request_kind kind;
+    char *text; /* the question of `ask`, or the command of `run` */
+
+    /* From the worker, for log lines and for private registries. */
+    char *run_id, *delivery;
+    char *repository; /* owner/name */
+
+    struct request_source source;
+    char *cache_key;       /* if results of base may be kept: the name to keep them under */
+    char *head, *base_tip; /* commit ids; from the command line, any refs */
+    char *merge_base;      /* if it is known; else a guest works it out */
+
+    /* If a config takes the place of the base branch's. */
+    char *config_name, *config_text;
+
+    struct request_pull *pull; /* unless it is from the command line or a merge queue */
+    bool commanded;            /* a maintainer asked for this commit, so no policy holds it back */
+    char *evidence_only;       /* if no model may be asked: why, as a sentence */
+    char *agent;               /* if that one is to run alone */
+
+    bool has_token_budget;
+    int64_t token_budget; /* what is left of the repository's tokens for the day */
+
+    struct history *earlier; /* if the pull request has had a review */
+};
+extern const struct shape review_request_shape;
+
+void review_request_free(struct review_request *request);
+DEFINE_CLEANUP(review_request)
+
+/* False for a fork's code that no maintainer has approved. */
+bool review_request_is_trusted(const struct review_request *request);
