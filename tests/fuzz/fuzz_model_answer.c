@@ -1,7 +1,7 @@
 /* A model's text, as the arguments of a call and as an answer. */
 #include <stdlib.h>
 
-#include "app/review/agents/model/tools.h"
+#include "app/review/agents/model/workbench.h"
 #include "llm/arguments.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -2,7 +2,7 @@
 #include "app/review/agents/agents.h"
 #include "app/review/agents/findings/fingerprint.h"
 #include "app/review/agents/findings/proof.h"
-#include "app/review/agents/model/tools.h"
+#include "app/review/agents/model/workbench.h"
 #include "app/review/context/record.h"
 #include "app/review/repo/reader.h"
 #include "base/thread.h"

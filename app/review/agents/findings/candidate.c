@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/review/agents/model/tools.h"
+#include "app/review/agents/model/workbench.h"
 #include "app/review/agents/text/lines.h"
 #include "app/review/repo/reader.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "app/review/agents/model/tools.h"
+#include "app/review/agents/model/workbench.h"
 #include "app/review/agents/text/lines.h"
 #include "app/review/context/record.h"
 #include "app/review/repo/reader.h"

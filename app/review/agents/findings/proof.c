@@ -1,6 +1,6 @@
 #include "app/review/agents/findings/proof.h"
 
-#include "app/review/agents/model/tools.h"
+#include "app/review/agents/model/workbench.h"
 #include "app/review/agents/text/fence.h"
 #include "app/review/config/config.h"
 #include "base/text.h"

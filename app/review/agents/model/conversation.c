@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "app/review/agents/model/briefing.h"
-#include "app/review/agents/model/tools.h"
+#include "app/review/agents/model/workbench.h"
 #include "app/review/context/record.h"
 #include "base/embed.h"
 #include "base/text.h"

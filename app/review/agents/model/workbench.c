@@ -1,4 +1,4 @@
-#include "app/review/agents/model/tools.h"
+#include "app/review/agents/model/workbench.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

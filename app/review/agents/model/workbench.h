@@ -1,4 +1,4 @@
-/* tools.h: the four tools that every conversation has.
+/* workbench.h: the four tools that every conversation has.
  * read_file and search ask the reader, which cannot be misled. run and
  * write_file act on a VM that belongs to this conversation alone. */
 #pragma once
