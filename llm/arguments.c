@@ -88,6 +88,48 @@ static bool check_string(json_t *arguments, const char *key, const json_t *prope
            error_set(err, ERR_INVALID, "`%s` must be one of: %s", key, buf_str(&list));
 }
 
+static bool check_boolean(json_t *arguments, const char *key, const json_t *property,
+                          struct error *err)
+{
+    (void)property;
+    struct span word = span_trim(json_span_at(arguments, key));
+    if (span_is_nocase(word, "true") || span_is_nocase(word, "false"))
+        json_put_bool(arguments, key, span_is_nocase(word, "true"));
+    return json_is_boolean(json_at(arguments, key)) ||
+           error_set(err, ERR_INVALID, "`%s` must be true or false", key);
+}
+
+static bool check_list(json_t *arguments, const char *key, const json_t *property,
+                       struct error *err)
+{
+    (void)property;
+    json_t *list = json_at(arguments, key);
+    bool fits = json_is_array(list);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        fits = fits && json_is_string(json_array_get(list, i));
+    return fits || error_set(err, ERR_INVALID, "`%s` must be a list of strings", key);
+}
+
+static bool check_property(json_t *arguments, const char *key, const json_t *property,
+                           struct error *err)
+{
+    static const struct {
+        const char *type;
+        bool (*check)(json_t *arguments, const char *key, const json_t *property,
+                      struct error *err);
+    } types[] = {
+        {"string", check_string},
+        {"integer", check_integer},
+        {"boolean", check_boolean},
+        {"array", check_list},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(types); i++) {
+        if (json_is_at(property, "type", types[i].type))
+            return types[i].check(arguments, key, property, err);
+    }
+    return error_set(err, ERR_INVALID, "`%s` has a type that cannot be checked", key);
+}
+
 bool arguments_check(json_t *arguments, const json_t *schema, struct error *err)
 {
     json_t *properties = json_at(schema, "properties");
@@ -96,10 +138,7 @@ bool arguments_check(json_t *arguments, const json_t *schema, struct error *err)
     json_object_foreach (properties, key, property) {
         if (json_is_null(json_at(arguments, key)))
             json_object_del(arguments, key);
-        if (json_at(arguments, key) == NULL)
-            continue;
-        if (json_is_at(property, "type", "integer") ? !check_integer(arguments, key, property, err)
-                                                    : !check_string(arguments, key, property, err))
+        if (json_at(arguments, key) != NULL && !check_property(arguments, key, property, err))
             return false;
     }
     size_t i;

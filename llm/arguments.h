@@ -10,9 +10,9 @@ MUST_USE bool arguments_parse(struct span text, json_t **out, struct error *err)
 /* The same, with the empty object for text that cannot be parsed. */
 NONNULL_RESULT json_t *arguments_or_empty(struct span text);
 
-/* Checks `required`, and each property's `type` (string or integer), `enum` and
- * `minimum`. Mends what has only one meaning: a null is removed, "12" becomes
- * 12, and "High" becomes "high". The error is written for the model. */
+/* Checks `required`, and each property's `type` (string, integer, boolean, or array of strings),
+ * `enum` and `minimum`. Mends what has only one meaning: a null is removed, "12" becomes 12, "true"
+ * becomes true, and "High" becomes "high". The error is written for the model. */
 MUST_USE bool arguments_check(json_t *arguments, const json_t *schema, struct error *err);
 
 /* Appends to `calls`, as `name` and `arguments`, each call that the model wrote

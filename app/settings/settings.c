@@ -187,8 +187,9 @@ bool settings_load(const char *env_file, unsigned users, struct settings **out, 
 {
     AUTO(settings) s = settings_import(NULL);
     s->users = users;
-    if ((env_file != NULL && !load_file(s, env_file, err)) || !load_environment(s, err) ||
-        !load_secrets(s, err) || !settle_folders(s, err))
+    if (env_file != NULL && !load_file(s, env_file, err))
+        return false;
+    if (!load_environment(s, err) || !load_secrets(s, err) || !settle_folders(s, err))
         return false;
     hide_secrets(s);
     *out = TAKE(s);

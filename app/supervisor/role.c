@@ -112,9 +112,10 @@ static int run_worker(const struct role *role)
     struct error err = {0};
     AUTO(health_reporter) reporter = NULL;
     if (!worker_check_settings(role->settings, &err) || !prepare_database(role->settings, &err) ||
-        !await_go(role, &err) ||
-        (role->link_fd >= 0 &&
-         !health_reporter_start(role->settings, role->link_fd, &reporter, &err)))
+        !await_go(role, &err))
+        return role_cannot_start(&err);
+    if (role->link_fd >= 0 &&
+        !health_reporter_start(role->settings, role->link_fd, &reporter, &err))
         return role_cannot_start(&err);
     return worker_main(role->settings);
 }

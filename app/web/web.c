@@ -146,9 +146,11 @@ bool web_open(const struct settings *settings, bool receives, int worker_fd, str
     web->worker.fd = worker_fd;
     AUTO_TLS tls = NULL;
     int listen_fd = -1;
-    if (!web_load_tls(settings, &tls, err) ||
-        (receives && !intake_open(settings, &web->intake, err)) ||
-        !batcher_start(answer_status, web, &web->status, err))
+    if (!web_load_tls(settings, &tls, err))
+        return false;
+    if (receives && !intake_open(settings, &web->intake, err))
+        return false;
+    if (!batcher_start(answer_status, web, &web->status, err))
         return false;
     if (!listener_open(settings_get(settings, "LISTEN"), &listen_fd, err))
         return error_wrap(err, "GLOVEBOX_LISTEN");

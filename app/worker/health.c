@@ -40,9 +40,11 @@ static bool gather(struct health_reporter *r, struct buf *out, struct error *err
 {
     struct run_counts counts = {0};
     int64_t deliveries = 0;
-    if ((r->db == NULL && !db_open(r->settings, &work_schema, DB_READ, &r->db, err)) ||
-        (r->inbox == NULL && !inbox_reader_open(r->settings, r->db, &r->inbox, err)) ||
-        !runs_count(r->db, &counts, err) || !inbox_count(r->inbox, &deliveries, err))
+    if (r->db == NULL && !db_open(r->settings, &work_schema, DB_READ, &r->db, err))
+        return false;
+    if (r->inbox == NULL && !inbox_reader_open(r->settings, r->db, &r->inbox, err))
+        return false;
+    if (!runs_count(r->db, &counts, err) || !inbox_count(r->inbox, &deliveries, err))
         return false;
     add_counts(out, &counts, deliveries);
     return true;

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 
-/* These only wait for GitHub, which takes at most 100 calls at once from one installation. */
+/* Quick jobs only wait for GitHub, which takes at most 100 calls at once from one installation. */
 #define QUICK_TASKS 8
 
 struct pool_thread {
@@ -77,7 +77,7 @@ static void *work(void *context)
     else
         triage_event(task);
 
-    /* The running is free now, and so is the job's lane, for any worker. */
+    /* Any worker may now claim the next job of this lane, and we have room for one. */
     running->done = true;
     struct error err = {0};
     if (!db_notify(task->worker->db, &err))

@@ -313,6 +313,8 @@ bool image_build(const char *image_dir, const struct image_recipe *recipe, bool 
     if (chdir("/") < 0)
         return error_errno(err, "cannot change to /");
     *built = force || !is_up_to_date(&b, image_dir);
-    return !*built || (image_store_check_free(b.store, recipe->name, err) && make_parts(&b, err) &&
-                       write_manifest(&b, err) && image_store_publish(b.store, recipe->name, err));
+    if (!*built)
+        return true;
+    return image_store_check_free(b.store, recipe->name, err) && make_parts(&b, err) &&
+           write_manifest(&b, err) && image_store_publish(b.store, recipe->name, err);
 }

@@ -176,7 +176,8 @@ bool sandbox_template(struct sandbox *sandbox, const char *name, struct snapshot
     if (load(sandbox, image, key, out, &ignored))
         return true;
 
-    /* The slot comes before the lock, whose next taker may hold all the slots. */
+    /* Take the slot first. Whoever takes the lock next may hold every slot, and would wait for us.
+     */
     unsigned slot = 0;
     if (!capacity_take(sandbox->capacity, CAPACITY_NO_TIER, deadline_in(WAIT_PATIENCE_MS), &slot,
                        err))

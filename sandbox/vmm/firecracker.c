@@ -167,10 +167,12 @@ static bool reach_agent(struct vmm *vmm, unsigned port, struct deadline by, int 
 
 static bool start(const struct vmm_spec *spec, struct vmm *vmm, struct error *err)
 {
-    return (!spec->to_be_saved || make_snapshot_files(spec, vmm, err)) && launch(spec, vmm, err) &&
-           limit_console(spec, vmm, err) &&
-           (spec->parent == NULL ? boot(spec, vmm, err) : restore(spec, vmm, err)) &&
-           reach_agent(vmm, WIRE_CALLS_VSOCK_PORT, spec->by, &vmm->calls, err) &&
+    if (spec->to_be_saved && !make_snapshot_files(spec, vmm, err))
+        return false;
+    if (!launch(spec, vmm, err) || !limit_console(spec, vmm, err))
+        return false;
+    bool running = spec->parent == NULL ? boot(spec, vmm, err) : restore(spec, vmm, err);
+    return running && reach_agent(vmm, WIRE_CALLS_VSOCK_PORT, spec->by, &vmm->calls, err) &&
            reach_agent(vmm, WIRE_STREAMS_VSOCK_PORT, spec->by, &vmm->streams, err);
 }
 

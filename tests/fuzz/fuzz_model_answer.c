@@ -1,7 +1,7 @@
 /* A model's text, as the arguments of a call and as an answer. */
 #include <stdlib.h>
 
-#include "app/review/agents/model/workbench.h"
+#include "app/review/agents/tools.h"
 #include "llm/arguments.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static json_t *tools;
     if (tools == NULL)
-        tools = tools_describe("report_finding");
+        tools = tool_describe_all(agent_tools, ROLE_REVIEWER);
     const json_t *tool = arguments_tool(tools, span_of("report_finding"));
     struct error err = {0};
 

@@ -141,8 +141,9 @@ static bool follow_name(struct github_repo *repo, struct error *err)
 
 bool github_repo_locate(struct github_repo *repo, int64_t *installation_id, struct error *err)
 {
-    bool found = is_in_reach(repo, err) ||
-                 (err->kind != ERR_UNAVAILABLE && follow_name(repo, err) && is_in_reach(repo, err));
+    bool found = is_in_reach(repo, err);
+    if (!found && err->kind != ERR_UNAVAILABLE)
+        found = follow_name(repo, err) && is_in_reach(repo, err);
     *installation_id = found ? repo->installation_id : 0;
     return found || err->kind != ERR_UNAVAILABLE;
 }
@@ -156,7 +157,7 @@ bool github_repo_new(struct github_app *app, int64_t installation_id, int64_t re
     repo->installation_id = installation_id;
     repo->id = repository_id;
     repo->as_app = github_app_client(app);
-    /* A token changes nothing that anyone sees, so it needs no leave. */
+    /* A token changes nothing that anyone sees, so asking for one needs no lease. */
     repo->as_app.guard = guard;
     repo->as_app.guard.may_write = NULL;
     repo->client = (struct github_client){

@@ -2,6 +2,7 @@
 #include "app/review/agents/agents.h"
 #include "app/review/agents/model/conversation.h"
 #include "app/review/agents/text/fence.h"
+#include "app/review/agents/tools.h"
 #include "app/review/context/record.h"
 #include "base/embed.h"
 
@@ -21,12 +22,15 @@ static bool ask(const struct team *team, struct transcript *transcript, struct s
         .purpose = "agent:answer",
         .transcript = transcript,
         .part = team->change->part_count > 0 ? team->change->parts[0] : (struct part){0},
-        .role = buf_span(&role),
+        .task = buf_span(&role),
+        .tools = agent_tools,
+        .role = ROLE_ANSWERER,
         .may_use_reserve = true,
     };
     record_progress(team->review->record, "answering the question");
-    return conversation_run(team, &spec, answer, err) &&
-           (answer->len > 0 || error_set(err, ERR_PROTOCOL, "the model's answer is empty"));
+    if (!conversation_run(team, &spec, answer, err))
+        return false;
+    return answer->len > 0 || error_set(err, ERR_PROTOCOL, "the model's answer is empty");
 }
 
 bool agents_answer(const struct review *review, struct evidence *evidence, struct span question,

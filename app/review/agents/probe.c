@@ -53,11 +53,11 @@ static bool converse(struct llm_options options, struct error *err)
 
 bool agents_probe_model(const struct settings *settings, struct error *err)
 {
+    const char *provider = NULL;
+    if (!settings_require(settings, "LLM_PROVIDER", &provider, err))
+        return false;
     struct model_options options = {0};
-    bool ok = model_options_read(settings, &options, err) &&
-              (options.llm.model != NULL ||
-               error_set(err, ERR_NOT_FOUND, "GLOVEBOX_LLM_PROVIDER is not set")) &&
-              converse(options.llm, err);
+    bool ok = model_options_read(settings, &options, err) && converse(options.llm, err);
     model_options_release(&options);
     return ok;
 }

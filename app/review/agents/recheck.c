@@ -37,7 +37,7 @@ static void run_again(const struct recheck *recheck, const struct finding *findi
 static void find_line(const struct review *review, const struct finding *finding,
                       struct sighting *sighting)
 {
-    AUTO_BUF file = BUF_INIT(TOOLS_FILE_MAX_BYTES);
+    AUTO_BUF file = BUF_INIT(WORKBENCH_FILE_MAX_BYTES);
     struct error err = {0};
     if (!reader_read(review->reader, review->commits[SIDE_HEAD], finding->path, &file, &err)) {
         /* A file that cannot be read may still have the line. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "app/review/agents/model/coverage.h"
+#include "app/review/agents/tools.h"
 #include "app/review/context/record.h"
 #include "base/embed.h"
 
@@ -72,10 +73,10 @@ static const char *advice_on(const struct candidate *finding)
     return "The finding is recorded.";
 }
 
-static bool report_finding(void *context, const json_t *arguments, struct buf *out,
-                           struct error *err)
+bool reviewer_report_finding(const struct tool_call *call, struct error *err)
 {
-    const struct assignment *assignment = context;
+    const struct assignment *assignment = call->context;
+    struct buf *out = call->out;
     const struct team *team = assignment->team;
     if (!candidates_count_report(assignment->candidates)) {
         record_skipped(team->review->record, "Only the first %d reports of a finding were taken.",
@@ -83,7 +84,7 @@ static bool report_finding(void *context, const json_t *arguments, struct buf *o
         return error_set(err, ERR_REFUSED, "this review takes no more findings; finish now");
     }
     AUTO(candidate) finding = NULL;
-    if (!candidate_new(team->review, arguments, out, &finding, err))
+    if (!candidate_new(team->review, call->arguments, out, &finding, err))
         return false;
     finding->agent = assignment->agent->name;
     finding->agent_index = assignment->agent->index;
@@ -108,9 +109,9 @@ static bool converse(struct assignment *assignment, struct error *err)
         .purpose = purpose,
         .transcript = agent->transcript,
         .part = assignment->part,
-        .role = span_of(role),
-        .tool = "report_finding",
-        .use_tool = report_finding,
+        .task = span_of(role),
+        .tools = agent_tools,
+        .role = ROLE_REVIEWER,
         .context = assignment,
     };
     return conversation_run(assignment->team, &spec, NULL, err);

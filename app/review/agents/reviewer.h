@@ -1,4 +1,4 @@
-/* reviewer.h: one reviewer, with a trade of its own. */
+/* reviewer.h: an agent that looks for one kind of fault. */
 #pragma once
 
 #include "app/review/agents/findings/candidates.h"
@@ -20,3 +20,6 @@ bool reviewer_init(struct reviewer *agent, size_t index, const char *name, const
  * A failure makes the review partial. Any thread may call. */
 void reviewer_read(const struct team *team, const struct reviewer *agent, struct part part,
                    struct candidates *candidates);
+
+/* The tool. */
+MUST_USE bool reviewer_report_finding(const struct tool_call *call, struct error *err);

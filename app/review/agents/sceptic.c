@@ -1,6 +1,7 @@
 #include "app/review/agents/sceptic.h"
 
 #include "app/review/agents/text/fence.h"
+#include "app/review/agents/tools.h"
 #include "app/review/context/record.h"
 #include "base/embed.h"
 #include "base/text.h"
@@ -9,15 +10,14 @@
 
 EMBED(sceptic_prompt, "app/review/agents/prompts/sceptic.txt")
 
-static bool judge_finding(void *context, const json_t *arguments, struct buf *out,
-                          struct error *err)
+bool sceptic_judge_finding(const struct tool_call *call, struct error *err)
 {
     (void)err;
-    struct candidate *finding = context;
-    finding->confirmed = json_is_at(arguments, "verdict", "confirmed");
+    struct candidate *finding = call->context;
+    finding->confirmed = json_is_at(call->arguments, "verdict", "confirmed");
     if (!finding->confirmed)
-        candidate_drop(finding, CANDIDATE_REJECTED, json_span_at(arguments, "reason"));
-    buf_add_str(out, "Recorded.");
+        candidate_drop(finding, CANDIDATE_REJECTED, json_span_at(call->arguments, "reason"));
+    buf_add_str(call->out, "Recorded.");
     return true;
 }
 
@@ -52,12 +52,11 @@ void sceptic_judge(const struct team *team, struct transcript *transcript,
         .purpose = "sceptic",
         .transcript = transcript,
         .part = finding->part,
-        .role = buf_span(&role),
+        .task = buf_span(&role),
         .may_use_reserve = true,
-        .tool = "judge_finding",
-        .use_tool = judge_finding,
+        .tools = agent_tools,
+        .role = ROLE_SCEPTIC,
         .context = finding,
-        .ends_with_tool = true,
     };
     finding->state = CANDIDATE_KEPT;
     struct error err = {0};

@@ -8,3 +8,6 @@
  * and the review is partial. */
 void sceptic_judge(const struct team *team, struct transcript *transcript,
                    struct candidate *finding);
+
+/* The tool. */
+MUST_USE bool sceptic_judge_finding(const struct tool_call *call, struct error *err);

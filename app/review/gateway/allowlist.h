@@ -18,7 +18,7 @@ const char *allowlist_upstream(const struct allowlist *allowlist, enum ecosystem
 /* Allows one more prefix, without credentials. */
 void allowlist_allow(struct allowlist *allowlist, const char *prefix);
 
-/* Leave to download one URL. */
+/* Permission to download one URL. */
 struct grant {
     char *url;                 /* at the upstream, if the guest used the usual name */
     const char *authorization; /* a header, or NULL */

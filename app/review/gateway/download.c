@@ -25,9 +25,11 @@ static struct cache_key key_of(const struct grant *grant)
 static bool send_cached(struct exchange *x, int fd, uint64_t size, struct error *err)
 {
     AUTO_FREE char *length = xasprintf("%" PRIu64, size);
-    return exchange_begin(x, FILE_TYPE, length, err) &&
-           (exchange_is(x, "HEAD") || exchange_send_from(x, fd, DEADLINE_NEVER, err)) &&
-           exchange_end(x, err);
+    if (!exchange_begin(x, FILE_TYPE, length, err))
+        return false;
+    if (!exchange_is(x, "HEAD") && !exchange_send_from(x, fd, DEADLINE_NEVER, err))
+        return false;
+    return exchange_end(x, err);
 }
 
 /* The media type without its parameters, which could hold anything. */

@@ -206,6 +206,7 @@ bool git_local_serve(const struct git_local *local, const struct buf *request, s
 
     struct deadline by = deadline_in(UPLOAD_MAX_MS);
     int status = 0;
-    return exchange_send_from(x, from_git, by, err) && process_wait(git, by, &status, err) &&
-           (status == 0 || quote_complaint(complaints, err));
+    if (!exchange_send_from(x, from_git, by, err) || !process_wait(git, by, &status, err))
+        return false;
+    return status == 0 || quote_complaint(complaints, err);
 }

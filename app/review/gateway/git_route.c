@@ -222,9 +222,10 @@ static bool read_upload(struct fetch *f, struct error *err)
 
 static bool run_step(struct git_route *route, struct fetch *f, struct error *err)
 {
-    return (f->step != &upload || read_upload(f, err)) &&
-           (route->local != NULL ? fetch_local(route, f, err) : fetch_remote(route, f, err)) &&
-           exchange_end(f->x, err);
+    if (f->step == &upload && !read_upload(f, err))
+        return false;
+    bool fetched = route->local != NULL ? fetch_local(route, f, err) : fetch_remote(route, f, err);
+    return fetched && exchange_end(f->x, err);
 }
 
 static bool asks_for(const struct exchange *x, const struct git_request *step)

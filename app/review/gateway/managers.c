@@ -251,6 +251,7 @@ static bool consult_image(const char *folder, struct snapshot *template,
 bool managers_ask(const char *folder, struct snapshot *template, const struct vm_options *options,
                   struct manager_answers *out, struct error *err)
 {
-    return fs_make_dirs(folder, 0700, err) && consult_host(folder, out, err) &&
-           (template == NULL || consult_image(folder, template, options, out, err));
+    if (!fs_make_dirs(folder, 0700, err) || !consult_host(folder, out, err))
+        return false;
+    return template == NULL || consult_image(folder, template, options, out, err);
 }

@@ -68,8 +68,8 @@ bool fetch_commits(struct review *review, struct error *err)
 
     record_progress(review->record, "Fetching the commits");
     gateway_session_open(guest_gateway(guest), GATEWAY_GIT);
-    bool pinned = review->base_tip[0] != '\0';
-    if ((!pinned && !resolve(review, guest, err)) || !fetch(review, guest, err)) {
+    bool resolved = review->base_tip[0] != '\0' || resolve(review, guest, err);
+    if (!resolved || !fetch(review, guest, err)) {
         /* The host knows more about a failure upstream than the guest was told. */
         AUTO_FREE char *upstream = gateway_git_failure(review->gateway);
         if (upstream != NULL)

@@ -308,6 +308,7 @@ bool reader_diff(struct reader *reader, const char *from, const char *to, struct
                                       "--ignore-submodules=none", from, to, NULL},
         .out = &text,
     };
-    return (run_git(reader, &call, err) && diff_parse(buf_span(&text), call.cut, out, err)) ||
-           error_wrap(err, "taking the diff");
+    if (!run_git(reader, &call, err) || !diff_parse(buf_span(&text), call.cut, out, err))
+        return error_wrap(err, "taking the diff");
+    return true;
 }

@@ -8,7 +8,7 @@
 #include "app/worker/runs/schedule.h"
 #include "base/log.h"
 
-/* If no word of its end comes, a suspension's runs are tried, and fail, after this. */
+/* If no event says that a suspension has ended, its runs are tried after this, and fail. */
 #define SUSPENSION_MS (24 * HOUR_MS)
 
 /* How often to read a pull request that does not yet show the push that we were told of. */
@@ -69,8 +69,9 @@ struct removal {
 static bool forget_repository(struct db *db, void *context, struct error *err)
 {
     const struct removal *r = context;
-    return (!r->to || jobs_transfer(db, r->repository_id, r->from, r->to, err)) &&
-           retention_forget(db, r->from, r->repository_id, err);
+    if (r->to && !jobs_transfer(db, r->repository_id, r->from, r->to, err))
+        return false;
+    return retention_forget(db, r->from, r->repository_id, err);
 }
 
 /* By the time that we hear of it, the repository may be back. */
@@ -84,12 +85,14 @@ static bool triage_removal(struct triage *t, const struct event_repository *remo
         return false;
     if (!held)
         return true;
-    return task_open_repo(task, r.from, r.repository_id, removed->name, err) &&
-           task_locate_repo(task, &r.to, err) &&
-           (r.to == r.from || task_commit(task, forget_repository, &r, err));
+    if (!task_open_repo(task, r.from, r.repository_id, removed->name, err) ||
+        !task_locate_repo(task, &r.to, err))
+        return false;
+    bool is_back = r.to == r.from;
+    return is_back || task_commit(task, forget_repository, &r, err);
 }
 
-/* For the events that say all there is to know. */
+/* For the events that need no question to GitHub. */
 static bool apply_event(struct db *db, void *context, struct error *err)
 {
     const struct triage *t = context;
@@ -110,7 +113,8 @@ static bool apply_event(struct db *db, void *context, struct error *err)
     }
 }
 
-/* Word of a suspension may come after word of its end, and would hold every run for a day. */
+/* The event for a suspension may come after the one for its end, and would hold every run for a
+ * day. */
 static bool triage_suspension(struct triage *t, struct error *err)
 {
     bool suspended = false;

@@ -312,9 +312,9 @@ static bool save_error(struct db *db, void *context, struct error *err)
     return save_outcome(db, context, err) && jobs_postpone(db, &a->task->job, 0, false, err);
 }
 
-/* The first lasting failure is shown on GitHub, by attempts of its own. If
- * those fail too, only the record is left. But a check that stays in progress
- * blocks a merge, so an outage is waited out. */
+/* For a job that has no attempts left. The first time, its error is stored, and the job
+ * gets fresh attempts to show that on GitHub. If those fail too, the run ends unshown.
+ * But a check that stays in progress blocks a merge, so an outage is waited out first. */
 static bool give_up(struct attempt *a, const struct error *cause, struct error *err)
 {
     struct run *run = &a->run;

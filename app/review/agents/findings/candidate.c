@@ -79,7 +79,7 @@ static bool locate(const struct review *review, struct candidate *finding, struc
     if (config_ignores(review->config, finding->path))
         return error_set(err, ERR_REFUSED, "the maintainers want no findings in that file");
     const struct diff_file *changed = diff_find(review->diff, finding->path);
-    AUTO_BUF file = BUF_INIT(TOOLS_FILE_MAX_BYTES);
+    AUTO_BUF file = BUF_INIT(WORKBENCH_FILE_MAX_BYTES);
     if (!read_file(review, finding->path, changed, &file, err))
         return false;
 
@@ -102,7 +102,7 @@ bool candidate_new(const struct review *review, const json_t *arguments, struct 
                    struct candidate **out, struct error *err)
 {
     AUTO(candidate) finding = xcalloc(1, sizeof *finding);
-    if (!tools_path(review, arguments, &finding->path, err) ||
+    if (!workbench_path(review, arguments, &finding->path, err) ||
         !read_claim(finding, arguments, err) || !locate(review, finding, remarks, err))
         return false;
     *out = TAKE(finding);

@@ -11,10 +11,10 @@
 static bool apply(const struct review *review, const struct candidate *finding, struct guest *guest,
                   struct error *err)
 {
-    AUTO_BUF before = BUF_INIT(TOOLS_FILE_MAX_BYTES);
+    AUTO_BUF before = BUF_INIT(WORKBENCH_FILE_MAX_BYTES);
     if (!reader_read(review->reader, review->commits[SIDE_HEAD], finding->path, &before, err))
         return false;
-    AUTO_BUF after = BUF_INIT(2 * TOOLS_FILE_MAX_BYTES);
+    AUTO_BUF after = BUF_INIT(2 * WORKBENCH_FILE_MAX_BYTES);
     lines_replace(&after, buf_span(&before), finding->start_line, finding->line,
                   span_of(finding->suggestion));
     AUTO_FREE char *path = xasprintf(REVIEW_CHECKOUT "/%s", finding->path);
@@ -57,9 +57,11 @@ static bool check_fix(const struct team *team, const struct candidate *finding, 
 
     AUTO(snapshot) fixed = NULL;
     const char *broken = NULL;
-    if (!build_with_fix(team, finding, &fixed, err) ||
-        (proof_holds(&finding->proof) && !check_mends(team, finding, fixed, err)) ||
-        !evidence_recheck(team->evidence, fixed, &broken, err))
+    if (!build_with_fix(team, finding, &fixed, err))
+        return false;
+    if (proof_holds(&finding->proof) && !check_mends(team, finding, fixed, err))
+        return false;
+    if (!evidence_recheck(team->evidence, fixed, &broken, err))
         return false;
     return broken == NULL || error_set(err, ERR_INVALID, "it breaks the check %s", broken);
 }

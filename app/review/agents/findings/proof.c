@@ -71,9 +71,10 @@ static bool run_on(const struct proof_job *job, enum side side, struct vm_result
 {
     const char *purpose = side == SIDE_HEAD ? "reproducer:head" : "reproducer:base";
     struct snapshot *prepared = NULL;
-    return (evidence_snapshot(job->evidence, side, &prepared, sound, err) &&
-            proof_run_once(job->review, prepared, purpose, job->script, job->by, result, err)) ||
-           error_wrap(err, "on %s", side_names[side]);
+    if (!evidence_snapshot(job->evidence, side, &prepared, sound, err) ||
+        !proof_run_once(job->review, prepared, purpose, job->script, job->by, result, err))
+        return error_wrap(err, "on %s", side_names[side]);
+    return true;
 }
 
 static bool conclude(struct proof *proof, enum proof_level grade, const char *reason)
@@ -150,7 +151,7 @@ void proof_describe(const struct proof *proof, size_t limit, struct buf *out)
     for (enum side side = SIDE_HEAD; side <= SIDE_BASE && proof->ran[side]; side++) {
         const struct vm_result *result = &proof->results[side];
         buf_addf(out, "On %s: ", side_names[side]);
-        tools_add_ending(out, result);
+        workbench_add_ending(out, result);
         buf_add_str(out, ".\n");
         if (result->output.len > 0)
             fence_add(out, "output", buf_span(&result->output), limit / 2);

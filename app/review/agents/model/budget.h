@@ -29,7 +29,7 @@ struct meter {
     int64_t expected_tokens; /* of the latest turn */
 };
 
-/* A fifth of the review's budget is kept for those who have the last word:
+/* A fifth of the review's budget is a reserve, for the sceptic and for answers:
  * findings that no sceptic could judge would be paid for and never shown. */
 struct meter meter_start(struct budget *budget, bool may_use_reserve);
 

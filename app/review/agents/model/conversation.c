@@ -1,7 +1,5 @@
 #include "app/review/agents/model/conversation.h"
 
-#include <string.h>
-
 #include "app/review/agents/model/briefing.h"
 #include "app/review/agents/model/workbench.h"
 #include "app/review/context/record.h"
@@ -16,7 +14,7 @@ EMBED(system_prompt, "app/review/agents/prompts/system.txt")
 struct conversation {
     const struct team *team;
     const struct conversation_spec *spec;
-    struct tools *tools;
+    struct workbench *workbench;
     struct meter meter;
 };
 
@@ -36,26 +34,39 @@ static void account(void *context, const struct llm_usage *usage)
         record_spend(conversation->team->review->record, usage->input_tokens, usage->output_tokens);
 }
 
-static bool use_own_tool(struct conversation *conversation, const json_t *arguments,
-                         struct llm_result *result, struct error *err)
+static bool use_tool(struct conversation *conversation, const char *name, const json_t *arguments,
+                     struct llm_result *result, struct error *err)
 {
     const struct conversation_spec *spec = conversation->spec;
+    const struct tool *tool = tool_find(spec->tools, spec->role, name);
+    if (tool == NULL)
+        return error_set(err, ERR_INVALID, "there is no tool of that name");
+    const struct tool_call call = {
+        .arguments = arguments,
+        .workbench = conversation->workbench,
+        .context = spec->context,
+        .by = meter_deadline(&conversation->meter),
+        .out = &result->text,
+    };
+    if (!tool->gives_results && deadline_passed(call.by))
+        return error_set(err, ERR_TIMEOUT, "your time is up");
+
     int64_t start_ms = clock_monotonic_ms();
-    bool ok = spec->use_tool(spec->context, arguments, &result->text, err);
-    meter_add_time(&conversation->meter, clock_monotonic_ms() - start_ms);
-    result->final = ok && spec->ends_with_tool;
+    bool ok = tool->run(&call, err);
+    if (tool->gives_results)
+        meter_add_time(&conversation->meter, clock_monotonic_ms() - start_ms);
+    result->final = ok && tool->is_last;
     return ok;
 }
 
-static bool use_tool(struct conversation *conversation, const char *tool, const json_t *arguments,
-                     struct llm_result *result, struct error *err)
+/* The first of the role's tools that gives results, or NULL. */
+static const struct tool *results_tool(const struct conversation_spec *spec)
 {
-    if (conversation->spec->tool != NULL && strcmp(tool, conversation->spec->tool) == 0)
-        return use_own_tool(conversation, arguments, result, err);
-    struct deadline by = meter_deadline(&conversation->meter);
-    if (deadline_passed(by))
-        return error_set(err, ERR_TIMEOUT, "your time is up");
-    return tools_call(conversation->tools, tool, arguments, by, &result->text, err);
+    for (const struct tool *tool = spec->tools; tool->name != NULL; tool++) {
+        if ((tool->roles & spec->role) != 0 && tool->gives_results)
+            return tool;
+    }
+    return NULL;
 }
 
 static void call(void *context, const char *tool, const json_t *arguments,
@@ -78,22 +89,23 @@ bool conversation_run(const struct team *team, const struct conversation_spec *s
                       struct buf *answer, struct error *err)
 {
     struct meter early = meter_start(team->budget, spec->may_use_reserve);
-    AUTO(tools) tools = NULL;
-    if (!meter_check(&early, err) || !tools_start(team, spec->purpose, &tools, err))
+    AUTO(workbench) workbench = NULL;
+    if (!meter_check(&early, err) || !workbench_start(team, spec->purpose, &workbench, err))
         return false;
 
     /* The wait for a VM is not the model's time either. */
-    struct conversation conversation = {team, spec, tools,
+    struct conversation conversation = {team, spec, workbench,
                                         meter_start(team->budget, spec->may_use_reserve)};
-    AUTO_JSON definitions = tools_describe(spec->tool);
+    AUTO_JSON definitions = tool_describe_all(spec->tools, spec->role);
+    const struct tool *results = results_tool(spec);
     AUTO_FREE char *briefing = briefing_for_part(team, spec->part);
     struct llm_task task = {
         .tools = definitions,
         .system = system_prompt(),
         .shared = span_of(briefing),
-        .own = spec->role,
-        .answer_tool = spec->tool,
-        .needs_final = spec->ends_with_tool,
+        .own = spec->task,
+        .answer_tool = results == NULL ? NULL : results->name,
+        .needs_final = results != NULL && results->is_last,
         .result_limit = team_share(team, SHARE_RESULT) + RESULT_EXTRA_BYTES,
         .admit = admit,
         .account = account,

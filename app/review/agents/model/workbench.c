@@ -7,18 +7,14 @@
 #include "app/review/agents/text/fence.h"
 #include "app/review/context/record.h"
 #include "app/review/repo/reader.h"
-#include "base/embed.h"
 #include "base/text.h"
 
-#define COMMON_TOOLS 4
 #define MAX_VM_STARTS 3
 #define DEFAULT_RUN_MS (120 * SECOND_MS)
 #define ARGUMENT_MAX_BYTES (32 * KIB)
 #define PATH_MAX_BYTES (4 * KIB)
 
-EMBED(definitions, "app/review/agents/prompts/tools.json")
-
-struct tools {
+struct workbench {
     const struct team *team;
     const char *purpose;
     struct guest *guest; /* NULL after it has failed */
@@ -26,71 +22,57 @@ struct tools {
     bool lost_guest, lost_reader;
 };
 
-static bool ensure_guest(struct tools *tools, struct error *err)
+static bool ensure_guest(struct workbench *workbench, struct error *err)
 {
-    if (tools->guest != NULL)
+    if (workbench->guest != NULL)
         return true;
-    if (tools->vm_starts >= MAX_VM_STARTS)
+    if (workbench->vm_starts >= MAX_VM_STARTS)
         return error_set(err, ERR_REFUSED, "your VM has failed too often to be started again");
-    tools->vm_starts++;
+    workbench->vm_starts++;
     struct snapshot *head = NULL;
-    return evidence_snapshot(tools->team->evidence, SIDE_HEAD, &head, NULL, err) &&
-           guest_start(tools->team->review, head, TIER_AGENT, tools->purpose, &tools->guest, err);
+    return evidence_snapshot(workbench->team->evidence, SIDE_HEAD, &head, NULL, err) &&
+           guest_start(workbench->team->review, head, TIER_AGENT, workbench->purpose,
+                       &workbench->guest, err);
 }
 
 /* A model whose tools fail tends to end with "no findings". Returns false. */
-static bool note_loss(const struct tools *tools, bool *noted, const char *what)
+static bool note_loss(const struct workbench *workbench, bool *noted, const char *what)
 {
     if (!*noted)
-        record_skipped(tools->team->review->record, "A VM failed, so %s could no longer %s.",
-                       tools->purpose, what);
+        record_skipped(workbench->team->review->record, "A VM failed, so %s could no longer %s.",
+                       workbench->purpose, what);
     *noted = true;
     return false;
 }
 
-static bool revive_guest(struct tools *tools, struct error *err)
+static bool revive_guest(struct workbench *workbench, struct error *err)
 {
-    return ensure_guest(tools, err) || note_loss(tools, &tools->lost_guest, "run commands");
+    return ensure_guest(workbench, err) ||
+           note_loss(workbench, &workbench->lost_guest, "run commands");
 }
 
-static bool check_reader(struct tools *tools, bool ok, const struct error *err)
+static bool note_if_reader_lost(struct workbench *workbench, const struct error *err)
 {
-    return ok || (err->kind == ERR_CLOSED && note_loss(tools, &tools->lost_reader, "read files"));
+    return err->kind == ERR_CLOSED && note_loss(workbench, &workbench->lost_reader, "read files");
 }
 
-bool tools_start(const struct team *team, const char *purpose, struct tools **out,
-                 struct error *err)
+bool workbench_start(const struct team *team, const char *purpose, struct workbench **out,
+                     struct error *err)
 {
-    AUTO(tools) tools = xcalloc(1, sizeof *tools);
-    *tools = (struct tools){.team = team, .purpose = purpose};
-    if (!ensure_guest(tools, err))
+    AUTO(workbench) workbench = xcalloc(1, sizeof *workbench);
+    *workbench = (struct workbench){.team = team, .purpose = purpose};
+    if (!ensure_guest(workbench, err))
         return error_wrap(err, "its VM did not start");
-    *out = TAKE(tools);
+    *out = TAKE(workbench);
     return true;
 }
 
-void tools_free(struct tools *tools)
+void workbench_free(struct workbench *workbench)
 {
-    if (tools == NULL)
+    if (workbench == NULL)
         return;
-    guest_free(tools->guest);
-    free(tools);
-}
-
-json_t *tools_describe(const char *extra)
-{
-    AUTO_JSON all = NULL;
-    struct error err = {0};
-    if (!json_parse(definitions(), &all, &err))
-        abort();
-    json_t *chosen = json_array();
-    size_t i;
-    json_t *tool;
-    json_array_foreach (all, i, tool) {
-        if (i < COMMON_TOOLS || (extra != NULL && json_is_at(tool, "name", extra)))
-            json_array_append(chosen, tool);
-    }
-    return chosen;
+    guest_free(workbench->guest);
+    free(workbench);
 }
 
 static bool get_string(const json_t *arguments, const char *key, size_t limit, const char **out,
@@ -116,7 +98,8 @@ static const char *changed_file_shown_as(const struct diff *diff, struct span sh
     return NULL;
 }
 
-bool tools_path(const struct review *review, const json_t *arguments, char **out, struct error *err)
+bool workbench_path(const struct review *review, const json_t *arguments, char **out,
+                    struct error *err)
 {
     const char *given = NULL;
     if (!get_string(arguments, "path", PATH_MAX_BYTES, &given, err))
@@ -172,8 +155,8 @@ static bool read_file(const struct team *team, const json_t *arguments, struct b
     const struct review *review = team->review;
     enum side side = json_is_at(arguments, "revision", "base") ? SIDE_BASE : SIDE_HEAD;
     AUTO_FREE char *path = NULL;
-    AUTO_BUF file = BUF_INIT(TOOLS_FILE_MAX_BYTES);
-    if (!tools_path(review, arguments, &path, err) ||
+    AUTO_BUF file = BUF_INIT(WORKBENCH_FILE_MAX_BYTES);
+    if (!workbench_path(review, arguments, &path, err) ||
         !reader_read(review->reader, review->commits[side], path, &file, err))
         return false;
     /* A NUL in a comment must not hide source that the diff shows. */
@@ -194,7 +177,7 @@ static bool search(const struct team *team, const json_t *arguments, struct buf 
     AUTO_FREE char *path = NULL;
     AUTO_BUF matches = BUF_INIT(team_share(team, SHARE_RESULT));
     if (!get_string(arguments, "pattern", PATH_MAX_BYTES, &pattern, err) ||
-        !tools_path(review, arguments, &path, err) ||
+        !workbench_path(review, arguments, &path, err) ||
         !reader_search(review->reader, review->commits[SIDE_HEAD], pattern,
                        path[0] == '\0' ? NULL : path, &matches, err))
         return false;
@@ -205,7 +188,7 @@ static bool search(const struct team *team, const json_t *arguments, struct buf 
     return true;
 }
 
-void tools_add_ending(struct buf *out, const struct vm_result *result)
+void workbench_add_ending(struct buf *out, const struct vm_result *result)
 {
     if (result->timed_out)
         buf_add_str(out, "timed out");
@@ -217,53 +200,59 @@ void tools_add_ending(struct buf *out, const struct vm_result *result)
         buf_add_str(out, ", disk full");
 }
 
-static bool run(struct tools *tools, const json_t *arguments, struct deadline by, struct buf *out,
-                struct error *err)
+bool workbench_run(const struct tool_call *call, struct error *err)
 {
+    struct workbench *workbench = call->workbench;
+    const json_t *arguments = call->arguments;
+    struct buf *out = call->out;
     const char *command = NULL;
     if (!get_string(arguments, "command", ARGUMENT_MAX_BYTES, &command, err) ||
-        !revive_guest(tools, err))
+        !revive_guest(workbench, err))
         return false;
     int64_t asked_ms =
         json_int_at(arguments, "timeout_seconds", DEFAULT_RUN_MS / SECOND_MS) * SECOND_MS;
-    int64_t allowed_ms = MIN_OF(tools->team->review->config->timeout_ms, deadline_left_ms(by));
+    int64_t allowed_ms =
+        MIN_OF(workbench->team->review->config->timeout_ms, deadline_left_ms(call->by));
 
     AUTO_VM_RESULT result = {0};
-    if (!guest_sh(tools->guest, command, NULL, MAX_OF(MIN_OF(asked_ms, allowed_ms), 1), &result,
+    if (!guest_sh(workbench->guest, command, NULL, MAX_OF(MIN_OF(asked_ms, allowed_ms), 1), &result,
                   err)) {
-        guest_free(TAKE(tools->guest));
+        guest_free(TAKE(workbench->guest));
         return error_wrap(err, "your VM failed, and what you changed in it is lost");
     }
     buf_add_str(out, "Ended: ");
-    tools_add_ending(out, &result);
+    workbench_add_ending(out, &result);
     buf_add_str(out, result.output.len == 0 ? ". No output." : ".\n");
     if (result.output.len > 0)
-        fence_add(out, "output", buf_span(&result.output), team_share(tools->team, SHARE_RESULT));
+        fence_add(out, "output", buf_span(&result.output),
+                  team_share(workbench->team, SHARE_RESULT));
     return true;
 }
 
-static bool write_file(struct tools *tools, const json_t *arguments, struct buf *out,
-                       struct error *err)
+bool workbench_write_file(const struct tool_call *call, struct error *err)
 {
+    struct workbench *workbench = call->workbench;
+    const json_t *arguments = call->arguments;
     const char *given = NULL;
-    if (!get_string(arguments, "path", PATH_MAX_BYTES, &given, err) || !revive_guest(tools, err))
+    if (!get_string(arguments, "path", PATH_MAX_BYTES, &given, err) ||
+        !revive_guest(workbench, err))
         return false;
     AUTO_FREE char *path = xasprintf("%s%s", given[0] == '/' ? "" : REVIEW_CHECKOUT "/", given);
     struct span content = json_span_at(arguments, "content");
-    if (!vm_write_file(guest_vm(tools->guest), path, content, err))
+    if (!vm_write_file(guest_vm(workbench->guest), path, content, err))
         return false;
-    buf_addf(out, "Wrote %zu bytes, in your VM only.", content.len);
+    buf_addf(call->out, "Wrote %zu bytes, in your VM only.", content.len);
     return true;
 }
 
-bool tools_call(struct tools *tools, const char *name, const json_t *arguments, struct deadline by,
-                struct buf *out, struct error *err)
+bool workbench_read_file(const struct tool_call *call, struct error *err)
 {
-    if (strcmp(name, "read_file") == 0)
-        return check_reader(tools, read_file(tools->team, arguments, out, err), err);
-    if (strcmp(name, "search") == 0)
-        return check_reader(tools, search(tools->team, arguments, out, err), err);
-    if (strcmp(name, "run") == 0)
-        return run(tools, arguments, by, out, err);
-    return write_file(tools, arguments, out, err);
+    return read_file(call->workbench->team, call->arguments, call->out, err) ||
+           note_if_reader_lost(call->workbench, err);
+}
+
+bool workbench_search(const struct tool_call *call, struct error *err)
+{
+    return search(call->workbench->team, call->arguments, call->out, err) ||
+           note_if_reader_lost(call->workbench, err);
 }

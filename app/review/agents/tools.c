@@ -1,0 +1,88 @@
+#include "app/review/agents/tools.h"
+
+#include "app/review/agents/model/workbench.h"
+#include "app/review/agents/reviewer.h"
+#include "app/review/agents/sceptic.h"
+
+#define EVERY_ROLE (ROLE_REVIEWER | ROLE_SCEPTIC | ROLE_ANSWERER)
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static const struct tool_argument read_file_arguments[] = {
+    {"path", ARGUMENT_TEXT, .required = true, .description = "From the root of the repository."},
+    {"start_line", ARGUMENT_NUMBER, .required = false},
+    {"end_line", ARGUMENT_NUMBER, .required = false},
+    {"revision", ARGUMENT_TEXT, .required = false, .choices = CHOICES("head", "base"),
+     .description = "Default: head."},
+    {0},
+};
+
+static const struct tool_argument search_arguments[] = {
+    {"pattern", ARGUMENT_TEXT, .required = true,
+     .description = "A POSIX extended regular expression."},
+    {"path", ARGUMENT_TEXT, .required = false,
+     .description = "A file or folder to search in. Default: all."},
+    {0},
+};
+
+static const struct tool_argument run_arguments[] = {
+    {"command", ARGUMENT_TEXT, .required = true},
+    {"timeout_seconds", ARGUMENT_NUMBER, .required = false, .description = "Default: 120."},
+    {0},
+};
+
+static const struct tool_argument write_file_arguments[] = {
+    {"path", ARGUMENT_TEXT, .required = true,
+     .description = "From the root of the repository, or absolute."},
+    {"content", ARGUMENT_TEXT, .required = true},
+    {0},
+};
+
+static const struct tool_argument report_finding_arguments[] = {
+    {"path", ARGUMENT_TEXT, .required = true, .description = "From the root of the repository."},
+    {"line", ARGUMENT_NUMBER, .required = true,
+     .description = "The line at head; the last one of a range."},
+    {"start_line", ARGUMENT_NUMBER, .required = false, .description = "The first line of a range."},
+    {"severity", ARGUMENT_TEXT, .required = true, .choices = CHOICES("high", "medium", "low")},
+    {"title", ARGUMENT_TEXT, .required = true, .description = "One line of plain text."},
+    {"body", ARGUMENT_TEXT, .required = true, .description = "A few sentences of Markdown."},
+    {"reproducer", ARGUMENT_TEXT, .required = false,
+     .description = "A self-contained shell script. It exits 0 when the code is correct, 1 when "
+                    "the fault shows, and 125 when the code does not exist."},
+    {"suggestion", ARGUMENT_TEXT, .required = false,
+     .description = "The new text of those lines. To delete lines, take a neighbour into the range "
+                    "and give only that."},
+    {0},
+};
+
+static const struct tool_argument judge_finding_arguments[] = {
+    {"reason", ARGUMENT_TEXT, .required = true,
+     .description = "What you checked and found, in a sentence or two."},
+    {"verdict", ARGUMENT_TEXT, .required = true, .choices = CHOICES("confirmed", "rejected")},
+    {0},
+};
+
+const struct tool agent_tools[] = {
+    {"read_file", EVERY_ROLE, workbench_read_file, .arguments = read_file_arguments,
+     .description = "Reads a file as it is committed, with line numbers. A long file is cut short: "
+                    "ask again from a later line. For folders, installed dependencies and files "
+                    "that you wrote, use run."},
+    {"search", EVERY_ROLE, workbench_search, .arguments = search_arguments,
+     .description = "Searches the files committed at head. Gives path:line:text for each match."},
+    {"run", EVERY_ROLE, workbench_run, .arguments = run_arguments,
+     .description =
+         "Runs a command with sh in your own VM, in the root of the repository. Gives its exit "
+         "status and output; the middle of long output is cut. Files and background processes last "
+         "between calls, the folder and variables do not. There is no network."},
+    {"write_file", EVERY_ROLE, workbench_write_file, .arguments = write_file_arguments,
+     .description = "Creates or replaces a file in your own VM. Only your run commands see it; "
+                    "reproducers do not."},
+    {"report_finding", ROLE_REVIEWER, reviewer_report_finding, .gives_results = true,
+     .arguments = report_finding_arguments,
+     .description = "Reports one fault. The host runs the reproducer in fresh VMs and tells you "
+                    "the result. Reporting the same path and title again replaces your earlier "
+                    "report, so give different faults different titles."},
+    {"judge_finding", ROLE_SCEPTIC, sceptic_judge_finding, .gives_results = true, .is_last = true,
+     .arguments = judge_finding_arguments,
+     .description = "Gives your verdict on the finding, and ends your work."},
+    {0},
+};
