@@ -1,4 +1,4 @@
-# `make` builds build/glovebox. docs/development.md describes the other targets.
+# `make` builds build/glovebox. docs/developers/development.md describes the other targets.
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:

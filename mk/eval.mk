@@ -1,5 +1,5 @@
 # `make eval` reviews a folder of cases with the model that the GLOVEBOX_LLM_ settings name.
-# EVAL passes arguments: make eval EVAL='--record build/tapes ms-negative'. See docs/eval.md.
+# EVAL passes arguments: make eval EVAL='--record build/tapes ms-negative'. See docs/operators/eval.md.
 
 .PHONY: eval
 eval:

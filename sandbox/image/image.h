@@ -1,4 +1,4 @@
-/* image.h: guest images on disk. docs/images.md describes the format.
+/* image.h: guest images on disk. docs/operators/images.md describes the format.
  * An open image never changes, so any thread may read it. */
 #pragma once
 

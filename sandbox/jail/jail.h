@@ -1,7 +1,7 @@
 /* jail.h: a confined VMM. It has its own user, mount, PID, network, IPC, UTS and
  * cgroup namespaces, an empty environment and a seccomp filter. It sees the
  * system's libraries, and no file of ours by name: those come as descriptors.
- * docs/confinement.md has the details. One thread at a time may use a jail,
+ * docs/developers/confinement.md has the details. One thread at a time may use a jail,
  * except for jail_kill(). */
 #pragma once
 

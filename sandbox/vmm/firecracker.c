@@ -1,4 +1,4 @@
-/* firecracker.c: the Firecracker backend. docs/firecracker.md has the reasons. */
+/* firecracker.c: the Firecracker backend. docs/developers/firecracker.md has the reasons. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

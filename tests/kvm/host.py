@@ -135,7 +135,7 @@ def qemu_command(folder, command):
 def main(command):
     firecracker = shutil.which(os.environ.get(FIRECRACKER) or "firecracker")
     if firecracker is None:
-        return f"set {FIRECRACKER} to Firecracker's path; see docs/firecracker.md"
+        return f"set {FIRECRACKER} to Firecracker's path; see docs/developers/firecracker.md"
     os.environ[FIRECRACKER] = os.path.realpath(firecracker)
     fetch_kernel()
     for written_by_tests in TEMPLATES, REGISTRIES:

@@ -5,7 +5,7 @@
 
 #include "app/store/work/runs.h"
 
-/* docs/operating.md lists the fields. The other forms take their facts from it. */
+/* docs/operators/operating.md lists the fields. The other forms take their facts from it. */
 NONNULL_RESULT json_t *summary_of(const struct run *run);
 
 /* Short texts, returned by value so that they can be arguments. */

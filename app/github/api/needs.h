@@ -1,4 +1,4 @@
-/* needs.h: what the App must be granted. docs/github-app.md says why. */
+/* needs.h: what the App must be granted. docs/operators/github-app.md says why. */
 #pragma once
 
 #include "base/json.h"

@@ -1,5 +1,5 @@
 /* verdict.h: what the runs so far mean, and which to make next. Pure functions.
- * docs/evidence.md explains the numbers. */
+ * docs/using/evidence.md explains the numbers. */
 #pragma once
 
 #include "app/protocol/check.h"

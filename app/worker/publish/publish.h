@@ -1,8 +1,8 @@
-/* publish.h: what is written on a pull request. docs/comments.md shows it.
+/* publish.h: what is written on a pull request. docs/using/comments.md shows it.
  *
  * Each call may be repeated, also by another process after a crash, and still
  * posts once: all that it writes carries a marker, which it first looks for in
- * the App's own comments. Reports (docs/report.md) are untrusted. */
+ * the App's own comments. Reports (docs/using/report.md) are untrusted. */
 #pragma once
 
 #include "app/github/app/repo.h"
