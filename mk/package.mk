@@ -16,7 +16,7 @@ endef
 .PHONY: install deb
 install: build/glovebox
 	install -D -m 0755 -t "$(DESTDIR)$(BINDIR)" build/glovebox
-	install -D -m 0644 -t "$(DESTDIR)$(DOCDIR)" LICENSE $(wildcard README.md)
+	install -D -m 0644 -t "$(DESTDIR)$(DOCDIR)" LICENSE README.md CHANGELOG.md
 	for page in docs/*/*.md; do install -D -m 0644 $$page "$(DESTDIR)$(DOCDIR)/$$page"; done
 	install -D -m 0644 -t "$(DESTDIR)$(PREFIX)/share/glovebox" packaging/glovebox.env
 	$(call install_template,glovebox.1,$(MANDIR))

@@ -1,4 +1,4 @@
-/* sandbox_settings.h: the SANDBOX_ settings. docs/developers/sandbox.md lists them. */
+/* sandbox_settings.h: the SANDBOX_ settings. */
 #pragma once
 
 #include "app/settings/settings.h"

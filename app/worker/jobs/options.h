@@ -1,4 +1,4 @@
-/* options.h: the worker's own settings. docs/operators/worker.md describes them. */
+/* options.h: the worker's own settings. */
 #pragma once
 
 #include "app/settings/settings.h"

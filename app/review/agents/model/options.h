@@ -1,4 +1,4 @@
-/* options.h: the LLM_ and BUDGET_ settings. docs/operators/models.md lists them. */
+/* options.h: the LLM_ and BUDGET_ settings. */
 #pragma once
 
 #include "app/settings/settings.h"
