@@ -71,7 +71,7 @@ static bool read_startup(struct role *role, struct error *err)
     /* If the supervisor is dead already, no ROLE_GO will come. */
     if (role->supervised)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-    return settings_check(role->settings, "", err);
+    return settings_check(role->settings, "LOG_", err);
 }
 
 /* Until this, an error is one plain line. After it, there is a log. */
