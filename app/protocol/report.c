@@ -22,6 +22,7 @@ static const struct field file_fields[] = {
     {FIELD(changed_file, additions, INT, REQUIRED)},
     {FIELD(changed_file, deletions, INT, REQUIRED)},
     {FIELD(changed_file, patch_id, TEXT, REQUIRED)},
+    {FIELD(changed_file, covered, BOOL, OPTIONAL)},
     {0},
 };
 static const struct shape file_shape = {sizeof(struct changed_file), file_fields, NULL};
@@ -86,6 +87,8 @@ static const struct field report_fields[] = {
     {FIELD(report, skipped, ENUM, OPTIONAL), .names = skip_reason_names},
     {FIELD(report, base, TEXT, NULLABLE)},
     {FIELD(report, head, TEXT, NULLABLE)},
+    {FIELD(report, base_tip, TEXT, OPTIONAL)},
+    {FIELD(report, merged, BOOL, FLAGGED), .flag = offsetof(struct report, has_merged)},
     {FIELD(report, notes, TEXTS, REQUIRED)},
     {FIELD(report, comments, ENUM, FLAGGED), .flag = offsetof(struct report, has_comments),
      .names = comments_names},

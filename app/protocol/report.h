@@ -24,6 +24,7 @@ struct changed_file {
     char *old_path; /* NULL unless renamed */
     int64_t additions, deletions;
     char *patch_id;
+    bool covered; /* agents have read this patch, in this review or an earlier one */
 };
 
 struct step_result {
@@ -82,6 +83,9 @@ struct report {
     struct strlist notes;
 
     char *base, *head; /* NULL until the commits are fetched */
+    char *base_tip;    /* likewise; `base` is the merge base */
+    bool merged;       /* the change was tested as merged into `base_tip` */
+    bool has_merged;
     bool has_comments;
     enum comments comments;
     struct changed_file *files;

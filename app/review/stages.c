@@ -222,6 +222,14 @@ static bool read_change(struct review *review, bool config_found, struct report 
     cap_timeout(review);
     report->base = xstrdup(review->commits[SIDE_BASE]);
     report->head = xstrdup(review->commits[SIDE_HEAD]);
+    report->base_tip = xstrdup(review->base_tip);
+    report->has_merged = true;
+    report->merged = review->merged;
+    if (!review->merged)
+        record_note(review->record,
+                    "The change conflicts with the base branch, so it was tested as it stands and "
+                    "compared with the merge base, %.12s.",
+                    report->base);
     report->has_comments = true;
     report->comments = review->config->comments;
 

@@ -39,7 +39,7 @@ static void hash_conditions(const struct review *review, const struct plan *plan
 {
     AUTO_BUF key = BUF_INIT(SIZE_MAX - 1);
     buf_add_be32(&key, FORMAT);
-    add_field(&key, review->commits[SIDE_BASE]);
+    add_field(&key, review->tested[SIDE_BASE]);
     add_field(&key, snapshot_template_key(review->fetched));
     buf_add_be64(&key, (uint64_t)review->config->timeout_ms);
     /* A fork's setup may be denied a private registry. */

@@ -80,7 +80,7 @@ static bool write_list(struct guest *guest, const char *path, const struct strli
 static bool copy_from_head(const struct review *review, struct guest *guest,
                            const struct change_shape *shape, struct error *err)
 {
-    const char *const arguments[] = {REVIEW_CHECKOUT, review->commits[SIDE_HEAD], GONE_LIST,
+    const char *const arguments[] = {REVIEW_CHECKOUT, review->tested[SIDE_HEAD], GONE_LIST,
                                      COPIED_LIST, NULL};
     if (!write_list(guest, GONE_LIST, &shape->gone_files, err) ||
         !write_list(guest, COPIED_LIST, &shape->test_files, err) ||

@@ -152,7 +152,7 @@ bool guest_tool(struct guest *guest, struct span script, const char *const *argu
 
 bool guest_checkout(struct guest *guest, enum side side, struct error *err)
 {
-    const char *const arguments[] = {REVIEW_GIT_DIR, REVIEW_CHECKOUT, guest->review->commits[side],
+    const char *const arguments[] = {REVIEW_GIT_DIR, REVIEW_CHECKOUT, guest->review->tested[side],
                                      NULL};
     if (!guest_tool(guest, checkout_script(), arguments, NULL, err))
         return error_wrap(err, "checking out %s", side_names[side]);

@@ -27,8 +27,12 @@ struct review {
     char commits[2][COMMIT_ID_SIZE]; /* by side: the head, and the merge base */
     char base_tip[COMMIT_ID_SIZE];   /* where settings and guidance come from */
 
+    /* By side, what is built and run: the head merged into the tip, and the tip.
+     * If that merge conflicts, they are `commits`. */
+    char tested[2][COMMIT_ID_SIZE];
+    bool merged;
     struct snapshot *template;
-    struct snapshot *fetched; /* has those three commits; nothing has run in it */
+    struct snapshot *fetched; /* has those commits; nothing has run in it */
     struct reader *reader;
     struct diff *diff; /* from the merge base to the head */
 };

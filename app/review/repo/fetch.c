@@ -11,6 +11,7 @@
 
 EMBED(resolve_script, "guest/tools/resolve.sh")
 EMBED(fetch_script, "guest/tools/fetch.sh")
+EMBED(merge_script, "guest/tools/merge.sh")
 
 #define SHA1_HEX_LEN 40
 
@@ -58,6 +59,36 @@ static bool fetch(const struct review *review, struct guest *guest, struct error
     return guest_tool(guest, fetch_script(), arguments, NULL, err);
 }
 
+static void test_as_merged(struct review *review, struct span merge)
+{
+    snprintf(review->tested[SIDE_HEAD], COMMIT_ID_SIZE, "%.*s", SPAN_ARG(merge));
+    memcpy(review->tested[SIDE_BASE], review->base_tip, COMMIT_ID_SIZE);
+    review->merged = true;
+}
+
+static bool merge(struct review *review, struct guest *guest, struct error *err)
+{
+    const char *head = review->commits[SIDE_HEAD];
+    const char *base = review->commits[SIDE_BASE];
+    if (strcmp(base, review->base_tip) == 0) {
+        test_as_merged(review, span_of(head));
+        return true;
+    }
+    const char *const arguments[] = {REVIEW_GIT_DIR, head, review->base_tip, base, NULL};
+    AUTO_BUF output = BUF_INIT(KIB);
+    if (!guest_tool(guest, merge_script(), arguments, &output, err))
+        return error_wrap(err, "merging the change into the base branch");
+
+    struct span answer = span_trim(buf_span(&output));
+    if (text_is_git_id(answer))
+        test_as_merged(review, answer);
+    else if (span_is(answer, "conflict"))
+        memcpy(review->tested, review->commits, sizeof review->tested);
+    else
+        return error_set(err, ERR_PROTOCOL, "git gave no merge: %s", buf_str(&output));
+    return true;
+}
+
 bool fetch_commits(struct review *review, struct error *err)
 {
     record_progress(review->record, "Starting the image %s", review->config->image);
@@ -77,5 +108,5 @@ bool fetch_commits(struct review *review, struct error *err)
         return error_wrap(err, "fetching the commits");
     }
     gateway_session_open(guest_gateway(guest), GATEWAY_CLOSED);
-    return guest_snapshot(TAKE(guest), &review->fetched, err);
+    return merge(review, guest, err) && guest_snapshot(TAKE(guest), &review->fetched, err);
 }
