@@ -174,12 +174,8 @@ static bool decode_field(const struct field *field, const json_t *parent, void *
 {
     const json_t *value = json_object_get(parent, field->key);
     bool may_be_absent = field->presence == OPTIONAL;
-    if (field->presence == FLAGGED) {
-        /* Fields that share a flag come together. */
-        bool *flag = AT(bool, object, field->flag);
-        may_be_absent = !*flag;
-        *flag = value != NULL;
-    }
+    if (field->presence == FLAGGED)
+        may_be_absent = !*AT(bool, object, field->flag);
     if (value == NULL)
         return may_be_absent || error_set(err, ERR_PROTOCOL, "`%s` is missing", field->key);
     if (!decode_value(field, value, object, err))
@@ -211,11 +207,21 @@ static bool check_keys(const struct shape *shape, const json_t *value, struct er
     return true;
 }
 
+/* Fields that share a flag come together, so any one of them makes the others due. */
+static void raise_flags(const struct field *fields, const json_t *value, void *object)
+{
+    for (const struct field *field = fields; field->key != NULL; field++) {
+        if (field->presence == FLAGGED && json_object_get(value, field->key) != NULL)
+            *AT(bool, object, field->flag) = true;
+    }
+}
+
 bool codec_decode(const struct shape *shape, const json_t *value, void *object, struct error *err)
 {
     if (!expect(json_is_object(value), "an object", err) || !check_keys(shape, value, err))
         return false;
     for (; shape != NULL; shape = shape->extends) {
+        raise_flags(shape->fields, value, object);
         for (const struct field *field = shape->fields; field->key != NULL; field++) {
             if (!decode_field(field, value, object, err))
                 return false;
@@ -260,11 +266,12 @@ static void release_field(const struct field *field, void *object)
 
 void codec_release(const struct shape *shape, void *object)
 {
-    for (const struct shape *part = shape; part != NULL; part = part->extends) {
-        for (const struct field *field = part->fields; field->key != NULL; field++)
+    size_t size = shape->size;
+    for (; shape != NULL; shape = shape->extends) {
+        for (const struct field *field = shape->fields; field->key != NULL; field++)
             release_field(field, object);
     }
-    memset(object, 0, shape->size);
+    memset(object, 0, size);
 }
 
 void codec_copy(const struct shape *shape, const void *from, void *to)
