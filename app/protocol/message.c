@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 /* More than any one reply holds, and too little to overflow a sum. */
-#define MAX_SPEND INT64_C(100000000)
 
 /* For the keys around a report. */
 #define WRAPPER_BYTES KIB
@@ -68,8 +67,8 @@ static bool is_not_skipped(const struct message *message)
 
 static bool is_plausible_spend(const struct message *message)
 {
-    return message->input_tokens >= 0 && message->input_tokens <= MAX_SPEND &&
-           message->output_tokens >= 0 && message->output_tokens <= MAX_SPEND;
+    return message->input_tokens >= 0 && message->input_tokens <= MESSAGE_MAX_SPEND &&
+           message->output_tokens >= 0 && message->output_tokens <= MESSAGE_MAX_SPEND;
 }
 
 /* All that a review may send. */

@@ -7,6 +7,9 @@
 
 #include "app/protocol/request.h"
 
+/* The most tokens of either kind that one message may count. */
+#define MESSAGE_MAX_SPEND INT64_C(100000000)
+
 struct opening {
     json_t *settings; /* a review's share of them */
     struct review_request request;

@@ -157,7 +157,10 @@ bool settings_check(const struct settings *s, const char *prefix, struct error *
     json_t *value;
     json_object_foreach (given, name, value) {
         const struct setting *row = setting_find(span_of(name));
-        if (row != NULL && !check_value(row, name, json_string_value(value), err))
+        /* One of a family, such as a private registry's, matters only if it is in use. */
+        if (row == NULL || strchr(row->name, '*') != NULL)
+            continue;
+        if (!check_value(row, name, json_string_value(value), err))
             return false;
     }
     return true;

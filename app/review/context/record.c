@@ -89,9 +89,10 @@ void record_progress(struct record *record, const char *fmt, ...)
 
 void record_spend(struct record *record, int64_t input_tokens, int64_t output_tokens)
 {
-    send_message(record, (struct message){.type = MESSAGE_SPEND,
-                                          .input_tokens = input_tokens,
-                                          .output_tokens = output_tokens});
+    send_message(record,
+                 (struct message){.type = MESSAGE_SPEND,
+                                  .input_tokens = MIN_OF(input_tokens, MESSAGE_MAX_SPEND),
+                                  .output_tokens = MIN_OF(output_tokens, MESSAGE_MAX_SPEND)});
 }
 
 void record_started(struct record *record)
