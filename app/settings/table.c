@@ -104,8 +104,8 @@ static const struct setting reviews[] = {
     {"REVIEW_COMMAND_TIMEOUT", SETTING_NUMBER, FOR_REVIEW, .fallback = "1800", .min = 1,
      .max = DAY_S, .about = "The most seconds that a config's `timeout` can give a command"},
     {"REVIEW_REPEAT_SECONDS", SETTING_NUMBER, FOR_REVIEW, .fallback = "600", .max = DAY_S,
-     .about =
-         "Run time for the repeats of one check, on each side. A second run is made even past it"},
+     .about = "Run time, on each side, for telling whether a check has become flaky. The runs "
+              "that blame or an excuse needs are made even past it"},
     {"REVIEW_BASE_CACHE_HOURS", SETTING_NUMBER, FOR_REVIEW, .fallback = "24", .max = 8760,
      .about = "How long results of base are kept. 0 keeps none"},
     {0},
@@ -157,25 +157,26 @@ static const struct setting model[] = {
 static const struct setting budgets[] = {
     {"BUDGET_AGENT_TOKENS", SETTING_NUMBER, FOR_REVIEW, .fallback = "2000000", .min = 1,
      .max = MOST_TOKENS,
-     .about =
-         "For one conversation: an agent on one part of the change, or the sceptic on one finding"},
+     .about = "Tokens for one conversation: an agent on one part of the change, or the sceptic "
+              "on one finding"},
     {"BUDGET_AGENT_TURNS", SETTING_NUMBER, FOR_REVIEW, .fallback = "40", .min = 1, .max = 10000,
-     .about = "The same"},
+     .about = "Replies of the model in one conversation"},
     {"BUDGET_AGENT_SECONDS", SETTING_NUMBER, FOR_REVIEW, .fallback = "900", .min = 1, .max = DAY_S,
-     .about = "The same, not counting the host's runs of reproducers"},
+     .about = "Seconds for one conversation, not counting the host's runs of reproducers"},
     {"BUDGET_REVIEW_TOKENS", SETTING_NUMBER, FOR_REVIEW, .fallback = "8000000", .min = 1,
-     .max = MOST_TOKENS, .about = "For all conversations of a review"},
+     .max = MOST_TOKENS, .about = "Tokens for all conversations of a review"},
     {"BUDGET_REVIEW_TURNS", SETTING_NUMBER, FOR_REVIEW, .fallback = "500", .min = 1, .max = 100000,
-     .about = "The same"},
+     .about = "Replies of the model in all conversations of a review"},
     {"BUDGET_REVIEW_SECONDS", SETTING_NUMBER, FOR_REVIEW, .fallback = "2400", .min = 1,
      .max = DAY_S,
-     .about = "The same, and never more than nine tenths of the time that the review has left"},
+     .about = "Seconds for all conversations of a review, and never more than nine tenths of "
+              "the time that it has left"},
     {"BUDGET_REVIEW_PARTS", SETTING_NUMBER, FOR_REVIEW, .fallback = "8", .min = 1, .max = 100,
      .about = "The parts of a large change that are read"},
     {"BUDGET_DAILY_TOKENS", SETTING_NUMBER, FOR_WORKER, .fallback = "50000000", .max = MOST_TOKENS,
      .about = "Input and output tokens a day for each repository"},
     {"BUDGET_DAILY_FORK_TOKENS", SETTING_NUMBER, FOR_WORKER, .fallback = "10000000",
-     .max = MOST_TOKENS, .about = "The same for its pull requests from forks"},
+     .max = MOST_TOKENS, .about = "Tokens a day for a repository's pull requests from forks"},
     {0},
 };
 

@@ -201,7 +201,7 @@ int supervisor_run(const struct settings *settings, const char *front_role)
 
 static bool become_web(const struct settings *settings, struct error *err)
 {
-    AUTO_FD startup = memfd_create("orders", 0);
+    AUTO_FD startup = memfd_create("startup", 0);
     if (startup < 0)
         return error_errno(err, "cannot pass on the settings");
     if (!send_startup(startup, ROLE_WEB, settings, false, false, err))

@@ -148,7 +148,7 @@ static uint64_t mix(uint64_t sum, uint64_t word)
 }
 
 /* Each process checks a template's memory before its first VM, and a cryptographic
- * digest would take longer than starting that VM. Four tiers keep the CPU busy. */
+ * digest would take longer than starting that VM. Four sums keep the CPU busy. */
 static uint64_t sum_page(off_t at, struct span page)
 {
     uint64_t words[PAGE_BYTES / sizeof(uint64_t)];

@@ -176,8 +176,7 @@ bool sandbox_template(struct sandbox *sandbox, const char *name, struct snapshot
     if (load(sandbox, image, key, out, &ignored))
         return true;
 
-    /* Take the slot first. Whoever takes the lock next may hold every slot, and would wait for us.
-     */
+    /* The slot comes first: the lock's next holder may have every slot, and wait for us. */
     unsigned slot = 0;
     if (!capacity_take(sandbox->capacity, CAPACITY_NO_TIER, deadline_in(WAIT_PATIENCE_MS), &slot,
                        err))

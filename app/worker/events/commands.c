@@ -32,8 +32,7 @@ static bool ignore(const struct given_command *given, const char *why, struct er
     return task_finish(given->task, NULL, NULL, err);
 }
 
-/* A command is carried out once, under however many delivery ids it comes, unless its run failed.
- */
+/* A command is carried out once, under any number of delivery ids, unless its run failed. */
 static bool is_outstanding(struct given_command *given, bool *out, struct error *err)
 {
     struct db *db = given->task->worker->db;

@@ -125,7 +125,7 @@ static int set_up(__attribute__((unused)) void **state)
 {
     struct error err = {0};
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    machine.program = xasprintf("%s/../../../standins/firecracker", dirname(self));
+    machine.program = xasprintf("%s/../../../../standins/firecracker", dirname(self));
     return !scratch_in_memory("file", &read_only, &err) || !scratch_freeze(&read_only, &err);
 }
 
