@@ -130,27 +130,6 @@ static void cap_timeout(struct review *review)
                 (int)most_s);
 }
 
-static void ask_agents(const struct review *review, struct evidence *evidence,
-                       struct report *report)
-{
-    const struct history *earlier = review->request->earlier;
-    struct diff scope =
-        diff_changed_since(review->diff, earlier == NULL ? NULL : earlier->file_ids);
-    const char *last_head = earlier == NULL || earlier->head == NULL ? "" : earlier->head;
-    size_t total = review->diff->file_count;
-    if (total == 0)
-        record_note(review->record, "The head has no changes against the merge base.");
-    else if (scope.file_count == 0)
-        record_note(review->record, "The diff is as it was at %.12s, so no model was asked.",
-                    last_head);
-    else if (scope.file_count < total)
-        record_note(review->record, "%zu of the %zu files changed since the review of %.12s.",
-                    scope.file_count, total, last_head);
-    if (scope.file_count > 0)
-        agents_review(review, evidence, &scope, report);
-    free(scope.files);
-}
-
 static bool run_command(const struct review *review, struct evidence *evidence,
                         struct report *report, struct error *err)
 {
@@ -185,8 +164,7 @@ static bool answer_request(const struct review *review, struct evidence *evidenc
         break;
     }
     evidence_run_checks(evidence);
-    agents_recheck_earlier(review, evidence, report);
-    ask_agents(review, evidence, report);
+    agents_review(review, evidence, report);
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include "app/review/agents/findings/fix.h"
 #include "app/review/agents/model/coverage.h"
+#include "app/review/agents/recheck.h"
 #include "app/review/agents/reviewer.h"
 #include "app/review/agents/sceptic.h"
 #include "app/review/context/record.h"
@@ -117,8 +118,8 @@ static void note_no_team(struct record *record, const struct error *why)
         record_skipped(record, "No agent could run: %s.", why->message);
 }
 
-void agents_review(const struct review *review, struct evidence *evidence, const struct diff *scope,
-                   struct report *report)
+static void run_agents(const struct review *review, struct evidence *evidence,
+                       const struct diff *scope, struct report *report)
 {
     AUTO(team) team = NULL;
     struct error err = {0};
@@ -139,6 +140,27 @@ void agents_review(const struct review *review, struct evidence *evidence, const
     for (size_t i = 0; i < pass.agent_count; i++)
         transcript_free(pass.agents[i].transcript);
     free(pass.agents);
+}
+
+void agents_review(const struct review *review, struct evidence *evidence, struct report *report)
+{
+    recheck_earlier(review, evidence, report);
+    const struct history *earlier = review->request->earlier;
+    struct diff scope =
+        diff_changed_since(review->diff, earlier == NULL ? NULL : earlier->file_ids);
+    const char *last_head = earlier == NULL || earlier->head == NULL ? "" : earlier->head;
+    size_t total = review->diff->file_count;
+    if (total == 0)
+        record_note(review->record, "The head has no changes against the merge base.");
+    else if (scope.file_count == 0)
+        record_note(review->record, "The diff is as it was at %.12s, so no model was asked.",
+                    last_head);
+    else if (scope.file_count < total)
+        record_note(review->record, "%zu of the %zu files changed since the review of %.12s.",
+                    scope.file_count, total, last_head);
+    if (scope.file_count > 0)
+        run_agents(review, evidence, &scope, report);
+    free(scope.files);
 }
 
 bool agents_check_settings(const struct settings *settings, struct error *err)

@@ -10,21 +10,13 @@ MUST_USE bool agents_check_settings(const struct settings *settings, struct erro
  * It costs a few hundred tokens, and takes at most a minute. */
 MUST_USE bool agents_probe_model(const struct settings *settings, struct error *err);
 
-/* Runs the agents side by side, proves what they find, and adds `findings`,
- * `dropped`, `agents`, `model` and `usage` to the report. They look at `scope`:
- * the whole diff, or the part of it that is new since an earlier review.
- * Whatever goes wrong becomes a note on the record. Without a model, nothing
- * is added. */
-void agents_review(const struct review *review, struct evidence *evidence, const struct diff *scope,
-                   struct report *report);
+/* Follows up the findings of earlier reviews. Then runs the agents side by side on
+ * the files that none has read yet, and proves what they find. Adds `findings`,
+ * `fixed` and `dropped` to the report, and with a model `agents`, `model` and `usage`.
+ * Whatever goes wrong becomes a note on the record. */
+void agents_review(const struct review *review, struct evidence *evidence, struct report *report);
 
 /* Has one agent answer a maintainer's question, and adds `answer`, `agents`,
  * `model` and `usage` to the report. */
 MUST_USE bool agents_answer(const struct review *review, struct evidence *evidence,
                             struct span question, struct report *report, struct error *err);
-
-/* Runs the reproducers of the request's `earlier.findings` on head, and adds
- * the fingerprints of those that now pass to the report's `fixed`. Those that
- * still stand go into `findings`, as `repeated`. Call it before agents_review(). */
-void agents_recheck_earlier(const struct review *review, struct evidence *evidence,
-                            struct report *report);

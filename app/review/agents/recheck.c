@@ -1,5 +1,5 @@
-/* agents_recheck_earlier(): looks for the findings of earlier reviews at this head. */
-#include "app/review/agents/agents.h"
+#include "app/review/agents/recheck.h"
+
 #include "app/review/agents/findings/fingerprint.h"
 #include "app/review/agents/findings/proof.h"
 #include "app/review/agents/model/workbench.h"
@@ -63,8 +63,7 @@ static void recheck_one(void *context, size_t index)
     find_line(recheck->review, &entry->finding, &recheck->sightings[index]);
 }
 
-void agents_recheck_earlier(const struct review *review, struct evidence *evidence,
-                            struct report *report)
+void recheck_earlier(const struct review *review, struct evidence *evidence, struct report *report)
 {
     const struct history *history = review->request->earlier;
     if (history == NULL || history->count == 0)
