@@ -31,6 +31,7 @@ static const struct field finding_fields[] = {
     {FIELD(finding, body, TEXT, REQUIRED)},
     {FIELD(finding, proof, ENUM, REQUIRED), .names = proof_names},
     {FIELD(finding, confirmed, BOOL, REQUIRED)},
+    {FIELD(finding, pending_proof, ENUM, OPTIONAL), .names = proof_names},
     {FIELD(finding, reproducer, TEXT, OPTIONAL)},
     {FIELD(finding, reproducer_head, POINTER, OPTIONAL), .shape = &script_run_shape},
     {FIELD(finding, reproducer_base, POINTER, OPTIONAL), .shape = &script_run_shape},
@@ -76,6 +77,12 @@ bool finding_is_proven(const struct finding *finding)
 bool finding_is_observed(const struct finding *finding)
 {
     return finding_is_by_host(finding) && finding->confirmed && !finding_is_proven(finding);
+}
+
+bool finding_awaits_judgement(const struct finding *finding)
+{
+    return !finding->confirmed && finding->pending_proof == PROOF_REGRESSION &&
+           finding->severity == SEVERITY_HIGH;
 }
 
 bool finding_is_important(const struct finding *finding)

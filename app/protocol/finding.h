@@ -41,6 +41,7 @@ struct finding {
     char *body;
     enum proof_level proof;
     bool confirmed;
+    enum proof_level pending_proof; /* what `proof` becomes if the sceptic confirms it */
 
     /* Each of these five may be NULL. */
     char *reproducer;
@@ -68,6 +69,9 @@ bool finding_is_proven(const struct finding *finding);
 
 /* The host saw it happen, with no model and no reproducer. */
 bool finding_is_observed(const struct finding *finding);
+
+/* A high regression by the host's runs, on which the sceptic has given no verdict. */
+bool finding_awaits_judgement(const struct finding *finding);
 
 /* Proven, or high and confirmed. The rest are folded away. */
 bool finding_is_important(const struct finding *finding);

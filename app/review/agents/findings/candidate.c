@@ -147,6 +147,7 @@ struct finding candidate_as_finding(const struct candidate *finding, const struc
          * label takes both: the host's runs, and the sceptic's reading of them. */
         .proof = finding->confirmed ? proof->grade : PROOF_UNPROVEN,
         .confirmed = finding->confirmed,
+        .pending_proof = finding->confirmed ? PROOF_UNPROVEN : proof->grade,
         .reproducer = codec_optional(finding->reproducer),
         .reproducer_head =
             proof->ran[SIDE_HEAD] ? proof_keep_run(&proof->results[SIDE_HEAD]) : NULL,
