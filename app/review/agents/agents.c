@@ -65,17 +65,17 @@ static void review_one(void *context, size_t index)
 static void judge_one(void *context, size_t index)
 {
     const struct agent_pass *pass = context;
-    struct candidate *finding = pass->candidates->findings[index];
-    if (finding->state == CANDIDATE_PENDING)
-        sceptic_judge(pass->team, pass->sceptic, finding);
+    struct candidate *candidate = pass->candidates->items[index];
+    if (candidate->state == CANDIDATE_PENDING)
+        sceptic_judge(pass->team, pass->sceptic, candidate);
 }
 
 static void fix_one(void *context, size_t index)
 {
     const struct agent_pass *pass = context;
-    struct candidate *finding = pass->candidates->findings[index];
-    if (finding->state == CANDIDATE_KEPT && finding->suggestion != NULL)
-        fix_try(pass->team, finding);
+    struct candidate *candidate = pass->candidates->items[index];
+    if (candidate->state == CANDIDATE_KEPT && candidate->suggestion != NULL)
+        fix_try(pass->team, candidate);
 }
 
 static void find_judge_and_fix(struct agent_pass *pass)
@@ -102,7 +102,7 @@ static void report_pass(const struct agent_pass *pass, struct report *report)
     candidates_report(pass->candidates, review->request->earlier, review->diff, report);
     bool judged = false;
     for (size_t i = 0; i < pass->candidates->count; i++)
-        judged |= pass->candidates->findings[i]->state != CANDIDATE_REFUTED;
+        judged |= pass->candidates->items[i]->state != CANDIDATE_REFUTED;
     for (size_t i = 0; i < pass->agent_count; i++)
         transcript_report(pass->agents[i].transcript, report);
     if (judged)

@@ -49,25 +49,25 @@ struct assignment {
     struct candidates *candidates;
 };
 
-static void prove(const struct assignment *assignment, struct candidate *finding)
+static void prove(const struct assignment *assignment, struct candidate *candidate)
 {
     const struct team *team = assignment->team;
     struct record *record = team->review->record;
-    record_progress(record, "%s: running a reproducer", finding->agent);
+    record_progress(record, "%s: running a reproducer", candidate->agent);
     struct error err = {0};
-    if (!proof_run(team->review, team->evidence, finding->reproducer, budget_deadline(team->budget),
-                   &finding->proof, &err))
+    if (!proof_run(team->review, team->evidence, candidate->reproducer,
+                   budget_deadline(team->budget), &candidate->proof, &err))
         record_skipped(record, "A reproducer could not be run %s.", err.message);
-    if (finding->proof.refuted)
-        candidate_drop(finding, CANDIDATE_REFUTED, span_of(finding->proof.reason));
+    if (candidate->proof.refuted)
+        candidate_drop(candidate, CANDIDATE_REFUTED, span_of(candidate->proof.reason));
 }
 
-static const char *advice_on(const struct candidate *finding)
+static const char *advice_on(const struct candidate *candidate)
 {
-    if (finding->state == CANDIDATE_REFUTED)
+    if (candidate->state == CANDIDATE_REFUTED)
         return "The finding is dropped. Nothing that you did in your own VM is in a fresh one. If "
                "you still believe it, report it again with the same title and a better script.";
-    if (finding->reproducer != NULL && !proof_holds(&finding->proof))
+    if (candidate->reproducer != NULL && !proof_holds(&candidate->proof))
         return "The finding is recorded without proof. To try a better script, report it again "
                "with the same title.";
     return "The finding is recorded.";
@@ -83,18 +83,18 @@ bool reviewer_report_finding(const struct tool_call *call, struct error *err)
                        CANDIDATES_MAX_REPORTS);
         return error_set(err, ERR_REFUSED, "this review takes no more findings; finish now");
     }
-    AUTO(candidate) finding = NULL;
-    if (!candidate_new(team->review, call->arguments, out, &finding, err))
+    AUTO(candidate) candidate = NULL;
+    if (!candidate_new(team->review, call->arguments, out, &candidate, err))
         return false;
-    finding->agent = assignment->agent->name;
-    finding->agent_index = assignment->agent->index;
-    finding->part = assignment->part;
-    if (finding->reproducer != NULL)
-        prove(assignment, finding);
+    candidate->agent = assignment->agent->name;
+    candidate->agent_index = assignment->agent->index;
+    candidate->part = assignment->part;
+    if (candidate->reproducer != NULL)
+        prove(assignment, candidate);
 
-    proof_describe(&finding->proof, team_share(team, SHARE_RESULT), out);
-    const char *advice = advice_on(finding);
-    bool taken = candidates_add(assignment->candidates, TAKE(finding));
+    proof_describe(&candidate->proof, team_share(team, SHARE_RESULT), out);
+    const char *advice = advice_on(candidate);
+    bool taken = candidates_add(assignment->candidates, TAKE(candidate));
     buf_add_str(out, taken ? advice : "Your earlier report of this had proof, and stands.");
     return true;
 }

@@ -13,52 +13,52 @@ EMBED(sceptic_prompt, "app/review/agents/prompts/sceptic.txt")
 bool sceptic_judge_finding(const struct tool_call *call, struct error *err)
 {
     (void)err;
-    struct candidate *finding = call->context;
-    finding->confirmed = json_is_at(call->arguments, "verdict", "confirmed");
-    if (!finding->confirmed)
-        candidate_drop(finding, CANDIDATE_REJECTED, json_span_at(call->arguments, "reason"));
+    struct candidate *candidate = call->context;
+    candidate->confirmed = json_is_at(call->arguments, "verdict", "confirmed");
+    if (!candidate->confirmed)
+        candidate_drop(candidate, CANDIDATE_REJECTED, json_span_at(call->arguments, "reason"));
     buf_add_str(call->out, "Recorded.");
     return true;
 }
 
 /* The agent may have been steered, so its words are fenced like any others. */
-static void add_finding(const struct team *team, const struct candidate *finding, struct buf *out)
+static void add_finding(const struct team *team, const struct candidate *candidate, struct buf *out)
 {
     AUTO_BUF claim = BUF_INIT(FINDING_MAX_BYTES / 2);
-    buf_addf(&claim, "Title: %s\nPlace: ", finding->title);
-    text_add_line(&claim, span_of(finding->path));
-    buf_addf(&claim, ", lines %u to %u\nSeverity: %s\n\n%s", finding->start_line, finding->line,
-             severity_names[finding->severity], finding->body);
+    buf_addf(&claim, "Title: %s\nPlace: ", candidate->title);
+    text_add_line(&claim, span_of(candidate->path));
+    buf_addf(&claim, ", lines %u to %u\nSeverity: %s\n\n%s", candidate->start_line, candidate->line,
+             severity_names[candidate->severity], candidate->body);
     buf_add_str(out, "\n## The finding\n");
     fence_add(out, "finding", buf_span(&claim), team_share(team, SHARE_RESULT));
 
-    if (finding->reproducer != NULL) {
+    if (candidate->reproducer != NULL) {
         buf_add_str(out, "\n## Its reproducer\n");
         /* Never cut: the trick would be in the part left out. */
-        fence_add(out, "reproducer", span_of(finding->reproducer), FINDING_MAX_BYTES / 4);
+        fence_add(out, "reproducer", span_of(candidate->reproducer), FINDING_MAX_BYTES / 4);
     }
     buf_add_str(out, "\n## What the host saw\n");
-    proof_describe(&finding->proof, MIN_OF(team_share(team, SHARE_SMALL), 16 * KIB), out);
+    proof_describe(&candidate->proof, MIN_OF(team_share(team, SHARE_SMALL), 16 * KIB), out);
 }
 
 void sceptic_judge(const struct team *team, struct transcript *transcript,
-                   struct candidate *finding)
+                   struct candidate *candidate)
 {
     AUTO_BUF role = BUF_INIT(FINDING_MAX_BYTES);
     buf_add_str(&role, "# Your role: sceptic\n");
     buf_add(&role, sceptic_prompt());
-    add_finding(team, finding, &role);
+    add_finding(team, candidate, &role);
     struct conversation_spec spec = {
         .purpose = "sceptic",
         .transcript = transcript,
-        .part = finding->part,
+        .part = candidate->part,
         .task = buf_span(&role),
         .may_use_reserve = true,
         .tools = agent_tools,
         .role = ROLE_SCEPTIC,
-        .context = finding,
+        .context = candidate,
     };
-    finding->state = CANDIDATE_KEPT;
+    candidate->state = CANDIDATE_KEPT;
     struct error err = {0};
     bool judged = conversation_run(team, &spec, NULL, &err);
     transcript_end(transcript, judged ? NULL : &err);

@@ -7,7 +7,7 @@
 /* Confirms the finding or drops it. Without a verdict it is kept unconfirmed,
  * and the review is partial. */
 void sceptic_judge(const struct team *team, struct transcript *transcript,
-                   struct candidate *finding);
+                   struct candidate *candidate);
 
 /* The tool. */
 MUST_USE bool sceptic_judge_finding(const struct tool_call *call, struct error *err);

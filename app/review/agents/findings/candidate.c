@@ -33,36 +33,36 @@ static bool read_code(const json_t *arguments, const char *key, char **out, stru
     return true;
 }
 
-static bool read_claim(struct candidate *finding, const json_t *arguments, struct error *err)
+static bool read_claim(struct candidate *candidate, const json_t *arguments, struct error *err)
 {
-    finding->line = (uint32_t)json_int_at(arguments, "line", 1);
-    finding->start_line = (uint32_t)json_int_at(arguments, "start_line", finding->line);
-    if (finding->start_line > finding->line)
+    candidate->line = (uint32_t)json_int_at(arguments, "line", 1);
+    candidate->start_line = (uint32_t)json_int_at(arguments, "start_line", candidate->line);
+    if (candidate->start_line > candidate->line)
         return error_set(err, ERR_INVALID, "`start_line` is the first line, and `line` the last");
     for (size_t i = 0; severity_names[i] != NULL; i++) {
         if (json_is_at(arguments, "severity", severity_names[i]))
-            finding->severity = (enum severity)i;
+            candidate->severity = (enum severity)i;
     }
 
     AUTO_BUF title = BUF_INIT(3 * TITLE_MAX_BYTES);
     text_add_line(&title, text_head(span_trim(json_span_at(arguments, "title")), TITLE_MAX_BYTES));
     if (title.len == 0)
         return error_set(err, ERR_INVALID, "`title` is empty");
-    finding->title = buf_take(&title);
-    finding->body = clipped(json_span_at(arguments, "body"), BODY_MAX_BYTES);
-    return read_code(arguments, "reproducer", &finding->reproducer, err) &&
-           read_code(arguments, "suggestion", &finding->suggestion, err);
+    candidate->title = buf_take(&title);
+    candidate->body = clipped(json_span_at(arguments, "body"), BODY_MAX_BYTES);
+    return read_code(arguments, "reproducer", &candidate->reproducer, err) &&
+           read_code(arguments, "suggestion", &candidate->suggestion, err);
 }
 
-static const char *why_no_suggestion(const struct candidate *finding,
+static const char *why_no_suggestion(const struct candidate *candidate,
                                      const struct diff_file *changed, struct span file)
 {
-    if (finding->line > lines_count(file) || (changed != NULL && changed->status == DIFF_DELETED))
+    if (candidate->line > lines_count(file) || (changed != NULL && changed->status == DIFF_DELETED))
         return "those lines do not exist at head";
     if (changed != NULL && (changed->binary || changed->new_mode == DIFF_MODE_SYMLINK))
         return "that is not a text file";
-    struct span old = lines_range(file, finding->start_line, finding->line);
-    return lines_equal(old, span_of(finding->suggestion)) ? "it would change nothing" : NULL;
+    struct span old = lines_range(file, candidate->start_line, candidate->line);
+    return lines_equal(old, span_of(candidate->suggestion)) ? "it would change nothing" : NULL;
 }
 
 static bool read_file(const struct review *review, const char *path,
@@ -73,27 +73,28 @@ static bool read_file(const struct review *review, const char *path,
     return reader_read(review->reader, review->commits[side], path, file, err) || changed != NULL;
 }
 
-static bool locate(const struct review *review, struct candidate *finding, struct buf *remarks,
+static bool locate(const struct review *review, struct candidate *candidate, struct buf *remarks,
                    struct error *err)
 {
-    if (config_ignores(review->config, finding->path))
+    if (config_ignores(review->config, candidate->path))
         return error_set(err, ERR_REFUSED, "the maintainers want no findings in that file");
-    const struct diff_file *changed = diff_find(review->diff, finding->path);
+    const struct diff_file *changed = diff_find(review->diff, candidate->path);
     AUTO_BUF file = BUF_INIT(WORKBENCH_FILE_MAX_BYTES);
-    if (!read_file(review, finding->path, changed, &file, err))
+    if (!read_file(review, candidate->path, changed, &file, err))
         return false;
 
-    fingerprint_line(fingerprint_path(review->diff, finding->path), buf_span(&file), finding->line,
-                     finding->fingerprint);
+    fingerprint_line(fingerprint_path(review->diff, candidate->path), buf_span(&file),
+                     candidate->line, candidate->fingerprint);
 
     uint32_t count = lines_count(buf_span(&file));
-    if (finding->line > count)
+    if (candidate->line > count)
         buf_addf(remarks, "The file has only %u lines: report again to correct `line`.\n", count);
-    const char *flaw =
-        finding->suggestion == NULL ? NULL : why_no_suggestion(finding, changed, buf_span(&file));
+    const char *flaw = candidate->suggestion == NULL
+                           ? NULL
+                           : why_no_suggestion(candidate, changed, buf_span(&file));
     if (flaw != NULL) {
         buf_addf(remarks, "The suggestion is left out: %s.\n", flaw);
-        free(TAKE(finding->suggestion));
+        free(TAKE(candidate->suggestion));
     }
     return true;
 }
@@ -101,67 +102,68 @@ static bool locate(const struct review *review, struct candidate *finding, struc
 bool candidate_new(const struct review *review, const json_t *arguments, struct buf *remarks,
                    struct candidate **out, struct error *err)
 {
-    AUTO(candidate) finding = xcalloc(1, sizeof *finding);
-    if (!workbench_path(review, arguments, &finding->path, err) ||
-        !read_claim(finding, arguments, err) || !locate(review, finding, remarks, err))
+    AUTO(candidate) candidate = xcalloc(1, sizeof *candidate);
+    if (!workbench_path(review, arguments, &candidate->path, err) ||
+        !read_claim(candidate, arguments, err) || !locate(review, candidate, remarks, err))
         return false;
-    *out = TAKE(finding);
+    *out = TAKE(candidate);
     return true;
 }
 
-void candidate_free(struct candidate *finding)
+void candidate_free(struct candidate *candidate)
 {
-    if (finding == NULL)
+    if (candidate == NULL)
         return;
-    free(finding->path);
-    free(finding->title);
-    free(finding->body);
-    free(finding->reproducer);
-    free(finding->suggestion);
-    free(finding->detail);
-    free(finding->why_no_suggestion);
-    proof_release(&finding->proof);
-    free(finding);
+    free(candidate->path);
+    free(candidate->title);
+    free(candidate->body);
+    free(candidate->reproducer);
+    free(candidate->suggestion);
+    free(candidate->detail);
+    free(candidate->why_no_suggestion);
+    proof_release(&candidate->proof);
+    free(candidate);
 }
 
-void candidate_drop(struct candidate *finding, enum candidate_state state, struct span detail)
+void candidate_drop(struct candidate *candidate, enum candidate_state state, struct span detail)
 {
-    finding->state = state;
-    free(finding->detail);
-    finding->detail = clipped(detail, DETAIL_MAX_BYTES);
+    candidate->state = state;
+    free(candidate->detail);
+    candidate->detail = clipped(detail, DETAIL_MAX_BYTES);
 }
 
-struct finding candidate_as_finding(const struct candidate *finding, const struct diff *diff)
+struct finding candidate_as_finding(const struct candidate *candidate, const struct diff *diff)
 {
-    const struct proof *proof = &finding->proof;
+    const struct proof *proof = &candidate->proof;
     return (struct finding){
-        .agent = xstrdup(finding->agent),
-        .path = xstrdup(finding->path),
-        .line = finding->line,
-        .start_line = finding->start_line == finding->line ? 0 : finding->start_line,
-        .in_diff = diff_covers(diff_find(diff, finding->path), finding->start_line, finding->line),
-        .severity = finding->severity,
-        .title = xstrdup(finding->title),
-        .body = codec_optional(finding->body),
+        .agent = xstrdup(candidate->agent),
+        .path = xstrdup(candidate->path),
+        .line = candidate->line,
+        .start_line = candidate->start_line == candidate->line ? 0 : candidate->start_line,
+        .in_diff =
+            diff_covers(diff_find(diff, candidate->path), candidate->start_line, candidate->line),
+        .severity = candidate->severity,
+        .title = xstrdup(candidate->title),
+        .body = codec_optional(candidate->body),
         /* A script can tell two revisions apart without showing any fault. So the
          * label takes both: the host's runs, and the sceptic's reading of them. */
-        .proof = finding->confirmed ? proof->grade : PROOF_UNPROVEN,
-        .confirmed = finding->confirmed,
-        .pending_proof = finding->confirmed ? PROOF_UNPROVEN : proof->grade,
-        .reproducer = codec_optional(finding->reproducer),
+        .proof = candidate->confirmed ? proof->grade : PROOF_UNPROVEN,
+        .confirmed = candidate->confirmed,
+        .pending_proof = candidate->confirmed ? PROOF_UNPROVEN : proof->grade,
+        .reproducer = codec_optional(candidate->reproducer),
         .reproducer_head =
             proof->ran[SIDE_HEAD] ? proof_keep_run(&proof->results[SIDE_HEAD]) : NULL,
         .reproducer_base =
             proof->ran[SIDE_BASE] ? proof_keep_run(&proof->results[SIDE_BASE]) : NULL,
-        .suggestion = codec_optional(finding->suggestion),
-        .suggestion_withheld = codec_optional(finding->why_no_suggestion),
+        .suggestion = codec_optional(candidate->suggestion),
+        .suggestion_withheld = codec_optional(candidate->why_no_suggestion),
         .has_fix_verified = true,
-        .fix_verified = finding->fix_verified,
-        .fingerprint = xstrdup(finding->fingerprint),
+        .fix_verified = candidate->fix_verified,
+        .fingerprint = xstrdup(candidate->fingerprint),
     };
 }
 
-struct dropped_finding candidate_as_dropped(const struct candidate *finding)
+struct dropped_finding candidate_as_dropped(const struct candidate *candidate)
 {
     static const enum drop_reason reasons[] = {
         [CANDIDATE_REFUTED] = DROP_REFUTED,
@@ -169,11 +171,11 @@ struct dropped_finding candidate_as_dropped(const struct candidate *finding)
         [CANDIDATE_DUPLICATE] = DROP_DUPLICATE,
     };
     return (struct dropped_finding){
-        .agent = xstrdup(finding->agent),
-        .path = xstrdup(finding->path),
-        .line = finding->line,
-        .title = xstrdup(finding->title),
-        .reason = reasons[finding->state],
-        .detail = codec_optional(finding->detail),
+        .agent = xstrdup(candidate->agent),
+        .path = xstrdup(candidate->path),
+        .line = candidate->line,
+        .title = xstrdup(candidate->title),
+        .reason = reasons[candidate->state],
+        .detail = codec_optional(candidate->detail),
     };
 }

@@ -41,12 +41,12 @@ struct candidate {
  * `remarks` are for the agent to read. */
 MUST_USE bool candidate_new(const struct review *review, const json_t *arguments,
                             struct buf *remarks, struct candidate **out, struct error *err);
-void candidate_free(struct candidate *finding);
+void candidate_free(struct candidate *candidate);
 DEFINE_CLEANUP(candidate)
 
-void candidate_drop(struct candidate *finding, enum candidate_state state, struct span detail);
+void candidate_drop(struct candidate *candidate, enum candidate_state state, struct span detail);
 
 /* A candidate that was kept, and one that was not, as the report gives them. The caller owns each.
  */
-struct finding candidate_as_finding(const struct candidate *finding, const struct diff *diff);
-struct dropped_finding candidate_as_dropped(const struct candidate *finding);
+struct finding candidate_as_finding(const struct candidate *candidate, const struct diff *diff);
+struct dropped_finding candidate_as_dropped(const struct candidate *candidate);

@@ -10,8 +10,8 @@
 void candidates_release(struct candidates *candidates)
 {
     for (size_t i = 0; i < candidates->count; i++)
-        candidate_free(candidates->findings[i]);
-    free(candidates->findings);
+        candidate_free(candidates->items[i]);
+    free(candidates->items);
     pthread_mutex_destroy(&candidates->lock);
 }
 
@@ -21,24 +21,25 @@ bool candidates_count_report(struct candidates *candidates)
     return candidates->reports++ < CANDIDATES_MAX_REPORTS;
 }
 
-bool candidates_add(struct candidates *candidates, struct candidate *finding)
+bool candidates_add(struct candidates *candidates, struct candidate *candidate)
 {
     LOCKED(&candidates->lock);
     for (size_t i = 0; i < candidates->count; i++) {
-        struct candidate *old = candidates->findings[i];
-        if (old->agent_index != finding->agent_index || old->part.first != finding->part.first ||
-            strcmp(old->path, finding->path) != 0 || strcasecmp(old->title, finding->title) != 0)
+        struct candidate *old = candidates->items[i];
+        if (old->agent_index != candidate->agent_index ||
+            old->part.first != candidate->part.first || strcmp(old->path, candidate->path) != 0 ||
+            strcasecmp(old->title, candidate->title) != 0)
             continue;
-        bool replaces = proof_holds(&finding->proof) || !proof_holds(&old->proof);
-        candidates->findings[i] = replaces ? finding : old;
-        candidate_free(replaces ? old : finding);
+        bool replaces = proof_holds(&candidate->proof) || !proof_holds(&old->proof);
+        candidates->items[i] = replaces ? candidate : old;
+        candidate_free(replaces ? old : candidate);
         return replaces;
     }
-    *ARRAY_PUSH(candidates->findings, candidates->count) = finding;
+    *ARRAY_PUSH(candidates->items, candidates->count) = candidate;
     return true;
 }
 
-static int compare_findings(const void *left, const void *right)
+static int compare_candidates(const void *left, const void *right)
 {
     const struct candidate *a = *(struct candidate *const *)left;
     const struct candidate *b = *(struct candidate *const *)right;
@@ -63,8 +64,7 @@ static int compare_findings(const void *left, const void *right)
 void candidates_sort(struct candidates *candidates)
 {
     if (candidates->count > 1)
-        qsort(candidates->findings, candidates->count, sizeof *candidates->findings,
-              compare_findings);
+        qsort(candidates->items, candidates->count, sizeof *candidates->items, compare_candidates);
 }
 
 static bool say_the_same(const struct candidate *a, const struct candidate *b)
@@ -89,9 +89,9 @@ static bool is_duplicate(const struct candidate *a, const struct candidate *b)
 static const struct candidate *find_original(const struct candidates *candidates, size_t index)
 {
     for (size_t i = 0; i < index; i++) {
-        const struct candidate *better = candidates->findings[i];
+        const struct candidate *better = candidates->items[i];
         if ((better->state == CANDIDATE_PENDING || better->state == CANDIDATE_KEPT) &&
-            is_duplicate(better, candidates->findings[index]))
+            is_duplicate(better, candidates->items[index]))
             return better;
     }
     return NULL;
@@ -101,21 +101,21 @@ size_t candidates_merge(struct candidates *candidates)
 {
     size_t pending = 0;
     for (size_t i = 0; i < candidates->count; i++) {
-        struct candidate *finding = candidates->findings[i];
-        const struct candidate *original = finding->duplicate_of;
+        struct candidate *candidate = candidates->items[i];
+        const struct candidate *original = candidate->duplicate_of;
         if (original != NULL && original->state == CANDIDATE_REJECTED &&
-            !say_the_same(original, finding))
-            finding->state = CANDIDATE_PENDING;
-        if (finding->state != CANDIDATE_PENDING)
+            !say_the_same(original, candidate))
+            candidate->state = CANDIDATE_PENDING;
+        if (candidate->state != CANDIDATE_PENDING)
             continue;
-        original = finding->duplicate_of = find_original(candidates, i);
+        original = candidate->duplicate_of = find_original(candidates, i);
         if (original == NULL) {
             pending++;
             continue;
         }
         AUTO_FREE char *detail =
             xasprintf("The same as this, from %s: %s", original->agent, original->title);
-        candidate_drop(finding, CANDIDATE_DUPLICATE, span_of(detail));
+        candidate_drop(candidate, CANDIDATE_DUPLICATE, span_of(detail));
     }
     return pending;
 }
@@ -126,11 +126,11 @@ void candidates_report(const struct candidates *candidates, const struct history
     AUTO_FREE struct finding *kept = NULL;
     size_t count = 0;
     for (size_t i = 0; i < candidates->count; i++) {
-        const struct candidate *finding = candidates->findings[i];
-        if (finding->state == CANDIDATE_KEPT)
-            *ARRAY_PUSH(kept, count) = candidate_as_finding(finding, diff);
+        const struct candidate *candidate = candidates->items[i];
+        if (candidate->state == CANDIDATE_KEPT)
+            *ARRAY_PUSH(kept, count) = candidate_as_finding(candidate, diff);
         else
-            *ARRAY_PUSH(report->dropped, report->dropped_count) = candidate_as_dropped(finding);
+            *ARRAY_PUSH(report->dropped, report->dropped_count) = candidate_as_dropped(candidate);
     }
     history_report_found(history, kept, count, report);
 }

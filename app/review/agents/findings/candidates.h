@@ -7,7 +7,7 @@
 
 struct candidates {
     pthread_mutex_t lock;
-    struct candidate **findings;
+    struct candidate **items;
     size_t count;
     size_t reports;
 };
@@ -27,7 +27,7 @@ bool candidates_count_report(struct candidates *candidates);
 
 /* Takes the finding, in place of its agent's earlier one of that path and title.
  * False if that one stays, because it has a proof and this one has none. */
-bool candidates_add(struct candidates *candidates, struct candidate *finding);
+bool candidates_add(struct candidates *candidates, struct candidate *candidate);
 
 /* The rest is for when the agents are done. */
 

@@ -8,20 +8,20 @@
 #include "app/review/repo/reader.h"
 
 /* The file comes from the reader, so that it is what the commit would hold. */
-static bool apply(const struct review *review, const struct candidate *finding, struct guest *guest,
-                  struct error *err)
+static bool apply(const struct review *review, const struct candidate *candidate,
+                  struct guest *guest, struct error *err)
 {
     AUTO_BUF before = BUF_INIT(WORKBENCH_FILE_MAX_BYTES);
-    if (!reader_read(review->reader, review->commits[SIDE_HEAD], finding->path, &before, err))
+    if (!reader_read(review->reader, review->commits[SIDE_HEAD], candidate->path, &before, err))
         return false;
     AUTO_BUF after = BUF_INIT(2 * WORKBENCH_FILE_MAX_BYTES);
-    lines_replace(&after, buf_span(&before), finding->start_line, finding->line,
-                  span_of(finding->suggestion));
-    AUTO_FREE char *path = xasprintf(REVIEW_CHECKOUT "/%s", finding->path);
+    lines_replace(&after, buf_span(&before), candidate->start_line, candidate->line,
+                  span_of(candidate->suggestion));
+    AUTO_FREE char *path = xasprintf(REVIEW_CHECKOUT "/%s", candidate->path);
     return vm_write_file(guest_vm(guest), path, buf_span(&after), err);
 }
 
-static bool build_with_fix(const struct team *team, const struct candidate *finding,
+static bool build_with_fix(const struct team *team, const struct candidate *candidate,
                            struct snapshot **out, struct error *err)
 {
     struct snapshot *head = NULL;
@@ -29,7 +29,7 @@ static bool build_with_fix(const struct team *team, const struct candidate *find
     bool built = false;
     if (!evidence_snapshot(team->evidence, SIDE_HEAD, &head, NULL, err) ||
         !guest_start_to_save(team->review, head, TIER_TASK, "fix", &guest, err) ||
-        !apply(team->review, finding, guest, err) ||
+        !apply(team->review, candidate, guest, err) ||
         !evidence_rebuild(team->evidence, guest, &built, err))
         return false;
     if (!built)
@@ -37,43 +37,43 @@ static bool build_with_fix(const struct team *team, const struct candidate *find
     return guest_snapshot(TAKE(guest), out, err);
 }
 
-static bool check_mends(const struct team *team, const struct candidate *finding,
+static bool check_mends(const struct team *team, const struct candidate *candidate,
                         struct snapshot *fixed, struct error *err)
 {
     AUTO_VM_RESULT result = {0};
-    if (!proof_run_once(team->review, fixed, "reproducer:fix", finding->reproducer,
+    if (!proof_run_once(team->review, fixed, "reproducer:fix", candidate->reproducer,
                         budget_deadline(team->budget), &result, err))
         return false;
     return proof_read_run(&result) == SCRIPT_PASSES ||
            error_set(err, ERR_INVALID, "the reproducer does not pass with it");
 }
 
-static bool check_fix(const struct team *team, const struct candidate *finding, struct error *err)
+static bool check_fix(const struct team *team, const struct candidate *candidate, struct error *err)
 {
-    if (!finding->confirmed)
+    if (!candidate->confirmed)
         return error_set(err, ERR_INVALID, "the finding was not confirmed");
     if (deadline_passed(budget_deadline(team->budget)))
         return error_set(err, ERR_TIMEOUT, "there was no time to try it");
 
     AUTO(snapshot) fixed = NULL;
     const char *broken = NULL;
-    if (!build_with_fix(team, finding, &fixed, err))
+    if (!build_with_fix(team, candidate, &fixed, err))
         return false;
-    if (proof_holds(&finding->proof) && !check_mends(team, finding, fixed, err))
+    if (proof_holds(&candidate->proof) && !check_mends(team, candidate, fixed, err))
         return false;
     if (!evidence_recheck(team->evidence, fixed, &broken, err))
         return false;
     return broken == NULL || error_set(err, ERR_INVALID, "it breaks the check %s", broken);
 }
 
-void fix_try(const struct team *team, struct candidate *finding)
+void fix_try(const struct team *team, struct candidate *candidate)
 {
     struct error err = {0};
     record_progress(team->review->record, "trying a suggested fix");
-    if (check_fix(team, finding, &err)) {
-        finding->fix_verified = proof_holds(&finding->proof);
+    if (check_fix(team, candidate, &err)) {
+        candidate->fix_verified = proof_holds(&candidate->proof);
         return;
     }
-    free(TAKE(finding->suggestion));
-    finding->why_no_suggestion = xstrdup(err.message);
+    free(TAKE(candidate->suggestion));
+    candidate->why_no_suggestion = xstrdup(err.message);
 }

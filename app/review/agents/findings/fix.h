@@ -7,4 +7,4 @@
 /* Applies the finding's suggestion in a fresh VM, in TIER_TASK. It is removed
  * unless the project builds, no check breaks, and a reproducer that proved the
  * fault now passes. Only with such a reproducer is the fix verified. */
-void fix_try(const struct team *team, struct candidate *finding);
+void fix_try(const struct team *team, struct candidate *candidate);

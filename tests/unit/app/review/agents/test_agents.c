@@ -149,16 +149,16 @@ TEST(turns_and_time_run_out)
 static struct candidate *file_finding(struct candidates *candidates, size_t agent, uint32_t line,
                                       const char *title)
 {
-    struct candidate *finding = xcalloc(1, sizeof *finding);
-    *finding = (struct candidate){.path = xstrdup("a.c"),
-                                  .start_line = line,
-                                  .line = line,
-                                  .title = xstrdup(title),
-                                  .agent = "some",
-                                  .agent_index = agent};
-    snprintf(finding->fingerprint, FINGERPRINT_SIZE, "%010u000000", line);
-    assert_true(candidates_add(candidates, finding));
-    return finding;
+    struct candidate *candidate = xcalloc(1, sizeof *candidate);
+    *candidate = (struct candidate){.path = xstrdup("a.c"),
+                                    .start_line = line,
+                                    .line = line,
+                                    .title = xstrdup(title),
+                                    .agent = "some",
+                                    .agent_index = agent};
+    snprintf(candidate->fingerprint, FINGERPRINT_SIZE, "%010u000000", line);
+    assert_true(candidates_add(candidates, candidate));
+    return candidate;
 }
 
 TEST(duplicates_are_near_and_alike_or_on_one_line)
@@ -174,8 +174,8 @@ TEST(duplicates_are_near_and_alike_or_on_one_line)
     assert_ptr_equal(same_line->duplicate_of, best);
 
     for (size_t i = 0; i < candidates.count; i++) {
-        if (candidates.findings[i]->state == CANDIDATE_PENDING)
-            candidates.findings[i]->state = CANDIDATE_REJECTED;
+        if (candidates.items[i]->state == CANDIDATE_PENDING)
+            candidates.items[i]->state = CANDIDATE_REJECTED;
     }
     assert_int_equal(candidates_merge(&candidates), 1);
     assert_int_equal(same_line->state, CANDIDATE_PENDING);
