@@ -117,6 +117,7 @@ static void describe(json_t *answer)
     AUTO_STRLIST refused = {0};
     AUTO_STRLIST env = {0};
     gateway_session_refused(session, &refused);
+    json_put_str(answer, "outage", gateway_session_outage(session).cause);
     add_env(&env);
     AUTO_FREE char *advice = gateway_session_advice(session);
     AUTO_FREE char *failure = gateway_git_failure(gateway);

@@ -494,6 +494,38 @@ def test_the_go_proxy_alone_says_where_large_modules_are(registry, upstream):
             assert refusal.reason.endswith("GLOVEBOX_GATEWAY_ALLOW")
 
 
+@pytest.mark.parametrize(
+    ("page", "cause"),
+    [
+        (Page(status=503), "answered 503"),
+        (Page(status=429), "answered 429"),
+        (lambda _: None, "127.0.0.1"),
+        (Page(b"half", headers={"Content-Length": 8}), "127.0.0.1"),
+    ],
+)
+def test_an_upstream_that_fails_is_an_outage_until_it_is_made_good(registry, upstream, page, cause):
+    with registry() as gateway:
+        assert gateway.request(f"{upstream.url}/npm/absent").status == 404
+        assert gateway.state()["outage"] == ""
+
+        upstream.pages["/npm/b"] = page
+        gateway.request(f"{upstream.url}/npm/b")
+        assert gateway.request(f"{upstream.url}/npm/a").status == 200
+        assert cause in gateway.state()["outage"]
+
+        upstream.pages["/npm/b"] = b"{}"
+        assert gateway.request(f"{upstream.url}/npm/b").status == 200
+        assert gateway.state()["outage"] == ""
+
+
+def test_an_upstream_that_asks_for_a_pause_gets_no_requests_meanwhile(registry, upstream):
+    upstream.pages["/npm/b"] = Page(status=429, headers={"Retry-After": 3600})
+    with registry() as gateway:
+        assert gateway.request(f"{upstream.url}/npm/b").status == 429
+        assert "asked us to wait" in gateway.request(f"{upstream.url}/npm/a").reason
+        assert upstream.paths() == ["/npm/b"]
+
+
 def test_a_refusal_names_the_setting_while_the_index_is_down(registry, upstream):
     upstream.pages["/simple/pip/"] = Page(status=503)
     with registry(GATEWAY_PYPI_URL=f"{upstream.url}/simple") as gateway:

@@ -115,7 +115,7 @@ static bool may_name(const struct url *index, const char *prefix)
 
 /* No credentials are sent: what a private registry allows is up to its settings alone. */
 bool download_hosts_learn(struct allowlist *allowlist, enum ecosystem ecosystem,
-                          struct upstream *upstream, const struct exchange *x, struct error *err)
+                          struct upstream *upstream, struct exchange *x, struct error *err)
 {
     static const char *const paths[ECO_COUNT] = {
         [ECO_PYPI] = PYPI_DOCUMENT, [ECO_CRATES] = CRATES_DOCUMENT, [ECO_GO] = GO_LARGE_MODULE};

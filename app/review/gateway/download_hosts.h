@@ -13,7 +13,7 @@ bool download_hosts_guess(const char *target, enum ecosystem *out);
 /* Asks that ecosystem's upstream, and allows what it names. `x` is the request
  * that is waiting. It fails only if asking again might help. */
 MUST_USE bool download_hosts_learn(struct allowlist *allowlist, enum ecosystem ecosystem,
-                                   struct upstream *upstream, const struct exchange *x,
+                                   struct upstream *upstream, struct exchange *x,
                                    struct error *err);
 
 /* The prefix that a document fetched from `url` names, for the caller to free; or NULL. */

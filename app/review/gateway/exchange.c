@@ -79,6 +79,12 @@ bool exchange_is(const struct exchange *x, const char *method)
     return span_is(span_of(x->method), method);
 }
 
+bool exchange_wait(const struct exchange *x, struct deadline until)
+{
+    struct pollfd p = {.fd = x->fd, .events = POLLRDHUP};
+    return deadline_passed(until) || poll(&p, 1, deadline_left_ms(until)) <= 0;
+}
+
 bool exchange_is_over(const struct exchange *x)
 {
     struct pollfd p = {.fd = x->fd, .events = POLLRDHUP};
@@ -113,6 +119,7 @@ bool exchange_send(struct exchange *x, struct span bytes, struct error *err)
 
 bool exchange_end(struct exchange *x, struct error *err)
 {
+    x->served = true;
     return frame_write(x->fd, EGRESS_END, span_of(""), deadline_in(GUEST_PATIENCE_MS), err);
 }
 

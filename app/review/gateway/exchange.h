@@ -1,6 +1,7 @@
 /* exchange.h: one request from a guest, checked, and the answer to it. */
 #pragma once
 
+#include "app/review/gateway/outage.h"
 #include "sandbox/wire/egress.h"
 
 /* The longest that a guest may leave the host waiting to read or to write. */
@@ -19,6 +20,9 @@ struct exchange {
     char *host;   /* in lower case; a refusal is recorded under it */
     char *origin; /* as in struct url */
     char *advice; /* what would help a request that was allowed, but failed; or NULL */
+
+    bool served; /* the guest was sent a whole answer */
+    struct outage outage;
 };
 
 /* AUTO_EXCHANGE x = {.fd = fd}; */
@@ -36,6 +40,9 @@ bool exchange_is(const struct exchange *x, const char *method);
 
 /* True once the guest has hung up, or the host has cut it off. */
 bool exchange_is_over(const struct exchange *x);
+
+/* False if the exchange was over before then. */
+bool exchange_wait(const struct exchange *x, struct deadline until);
 
 /* A 200. The type and the length may be NULL. A HEAD request gets no data. */
 MUST_USE bool exchange_begin(struct exchange *x, const char *type, const char *length,

@@ -10,6 +10,8 @@
 #include "base/thread.h"
 
 #define REFUSED_MAX 64
+/* A transfer notices within a second that it was cut off. */
+#define CUT_OFF_PATIENCE_MS (5 * SECOND_MS)
 
 /* Stands in the record for a name that is not fit to show. */
 #define MALFORMED_NAME "malformed-name.invalid"
@@ -29,6 +31,7 @@ struct gateway {
 
     pthread_mutex_t lock; /* over the visits, and every session's fields */
     LIST_HEAD(, visit) visits;
+    pthread_cond_t visit_ended;
 };
 
 struct gateway_session {
@@ -37,6 +40,8 @@ struct gateway_session {
     struct strlist refused;
     struct strlist looked_up; /* during setup; a registry may yet name one as its own */
     char *advice;
+    struct outages outages;
+    unsigned visit_count;
 };
 
 bool gateway_check_settings(const struct settings *settings, struct error *err)
@@ -57,6 +62,7 @@ bool gateway_new(const struct settings *settings, const struct gateway_options *
 
     AUTO(gateway) gateway = xcalloc(1, sizeof *gateway);
     pthread_mutex_init(&gateway->lock, NULL);
+    pthread_cond_init(&gateway->visit_ended, NULL);
     gateway->upstream = upstream_new(settings_http(settings));
     gateway->registries = registry_route_new(TAKE(config), folder, gateway->upstream);
     if (!git_route_new(options, folder, gateway->upstream, &gateway->git, err))
@@ -73,6 +79,7 @@ void gateway_free(struct gateway *gateway)
     registry_route_free(gateway->registries);
     upstream_free(gateway->upstream);
     pthread_mutex_destroy(&gateway->lock);
+    pthread_cond_destroy(&gateway->visit_ended);
     free(gateway);
 }
 
@@ -127,6 +134,7 @@ void gateway_session_free(struct gateway_session *session)
     strlist_release(&session->refused);
     strlist_release(&session->looked_up);
     free(session->advice);
+    outages_release(&session->outages);
     free(session);
 }
 
@@ -175,6 +183,26 @@ char *gateway_session_advice(struct gateway_session *session)
 {
     LOCKED(&session->gateway->lock);
     return session->advice == NULL ? NULL : xstrdup(session->advice);
+}
+
+struct outage gateway_session_outage(struct gateway_session *session)
+{
+    struct gateway *gateway = session->gateway;
+    struct deadline by = deadline_in(CUT_OFF_PATIENCE_MS);
+    LOCKED(&gateway->lock);
+    while (session->visit_count > 0 &&
+           deadline_cond_wait(&gateway->visit_ended, &gateway->lock, by))
+        continue;
+    return outages_worst(&session->outages);
+}
+
+static void record_outage(struct gateway_session *session, const struct exchange *x)
+{
+    if (!x->served && !outage_happened(&x->outage))
+        return;
+    AUTO_FREE char *url = xasprintf("%s %s%s", x->method, x->origin, x->target);
+    LOCKED(&session->gateway->lock);
+    outages_note(&session->outages, url, &x->outage);
 }
 
 static void record(struct gateway_session *session, struct strlist *hosts, const char *host)
@@ -230,7 +258,9 @@ static void serve_request(const struct visit *visit, struct span frame)
 {
     struct error refusal = {0};
     AUTO_EXCHANGE x = {.fd = visit->fd};
-    if (exchange_parse(&x, frame, &refusal) && route_request(visit, &x, &refusal)) {
+    bool allowed = exchange_parse(&x, frame, &refusal) && route_request(visit, &x, &refusal);
+    record_outage(visit->session, &x);
+    if (allowed) {
         if (x.advice != NULL)
             record_advice(visit->session, x.advice);
         return;
@@ -247,12 +277,15 @@ static void begin_visit(struct visit *visit)
     LOCKED(&gateway->lock);
     visit->route = visit->session->route;
     LIST_INSERT_HEAD(&gateway->visits, visit, link);
+    visit->session->visit_count++;
 }
 
 static void end_visit(struct visit *visit)
 {
     LOCKED(&visit->session->gateway->lock);
     LIST_REMOVE(visit, link);
+    visit->session->visit_count--;
+    pthread_cond_broadcast(&visit->session->gateway->visit_ended);
 }
 
 /* The route is looked at only once the request is here: a connection that was

@@ -3,6 +3,7 @@
  * refuses and records everything until a route is opened. */
 #pragma once
 
+#include "app/review/gateway/outage.h"
 #include "app/settings/settings.h"
 #include "sandbox/sandbox.h"
 
@@ -69,3 +70,7 @@ void gateway_session_env(struct gateway_session *session, struct strlist *env);
 /* Why a download was first refused, with the setting that would allow it, for
  * the caller to free; or NULL. It quotes a URL of the guest's choice. */
 char *gateway_session_advice(struct gateway_session *session);
+
+/* A download that its upstream failed, and that no later request made good. Close the
+ * route first: this waits for the transfers that were cut off. */
+struct outage gateway_session_outage(struct gateway_session *session);

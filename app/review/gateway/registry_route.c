@@ -98,7 +98,7 @@ bool registry_route_has_host(struct registry_route *route, const char *host)
 
 /* A registry is asked only once a guest seems to want one of its files. False if
  * there is nothing to learn, or it could not be asked, which is added to the refusal. */
-static bool learn_download_hosts(struct registry_route *route, const struct exchange *x,
+static bool learn_download_hosts(struct registry_route *route, struct exchange *x,
                                  struct error *refusal)
 {
     enum ecosystem ecosystem = ECO_COUNT;

@@ -1,5 +1,6 @@
 #include "app/review/gateway/upstream.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,12 +11,25 @@
 #define SILENCE_MAX_MS (2 * MINUTE_MS)
 #define DROPPED_MAX_BYTES MIB
 #define IDLE_CLIENTS_MAX 16
+/* A guest that hangs up after this long without a byte has given up on the upstream. */
+#define STALLED_MS (10 * SECOND_MS)
+/* A request waits this long for a Retry-After to pass. Package managers wait little longer. */
+#define HOLD_MAX_MS (10 * SECOND_MS)
+#define PAUSE_MAX_MS (24 * HOUR_MS)
+
+/* An upstream that has asked to be left alone. */
+struct pause {
+    char *origin;
+    struct outage outage;
+};
 
 struct upstream {
     struct http_options options;
     pthread_mutex_t lock;
     struct http_client *idle[IDLE_CLIENTS_MAX];
     size_t idle_count;
+    struct pause *pauses;
+    size_t pause_count;
 };
 
 struct transfer {
@@ -23,6 +37,8 @@ struct transfer {
     const struct http_request *request;
     bool wanted;
     size_t dropped;
+    bool unwanted; /* the request's own callback ended it */
+    struct deadline stalled_at;
 };
 
 struct upstream *upstream_new(struct http_options options)
@@ -39,6 +55,9 @@ void upstream_free(struct upstream *upstream)
         return;
     for (size_t i = 0; i < upstream->idle_count; i++)
         http_client_free(upstream->idle[i]);
+    for (size_t i = 0; i < upstream->pause_count; i++)
+        free(upstream->pauses[i].origin);
+    free(upstream->pauses);
     pthread_mutex_destroy(&upstream->lock);
     free(upstream);
 }
@@ -64,15 +83,20 @@ static bool on_headers(void *context, const struct http_response *response, stru
 {
     struct transfer *t = context;
     t->wanted = response->status == 200;
-    return !t->wanted || t->request->on_headers == NULL ||
-           t->request->on_headers(t->request->context, response, err);
+    if (t->wanted && t->request->on_headers != NULL)
+        t->unwanted = !t->request->on_headers(t->request->context, response, err);
+    t->stalled_at = deadline_in(STALLED_MS);
+    return !t->unwanted;
 }
 
 static bool on_body(void *context, struct span bytes, struct error *err)
 {
     struct transfer *t = context;
-    if (t->wanted)
-        return t->request->on_body(t->request->context, bytes, err);
+    if (t->wanted) {
+        t->unwanted = !t->request->on_body(t->request->context, bytes, err);
+        t->stalled_at = deadline_in(STALLED_MS);
+        return !t->unwanted;
+    }
     t->dropped += bytes.len;
     return t->dropped <= DROPPED_MAX_BYTES ||
            error_set(err, ERR_TOO_BIG, "the upstream's error page is too large");
@@ -84,11 +108,79 @@ static bool is_cancelled(void *context)
     return exchange_is_over(t->x);
 }
 
-bool upstream_send(struct upstream *upstream, const struct exchange *x,
+/* Call it with the lock held. */
+static struct pause *find_pause(struct upstream *upstream, const char *origin)
+{
+    for (size_t i = 0; i < upstream->pause_count; i++) {
+        if (strcmp(upstream->pauses[i].origin, origin) == 0)
+            return &upstream->pauses[i];
+    }
+    return NULL;
+}
+
+static struct outage pause_of(struct upstream *upstream, const char *origin)
+{
+    LOCKED(&upstream->lock);
+    const struct pause *pause = find_pause(upstream, origin);
+    return pause == NULL ? (struct outage){0} : pause->outage;
+}
+
+static void start_pause(struct upstream *upstream, const char *origin, const struct outage *outage)
+{
+    LOCKED(&upstream->lock);
+    struct pause *pause = find_pause(upstream, origin);
+    if (pause == NULL) {
+        pause = ARRAY_PUSH(upstream->pauses, upstream->pause_count);
+        pause->origin = xstrdup(origin);
+    }
+    pause->outage = *outage;
+}
+
+static bool await_turn(struct upstream *upstream, const char *origin, struct exchange *x,
+                       struct error *err)
+{
+    struct outage pause = pause_of(upstream, origin);
+    if (deadline_left_ms(pause.retry_at) <= HOLD_MAX_MS && exchange_wait(x, pause.retry_at))
+        return true;
+    x->outage = pause;
+    return error_set(err, ERR_UNAVAILABLE, "%s, and asked us to wait", pause.cause);
+}
+
+static void note_answer(struct upstream *upstream, const char *origin, struct exchange *x,
+                        const struct http_response *response)
+{
+    if (response->status != 408 && response->status != 429 && response->status < 500)
+        return;
+    snprintf(x->outage.cause, sizeof x->outage.cause, "%.200s answered %d", origin,
+             response->status);
+    int64_t wait_ms = http_retry_after_ms(response);
+    if (wait_ms <= 0)
+        return;
+    x->outage.retry_at = deadline_in(MIN_OF(wait_ms, PAUSE_MAX_MS));
+    start_pause(upstream, origin, &x->outage);
+}
+
+static void note_failure(const struct transfer *t, const char *origin, struct exchange *x,
+                         const struct error *err)
+{
+    struct outage *outage = &x->outage;
+    if (t->unwanted)
+        return;
+    if (!exchange_is_over(x))
+        snprintf(outage->cause, sizeof outage->cause, "%.250s", err->message);
+    else if (deadline_passed(t->stalled_at))
+        snprintf(outage->cause, sizeof outage->cause, "%.200s stopped answering", origin);
+}
+
+bool upstream_send(struct upstream *upstream, struct exchange *x,
                    const struct http_request *request, struct http_response *response,
                    struct error *err)
 {
-    struct transfer t = {.x = x, .request = request};
+    AUTO_URL url = {0};
+    if (!url_parse(request->url, &url, err) || !await_turn(upstream, url.origin, x, err))
+        return false;
+
+    struct transfer t = {.x = x, .request = request, .stalled_at = deadline_in(STALLED_MS)};
     struct http_request limited = *request;
     limited.by = deadline_in(TRANSFER_MAX_MS);
     limited.idle_timeout_ms = SILENCE_MAX_MS;
@@ -100,6 +192,10 @@ bool upstream_send(struct upstream *upstream, const struct exchange *x,
     struct http_client *client = borrow(upstream);
     bool ok = http_send(client, &limited, response, err);
     give_back(upstream, client);
+    if (ok)
+        note_answer(upstream, url.origin, x, response);
+    else
+        note_failure(&t, url.origin, x, err);
     return ok;
 }
 

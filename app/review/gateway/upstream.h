@@ -16,8 +16,9 @@ void upstream_free(struct upstream *upstream);
 
 /* http_send() with the gateway's time limits, given up when x's guest hangs up.
  * The request's callbacks see only a 200: the body of anything else is dropped,
- * because error pages like to quote the request and its credentials. */
-MUST_USE bool upstream_send(struct upstream *upstream, const struct exchange *x,
+ * because error pages like to quote the request and its credentials.
+ * If the upstream fails, that is noted as x's outage, and its Retry-After is obeyed. */
+MUST_USE bool upstream_send(struct upstream *upstream, struct exchange *x,
                             const struct http_request *request, struct http_response *response,
                             struct error *err);
 
