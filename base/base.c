@@ -105,6 +105,9 @@ static enum error_kind kind_of_errno(int number)
     case EPIPE:
     case ECONNRESET:
         return ERR_CLOSED;
+    case ENOSPC:
+    case EDQUOT:
+        return ERR_UNAVAILABLE;
     case ETIMEDOUT:
         return ERR_TIMEOUT;
     default:

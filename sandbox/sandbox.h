@@ -137,7 +137,7 @@ struct vm_result {
     int exit_code; /* 128 plus the signal for a kill; 127 if it cannot start */
     bool timed_out;
     bool out_of_memory; /* the guest's kernel killed part of it */
-    bool out_of_disk;   /* its disk, or the host's, was full when it ended */
+    bool out_of_disk;   /* its own disk was full when it ended */
     int64_t duration_ms;
     struct buf output;
     uint64_t output_bytes; /* before any cut */
@@ -149,6 +149,8 @@ void vm_result_release(struct vm_result *result);
 
 /* Succeeds whatever the command's fate. It fails when the VM does (a panic, a
  * frozen agent, a broken channel, the end of its life), and names the cause.
+ * The kind is ERR_UNAVAILABLE where the guest is not at fault: the VMM was killed,
+ * or the host's disk filled.
  * `result` then holds only the output so far, and the time taken. */
 MUST_USE bool vm_run(struct vm *vm, const struct vm_command *command, struct vm_result *result,
                      struct error *err);

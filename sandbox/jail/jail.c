@@ -261,13 +261,14 @@ static bool name_cause(const struct jail *jail, int status, struct error *err)
     struct span output = span_bytes(buf_str(&jail->last_output), jail->last_output.len);
     AUTO_BUF quote = BUF_INIT(4 * QUOTE_BYTES);
     if (cgroup_ran_out_of_memory(jail->cgroup))
-        return error_set(err, ERR_CLOSED, "the VMM was killed: the host ran out of memory for it");
+        return error_set(err, ERR_UNAVAILABLE,
+                         "the VMM was killed: the host ran out of memory for it");
     if (quote_line(output, WIRE_LAST_WORDS, &quote))
         return error_set(err, ERR_CLOSED, "the guest's agent gave up: %s", buf_str(&quote));
     if (quote_line(output, "Kernel panic - not syncing:", &quote))
         return error_set(err, ERR_CLOSED, "the guest's kernel panicked: %s", buf_str(&quote));
     text_add_line(&quote, text_tail(span_trim(output), QUOTE_BYTES));
-    return error_set(err, ERR_CLOSED, "the VMM %s with status %d%s%s",
+    return error_set(err, ERR_UNAVAILABLE, "the VMM %s with status %d%s%s",
                      status == 128 + SIGKILL ? "was killed" : "exited", status,
                      quote.len > 0 ? ": " : "", buf_str(&quote));
 }

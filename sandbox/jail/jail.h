@@ -62,7 +62,8 @@ bool jail_read_output(struct jail *jail);
 int jail_exit_fd(const struct jail *jail);
 
 /* If the program has ended or is about to, replaces `err` with the cause: a
- * panic on the guest's console, or its status and last words. Returns false. */
+ * panic on the guest's console, or its status and last words. The kind is
+ * ERR_CLOSED if the guest brought it about, else ERR_UNAVAILABLE. Returns false. */
 bool jail_explain(struct jail *jail, struct error *err);
 
 /* True if programs run under user ids of their own on the host, which takes root. */

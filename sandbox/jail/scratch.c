@@ -190,12 +190,13 @@ uint64_t scratch_size(int fd)
     return fstat(fd, &st) == 0 ? (uint64_t)st.st_blocks * S_BLKSIZE : 0;
 }
 
-bool scratch_is_full(const char *folder)
+bool scratch_check_room(int fd, struct error *err)
 {
     struct statvfs disk;
-    if (statvfs(folder, &disk) < 0 || disk.f_blocks == 0)
-        return false;
-    return disk.f_bavail * disk.f_frsize < FULL_BELOW_BYTES;
+    if (fstatvfs(fd, &disk) < 0 || disk.f_blocks == 0 ||
+        disk.f_bavail * disk.f_frsize >= FULL_BELOW_BYTES)
+        return true;
+    return error_set(err, ERR_UNAVAILABLE, "the host's disk is full");
 }
 
 bool scratch_has_reflinks(const char *folder)

@@ -29,7 +29,9 @@ MUST_USE bool scratch_checksum(int fd, uint64_t *out, struct error *err);
 /* The bytes that the file takes up. */
 uint64_t scratch_size(int fd);
 
-bool scratch_is_full(const char *folder);
+/* Fails if the file system that holds the file is full. */
+MUST_USE bool scratch_check_room(int fd, struct error *err);
+
 bool scratch_has_reflinks(const char *folder);
 
 /* Removes the names that a killed process had no time to. */

@@ -108,7 +108,7 @@ static bool launch(struct vm *vm, struct vmm_spec spec, const struct vm_options 
     if (!vm->sandbox->backend->start(&spec, &vm->vmm, err))
         return jail_explain(vm->vmm.jail, err);
     vm->channel = (struct channel){.fd = vm->vmm.calls, .patience_ms = AGENT_PATIENCE_MS};
-    return watch_start(&vm->vmm, options->gateway, options->ttl_ms, &vm->watch, err) &&
+    return watch_start(&vm->vmm, spec.disk, options->gateway, options->ttl_ms, &vm->watch, err) &&
            (calls_wake(&vm->channel, spec.by, err) || fail(vm, err));
 }
 
@@ -128,7 +128,7 @@ bool vm_start(struct snapshot *parent, const struct vm_options *options, struct 
                             .by = deadline_in(RESTORE_PATIENCE_MS)};
     if (!launch(vm, spec, options, err)) {
         /* The VMM gave up on it: the host may have changed in a way that the key misses. */
-        if (parent->is_template && err->kind == ERR_CLOSED)
+        if (parent->is_template && (err->kind == ERR_CLOSED || err->kind == ERR_UNAVAILABLE))
             template_discard(parent);
         return error_wrap(err, "cannot start a VM");
     }
@@ -165,8 +165,8 @@ static bool save(struct vm *vm, struct error *err)
 
     /* Only when the VMM has gone can nothing change what the children will read. */
     jail_stop(vm->vmm.jail);
-    return scratch_freeze(&vm->vmm.state, err) && scratch_freeze(&vm->vmm.memory, err) &&
-           scratch_freeze(&vm->files->disk, err);
+    return scratch_check_room(vm->files->disk, err) && scratch_freeze(&vm->vmm.state, err) &&
+           scratch_freeze(&vm->vmm.memory, err) && scratch_freeze(&vm->files->disk, err);
 }
 
 bool vm_snapshot(struct vm *vm, struct snapshot **out, struct error *err)
@@ -184,12 +184,8 @@ bool vm_run(struct vm *vm, const struct vm_command *command, struct vm_result *r
             struct error *err)
 {
     LOCKED(&vm->mutex);
-    if (!is_alive(vm, err) || !(calls_run(&vm->channel, command, result, err) || fail(vm, err)))
-        return false;
-
-    /* The guest sees a full host as a failing disk, and its code would get the blame. */
-    result->out_of_disk = result->out_of_disk || scratch_is_full(vm->sandbox->scratch_dir);
-    return true;
+    return is_alive(vm, err) && (calls_run(&vm->channel, command, result, err) || fail(vm, err)) &&
+           scratch_check_room(vm->files->disk, err);
 }
 
 bool vm_read_file(struct vm *vm, const char *path, struct buf *out, struct error *err)

@@ -8,10 +8,15 @@
 
 #include "base/io.h"
 #include "base/thread.h"
+#include "sandbox/jail/scratch.h"
 #include "sandbox/wire/mux.h"
 
 /* More than the streams, since `serve` may take a while to notice that one closed. */
 #define MAX_SERVERS (2 * MUX_MAX_STREAMS)
+
+/* A guest sees a full host as a failing disk. Its files are then damaged, and its code
+ * would get the blame, even if there is room again by the time that a command ends. */
+#define DISK_CHECK_MS 50
 
 enum watch_request { REQUEST_NONE, REQUEST_QUIESCE, REQUEST_END };
 
@@ -25,6 +30,8 @@ struct server {
 
 struct watch {
     const struct vmm *vmm;
+    int disk;
+    struct deadline check_disk_at;
     struct vm_gateway gateway;
     int64_t ttl_ms;
     struct deadline end_of_life;
@@ -92,7 +99,12 @@ static bool step(struct watch *watch, struct mux *mux, struct deadline by, struc
     };
     eventfd_t rings = 0;
     mux_watch(mux, fds);
-    poll(fds, ARRAY_LEN(fds), deadline_left_ms(deadline_earlier(by, watch->end_of_life)));
+    poll(fds, ARRAY_LEN(fds), deadline_left_ms(watch->check_disk_at));
+    if (deadline_passed(watch->check_disk_at)) {
+        watch->check_disk_at = deadline_in(DISK_CHECK_MS);
+        if (!scratch_check_room(watch->disk, err))
+            return false;
+    }
     if (fds[DOORBELL].revents != 0)
         eventfd_read(watch->doorbell, &rings);
     if (deadline_passed(watch->end_of_life))
@@ -134,7 +146,7 @@ static void *run(void *context)
     return NULL;
 }
 
-bool watch_start(const struct vmm *vmm, struct vm_gateway gateway, int64_t ttl_ms,
+bool watch_start(const struct vmm *vmm, int disk, struct vm_gateway gateway, int64_t ttl_ms,
                  struct watch **out, struct error *err)
 {
     AUTO_FD doorbell = eventfd(0, EFD_CLOEXEC);
@@ -142,6 +154,7 @@ bool watch_start(const struct vmm *vmm, struct vm_gateway gateway, int64_t ttl_m
         return error_errno(err, "cannot watch the VM");
     AUTO_FREE struct watch *watch = xcalloc(1, sizeof *watch);
     watch->vmm = vmm;
+    watch->disk = disk;
     watch->gateway = gateway;
     watch->ttl_ms = ttl_ms;
     watch->end_of_life = deadline_in(ttl_ms);
@@ -154,7 +167,7 @@ bool watch_start(const struct vmm *vmm, struct vm_gateway gateway, int64_t ttl_m
     return true;
 }
 
-static void give_order(struct watch *watch, enum watch_request request)
+static void ask_thread(struct watch *watch, enum watch_request request)
 {
     watch->request = request;
     eventfd_write(watch->doorbell, 1);
@@ -163,13 +176,13 @@ static void give_order(struct watch *watch, enum watch_request request)
 void watch_quiesce(struct watch *watch, struct deadline by)
 {
     watch->quiet_by = by;
-    give_order(watch, REQUEST_QUIESCE);
+    ask_thread(watch, REQUEST_QUIESCE);
 }
 
 static void join(struct watch *watch)
 {
     if (watch->request == REQUEST_NONE)
-        give_order(watch, REQUEST_END);
+        ask_thread(watch, REQUEST_END);
     if (watch->running)
         pthread_join(watch->thread, NULL);
     watch->running = false;
