@@ -13,6 +13,9 @@
 #define RUNNER_ID 1000
 #define PROXY_ID 999
 
+/* Only root may write there. */
+#define RUN_FOLDER "/run/glovebox"
+
 struct guest_agent {
     int calls;          /* the connection to the host */
     int children;       /* a signalfd for SIGCHLD */

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -13,6 +14,7 @@
 
 #include "guest/agent/agent.h"
 #include "sandbox/wire/layout.h"
+#include "sandbox/wire/results.h"
 
 #define HOST_NAME "glovebox"
 
@@ -103,14 +105,25 @@ static void start_network(void)
     boot_write("/etc/hosts", "127.0.0.1 localhost " HOST_NAME "\n::1 localhost ip6-localhost\n");
 }
 
+static void install_program(int from, const char *path)
+{
+    AUTO_FD to = must(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755), path);
+    while (must(sendfile(to, from, NULL, 16 * MIB), path) > 0)
+        continue;
+}
+
 void boot_system(void)
 {
     umask(022);
+    AUTO_FD results = must(open("/results", O_RDONLY | O_CLOEXEC), "/results");
+    unlink("/results");
     load_modules();
     enter_root();
     mount_kernel_folders();
     provide_folder("/tmp", 0, 01777);
     provide_folder("/run/lock", 0, 01777);
+    make_folder(RUN_FOLDER);
+    install_program(results, RESULTS_PROGRAM);
     make_folder("/home");
     provide_folder(GUEST_HOME, RUNNER_ID, 0755);
     provide_folder(GUEST_WORK, RUNNER_ID, 0755);

@@ -8,8 +8,7 @@
 #include "guest/agent/agent.h"
 #include "sandbox/wire/mux.h"
 
-#define SOCKET_FOLDER "/run/glovebox"
-#define SOCKET_PATH SOCKET_FOLDER "/gateway.sock"
+#define SOCKET_PATH RUN_FOLDER "/gateway.sock"
 
 static void avoid_oom_killer(void)
 {
@@ -20,7 +19,6 @@ static int listen_for_proxy(void)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = SOCKET_PATH};
     int fd = must(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket");
-    must(mkdir(SOCKET_FOLDER, 0755), SOCKET_FOLDER);
     must(bind(fd, (struct sockaddr *)&address, sizeof address), SOCKET_PATH);
     must(chown(SOCKET_PATH, PROXY_ID, PROXY_ID), SOCKET_PATH);
     must(chmod(SOCKET_PATH, 0600), SOCKET_PATH);

@@ -3,5 +3,5 @@
 
 #include "base/buf.h"
 
-/* Adds them as an initramfs archive: the agent as /init, the proxy as /proxy. */
+/* Adds them as an initramfs archive: the agent as /init, then /proxy and /results. */
 void programs_add_archive(struct buf *out);

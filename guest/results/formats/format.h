@@ -1,0 +1,48 @@
+/* format.h: a reader of what one kind of test runner prints.
+ *
+ * A check may use several runners, so each line of its output is offered to one reader
+ * after another, until one takes it. The reader that took the last line is asked first.
+ * So it can keep to itself what its runner quotes, such as a failing test's output,
+ * which may look like results. */
+#pragma once
+
+#include "guest/results/formats/line.h"
+#include "guest/results/list/name.h"
+#include "guest/results/list/test_list.h"
+
+/* The runners whose JUnit reports say who wrote them. */
+enum producer {
+    PRODUCER_OTHER,
+    PRODUCER_PYTEST,
+    PRODUCER_GO,
+    PRODUCER_JEST,
+    PRODUCER_VITEST,
+    PRODUCER_MOCHA,
+    PRODUCER_NODE,
+    PRODUCER_CTEST,
+    PRODUCER_COUNT,
+};
+
+/* What one producer's reports held. */
+struct reported {
+    size_t reports;
+    uint64_t tests_run;
+};
+
+struct format {
+    /* Of the reader's state, which starts zeroed. */
+    size_t size;
+
+    /* The line is printable UTF-8 without colour. Returns whether it was taken. */
+    bool (*read)(void *state, struct span line, struct test_list *out);
+
+    /* Ends the output, and frees what the state holds. May be NULL. */
+    void (*finish)(void *state, const struct reported *reported, struct test_list *out);
+
+    /* Whose reports would list the same tests. */
+    enum producer producer;
+};
+
+extern const struct format format_automake, format_go_json, format_go_text, format_jest,
+    format_mocha, format_pytest, format_rust, format_tap, format_unittest, format_unity,
+    format_vitest;

@@ -1,0 +1,38 @@
+/* line.h: pieces of a line that several runners have in common. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Consumes leading spaces, and returns how many there were. */
+size_t line_take_indent(struct span *line);
+
+/* What follows the first `text`, or nothing. */
+struct span line_after(struct span line, const char *text);
+
+/* The number that comes just before `words`, as 2 in "1 failed, 2 passed", or 0. */
+uint64_t line_count_before(struct span line, const char *words);
+
+/* The number that comes just after `words`, or 0. */
+uint64_t line_count_after(struct span line, const char *words);
+
+/* Without an ending such as " (12ms)", " (5.1 s)" or " 3ms". */
+struct span line_without_time(struct span line);
+
+/* Replaces the heap string in *kept with a copy of `text`. */
+void line_keep(char **kept, struct span text);
+
+/* The titles of the suites around a test, outermost first. It starts zeroed. */
+#define TITLES_MAX_DEPTH 16
+struct titles {
+    char *at[TITLES_MAX_DEPTH];
+};
+
+/* Forgets the titles from `depth` inwards. With 0, it frees them all. */
+void titles_leave(struct titles *titles, size_t depth);
+void titles_enter(struct titles *titles, size_t depth, struct span title);
+
+/* Adds each title outside `depth`, and `separator` after it. */
+void titles_add(const struct titles *titles, size_t depth, const char *separator, struct buf *out);
+
+/* True if the path is that of a JavaScript or TypeScript file. */
+bool line_is_script(struct span path);

@@ -1,0 +1,92 @@
+#include "guest/results/formats/parse.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "guest/results/formats/format.h"
+#include "guest/results/formats/junit.h"
+
+#define MAX_LINE (64 * KIB)
+
+/* Those whose lines are least likely to be something else come first. */
+static const struct format *const formats[] = {
+    &format_go_json,  &format_pytest, &format_rust,   &format_unittest,
+    &format_go_text,  &format_jest,   &format_vitest, &format_tap,
+    &format_automake, &format_unity,  &format_mocha,
+};
+
+#define FORMAT_COUNT ARRAY_LEN(formats)
+
+struct format_readers {
+    void *states[FORMAT_COUNT];
+    struct test_list lists[FORMAT_COUNT];
+    size_t last; /* which took the last line, or FORMAT_COUNT */
+};
+
+static bool offer(struct format_readers *readers, size_t i, struct span line)
+{
+    return formats[i]->read(readers->states[i], line, &readers->lists[i]);
+}
+
+static void read_line(struct format_readers *readers, struct span line)
+{
+    if (readers->last < FORMAT_COUNT && offer(readers, readers->last, line))
+        return;
+    size_t i = 0;
+    while (i < FORMAT_COUNT && (i == readers->last || !offer(readers, i, line)))
+        i++;
+    readers->last = i;
+}
+
+static void read_output(struct format_readers *readers, struct span output)
+{
+    AUTO_BUF printable = BUF_INIT(3 * MAX_LINE + 1);
+    for (struct span line; span_take_line(&output, &line);) {
+        line = text_head(line, MAX_LINE);
+        if (name_is_plain(line)) {
+            read_line(readers, line);
+            continue;
+        }
+        /* A carriage return becomes the end of a line. */
+        buf_truncate(&printable, 0);
+        text_add_printable(&printable, text_skip_bom(line));
+        buf_add_byte(&printable, '\n');
+        for (struct span rest = buf_span(&printable); span_take_line(&rest, &line);)
+            read_line(readers, line);
+    }
+}
+
+/* If the reports hold fewer, then some run of that runner wrote none. */
+static bool is_in_reports(const struct test_list *list, const struct reported *reported)
+{
+    uint64_t tests_run = list->named.passed + list->named.failed + list->unnamed.passed;
+    return reported->reports > 0 && reported->tests_run >= tests_run;
+}
+
+void parse_results(struct span output, const struct span *reports, size_t count,
+                   struct test_list *out)
+{
+    struct reported reported[PRODUCER_COUNT] = {0};
+    for (size_t i = 0; i < count; i++) {
+        AUTO_TEST_LIST list = {0};
+        enum producer producer = junit_read(reports[i], &list);
+        reported[producer].reports++;
+        reported[producer].tests_run += list.named.passed + list.named.failed;
+        test_list_move(out, &list);
+    }
+
+    struct format_readers readers = {.last = FORMAT_COUNT};
+    for (size_t i = 0; i < FORMAT_COUNT; i++)
+        readers.states[i] = xcalloc(1, formats[i]->size);
+    read_output(&readers, output);
+    for (size_t i = 0; i < FORMAT_COUNT; i++) {
+        const struct format *format = formats[i];
+        const struct reported *own = &reported[format->producer];
+        if (format->finish != NULL)
+            format->finish(readers.states[i], own, &readers.lists[i]);
+        if (format->producer != PRODUCER_OTHER && is_in_reports(&readers.lists[i], own))
+            test_list_drop_tests(&readers.lists[i]);
+        test_list_move(out, &readers.lists[i]);
+        free(readers.states[i]);
+    }
+}
