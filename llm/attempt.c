@@ -114,10 +114,12 @@ static void guess_missing_usage(const struct llm_attempt *attempt, struct reply 
     reply->usage_is_guess = true;
 }
 
-static void hide_key(char *message, const char *key)
+static void hide_key(char *text, size_t text_len, const char *key)
 {
     size_t len = span_of(key).len;
-    for (char *at; len >= SECRET_KEY_MIN_BYTES && (at = strstr(message, key)) != NULL;)
+    if (len < SECRET_KEY_MIN_BYTES || text_len == 0)
+        return;
+    for (char *at; (at = memmem(text, text_len, key, len)) != NULL;)
         memset(at, at[0] == '*' ? '#' : '*', len);
 }
 
@@ -161,8 +163,10 @@ int64_t attempt_send(const struct llm_attempt *attempt, struct reply *reply)
                    "cannot reach the model's server: %s", err.message);
     }
 
+    /* Some proxies give their own errors as the model's text. */
+    hide_key(reply->text.data, reply->text.len, attempt->options->api_key);
     if (reply->why.kind != ERR_NONE) {
-        hide_key(reply->why.message, attempt->options->api_key);
+        hide_key(reply->why.message, strlen(reply->why.message), attempt->options->api_key);
         log_failure(&response, reply);
     }
     if (reply->outcome == OUTCOME_TRANSIENT && deadline_passed(attempt->by))

@@ -53,7 +53,9 @@ struct llm_task {
     /* The tool that delivers results, or NULL. Weaker models write its arguments
      * as text instead of calling it; such an answer counts as the call. */
     const char *answer_tool;
-    bool needs_final; /* only a `final` result may end the conversation */
+
+    /* The tool whose `final` result alone may end the conversation, or NULL. */
+    const char *final_tool;
 
     size_t result_limit; /* the ceiling of a result's text */
 
@@ -77,8 +79,10 @@ NONNULL_RESULT struct llm *llm_new(const struct llm_options *options);
 void llm_free(struct llm *llm);
 DEFINE_CLEANUP(llm)
 
-/* Converses until the model answers without calling a tool, and appends as much
- * of that answer as fits to `answer`, which may be NULL. ERR_TOO_BIG means that
- * the task does not fit the model's context. Errors never hold the key. */
-MUST_USE bool llm_run(struct llm *llm, const struct llm_task *task, struct buf *answer,
+/* Converses until a result is final or, without a `final_tool`, until the model
+ * answers without calling a tool. Appends as much as fits of that answer to `words`,
+ * which may be NULL. With a `final_tool`, `words` gets whatever the model wrote in
+ * place of a call, even if the task fails. ERR_TOO_BIG means that the task does not
+ * fit the model's context. Neither errors nor words hold the key. */
+MUST_USE bool llm_run(struct llm *llm, const struct llm_task *task, struct buf *words,
                       struct error *err);

@@ -15,13 +15,15 @@ struct tool_loop {
     struct client *client;
     const struct provider *provider;
     json_t *history;
-    struct buf recap; /* the calls so far, in brief, to start again from */
+    struct buf recap;  /* the calls so far, in brief, to start again from */
+    struct buf *words; /* may be NULL */
     size_t opening_len;
     int64_t output_tokens;
     int64_t last_input_tokens;
     int stumbles, raises, restarts;
     bool used_a_tool;
-    bool owes_a_call; /* its last call of the answer tool was malformed */
+    bool owes_a_call;  /* its last call of the answer tool was malformed */
+    bool unread_error; /* a call of the answer tool has failed in this turn */
     bool done;
 };
 
@@ -75,14 +77,37 @@ static bool check_call(const struct llm_task *task, const json_t *call, json_t *
     return true;
 }
 
+/* Results must not be lost because the model ends in the same breath. */
+static bool check_may_end(const struct tool_loop *c, bool is_last, struct error *err)
+{
+    const struct llm_task *task = c->task;
+    if (task->answer_tool == NULL || span_is(span_of(task->answer_tool), task->final_tool))
+        return true;
+    if (!is_last)
+        return error_set(err, ERR_INVALID, "%s must be the last call of its turn",
+                         task->final_tool);
+    if (c->owes_a_call)
+        return error_set(err, ERR_INVALID, "first call %s with valid arguments", task->answer_tool);
+    if (c->unread_error)
+        return error_set(err, ERR_INVALID, "first read the error of %s", task->answer_tool);
+    return true;
+}
+
+/* `name` may be NULL. */
+static bool is_named(const json_t *call, const char *name)
+{
+    return name != NULL && json_is_at(call, "name", name);
+}
+
 /* Appends the call's result to `results`. False if the call was malformed. */
-static bool run_call(struct tool_loop *c, const json_t *call, json_t *results, struct error *err)
+static bool run_call(struct tool_loop *c, const json_t *call, bool is_last, json_t *results,
+                     struct error *err)
 {
     struct llm_result result = {.text = BUF_INIT(c->task->result_limit)};
     AUTO_JSON arguments = NULL;
     bool valid = check_call(c->task, call, &arguments, err);
-    if (c->task->answer_tool != NULL && json_is_at(call, "name", c->task->answer_tool))
-        c->owes_a_call = !valid;
+    if (valid && is_named(call, c->task->final_tool))
+        valid = check_may_end(c, is_last, err);
     if (valid) {
         c->task->call(c->task->context, json_str_at(call, "name"), arguments, &result);
         add_to_recap(&c->recap, call, buf_span(&result.text));
@@ -90,6 +115,10 @@ static bool run_call(struct tool_loop *c, const json_t *call, json_t *results, s
         c->done = result.final;
     } else {
         buf_addf(&result.text, "Error: %s. Nothing was done; make the call again.", err->message);
+    }
+    if (is_named(call, c->task->answer_tool)) {
+        c->owes_a_call = !valid;
+        c->unread_error |= !valid || result.failed;
     }
     json_array_append_new(results, json_pack("{sO? so sb}", "id", json_at(call, "id"), "text",
                                              json_text(buf_span(&result.text)), "failed",
@@ -103,8 +132,10 @@ static size_t run_calls(struct tool_loop *c, const json_t *calls, json_t *result
                         struct error *flaw)
 {
     size_t malformed = 0;
-    for (size_t i = 0; i < json_array_size(calls) && !c->done; i++)
-        malformed += !run_call(c, json_array_get(calls, i), results, flaw);
+    size_t count = json_array_size(calls);
+    c->unread_error = false;
+    for (size_t i = 0; i < count && !c->done; i++)
+        malformed += !run_call(c, json_array_get(calls, i), i + 1 == count, results, flaw);
     return malformed;
 }
 
@@ -129,9 +160,8 @@ static bool follow_calls(struct tool_loop *c, const struct reply *reply, struct 
     return true;
 }
 
-static void say(struct tool_loop *c, const struct reply *reply, struct span text)
+static void say(struct tool_loop *c, struct span text)
 {
-    json_array_extend(c->history, reply->items);
     history_add_message(c->history, "user", text);
     /* After a user's message, a server may leave out earlier reasoning. */
     c->last_input_tokens = 0;
@@ -142,17 +172,21 @@ static bool ask_again(struct tool_loop *c, const struct reply *reply, const char
 {
     AUTO_FREE char *text = xasprintf(
         "That answer cannot be used: %s. Make a real tool call; do not write it as text.", flaw);
-    if (span_trim(buf_span(&reply->text)).len > 0)
-        say(c, reply, span_of(text));
+    /* Servers refuse to take an empty turn back, and some refuse two user's messages in a row. */
+    bool is_empty = span_trim(buf_span(&reply->text)).len == 0;
+    if (!is_empty)
+        json_array_extend(c->history, reply->items);
+    if (!is_empty || (c->used_a_tool && c->stumbles == 0))
+        say(c, span_of(text));
     return stumble(c, flaw, err);
 }
 
-static bool are_all_named(const json_t *calls, const char *name)
+static bool may_be_written(const struct llm_task *task, const json_t *calls)
 {
     size_t i;
     json_t *call;
     json_array_foreach (calls, i, call) {
-        if (!json_is_at(call, "name", name))
+        if (!is_named(call, task->answer_tool) && !is_named(call, task->final_tool))
             return false;
     }
     return true;
@@ -168,7 +202,7 @@ static bool use_written_calls(struct tool_loop *c, struct span text, struct erro
     AUTO_JSON calls = json_array();
     if (!arguments_find_calls(text, task->tools, tool, calls, flaw))
         return false;
-    if (!are_all_named(calls, task->answer_tool))
+    if (!may_be_written(task, calls))
         return error_set(flaw, ERR_INVALID, "it describes a tool call");
 
     AUTO_JSON results = json_array();
@@ -183,23 +217,37 @@ static bool use_written_calls(struct tool_loop *c, struct span text, struct erro
     return true;
 }
 
-static bool follow_answer(struct tool_loop *c, const struct reply *reply, struct buf *answer,
-                          struct error *err)
+static void keep_words(struct tool_loop *c, const struct reply *reply)
 {
+    struct buf *words = c->words;
+    AUTO_FREE char *text = span_dup(span_trim(buf_span(&reply->text)));
+    if (words == NULL || text[0] == '\0' || span_contains(buf_span(words), text))
+        return;
+    if (words->len > 0)
+        buf_add(words, text_head(span_of("\n\n"), words->limit - words->len));
+    buf_add(words, text_head(span_trim(buf_span(&reply->text)), words->limit - words->len));
+}
+
+static bool follow_answer(struct tool_loop *c, const struct reply *reply, struct error *err)
+{
+    const struct llm_task *task = c->task;
     struct span text = span_trim(buf_span(&reply->text));
     struct error flaw = {0};
-    /* Silence after some work means "nothing to add". Before any, it means nothing. */
+    /* Silence after some work can mean "nothing to add". Before any, it means nothing. */
     if (text.len == 0 && !c->used_a_tool)
         return ask_again(c, reply, "it is empty", err);
     if (!use_written_calls(c, text, &flaw))
         return ask_again(c, reply, flaw.message, err);
-    if (c->owes_a_call || (c->task->needs_final && !c->done)) {
-        error_record(&flaw, ERR_INVALID, "%s was not called%s", c->task->answer_tool,
-                     c->owes_a_call ? " with valid arguments" : "");
+    if (c->owes_a_call) {
+        error_record(&flaw, ERR_INVALID, "%s was not called with valid arguments",
+                     task->answer_tool);
         return ask_again(c, reply, flaw.message, err);
     }
-    if (answer != NULL)
-        buf_add(answer, text_head(text, answer->limit - answer->len));
+    if (task->final_tool != NULL && !c->done) {
+        error_record(&flaw, ERR_INVALID, "%s was not called", task->final_tool);
+        return ask_again(c, reply, flaw.message, err);
+    }
+    keep_words(c, reply);
     c->done = true;
     return true;
 }
@@ -233,7 +281,7 @@ static bool restart(struct tool_loop *c)
     return true;
 }
 
-static bool take_turn(struct tool_loop *c, struct buf *answer, struct error *err)
+static bool take_turn(struct tool_loop *c, struct error *err)
 {
     AUTO_REPLY reply = reply_init();
     client_send(c->client, c->history, c->output_tokens, &reply);
@@ -242,6 +290,8 @@ static bool take_turn(struct tool_loop *c, struct buf *answer, struct error *err
     if ((reply.outcome == OUTCOME_CUT_OFF && raise_cap(c)) ||
         (reply.outcome == OUTCOME_OVERFLOW && restart(c)))
         return true;
+    if (c->task->final_tool != NULL && json_array_size(reply.calls) == 0)
+        keep_words(c, &reply);
     if (reply.outcome != OUTCOME_COMPLETE && reply.outcome != OUTCOME_PAUSED) {
         *err = reply.why;
         return false;
@@ -252,12 +302,12 @@ static bool take_turn(struct tool_loop *c, struct buf *answer, struct error *err
     if (json_array_size(reply.calls) > 0)
         return follow_calls(c, &reply, err);
     if (reply.outcome == OUTCOME_COMPLETE)
-        return follow_answer(c, &reply, answer, err);
+        return follow_answer(c, &reply, err);
     json_array_extend(c->history, reply.items);
     return true;
 }
 
-bool llm_run(struct llm *llm, const struct llm_task *task, struct buf *answer, struct error *err)
+bool llm_run(struct llm *llm, const struct llm_task *task, struct buf *words, struct error *err)
 {
     AUTO(client) client = client_new(llm, task);
     AUTO_JSON history = json_array();
@@ -267,12 +317,13 @@ bool llm_run(struct llm *llm, const struct llm_task *task, struct buf *answer, s
         .provider = client_provider(client),
         .history = history,
         .recap = BUF_INIT(task->result_limit / 2),
+        .words = words,
         .output_tokens = client_options(client)->output_tokens,
     };
     open_history(&c);
     bool ok = true;
     while (ok && !c.done)
-        ok = take_turn(&c, answer, err);
+        ok = take_turn(&c, err);
     buf_release(&c.recap);
     return ok;
 }

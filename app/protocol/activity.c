@@ -38,6 +38,8 @@ static const struct field agent_log_fields[] = {
     {FIELD(agent_log, steps, ARRAY, REQUIRED), .shape = &tool_log_shape,
      .count = offsetof(struct agent_log, step_count)},
     {FIELD(agent_log, error, TEXT, OPTIONAL)},
+    {FIELD(agent_log, summary, TEXT, OPTIONAL)},
+    {FIELD(agent_log, words, TEXT, OPTIONAL)},
     {FIELD(agent_log, steps_left_out, INT, OPTIONAL)},
     {FIELD(agent_log, input_tokens, INT, REQUIRED)},
     {FIELD(agent_log, output_tokens, INT, REQUIRED)},
@@ -54,3 +56,15 @@ static const struct field token_usage_fields[] = {
     {0},
 };
 const struct shape token_usage_shape = {sizeof(struct token_usage), token_usage_fields, NULL};
+
+bool agent_log_has_last_words(const struct agent_log *agents, size_t index)
+{
+    const char *words = agents[index].words;
+    if (agents[index].status != AGENT_FAILED || words == NULL)
+        return false;
+    for (size_t i = 0; i < index; i++) {
+        if (agents[i].status == AGENT_FAILED && span_is(span_of(agents[i].words), words))
+            return false;
+    }
+    return true;
+}

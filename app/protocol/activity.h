@@ -33,13 +33,21 @@ extern const char *const agent_status_names[];
 struct agent_log {
     char *name;
     enum agent_status status;
-    char *error; /* may be NULL */
+
+    /* Each of these three may be NULL. */
+    char *error;
+    char *summary; /* what it passed to `finish` */
+    char *words;   /* what it wrote in place of calling a tool */
+
     struct tool_log *steps;
     size_t step_count;
     int64_t steps_left_out;
     int64_t input_tokens;
     int64_t output_tokens;
 };
+
+/* Whether the one at `index` did not finish, and left words that none before it did. */
+bool agent_log_has_last_words(const struct agent_log *agents, size_t index);
 
 struct token_usage {
     int64_t input_tokens;

@@ -3,6 +3,7 @@
 #include "app/render/checks.h"
 #include "app/render/finding.h"
 #include "app/render/headline.h"
+#include "app/render/words.h"
 
 #define DOT " \xC2\xB7 "
 #define EVIDENCE_ONLY "Evidence only: no model was asked"
@@ -100,6 +101,7 @@ void summary_add(const struct page *page, const struct summary *summary)
     add_all_findings(page, summary);
     checks_add_rest(page, summary->report);
     add_notes(page, summary->report);
+    words_add(page, summary->report);
     summary_add_footer(page, summary->report, "Reviewed");
 }
 

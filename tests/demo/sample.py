@@ -87,5 +87,4 @@ def script(model):
             reproducer=REPRODUCER,
             suggestion="    return (cents + people - 1 - i) / people;",
         ),
-        "Done.",
     )

@@ -1,6 +1,7 @@
 /* Holds conversations with the model that the settings name, with no VM, and
  * prints how each went. Each argument is a role; they run side by side.
- * The tool `echo` repeats its `text` `times` times, and `finish` is the answer. */
+ * The tool `echo` repeats its `text` `times` times, and `decide` is the answer.
+ * The role "judge" must end with `decide`, and "reviewer" with `finish`. */
 #include <stdio.h>
 #include <string.h>
 
@@ -13,9 +14,11 @@ static const char tool_text[] =
     "[{\"name\":\"echo\",\"description\":\"Repeats text.\",\"parameters\":{\"type\":\"object\","
     "\"properties\":{\"text\":{\"type\":\"string\"},\"times\":{\"type\":\"integer\",\"minimum\":1}"
     "},\"required\":[\"text\"]}},"
-    "{\"name\":\"finish\",\"description\":\"Answers.\",\"parameters\":{\"type\":\"object\","
+    "{\"name\":\"decide\",\"description\":\"Answers.\",\"parameters\":{\"type\":\"object\","
     "\"properties\":{\"verdict\":{\"type\":\"string\",\"enum\":[\"yes\",\"no\"]},"
-    "\"reason\":{\"type\":\"string\"}},\"required\":[\"verdict\",\"reason\"]}}]";
+    "\"reason\":{\"type\":\"string\"}},\"required\":[\"verdict\",\"reason\"]}},"
+    "{\"name\":\"finish\",\"description\":\"Ends.\",\"parameters\":{\"type\":\"object\","
+    "\"properties\":{\"summary\":{\"type\":\"string\"}},\"required\":[\"summary\"]}}]";
 
 struct talk {
     struct llm *llm;
@@ -25,6 +28,13 @@ struct talk {
     struct llm_usage usage;
     int turns;
 };
+
+static const char *final_tool_of(const struct talk *talk)
+{
+    if (strcmp(talk->role, "judge") == 0)
+        return "decide";
+    return strcmp(talk->role, "reviewer") == 0 ? "finish" : NULL;
+}
 
 static bool admit(void *context, int64_t expected_tokens, struct deadline *by, struct error *err)
 {
@@ -47,21 +57,24 @@ static void call(void *context, const char *tool, const json_t *arguments,
     json_push(talk->outcome, "calls", json_pack("[so]", tool, json_deep_copy(arguments)));
     for (int64_t i = 0; i < json_int_at(arguments, "times", 1); i++)
         buf_add(&result->text, json_span_at(arguments, "text"));
-    result->final = strcmp(tool, "finish") == 0 && strcmp(talk->role, "judge") == 0;
+    result->failed = json_is_at(arguments, "reason", "refuse this");
+    result->final = span_is(span_of(final_tool_of(talk)), tool);
 }
 
 static void converse(void *context, size_t index)
 {
     struct talk *talk = (struct talk *)context + index;
     AUTO_JSON tools = json_loads(tool_text, 0, NULL);
+    if (!span_is(span_of(final_tool_of(talk)), "finish"))
+        json_array_remove(tools, json_array_size(tools) - 1);
     AUTO_FREE char *own = xasprintf("# Your role: %s\n", talk->role);
     struct llm_task task = {
         .tools = tools,
         .system = span_of("Be brief."),
         .shared = span_of("What all are told."),
         .own = span_of(own),
-        .answer_tool = "finish",
-        .needs_final = strcmp(talk->role, "judge") == 0,
+        .answer_tool = "decide",
+        .final_tool = final_tool_of(talk),
         .result_limit = 32 * KIB,
         .admit = admit,
         .account = account,
@@ -72,6 +85,7 @@ static void converse(void *context, size_t index)
     struct error err = {0};
     bool ok = llm_run(talk->llm, &task, &answer, &err);
     json_put_str(talk->outcome, ok ? "answer" : "error", ok ? buf_str(&answer) : err.message);
+    json_put_str(talk->outcome, "words", buf_str(&answer));
     json_put(talk->outcome, "usage",
              json_pack("[III]", (json_int_t)talk->usage.input_tokens,
                        (json_int_t)talk->usage.output_tokens,

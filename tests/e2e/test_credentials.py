@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from standins.github import GitHub
-from standins.model import Model, call
+from standins.model import Model, call, finish
 from support.processes import descendants, is_vmm
 from support.product import GLOVEBOX, Glovebox
 from support.repos import changed_repo
@@ -116,7 +116,7 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
         for name, group in groups.items():
             places[name] = set().union(*(search_process(pid, kinds) for pid in group))
         seen.update({place: {kinds[n] for n in needles} for place, needles in places.items()})
-        return "Done."
+        return finish()
 
     with GitHub(tmp_path / "github") as github, Model() as model:
         model.script("security", call("run", command=PLANT), look_everywhere)

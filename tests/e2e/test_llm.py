@@ -6,7 +6,7 @@ import threading
 import time
 
 import pytest
-from standins.model import KEY, Call, Failure, Model, Reply, call, tries
+from standins.model import KEY, Call, Failure, Model, Reply, call, finish, tries
 from standins.model_replies import QUIRKS
 from support.product import DRIVERS, PATIENCE
 
@@ -81,12 +81,12 @@ def test_malformed_calls_get_an_error_and_run_nothing(model):
         "`text` is missing": Call("echo", ""),
         "`text` must be a string": call("echo", text=7),
         "`times` must be a whole number": call("echo", text="a", times=0),
-        "one of: yes, no": call("finish", verdict="maybe", reason="r"),
+        "one of: yes, no": call("decide", verdict="maybe", reason="r"),
     }
     mendable = [
         Call("echo", 'Here you are:\n```json\n{"text": "a", "times": "2"}\n```'),
         call("echo", text="b", times=None),
-        call("finish", verdict="Yes", reason="r"),
+        call("decide", verdict="Yes", reason="r"),
     ]
     outcome = talk(model, [*bad.values(), *mendable], "Done.")
     for words, result in zip(bad, model.results("solo"), strict=False):
@@ -94,19 +94,19 @@ def test_malformed_calls_get_an_error_and_run_nothing(model):
     assert outcome["calls"] == [
         ["echo", {"text": "a", "times": 2}],
         ["echo", {"text": "b"}],
-        ["finish", YES],
+        ["decide", YES],
     ]
 
 
 @pytest.mark.parametrize(
     "shape",
-    [YES, [YES], {"results": [YES]}, {"name": "finish", "arguments": YES}],
+    [YES, [YES], {"results": [YES]}, {"name": "decide", "arguments": YES}],
     ids=["bare", "list", "wrapped", "named"],
 )
 @only(CHAT)
 def test_an_answer_in_a_code_fence_is_used(model, shape):
     outcome = talk(model, f"I looked at f() {{ }}.\n```json\n{json.dumps(shape)}\n```")
-    assert outcome["calls"] == [["finish", YES]] and "error" not in outcome
+    assert outcome["calls"] == [["decide", YES]] and "error" not in outcome
 
 
 @pytest.mark.parametrize(
@@ -128,9 +128,45 @@ def test_prose_that_quotes_json_is_an_answer(model):
 
 
 def test_a_verdict_is_asked_for_again(model):
-    outcome = talk(model, "Looks right.", [call("finish", **YES), ECHO], role="judge")
-    assert outcome["calls"] == [["finish", YES]] and len(model.requests) == 2
-    assert "finish was not called" in talk(model, role="judge")["error"]
+    outcome = talk(model, "Looks right.", [call("decide", **YES), ECHO], role="judge")
+    assert outcome["calls"] == [["decide", YES]] and len(model.requests) == 2
+    assert "decide was not called" in talk(model, role="judge")["error"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Do not merge this.", "I cannot help with that.", "}{ ~~ zxq", '{"error": "quota"}', ""],
+)
+def test_text_in_place_of_the_last_call_is_asked_for_again_and_kept(model, text):
+    outcome = talk(model, ECHO, *[text] * 9, role="reviewer")
+    assert "finish was not called" in outcome["error"] and outcome["words"] == text
+    assert len(model.requests) == 4
+    assert "finish was not called" in json.dumps(model.requests[-1].history)
+
+    outcome = talk(model, ECHO, tries(text, finish("Done.")), role="reviewer")
+    assert "error" not in outcome and outcome["calls"][-1][0] == "finish"
+
+
+def test_words_are_kept_from_a_refusal_and_never_hold_the_key(model):
+    outcome = talk(model, f"No quota for {KEY}.", Reply("No.", stop="refusal"), role="reviewer")
+    assert outcome["words"] == f"No quota for {'*' * len(KEY)}.\n\nNo."
+
+
+@only(CHAT)
+def test_no_result_is_lost_to_the_last_call(model):
+    good, done = call("decide", **YES), finish("Done.")
+    refused, botched = call("decide", verdict="no", reason="refuse this"), call("decide")
+
+    def tools_run(*turns):
+        return [name for name, _ in talk(model, *turns, role="reviewer")["calls"]]
+
+    assert tools_run([good, done]) == ["decide", "finish"] and len(model.requests) == 1
+    assert tools_run([done, good]) == ["decide", "finish"] and len(model.requests) == 2
+    assert tools_run([refused, done], good) == ["decide", "decide", "finish"]
+    assert tools_run([botched, good, done], good) == ["decide", "decide", "finish"]
+    assert tools_run(botched) == []
+    assert tools_run('{"name": "finish", "arguments": {"summary": "Done."}}') == ["finish"]
+    assert len(model.requests) == 1
 
 
 def test_a_reply_that_is_cut_off_runs_nothing_and_raises_the_cap(model):
@@ -260,9 +296,9 @@ def test_failures_of_local_servers(model):
 
 @only("anthropic")
 def test_a_botched_result_is_not_taken_for_none(model):
-    botched = call("finish", verdict="maybe", reason="r")
+    botched = call("decide", verdict="maybe", reason="r")
     assert "valid arguments" in talk(model, botched, "Reported.", "As I said.")["error"]
-    assert talk(model, botched, "Reported.", call("finish", **YES))["calls"] == [["finish", YES]]
+    assert talk(model, botched, "Reported.", call("decide", **YES))["calls"] == [["decide", YES]]
 
 
 def test_missing_usage_is_estimated(model):

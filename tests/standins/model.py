@@ -8,16 +8,16 @@ never quality.
             "correctness",
             call("run", command="make test"),                       # one turn
             [finding("sum.sh", 3, "Drops the last number", reproducer="..."), call(...)],
-            "Done.",
+            finish("One fault."),
         )
         model.judge("Drops the last number", "rejected")            # the sceptic, by title
         report = glovebox.review(repo, **model.settings)
         assert "exit status 0" in model.results("correctness")[0]
 
 A role is an agent's name, "sceptic", "answer" (the ask command), "doctor", or "*" for every agent
-that has no script. Past the end of its script an agent answers "Nothing to report.", the sceptic
-confirms, and the doctor's probe succeeds. Each conversation starts at the top of its script, so one
-script serves many reviews.
+that has no script. Past the end of its script an agent calls `finish`, the sceptic confirms, a
+question gets "Nothing to report.", and the doctor's probe succeeds. Each conversation starts at the
+top of its script, so one script serves many reviews.
 
 A turn is text, a call, a list of calls, a Reply, a Failure, tries(...), or a function from the
 Request to any of those. Functions run on the server's threads, and may block.
@@ -47,6 +47,10 @@ def finding(path, line, title, severity="high", body="It goes wrong.", **more):
     return call(
         "report_finding", path=path, line=line, severity=severity, title=title, body=body, **more
     )
+
+
+def finish(summary="Nothing to report."):
+    return call("finish", summary=summary)
 
 
 def verdict(word, reason="I checked it."):
@@ -189,7 +193,7 @@ class Model:
             turn = call("ready")
         else:
             script = self._scripts.get(request.role, self._scripts.get("*", ()))
-            turn = "Nothing to report."
+            turn = finish() if "finish" in request.tools else "Nothing to report."
         if request.turn < len(script):
             turn = script[request.turn]
         while callable(turn):

@@ -176,6 +176,8 @@ static inline struct report *inert_report(struct span text)
     report->model = codec_text(text);
     report->answer = codec_text(text);
     strlist_add_all(&report->notes, report->model, report->model, NULL);
+    *ARRAY_PUSH(report->agents, report->agent_count) = (struct agent_log){
+        .name = codec_text(text), .status = AGENT_FAILED, .words = codec_text(text)};
     inert_add_finding(report, text);
     inert_add_check(report, VERDICT_BROKEN, text);
     inert_add_check(report, VERDICT_PASSED, text);

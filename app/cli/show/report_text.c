@@ -99,6 +99,17 @@ static void print_finding(FILE *to, const struct finding *finding)
         print_block(to, "Verified fix:", span_of(finding->suggestion), MIB);
 }
 
+static void print_last_words(FILE *to, const struct report *report)
+{
+    for (size_t i = 0; i < report->agent_count; i++) {
+        if (!agent_log_has_last_words(report->agents, i))
+            continue;
+        print_line(to, "  Instead of finishing, the agent ", report->agents[i].name);
+        fputs(" wrote:\n", to);
+        print_block(to, NULL, span_of(report->agents[i].words), OUTPUT_SHOWN_BYTES);
+    }
+}
+
 static void print_usage(FILE *to, const struct report *report)
 {
     if (report->model == NULL)
@@ -137,5 +148,6 @@ void report_text_print(const struct report *report, FILE *to)
     }
     report_text_heading(to, "Notes", report->notes.len);
     print_items(to, "  ", &report->notes);
+    print_last_words(to, report);
     print_usage(to, report);
 }

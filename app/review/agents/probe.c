@@ -42,7 +42,7 @@ static bool converse(struct llm_options options, struct error *err)
         .shared = span_of("This checks that you can call a tool."),
         .own = span_of("Call `ready` now."),
         .answer_tool = "ready",
-        .needs_final = true,
+        .final_tool = "ready",
         .result_limit = KIB,
         .admit = admit,
         .call = call,

@@ -99,6 +99,17 @@ bool reviewer_report_finding(const struct tool_call *call, struct error *err)
     return true;
 }
 
+bool reviewer_finish(const struct tool_call *call, struct error *err)
+{
+    const struct assignment *assignment = call->context;
+    struct span summary = span_trim(json_span_at(call->arguments, "summary"));
+    if (summary.len == 0)
+        return error_set(err, ERR_INVALID, "`summary` is empty");
+    transcript_add_summary(assignment->agent->transcript, summary);
+    buf_add_str(call->out, "Recorded.");
+    return true;
+}
+
 static bool converse(struct assignment *assignment, struct error *err)
 {
     const struct reviewer *agent = assignment->agent;

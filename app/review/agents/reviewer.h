@@ -21,5 +21,6 @@ bool reviewer_init(struct reviewer *agent, size_t index, const char *name, const
 void reviewer_read(const struct team *team, const struct reviewer *agent, struct part part,
                    struct candidates *candidates);
 
-/* The tool. */
+/* The tools. */
 MUST_USE bool reviewer_report_finding(const struct tool_call *call, struct error *err);
+MUST_USE bool reviewer_finish(const struct tool_call *call, struct error *err);

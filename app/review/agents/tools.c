@@ -61,6 +61,12 @@ static const struct tool_argument judge_finding_arguments[] = {
     {0},
 };
 
+static const struct tool_argument finish_arguments[] = {
+    {"summary", ARGUMENT_TEXT, .required = true,
+     .description = "What you checked, in a sentence or two."},
+    {0},
+};
+
 const struct tool agent_tools[] = {
     {"read_file", EVERY_ROLE, workbench_read_file, .arguments = read_file_arguments,
      .description = "Reads a file as it is committed, with line numbers. A long file is cut short: "
@@ -81,6 +87,10 @@ const struct tool agent_tools[] = {
      .description = "Reports one fault. The host runs the reproducer in fresh VMs and tells you "
                     "the result. Reporting the same path and title again replaces your earlier "
                     "report, so give different faults different titles."},
+    {"finish", ROLE_REVIEWER, reviewer_finish, .gives_results = true, .is_last = true,
+     .arguments = finish_arguments,
+     .description = "Ends your review. Call it last, also when you found nothing: without it, the "
+                    "change counts as not reviewed. Report each fault with report_finding first."},
     {"judge_finding", ROLE_SCEPTIC, sceptic_judge_finding, .gives_results = true, .is_last = true,
      .arguments = judge_finding_arguments,
      .description = "Gives your verdict on the finding, and ends your work."},

@@ -9,6 +9,8 @@
 /* For fences, and our own sentences around them. */
 #define RESULT_EXTRA_BYTES (4 * KIB)
 
+#define WORDS_MAX_BYTES (64 * KIB)
+
 EMBED(system_prompt, "app/review/agents/prompts/system.txt")
 
 struct conversation {
@@ -69,6 +71,16 @@ static const struct tool *results_tool(const struct conversation_spec *spec)
     return NULL;
 }
 
+/* The name of the role's tool that ends the conversation, or NULL. */
+static const char *last_tool(const struct conversation_spec *spec)
+{
+    for (const struct tool *tool = spec->tools; tool->name != NULL; tool++) {
+        if ((tool->roles & spec->role) != 0 && tool->is_last)
+            return tool->name;
+    }
+    return NULL;
+}
+
 static void call(void *context, const char *tool, const json_t *arguments,
                  struct llm_result *result)
 {
@@ -82,7 +94,7 @@ static void call(void *context, const char *tool, const json_t *arguments,
     }
     transcript_add_step(conversation->spec->transcript, tool, arguments, buf_span(&result->text));
     if (meter_is_low(&conversation->meter))
-        buf_add_str(&result->text, "\nYour budget is nearly spent. Give your results now.");
+        buf_add_str(&result->text, "\nYour budget is nearly spent. Give your results and end now.");
 }
 
 bool conversation_run(const struct team *team, const struct conversation_spec *spec,
@@ -105,12 +117,18 @@ bool conversation_run(const struct team *team, const struct conversation_spec *s
         .shared = span_of(briefing),
         .own = spec->task,
         .answer_tool = results == NULL ? NULL : results->name,
-        .needs_final = results != NULL && results->is_last,
+        .final_tool = last_tool(spec),
         .result_limit = team_share(team, SHARE_RESULT) + RESULT_EXTRA_BYTES,
         .admit = admit,
         .account = account,
         .call = call,
         .context = &conversation,
     };
-    return llm_run(team->llm, &task, answer, err);
+    if (task.final_tool == NULL)
+        return llm_run(team->llm, &task, answer, err);
+
+    AUTO_BUF words = BUF_INIT(WORDS_MAX_BYTES);
+    bool ok = llm_run(team->llm, &task, &words, err);
+    transcript_add_words(spec->transcript, buf_span(&words));
+    return ok;
 }

@@ -17,7 +17,7 @@ struct conversation_spec {
     void *context; /* for the role's own tools */
 };
 
-/* Waits for a VM in TIER_AGENT. Appends the model's last words to `answer`,
- * which may be NULL. ERR_TOO_BIG if the part does not fit the model's context. */
+/* Waits for a VM in TIER_AGENT. A role with no tool to end on gives an `answer`, and
+ * any other passes NULL. ERR_TOO_BIG if the part does not fit the model's context. */
 MUST_USE bool conversation_run(const struct team *team, const struct conversation_spec *spec,
                                struct buf *answer, struct error *err);

@@ -6,6 +6,7 @@
 #include "base/thread.h"
 
 #define TEXT_MAX_BYTES (2 * KIB)
+#define PARAGRAPHS_MAX_BYTES (16 * KIB)
 #define STEPS_MAX_BYTES (256 * KIB)
 
 struct transcript {
@@ -73,6 +74,30 @@ void transcript_add_usage(struct transcript *transcript, const struct llm_usage 
     LOCKED(&transcript->lock);
     transcript->log.input_tokens += usage->input_tokens;
     transcript->log.output_tokens += usage->output_tokens;
+}
+
+/* An agent has many conversations, and a failing model says the same in each. */
+static void add_paragraph(char **kept, struct span text)
+{
+    AUTO_FREE char *paragraph = clipped(text);
+    struct span before = span_of(*kept);
+    if (text.len == 0 || before.len > PARAGRAPHS_MAX_BYTES || span_contains(before, paragraph))
+        return;
+    char *joined = *kept == NULL ? TAKE(paragraph) : xasprintf("%s\n\n%s", *kept, paragraph);
+    free(*kept);
+    *kept = joined;
+}
+
+void transcript_add_summary(struct transcript *transcript, struct span summary)
+{
+    LOCKED(&transcript->lock);
+    add_paragraph(&transcript->log.summary, summary);
+}
+
+void transcript_add_words(struct transcript *transcript, struct span words)
+{
+    LOCKED(&transcript->lock);
+    add_paragraph(&transcript->log.words, words);
 }
 
 void transcript_end(struct transcript *transcript, const struct error *failure)

@@ -18,6 +18,10 @@ void transcript_add_step(struct transcript *transcript, const char *tool, const 
                          struct span result);
 void transcript_add_usage(struct transcript *transcript, const struct llm_usage *usage);
 
+/* What an agent passed to `finish`, and what it wrote in place of calling a tool. */
+void transcript_add_summary(struct transcript *transcript, struct span summary);
+void transcript_add_words(struct transcript *transcript, struct span words);
+
 /* `failure` is NULL for a conversation that ended well. */
 void transcript_end(struct transcript *transcript, const struct error *failure);
 
