@@ -9,7 +9,7 @@ worker_USES = app/settings app/protocol app/store app/github app/render webhooks
 worker_LINKS = libcurl jansson openssl sqlite3 libpq libjwt libcmark-gfm libseccomp libarchive
 
 review_USES = app/settings app/protocol app/github/api llm sandbox base
-review_LINKS = libcurl jansson openssl yaml-0.1 expat libseccomp libarchive
+review_LINKS = libcurl jansson openssl yaml-0.1 libseccomp libarchive
 
 PROCESSES = web worker review
 

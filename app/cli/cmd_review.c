@@ -5,6 +5,7 @@
 
 #include "app/cli/command.h"
 #include "app/cli/show/report_text.h"
+#include "app/protocol/conclusion.h"
 #include "app/protocol/report.h"
 #include "app/review/config/config.h"
 #include "app/review/stages.h"
@@ -15,7 +16,7 @@
 #include "base/url.h"
 
 #define EXIT_FAULT 1
-#define EXIT_NOT_REVIEWED 2
+#define EXIT_NO_RESULT 2
 
 static const char help[] =
     "Usage: glovebox review --repo PATH|URL --base REF --head REF [OPTIONS]\n"
@@ -31,7 +32,7 @@ static const char help[] =
     "  --json           print the report as JSON\n"
     "  --progress       show progress even if standard error is not a terminal\n"
     "\n"
-    "Exit status: 0 nothing found, 1 a finding or a broken check, 2 could not review.\n";
+    "Exit status: 0 nothing found, 1 a finding or a broken check, 2 a result is missing.\n";
 
 struct call {
     const char *repo;
@@ -214,8 +215,11 @@ static int run(const struct settings *settings, int argc, char **argv)
         report_text_print(report, stdout);
     }
     if (failed)
-        return command_fail(EXIT_NOT_REVIEWED, "%.*s", SPAN_ARG(span_of(report->error)));
-    return report_found_fault(report) ? EXIT_FAULT : 0;
+        return command_fail(EXIT_NO_RESULT, "%.*s", SPAN_ARG(span_of(report->error)));
+    enum conclusion conclusion = conclusion_of_report(report);
+    if (conclusion == CONCLUSION_ACTION_REQUIRED)
+        return EXIT_NO_RESULT;
+    return conclusion == CONCLUSION_FAILURE || report->finding_count > 0 ? EXIT_FAULT : 0;
 }
 
 static const struct command command = {

@@ -84,6 +84,7 @@ static const struct field report_fields[] = {
     {FIELD(report, status, ENUM, REQUIRED), .names = status_names},
     {FIELD(report, error, TEXT, OPTIONAL)},
     {FIELD(report, transient, BOOL, OPTIONAL)},
+    {FIELD(report, retry_after_ms, INT, OPTIONAL)},
     {FIELD(report, skipped, ENUM, OPTIONAL), .names = skip_reason_names},
     {FIELD(report, base, TEXT, NULLABLE)},
     {FIELD(report, head, TEXT, NULLABLE)},
@@ -148,6 +149,11 @@ bool report_has_result(const struct report *report)
            (report->status == REPORT_COMPLETED || report->status == REPORT_PARTIAL);
 }
 
+bool report_is_held_back(const struct report *report)
+{
+    return report->status == REPORT_SKIPPED && report->skipped != SKIP_NONE;
+}
+
 size_t report_count_checks(const struct report *report, enum verdict verdict)
 {
     size_t count = 0;
@@ -156,16 +162,11 @@ size_t report_count_checks(const struct report *report, enum verdict verdict)
     return count;
 }
 
-bool report_found_fault(const struct report *report)
-{
-    return report->finding_count > 0 || report_count_checks(report, VERDICT_BROKEN) > 0;
-}
-
 /* Only logs are cut: a script or a suggestion with a hole in it would be wrong. */
 static bool is_log(const char *key)
 {
     struct span name = span_of(key);
-    return span_is(name, "output") || span_is(name, "result") || span_is(name, "arguments");
+    return span_ends(name, "output") || span_is(name, "result") || span_is(name, "arguments");
 }
 
 static void clip_logs(json_t *value, bool in_log, size_t limit)

@@ -5,6 +5,7 @@
 #include "app/protocol/activity.h"
 #include "app/protocol/check.h"
 #include "app/protocol/finding.h"
+#include "base/deadline.h"
 
 enum side { SIDE_HEAD, SIDE_BASE };
 extern const char *const side_names[];
@@ -74,11 +75,15 @@ struct command_result {
     char *output;
 };
 
+/* No check stays in progress for a longer `retry_after_ms` than this. */
+#define REPORT_LONGEST_RETRY_MS (15 * MINUTE_MS)
+
 struct report {
     int64_t version;
     enum report_status status;
-    char *error;    /* NULL unless it failed */
-    bool transient; /* trying again later may help */
+    char *error;            /* NULL unless it failed */
+    bool transient;         /* trying again later may help */
+    int64_t retry_after_ms; /* not before then, if an upstream said so */
     enum skip_reason skipped;
     struct strlist notes;
 
@@ -133,10 +138,9 @@ void report_fail(struct report *report, const char *error);
 /* True if it holds a review, whole or partial. Accepts NULL. */
 bool report_has_result(const struct report *report);
 
-size_t report_count_checks(const struct report *report, enum verdict verdict);
+bool report_is_held_back(const struct report *report);
 
-/* True if the report has a finding or a broken check. */
-bool report_found_fault(const struct report *report);
+size_t report_count_checks(const struct report *report, enum verdict verdict);
 
 /* As JSON of at most `limit` bytes, if that can be had by cutting the longest logs
  * and then dropping the list of files. Verdicts and findings stay. */

@@ -41,6 +41,7 @@ static const struct field review_request_fields[] = {
     {FIELD(review_request, pull, POINTER, OPTIONAL), .shape = &pull_shape},
     {FIELD(review_request, commanded, BOOL, REQUIRED)},
     {FIELD(review_request, evidence_only, TEXT, OPTIONAL)},
+    {FIELD(review_request, may_retry, BOOL, OPTIONAL)},
     {FIELD(review_request, agent, TEXT, OPTIONAL)},
     {FIELD(review_request, token_budget, INT, FLAGGED),
      .flag = offsetof(struct review_request, has_token_budget)},

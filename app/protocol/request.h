@@ -47,6 +47,7 @@ struct review_request {
     char *evidence_only;       /* if no model may be asked: why, as a sentence */
     char *agent;               /* if that one is to run alone */
 
+    bool may_retry; /* if an outage costs it a result, the worker will ask again */
     bool has_token_budget;
     int64_t token_budget; /* what is left of the repository's tokens for the day */
 

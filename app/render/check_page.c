@@ -1,6 +1,6 @@
 #include "app/render/check_page.h"
 
-#include "app/render/headline.h"
+#include "app/render/checks.h"
 #include "app/render/summary.h"
 
 #define ERROR_MAX_BYTES (4 * KIB)
@@ -8,10 +8,9 @@
 static void write_summary(const struct page *page, const void *subject)
 {
     const struct report *report = subject;
-    enum outcome outcome = headline_of(report).outcome;
-    if (outcome_is_review(outcome)) {
+    if (report_has_result(report)) {
         summary_add(page, &(struct summary){.report = report});
-    } else if (outcome == OUTCOME_NOT_REVIEWED) {
+    } else if (!report_is_held_back(report)) {
         struct span cause = span_of(report->error);
         markdown_add_block(page->out, "text", cause.len > 0 ? cause : span_of("no cause was given"),
                            ERROR_MAX_BYTES);
@@ -35,7 +34,7 @@ static void add_run(const struct page *page, const char *name, const char *comma
         return;
     markdown_add_code(page->out, span_of(name), PAGE_NAME_BYTES);
     buf_add_str(page->out, side == SIDE_BASE ? " without this change: " : " with this change: ");
-    page_add_ending(page->out, runs->exit_code, timed_out);
+    page_add_ending(page->out, runs->exit_code, timed_out || runs->timed_out);
     buf_add_str(page->out, " after ");
     page_add_duration(page->out, runs->duration_ms);
     if (runs->runs > 1) {
@@ -43,6 +42,10 @@ static void add_run(const struct page *page, const char *name, const char *comma
         page_add_count(page->out, runs->failures, "failure");
         buf_add_str(page->out, " in ");
         page_add_count(page->out, runs->runs, "run");
+    }
+    if (runs->counted) {
+        buf_add_str(page->out, "; ");
+        checks_add_counts(page->out, runs);
     }
     buf_add_str(page->out, ".\n\n");
     page_add_output(page, span_of(command), span_of(runs->output));

@@ -11,3 +11,6 @@ void checks_add_rest(const struct page *page, const struct report *report);
 
 /* Adds a sentence that names the broken ones, if there are any. */
 void checks_add_broken_names(const struct page *page, const struct report *report);
+
+/* "12 tests ran, 1 skipped" */
+void checks_add_counts(struct buf *out, const struct check_side *side);

@@ -1,5 +1,6 @@
 #include "app/render/summary.h"
 
+#include "app/protocol/conclusion.h"
 #include "app/render/checks.h"
 #include "app/render/finding.h"
 #include "app/render/headline.h"
@@ -48,11 +49,13 @@ static void add_all_findings(const struct page *page, const struct summary *summ
     markdown_close_fold(page->out);
 }
 
-/* They explain a partial review. Beside a complete one they are small print. */
+/* They explain what a review had to do without. Beside a whole one they are small print. */
 static void add_notes(const struct page *page, const struct report *report)
 {
     size_t count = report->notes.len;
-    bool folded = report->status == REPORT_COMPLETED;
+    bool folded = report->status == REPORT_COMPLETED &&
+                  conclusion_of_report(report) != CONCLUSION_NEUTRAL &&
+                  (report->merged || !report->has_merged);
     if (count == 0)
         return;
     if (folded)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "app/protocol/channel.h"
+#include "app/protocol/conclusion.h"
 #include "app/review/context/record.h"
 #include "app/review/gateway/gateway.h"
 #include "app/review/stages.h"
@@ -119,6 +120,9 @@ static struct report *make_report(const struct settings *settings,
         report->transient = err.kind == ERR_UNAVAILABLE;
     } else if (report->skipped != SKIP_NONE) {
         report->status = REPORT_SKIPPED;
+    } else {
+        report->transient =
+            conclusion_awaits_evidence(report) || conclusion_awaits_judgement(report);
     }
     return report;
 }

@@ -164,7 +164,9 @@ static bool answer_request(const struct review *review, struct evidence *evidenc
         break;
     }
     evidence_run_checks(evidence);
-    agents_review(review, evidence, report);
+    /* No model is paid for a report that the worker will not publish. */
+    if (!review->request->may_retry || !evidence_awaits_retry(evidence))
+        agents_review(review, evidence, report);
     return true;
 }
 

@@ -176,7 +176,7 @@ static bool do_check_progress(struct error *err)
 static bool do_check_report(struct error *err)
 {
     AUTO(report) report = given_report();
-    return publish_check(repo, number("id"), report, err);
+    return publish_check(repo, number("id"), report, false, err);
 }
 
 static bool do_check_cancel(struct error *err)

@@ -60,7 +60,7 @@ class TestVerdicts:
             "broken": '. ./answer; echo "answer is $answer"; [ "$answer" = 42 ]',
             "red": "sh tap.sh",
             "roulette": "sh roulette.sh",
-            "loud": "echo first; yes | head -c 6000000; echo last; exit 1",
+            "loud": "echo first; yes $(seq 50) | head -c 6000000; echo last; exit 1",
             "absent": "no-such-tool",
             "new": "./new.sh",
         }
@@ -81,12 +81,11 @@ class TestVerdicts:
             "broken": "broken",
             "red": "broken",
             "roulette": "flaky",
-            "loud": "already_failing",
+            "loud": "failed",
             "absent": "not_run",
             "new": "failed",
         }
         assert (report["exit"], report["status"]) == (1, "partial")
-        assert noted(report, "absent", "not run")
         assert noted(report, "absent", "Install it in `setup`")
 
     def test_blame_takes_four_fresh_vms_on_each_side(self, report):
@@ -95,10 +94,10 @@ class TestVerdicts:
         assert (check["base"]["runs"], check["base"]["failures"]) == (4, 0)
         assert purposes(report).count("check:broken") == 4
 
-    def test_a_pass_costs_one_vm_and_a_child_does_not_hold_it_up(self, report):
+    def test_a_pass_costs_one_vm_a_side_and_a_child_does_not_hold_it_up(self, report):
         check = by_name(report)["background"]
         assert (check["head"]["runs"], check["head"]["output"]) == (1, "ok\n")
-        assert "base" not in check
+        assert check["base"]["runs"] == 1
 
     def test_one_broken_test_shows_in_a_red_suite(self, report):
         assert by_name(report)["red"]["tests"] == {
@@ -154,7 +153,7 @@ def test_only_setup_downloads_and_new_egress_is_a_finding(glovebox, tmp_path, re
     download = f"curl -fsS {registry}package"
     install = f"{download}\ngetent hosts old.invalid\n"
     base = config(
-        setup="sh install.sh; true",
+        setup="sh install.sh || true",
         build=f"! {download}",
         checks={"offline": f"! {download}"},
     ) | {"install.sh": install, "package.json": "{}\n"}
@@ -180,14 +179,14 @@ def test_only_setup_downloads_and_new_egress_is_a_finding(glovebox, tmp_path, re
     assert report["exit"] == 1
 
 
-def test_a_registry_that_fails_is_not_blamed_on_the_change(glovebox, tmp_path, registry):
+def test_a_package_that_is_withdrawn_is_not_blamed_on_the_change(glovebox, tmp_path, registry):
     setup = f"getent hosts old.invalid; curl -fsS {registry}package"
     repo = changed_repo(tmp_path / "repo", config(setup=setup, checks={}), {"a": "a\n"})
     # The refused name has base prepared, and so remembered.
     assert "prepare:base" in purposes(glovebox.review(repo, GATEWAY_ALLOW=registry))
     (tmp_path / "registry" / "package").unlink()
     report = glovebox.review(repo, GATEWAY_ALLOW=registry)
-    assert verdicts(report) == {"setup": "already_failing"}
+    assert (verdicts(report), report["exit"]) == ({"setup": "failed"}, 0)
 
 
 def test_a_broken_build_and_what_the_review_does_without(glovebox, tmp_path):
@@ -211,27 +210,27 @@ def test_a_broken_build_and_what_the_review_does_without(glovebox, tmp_path):
     # The change took the `test` target away, but detection reads the base branch.
     not_run = dict.fromkeys(["c/test", "go/test", "py/test"], "not_run")
     assert verdicts(report) == {"build": "broken"} | not_run
-    assert by_name(report)["build"]["head"]["failures"] == 2
+    assert by_name(report)["build"]["head"]["failures"] == 4
     assert noted(report, "`go`", "image build")
     assert noted(report, "py/.python-version", "2.7", "the image has 3.")
     assert noted(report, "vendor/kit", "unavailable")
     assert noted(report, "model.bin", "LFS")
 
 
-def test_a_time_out_is_not_repeated(glovebox, tmp_path):
+def test_a_time_out_that_base_shares_is_not_repeated_on_head(glovebox, tmp_path):
     base = config(timeout=1, checks={"slow": "sleep 600"})
     report = glovebox.review(changed_repo(tmp_path / "repo", base, {"a": "a\n"}), **QUICK)
     assert verdicts(report) == {"slow": "timed_out"}
     assert purposes(report).count("check:slow") == 1
 
 
-def test_our_limits_are_not_the_authors_fault(glovebox, tmp_path):
+def test_limits_that_base_hits_too_are_not_the_authors_fault(glovebox, tmp_path):
     checks = {"memory": "tail /dev/zero", "disk": "fallocate -l 100G big"}
     repo = changed_repo(tmp_path / "repo", config(checks=checks), {"a": "a\n"})
     report = glovebox.review(repo, **QUICK)
     assert verdicts(report) == {"memory": "not_run", "disk": "not_run"}
-    assert noted(report, "our limit", "SANDBOX_MEMORY") and noted(report, "SANDBOX_DISK")
-    assert report["exit"] != 1
+    assert "SANDBOX_MEMORY" in by_name(report)["memory"]["summary"]
+    assert "SANDBOX_DISK" in by_name(report)["disk"]["summary"] and report["exit"] == 0
 
 
 def test_a_fault_in_a_debian_package_is_named(glovebox, tmp_path):
@@ -245,7 +244,7 @@ def test_a_fault_in_a_debian_package_is_named(glovebox, tmp_path):
     assert check["tests"] == {"broken": ["parse_hex4_should_parse_all_combinations"]}
 
 
-def test_pytest_is_detected_and_only_its_failed_tests_are_repeated(glovebox, tmp_path):
+def test_pytest_is_detected_and_its_failure_is_quoted(glovebox, tmp_path):
     tests = (
         "from answer import ANSWER\ndef test_fine(): pass\ndef test_answer(): assert ANSWER == 42\n"
     )
@@ -254,7 +253,7 @@ def test_pytest_is_detected_and_only_its_failed_tests_are_repeated(glovebox, tmp
     report = glovebox.review(repo, **QUICK)
     check = by_name(report)["test"]
     assert (check["verdict"], check["tests"]) == ("broken", {"broken": ["test_it::test_answer"]})
-    assert sum("1 failed, 1 deselected" in command["output"] for command in report["commands"]) == 1
+    assert "assert 41 == 42" in check["test_output"] and "session" not in check["test_output"]
 
 
 def test_a_bad_setting_is_named(glovebox, tmp_path):

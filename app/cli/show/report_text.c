@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "app/render/headline.h"
 #include "base/text.h"
 
 #define OUTPUT_SHOWN_BYTES (3 * KIB)
@@ -30,33 +31,18 @@ static void print_block(FILE *to, const char *heading, struct span text, size_t 
         fprintf(to, "    | %.*s\n", SPAN_ARG(line));
 }
 
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void print_verdict(FILE *to, const struct report *report)
 {
-    size_t checks = report->check_count;
-    size_t good =
-        report_count_checks(report, VERDICT_PASSED) + report_count_checks(report, VERDICT_FIXED);
-    size_t broken = report_count_checks(report, VERDICT_BROKEN);
-    size_t findings = report->finding_count;
     size_t files = report->file_count;
-    if (broken > 0)
-        fprintf(to, "This change breaks %zu check%s.", broken, plural(broken));
-    else if (checks == 0)
-        fputs("No check ran.", to);
-    else
-        fprintf(to, "%zu of %zu check%s passed.", good, checks, plural(checks));
-    if (findings > 0 || report->model != NULL)
-        fprintf(to, " %zu finding%s.", findings, plural(findings));
+    fprintf(to, "%s.", headline_of(report).title);
     if (report->model == NULL)
         fputs(" Evidence only: no model was asked.", to);
-    if (report->status == REPORT_PARTIAL)
-        fputs(" The review is partial; see the notes.", to);
-    fprintf(to, "\n%.*s..%.*s, %zu file%s\n", SPAN_ARG(span_head(span_of(report->base), 12)),
-            SPAN_ARG(span_head(span_of(report->head), 12)), files, plural(files));
+    fprintf(to, "\n%.*s..%.*s, %zu file%s", SPAN_ARG(span_head(span_of(report->base), 12)),
+            SPAN_ARG(span_head(span_of(report->head), 12)), files, files == 1 ? "" : "s");
+    if (report->merged && report->base_tip != NULL &&
+        !span_is(span_of(report->base), report->base_tip))
+        fprintf(to, ", tested as merged into %.12s", report->base_tip);
+    fputc('\n', to);
 }
 
 static void print_items(FILE *to, const char *before, const struct strlist *items)
@@ -71,13 +57,23 @@ static void print_check(FILE *to, const struct check_result *check)
 {
     print_line(to, "  ", check->name);
     print_line(to, ": ", check->summary);
+    if (check->head.counted && check->cause != CAUSE_NO_TESTS)
+        fprintf(to, " (tests: %" PRId64 " run, %" PRId64 " skipped)", check->head.tests_run,
+                check->head.tests_skipped);
     fputc('\n', to);
-    if (check->verdict == VERDICT_PASSED || check->verdict == VERDICT_FIXED)
-        return;
     print_items(to, "    now fails: ", &check->tests.broken);
+    print_items(to, "    fails: ", &check->tests.failed);
+    print_items(to, "    fails at times: ", &check->tests.flaky);
+    print_items(to, "    no result: ", &check->tests.missing);
+    print_items(to, "    removed or renamed: ", &check->tests.removed);
+    print_items(to, "    newly skipped: ", &check->tests.skipped);
+    if (check->verdict == VERDICT_PASSED || check->verdict == VERDICT_FIXED ||
+        check->cause == CAUSE_BLOCKED)
+        return;
     print_line(to, "    $ ", check->command);
     fputc('\n', to);
-    print_block(to, NULL, span_of(check->head.output), OUTPUT_SHOWN_BYTES);
+    const char *output = check->test_output != NULL ? check->test_output : check->head.output;
+    print_block(to, NULL, span_of(output), OUTPUT_SHOWN_BYTES);
 }
 
 static void print_finding(FILE *to, const struct finding *finding)

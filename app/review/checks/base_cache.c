@@ -1,5 +1,6 @@
 #include "app/review/checks/base_cache.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -10,8 +11,24 @@
 #include "sandbox/sandbox.h"
 
 /* Raise it when an entry's fields or their meaning change. */
-#define FORMAT 2
-#define MAX_ENTRY_BYTES (16 * MIB)
+#define FORMAT 3
+#define MAX_ENTRY_BYTES (2 * RESULTS_MAX_BYTES)
+
+/* One run that stands for all that were made. */
+struct entry {
+    int64_t exit_code;
+    int64_t duration_ms;
+    char *output;
+    char *results; /* as in sandbox/wire/results.h */
+    struct strlist refused;
+};
+
+static const struct field entry_fields[] = {
+    {FIELD(entry, exit_code, INT, REQUIRED)}, {FIELD(entry, duration_ms, INT, REQUIRED)},
+    {FIELD(entry, output, TEXT, REQUIRED)},   {FIELD(entry, results, TEXT, REQUIRED)},
+    {FIELD(entry, refused, TEXTS, REQUIRED)}, {0},
+};
+static const struct shape entry_shape = {sizeof(struct entry), entry_fields, NULL};
 
 struct base_cache {
     char *folder; /* NULL when nothing is kept */
@@ -89,6 +106,20 @@ static bool is_stale(const struct base_cache *cache, const char *path)
            clock_unix_ms() - info.st_mtime * SECOND_MS > cache->max_age_ms;
 }
 
+static void recall(const struct entry *entry, struct tally *out)
+{
+    struct trial trial = {
+        .ending = entry->exit_code == 0 ? END_PASSED : END_FAILED,
+        .exit_code = (int)entry->exit_code,
+        .duration_ms = entry->duration_ms,
+        .output = entry->output,
+        .results = results_parse(span_of(entry->results)),
+        .refused = entry->refused,
+    };
+    tally_add(out, &trial);
+    out->remembered = true;
+}
+
 bool base_cache_load(const struct base_cache *cache, const char *kind, const char *command,
                      struct tally *out)
 {
@@ -98,8 +129,14 @@ bool base_cache_load(const struct base_cache *cache, const char *kind, const cha
     AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);
     AUTO_JSON saved = NULL;
     struct error ignored = {0};
-    return !is_stale(cache, path) && fs_read(path, &text, &ignored) &&
-           json_parse(buf_span(&text), &saved, &ignored) && tally_load(saved, out);
+    struct entry entry = {0};
+    bool found = !is_stale(cache, path) && fs_read(path, &text, &ignored) &&
+                 json_parse(buf_span(&text), &saved, &ignored) &&
+                 codec_decode(&entry_shape, saved, &entry, &ignored);
+    if (found)
+        recall(&entry, out);
+    codec_release(&entry_shape, &entry);
+    return found;
 }
 
 static bool remove_stale(const struct base_cache *cache, struct error *err)
@@ -115,13 +152,41 @@ static bool remove_stale(const struct base_cache *cache, struct error *err)
     return true;
 }
 
+/* A test that passed in any run must be accounted for, unless its name changes each time. */
+static char *results_text(const struct tally *tally)
+{
+    const struct results *shown = &tally->shown.results;
+    AUTO_BUF text = BUF_INIT(RESULTS_MAX_BYTES);
+    int64_t skipped = shown->skipped;
+    for (size_t i = 0; i < tally->tests.count; i++) {
+        const struct test *test = &tally->tests.items[i];
+        const char *letters = test->is_group ? "pfS" : "PFS";
+        char letter = letters[test->passes > 0 ? 0 : test->failures > 0 ? 1 : 2];
+        skipped -= letter == 'S';
+        if (tally->runs == 1 || test_sightings(test) > 1)
+            buf_addf(&text, "%c %s\n", letter, test->name);
+    }
+    enum results_state state = text.overflowed ? RESULTS_DAMAGED : shown->state;
+    return xasprintf("results %s %" PRId64 " %" PRId64 "\n%s", results_state_names[state],
+                     shown->unnamed, MAX_OF(skipped, 0), buf_str(&text));
+}
+
+static bool is_worth_keeping(const struct tally *tally)
+{
+    bool is_steady = tally->failures == 0 || tally_always_fails(tally);
+    return tally->runs > 0 && is_steady && tally->stopped == 0;
+}
+
 void base_cache_store(const struct base_cache *cache, const char *kind, const char *command,
                       const struct tally *tally)
 {
-    if (cache->folder == NULL || tally->runs == 0)
+    if (cache->folder == NULL || !is_worth_keeping(tally))
         return;
     AUTO_FREE char *path = entry_path(cache, kind, command);
-    AUTO_JSON saved = tally_save(tally);
+    AUTO_FREE char *results = results_text(tally);
+    const struct entry entry = {tally->shown.exit_code, tally->shown.duration_ms,
+                                tally->shown.output, results, tally->refused};
+    AUTO_JSON saved = codec_encode(&entry_shape, &entry);
     AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);
     json_add_to_buf(&text, saved);
     struct error err = {0};

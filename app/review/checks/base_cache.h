@@ -1,4 +1,4 @@
-/* base_cache.h: results of the merge base, kept from one review to the next.
+/* base_cache.h: results of base, kept from one review to the next.
  * They are keyed by repository, commit, image, config, gateway and command. Store only
  * what ran in a VM that no code from head has touched. Any thread may call. */
 #pragma once
@@ -14,10 +14,10 @@ NONNULL_RESULT struct base_cache *base_cache_new(const struct review *review,
                                                  const struct plan *plan, int64_t max_age_ms);
 void base_cache_free(struct base_cache *cache);
 
-/* `kind` is a step's name, or "check". A damaged entry is a miss. */
+/* `kind` is a step's name, or "check". A damaged entry is a miss. A hit is one run. */
 bool base_cache_load(const struct base_cache *cache, const char *kind, const char *command,
                      struct tally *out);
 
-/* A failure to write is only logged. */
+/* Runs that disagree or stopped early are not kept. A failure to write is only logged. */
 void base_cache_store(const struct base_cache *cache, const char *kind, const char *command,
                       const struct tally *tally);

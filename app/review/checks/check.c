@@ -2,133 +2,155 @@
 
 #include <stdlib.h>
 
-#include "app/review/checks/narrow.h"
-#include "app/review/checks/trial.h"
+#include "app/review/checks/wording.h"
+#include "app/review/config/config.h"
 #include "app/review/context/record.h"
 #include "base/thread.h"
 
-#define MAX_REPORTED_TESTS 50
+#define MAX_SHOWN_TESTS 3
+#define MAX_TEST_OUTPUT_BYTES (32 * KIB)
 
-enum narrowing { NARROWING_UNTRIED, NARROWING_WORKS, NARROWING_OFF };
-
-/* Runs that are made side by side: those of head, then those of base. */
+/* Runs that are made side by side. */
 struct round {
     const struct check_context *context;
-    const struct check *check;
+    struct check *check;
     struct demand demand;
-    const struct tests *only;
-    struct trial trials[2 * VERDICT_MAX_RUNS];
+    int64_t head_limit_ms;
+    pthread_mutex_t lock; /* over the check's tallies */
 };
 
 void check_release(struct check *check)
 {
     tally_release(&check->head);
     tally_release(&check->base);
-    free(check->obstacle);
+    judgement_release(&check->judgement);
+    free(check->summary);
+}
+
+/* The sides take turns, so that a busy spell of the host falls on both. */
+static enum side side_of(struct demand demand, size_t index)
+{
+    if (index < 2 * (size_t)MIN_OF(demand.head, demand.base))
+        return index % 2 == 0 ? SIDE_HEAD : SIDE_BASE;
+    return demand.head > demand.base ? SIDE_HEAD : SIDE_BASE;
 }
 
 static void run_trial(void *context, size_t index)
 {
     struct round *round = context;
-    const struct check *check = round->check;
-    enum side side = index < round->demand.head ? SIDE_HEAD : SIDE_BASE;
-    const struct prepared *prepared = sides_prepare(round->context->sides, side);
-    struct trial *trial = &round->trials[index];
-    if (!prepared_is_sound(prepared)) {
-        trial->ending = END_NO_VM;
-        return;
+    struct check *check = round->check;
+    enum side side = side_of(round->demand, index);
+    int64_t limit_ms = side == SIDE_HEAD ? round->head_limit_ms : 0;
+    AUTO_TRIAL trial = {0};
+    if (check->planned != NULL)
+        sides_run_check(round->context->sides, side, check->planned, limit_ms, &trial);
+    else
+        sides_run_step(round->context->sides, side, check->step, limit_ms, &trial);
+
+    LOCKED(&round->lock);
+    tally_add(side == SIDE_HEAD ? &check->head : &check->base, &trial);
+}
+
+static struct grounds grounds_of(const struct check_context *context, const struct check *check)
+{
+    return (struct grounds){
+        .head = &check->head,
+        .base = &check->base,
+        .removals = context->removals,
+        .limit_ms = context->review->config->timeout_ms,
+        .refused_anew = check->refused_in_setup || tally_refused_anew(&check->head, &check->base),
+    };
+}
+
+/* Judges the runs so far, and returns those to make next. */
+static struct demand judge(const struct check_context *context, struct check *check)
+{
+    struct grounds grounds = grounds_of(context, check);
+    judgement_release(&check->judgement);
+    check->judgement = verdict_of(&grounds);
+    if (check->judgement.needs_fresh_base) {
+        tally_release(&check->base);
+        return (struct demand){.base = 1};
     }
-    /* Base always runs whole. Its results are cached, and head chose the names. */
-    const struct tests *only = side == SIDE_HEAD ? round->only : NULL;
-    AUTO_FREE char *purpose =
-        xasprintf("%s:%s", side == SIDE_HEAD ? "check" : "base-check", check->name);
-    trial_check_in_child(round->context->review, prepared->snapshot, purpose, check->command, only,
-                         trial);
-}
-
-static bool can_narrow(const struct tally *head)
-{
-    AUTO_FREE char *selection = narrow_to_failures(&head->shown.tests);
-    return selection != NULL && head->unexplained == 0;
-}
-
-static bool narrowing_holds(const struct round *round, enum narrowing so_far)
-{
-    size_t count = round->demand.head;
-    return narrow_is_faithful(round->trials, count) &&
-           (so_far == NARROWING_WORKS || narrow_failures_recur(round->only, round->trials, count));
-}
-
-static void run_round(const struct check_context *context, struct check *check,
-                      struct demand demand, enum narrowing *narrowing)
-{
-    struct round round = {.context = context, .check = check, .demand = demand};
-    if (demand.head > 0 && *narrowing != NARROWING_OFF && can_narrow(&check->head))
-        round.only = &check->head.shown.tests;
-    size_t count = demand.head + demand.base;
-    thread_for_each(count, count, run_trial, &round);
-
-    if (round.only != NULL)
-        *narrowing = narrowing_holds(&round, *narrowing) ? NARROWING_WORKS : NARROWING_OFF;
-    bool head_counts = round.only == NULL || *narrowing == NARROWING_WORKS;
-    for (size_t i = 0; i < count; i++) {
-        if (i >= demand.head)
-            tally_add(&check->base, &round.trials[i]);
-        else if (head_counts)
-            tally_add(&check->head, &round.trials[i]);
-        trial_release(&round.trials[i]);
-    }
-}
-
-static struct demand next_demand(const struct check_context *context, const struct check *check)
-{
     const struct repeat_policy policy = {
-        .touches_tests = context->touches_tests,
         .budget_ms = context->repeat_budget_ms,
         .left_ms = deadline_left_ms(context->review->by),
     };
-    return verdict_next(&check->head, &check->base, &policy);
+    return verdict_next(&grounds, &check->judgement, &policy);
+}
+
+static void run_round(const struct check_context *context, struct check *check,
+                      struct demand demand)
+{
+    const char *where = demand.base == 0 ? "head" : demand.head == 0 ? "base" : "head and base";
+    bool first = (demand.head > 0 ? check->head.runs : check->base.runs) == 0;
+    record_progress(context->review->record, "%s %s on %s", first ? "Running" : "Repeating",
+                    check->name, where);
+
+    struct grounds grounds = grounds_of(context, check);
+    struct round round = {context, check, demand, verdict_head_limit_ms(&grounds),
+                          PTHREAD_MUTEX_INITIALIZER};
+    size_t count = demand.head + demand.base;
+    thread_for_each(count, count, run_trial, &round);
 }
 
 void check_run(const struct check_context *context, struct check *check)
 {
-    struct record *record = context->review->record;
-    base_cache_load(context->cache, "check", check->command, &check->base);
-    unsigned remembered_runs = check->base.runs;
-    enum narrowing narrowing = NARROWING_UNTRIED;
-    for (struct demand demand = next_demand(context, check); demand.head + demand.base > 0;
-         demand = next_demand(context, check)) {
-        const char *where = demand.base == 0 ? "head" : demand.head == 0 ? "base" : "head and base";
-        bool first = tally_untried(demand.head > 0 ? &check->head : &check->base);
-        record_progress(record, "%s %s on %s", first ? "Running" : "Repeating", check->name, where);
-        run_round(context, check, demand, &narrowing);
-    }
-    if (check->base.runs > remembered_runs)
+    for (struct demand next = judge(context, check); next.head + next.base > 0;
+         next = judge(context, check))
+        run_round(context, check, next);
+
+    struct grounds grounds = grounds_of(context, check);
+    check->summary = wording_of(&grounds, &check->judgement);
+    if (check->planned != NULL && !check->base.remembered)
         base_cache_store(context->cache, "check", check->command, &check->base);
-    else
-        check->base_remembered = remembered_runs > 0;
 }
 
-enum verdict check_verdict(const struct check *check)
+void check_rule_out(struct check *check, enum cause cause, const char *why)
 {
-    return verdict_of(&check->head, &check->base);
+    tally_release(&check->base);
+    check->judgement = (struct judgement){.verdict = VERDICT_NOT_RUN, .cause = cause};
+    check->summary = xasprintf("not run: %s", why);
 }
 
-char *check_summary(const struct check *check)
+static void add_names(struct strlist *out, const struct check *check, enum fate fate)
 {
-    if (check->obstacle != NULL)
-        return xasprintf("not run: %s", check->obstacle);
-    return verdict_summary(&check->head, &check->base);
+    const struct strlist *names = &check->judgement.tests.names[fate];
+    for (size_t i = 0; i < names->len; i++)
+        strlist_add(out, names->items[i]);
 }
 
-static struct strlist tests_with(const struct check *check, enum verdict verdict)
+static struct check_tests tests_of(const struct check *check)
 {
-    AUTO_STRLIST names = {0};
-    struct strlist first = {0};
-    verdict_tests(&check->head, &check->base, verdict, &names);
-    for (size_t i = 0; i < MIN_OF(names.len, MAX_REPORTED_TESTS); i++)
-        strlist_add(&first, names.items[i]);
-    return first;
+    struct check_tests tests = {0};
+    bool is_broken = check->judgement.verdict == VERDICT_BROKEN;
+    add_names(is_broken ? &tests.broken : &tests.failed, check, FATE_BROKEN);
+    add_names(&tests.already_failing, check, FATE_ALREADY_FAILING);
+    add_names(&tests.fixed, check, FATE_FIXED);
+    add_names(&tests.flaky, check, FATE_FLAKY);
+    add_names(&tests.failed, check, FATE_SUSPECT);
+    add_names(&tests.failed, check, FATE_NEW_FAILURE);
+    add_names(&tests.removed, check, FATE_REMOVED);
+    add_names(&tests.skipped, check, FATE_SKIPPED);
+    /* All of them are missing where the tests no longer compile, and that is no news. */
+    if (!is_broken || check->head.empty == 0)
+        add_names(&tests.missing, check, FATE_MISSING);
+    return tests;
+}
+
+/* What the tests that matter most printed, or NULL. */
+static char *test_output_of(const struct check *check, const struct check_tests *tests)
+{
+    const struct strlist *lists[] = {&tests->broken, &tests->failed, &tests->flaky};
+    AUTO_BUF out = BUF_INIT(MAX_TEST_OUTPUT_BYTES);
+    for (size_t l = 0; l < ARRAY_LEN(lists) && out.len == 0; l++) {
+        for (size_t i = 0; i < MIN_OF(lists[l]->len, MAX_SHOWN_TESTS); i++) {
+            const struct test *test = tests_find(&check->head.tests, lists[l]->items[i]);
+            if (test->output != NULL)
+                buf_addf(&out, "%s--- %s\n%s", out.len > 0 ? "\n" : "", test->name, test->output);
+        }
+    }
+    return out.len == 0 ? NULL : span_dup(buf_span(&out));
 }
 
 void check_report(const struct check *check, struct report *report)
@@ -137,18 +159,16 @@ void check_report(const struct check *check, struct report *report)
     *result = (struct check_result){
         .name = xstrdup(check->name),
         .command = xstrdup(check->command),
-        .verdict = check_verdict(check),
-        .summary = check_summary(check),
+        .step = check->planned == NULL,
+        .verdict = check->judgement.verdict,
+        .cause = check->judgement.cause,
+        .summary = xstrdup(check->summary),
         .head = tally_report(&check->head),
-        .tests.broken = tests_with(check, VERDICT_BROKEN),
-        .tests.already_failing = tests_with(check, VERDICT_ALREADY_FAILING),
-        .tests.fixed = tests_with(check, VERDICT_FIXED),
-        .tests.flaky = tests_with(check, VERDICT_FLAKY),
-        .tests.failed = tests_with(check, VERDICT_FAILED),
+        .tests = tests_of(check),
     };
-    if (tally_untried(&check->base) || check->base.shown.ending == END_NO_VM)
+    result->test_output = test_output_of(check, &result->tests);
+    if (check->base.runs == 0)
         return;
     result->base = xcalloc(1, sizeof *result->base);
     *result->base = tally_report(&check->base);
-    result->base->cached = check->base_remembered;
 }

@@ -1,4 +1,4 @@
-/* check.h: runs one check on head and base until its verdict stands. */
+/* check.h: runs one check, or one step, on head and base until its verdict stands. */
 #pragma once
 
 #include "app/review/checks/sides.h"
@@ -9,28 +9,30 @@ struct check_context {
     const struct review *review;
     struct sides *sides;
     const struct base_cache *cache;
-    bool touches_tests;
+    const struct removals *removals;
     int64_t repeat_budget_ms;
 };
 
-/* A step that failed is reported in this shape too. */
 struct check {
     const char *name;
     const char *command;
+    const struct planned_check *planned; /* NULL for a step */
+    enum step step;
+    bool refused_in_setup; /* of a step: it may lack what setup was newly refused */
     struct tally head, base;
-    bool base_remembered; /* an earlier review made all the runs of base */
-    char *obstacle;       /* why it was not even tried, or NULL */
+
+    /* Set by check_run() or check_rule_out(). */
+    struct judgement judgement;
+    char *summary;
 };
 
 void check_release(struct check *check);
 
-/* Each run is in a fresh VM of TIER_TASK. Head must be prepared and sound. */
+/* Each run is in a fresh VM of TIER_TASK. The tallies may hold runs already. */
 void check_run(const struct check_context *context, struct check *check);
 
-enum verdict check_verdict(const struct check *check);
-
-/* For the caller to free. */
-NONNULL_RESULT char *check_summary(const struct check *check);
+/* Gives it the verdict `not_run`, without a run. */
+void check_rule_out(struct check *check, enum cause cause, const char *why);
 
 /* Appends it to the report's `checks`. */
 void check_report(const struct check *check, struct report *report);

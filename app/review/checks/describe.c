@@ -26,10 +26,10 @@ static void add_steps(const struct report *report, struct buf *out)
     }
 }
 
-static void add_tests(struct buf *out, enum verdict verdict, const struct strlist *names)
+static void add_tests(struct buf *out, const char *label, const struct strlist *names)
 {
     for (size_t i = 0; i < MIN_OF(names->len, MAX_TESTS); i++)
-        buf_addf(out, "  %s: %s\n", verdict_names[verdict], names->items[i]);
+        buf_addf(out, "  %s: %s\n", label, names->items[i]);
 }
 
 static void add_check(const struct check_result *check, struct buf *out)
@@ -38,11 +38,14 @@ static void add_check(const struct check_result *check, struct buf *out)
     add_value(out, ": ", check->summary);
     add_value(out, ". Command: ", check->command);
     buf_add_byte(out, '\n');
-    add_tests(out, VERDICT_BROKEN, &check->tests.broken);
-    add_tests(out, VERDICT_ALREADY_FAILING, &check->tests.already_failing);
-    add_tests(out, VERDICT_FIXED, &check->tests.fixed);
-    add_tests(out, VERDICT_FLAKY, &check->tests.flaky);
-    add_tests(out, VERDICT_FAILED, &check->tests.failed);
+    add_tests(out, "broken", &check->tests.broken);
+    add_tests(out, "already_failing", &check->tests.already_failing);
+    add_tests(out, "fixed", &check->tests.fixed);
+    add_tests(out, "flaky", &check->tests.flaky);
+    add_tests(out, "failed", &check->tests.failed);
+    add_tests(out, "removed", &check->tests.removed);
+    add_tests(out, "newly skipped", &check->tests.skipped);
+    add_tests(out, "did not run", &check->tests.missing);
 }
 
 static void add_observations(const struct report *report, struct buf *out)
@@ -62,11 +65,12 @@ static void add_observations(const struct report *report, struct buf *out)
 /* Indented, so that no line of it can pass for one of ours. */
 static void add_output(const struct check_result *check, struct buf *out)
 {
-    if (check->head.failures == 0)
+    const char *output = check->test_output != NULL ? check->test_output : check->head.output;
+    if (check->head.failures == 0 && check->test_output == NULL)
         return;
     AUTO_BUF clipped = BUF_INIT(MAX_OUTPUT_BYTES);
     AUTO_BUF printable = BUF_INIT(3 * MAX_OUTPUT_BYTES);
-    text_add_clipped(&clipped, span_of(check->head.output), MAX_OUTPUT_BYTES);
+    text_add_clipped(&clipped, span_of(output), MAX_OUTPUT_BYTES);
     text_add_printable(&printable, buf_span(&clipped));
     add_value(out, "\nOutput of ", check->name);
     buf_add_str(out, " on head:\n");

@@ -11,7 +11,7 @@
 static bool tried_on_base(const struct egress_source *sources, size_t count, const char *host)
 {
     for (size_t i = 0; i < count; i++) {
-        if (strlist_has(&sources[i].base->shown.refused, host))
+        if (strlist_has(&sources[i].base->refused, host))
             return true;
     }
     return false;
@@ -30,7 +30,7 @@ static void add_finding(const struct egress_source *source, const char *host,
         xasprintf("This change's %s tries to contact %s, and base does not", who, code);
     AUTO_FREE char *body = xasprintf(
         "While %s ran on this change, something in the VM tried to reach %s. The sandbox refused. "
-        "The same command on the merge base made no such attempt%s. On a developer's machine or "
+        "The same command on base made no such attempt%s. On a developer's machine or "
         "in CI the request would go out, so make sure that it is meant to.",
         name, code, base_failed ? ", though it failed there and may not have got that far" : "");
     struct observation finding = {
@@ -53,7 +53,7 @@ void egress_compare(const struct egress_source *sources, size_t count, const str
     AUTO_STRLIST listed = {0};
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct strlist *hosts = &sources[i].head->shown.refused;
+        const struct strlist *hosts = &sources[i].head->refused;
         for (size_t h = 0; h < hosts->len && listed.len < MAX_LISTED; h++) {
             const char *host = hosts->items[h];
             if (strlist_has(&listed, host))

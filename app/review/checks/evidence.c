@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "app/protocol/conclusion.h"
 #include "app/review/checks/describe.h"
 #include "app/review/checks/egress.h"
 #include "app/review/checks/new_tests.h"
@@ -21,7 +22,9 @@ struct evidence {
     struct strlist gaps;
     struct change_shape shape;
     struct base_cache *cache;
+    struct removals *removals;
     struct check_context context;
+    struct check steps[STEP_COUNT]; /* each has a name only if it failed on head */
 
     struct check *checks; /* one for each of the plan's */
     struct transplant *transplants;
@@ -39,6 +42,9 @@ void evidence_free(struct evidence *evidence)
         trial_release(&evidence->transplants[i].trial);
     for (size_t i = 0; evidence->checks != NULL && i < evidence->plan.check_count; i++)
         check_release(&evidence->checks[i]);
+    for (size_t i = 0; i < STEP_COUNT; i++)
+        check_release(&evidence->steps[i]);
+    removals_free(evidence->removals);
     free(evidence->transplants);
     free(evidence->checks);
     report_free(evidence->results);
@@ -59,11 +65,16 @@ static void list_checks(struct evidence *evidence)
     for (size_t i = 0; i < evidence->plan.check_count; i++) {
         const struct planned_check *planned = &evidence->plan.checks[i];
         struct check *check = &evidence->checks[i];
-        *check = (struct check){.name = planned->name, .command = planned->command};
-        if (planned->missing_tool != NULL)
-            check->obstacle = xasprintf("the image lacks %s", planned->missing_tool);
-        else if (shape->test_files.len > 0 && shape->touches_code &&
-                 new_tests_suits(&evidence->plan, planned))
+        *check =
+            (struct check){.name = planned->name, .command = planned->command, .planned = planned};
+        if (planned->missing_tool != NULL) {
+            AUTO_FREE char *why = xasprintf("the image lacks %s", planned->missing_tool);
+            check_rule_out(check, CAUSE_SHARED, why);
+            continue;
+        }
+        base_cache_load(evidence->cache, "check", check->command, &check->base);
+        if (shape->test_files.len > 0 && shape->touches_code &&
+            new_tests_suits(&evidence->plan, planned))
             ARRAY_PUSH(evidence->transplants, evidence->transplant_count)->check = check;
     }
 }
@@ -71,6 +82,33 @@ static void list_checks(struct evidence *evidence)
 static void prepare_side(void *context, size_t index)
 {
     sides_prepare(context, index == 0 ? SIDE_HEAD : SIDE_BASE);
+}
+
+static bool needs_base(const struct evidence *evidence)
+{
+    for (size_t i = 0; i < evidence->plan.check_count; i++) {
+        const struct check *check = &evidence->checks[i];
+        if (check->summary == NULL && !check->base.remembered)
+            return true;
+    }
+    return evidence->transplant_count > 0;
+}
+
+static bool has_mishap(const struct tally *step)
+{
+    return step->failures > 0 || tally_is_halted(step);
+}
+
+static bool stopped_in_step(const struct prepared *prepared)
+{
+    return prepared->stopped_at < STEP_COUNT && has_mishap(&prepared->steps[prepared->stopped_at]);
+}
+
+static bool explain_obstacle(const struct prepared *prepared, struct error *err)
+{
+    const struct trial *obstacle = &prepared->obstacle;
+    return error_set(err, obstacle->ending == END_LOST ? ERR_UNAVAILABLE : ERR_INVALID,
+                     "preparing a VM: %s", obstacle->output);
 }
 
 bool evidence_prepare(const struct review *review, struct evidence **out, struct error *err)
@@ -84,7 +122,7 @@ bool evidence_prepare(const struct review *review, struct evidence **out, struct
         record_note(review->record, "%s", evidence->gaps.items[i]);
 
     change_shape_of(review->diff, &evidence->shape);
-    list_checks(evidence);
+    evidence->removals = removals_new(review->diff);
     evidence->cache =
         base_cache_new(review, &evidence->plan,
                        settings_number(review->settings, "REVIEW_BASE_CACHE_HOURS") * HOUR_MS);
@@ -92,18 +130,19 @@ bool evidence_prepare(const struct review *review, struct evidence **out, struct
         .review = review,
         .sides = sides_new(review, &evidence->plan, evidence->cache),
         .cache = evidence->cache,
-        .touches_tests = evidence->shape.touches_tests,
+        .removals = evidence->removals,
         .repeat_budget_ms = settings_number(review->settings, "REVIEW_REPEAT_SECONDS") * SECOND_MS,
     };
 
+    list_checks(evidence);
+
     /* Where base is sure to be needed, nobody should wait for it afterwards. */
-    bool both = evidence->transplant_count > 0 && review->request->kind == REQUEST_REVIEW;
+    bool both = review->request->kind == REQUEST_REVIEW && needs_base(evidence);
     thread_for_each(both ? 2 : 1, 2, prepare_side, evidence->context.sides);
     const struct prepared *head = sides_prepare(evidence->context.sides, SIDE_HEAD);
-    if (head->snapshot == NULL) {
-        *err = head->failure;
-        return false;
-    }
+    /* A step that cost us the VM has a result all the same. */
+    if (head->snapshot == NULL && !stopped_in_step(head))
+        return explain_obstacle(head, err);
     *out = TAKE(evidence);
     return true;
 }
@@ -115,75 +154,93 @@ static void run_task(void *context, size_t index)
     if (index >= checks)
         new_tests_run(&evidence->context, &evidence->plan, &evidence->shape,
                       &evidence->transplants[index - checks]);
-    else if (evidence->checks[index].obstacle == NULL)
+    else if (evidence->checks[index].summary == NULL)
         check_run(&evidence->context, &evidence->checks[index]);
 }
 
+/* Unless the step's own verdict settles the matter, the checks' results are missing. */
 static void block_checks(struct evidence *evidence, enum step step)
 {
+    const struct judgement *judgement = &evidence->steps[step].judgement;
+    bool is_settled =
+        conclusion_of_check(judgement->verdict, judgement->cause) != CONCLUSION_SUCCESS;
+    AUTO_FREE char *why = xasprintf("`%s` did not pass", step_name(step));
     for (size_t i = 0; i < evidence->plan.check_count; i++) {
-        struct check *check = &evidence->checks[i];
-        if (check->obstacle == NULL)
-            check->obstacle = xasprintf("%s failed", step_name(step));
+        if (evidence->checks[i].summary == NULL)
+            check_rule_out(&evidence->checks[i], is_settled ? CAUSE_BLOCKED : CAUSE_TOO_FEW_RUNS,
+                           why);
+    }
+}
+
+static void judge_steps(struct evidence *evidence, const struct prepared *head)
+{
+    for (enum step step = 0; step < STEP_COUNT; step++) {
+        if (!has_mishap(&head->steps[step]))
+            continue;
+        struct check *check = &evidence->steps[step];
+        *check = (struct check){
+            .name = step_name(step), .command = evidence->plan.steps[step], .step = step};
+        tally_copy_step(&head->steps[step], &check->head);
+        if (check->head.runs > 0) {
+            const struct prepared *base = sides_prepare(evidence->context.sides, SIDE_BASE);
+            tally_copy_step(&base->steps[step], &check->base);
+            if (check->base.runs == 0 && !tally_is_halted(&check->base))
+                trial_set_aside(&check->base.halt, base->obstacle.ending, base->obstacle.output);
+            check->refused_in_setup =
+                step > STEP_SETUP &&
+                tally_refused_anew(&head->steps[STEP_SETUP], &base->steps[STEP_SETUP]);
+        }
+        check_run(&evidence->context, check);
     }
 }
 
 /* Base's steps matter only if one failed on head, or a name was refused there. */
-static const struct prepared *base_for_comparison(struct evidence *evidence,
-                                                  const struct prepared *head)
+static bool any_refused_anew(const struct prepared *head, const struct prepared *base)
+{
+    for (size_t i = 0; i < STEP_COUNT; i++) {
+        if (tally_refused_anew(&head->steps[i], &base->steps[i]))
+            return true;
+    }
+    return false;
+}
+
+/* That head alone tries a name is a kind of blame, so no memory of base can show it. */
+static const struct prepared *base_for_egress(struct evidence *evidence,
+                                              const struct prepared *head)
 {
     static const struct prepared untried = {0};
-    /* A registry that is down now would fail on base too, whatever is remembered. */
-    if (head->stopped_at == STEP_SETUP && head->steps[STEP_SETUP].failures > 0)
-        return sides_prepare(evidence->context.sides, SIDE_BASE);
-    bool needed = false;
-    for (size_t i = 0; i < STEP_COUNT; i++) {
-        const struct tally *step = &head->steps[i];
-        needed |= (i == head->stopped_at && step->failures > 0) || step->shown.refused.len > 0;
-    }
-    for (size_t i = 0; i < evidence->plan.check_count; i++)
-        needed |= evidence->checks[i].head.shown.refused.len > 0;
-    const struct prepared *base = needed ? sides_base_steps(evidence->context.sides)
-                                         : sides_peek(evidence->context.sides, SIDE_BASE);
-    return base != NULL ? base : &untried;
+    struct sides *sides = evidence->context.sides;
+    const struct prepared *base = sides_peek(sides, SIDE_BASE);
+    if (base == NULL)
+        base = sides_remembered(sides) != NULL ? sides_remembered(sides) : &untried;
+    return any_refused_anew(head, base) ? sides_prepare(sides, SIDE_BASE) : base;
+}
+
+static void advise(const struct evidence *evidence, const struct check *check)
+{
+    struct record *record = evidence->review->record;
+    if (check->judgement.cause != CAUSE_SHARED)
+        return;
+    if (check->head.shown.ending == END_CANNOT_START)
+        record_note(record,
+                    "The output of `%s` names the missing command. Install it in `setup`, or name "
+                    "an `image` that has it, in .github/glovebox.yml.",
+                    check->name);
+    else if (check->planned == NULL && evidence->plan.detected[check->step])
+        record_note(record,
+                    "The `%s` command was detected. If it is wrong for this project, write "
+                    "`%s` in .github/glovebox.yml; an empty string turns it off.",
+                    check->name, check->name);
 }
 
 static void add_check(const struct evidence *evidence, const struct check *check,
                       struct report *results)
 {
-    AUTO_FREE char *summary = check_summary(check);
-    record_progress(evidence->review->record, "%s: %s", check->name, summary);
-    if (check_verdict(check) == VERDICT_NOT_RUN)
-        record_skipped(evidence->review->record, "The check `%s` was %s.", check->name, summary);
-    if (check_verdict(check) == VERDICT_NOT_RUN && check->head.shown.ending == END_CANNOT_START)
-        record_note(evidence->review->record,
-                    "The output of `%s` names the missing command. Install it in `setup`, or name "
-                    "an `image` that has it, in .github/glovebox.yml.",
-                    check->name);
+    record_progress(evidence->review->record, "%s: %s", check->name, check->summary);
+    if (check->judgement.verdict == VERDICT_NOT_RUN)
+        record_partial(evidence->review->record);
+    advise(evidence, check);
     check_report(check, results);
-}
-
-static void add_failed_steps(const struct evidence *evidence, const struct prepared *head,
-                             const struct prepared *base, struct report *results)
-{
-    for (enum step step = 0; step < STEP_COUNT; step++) {
-        if (step != head->stopped_at && head->steps[step].failures == 0)
-            continue;
-        /* It only borrows the tallies. */
-        const struct check check = {
-            .name = step_name(step),
-            .command = evidence->plan.steps[step],
-            .head = head->steps[step],
-            .base = base->steps[step],
-            .base_remembered = base != sides_peek(evidence->context.sides, SIDE_BASE),
-        };
-        add_check(evidence, &check, results);
-        if (evidence->plan.detected[step] && check_verdict(&check) != VERDICT_BROKEN)
-            record_note(evidence->review->record,
-                        "The `%s` command was detected. If it is wrong for this project, write "
-                        "`%s` in .github/glovebox.yml; an empty string turns it off.",
-                        check.name, check.name);
-    }
 }
 
 static void add_egress(const struct evidence *evidence, const struct prepared *head,
@@ -228,15 +285,19 @@ static void add_supply(struct evidence *evidence, struct report *results)
 void evidence_run_checks(struct evidence *evidence)
 {
     const struct prepared *head = sides_prepare(evidence->context.sides, SIDE_HEAD);
+    judge_steps(evidence, head);
     if (prepared_is_sound(head))
         thread_for_each(evidence->plan.check_count + evidence->transplant_count, CHECKS_AT_ONCE,
                         run_task, evidence);
     else
         block_checks(evidence, head->stopped_at);
 
-    const struct prepared *base = base_for_comparison(evidence, head);
+    const struct prepared *base = base_for_egress(evidence, head);
     struct report *results = report_new();
-    add_failed_steps(evidence, head, base, results);
+    for (size_t i = 0; i < STEP_COUNT; i++) {
+        if (evidence->steps[i].name != NULL)
+            add_check(evidence, &evidence->steps[i], results);
+    }
     for (size_t i = 0; i < evidence->plan.check_count; i++)
         add_check(evidence, &evidence->checks[i], results);
     add_egress(evidence, head, base, results);
@@ -246,6 +307,13 @@ void evidence_run_checks(struct evidence *evidence)
 
     LOCKED(&evidence->lock);
     evidence->results = results;
+}
+
+bool evidence_awaits_retry(const struct evidence *evidence)
+{
+    return conclusion_awaits_evidence(evidence->results) &&
+           deadline_left_ms(record_retry_deadline(evidence->review->record)) <=
+               REPORT_LONGEST_RETRY_MS;
 }
 
 static void add_steps(struct evidence *evidence, enum side side, struct report *report)
@@ -264,8 +332,9 @@ static void add_steps(struct evidence *evidence, enum side side, struct report *
             .duration_ms = trial->duration_ms,
             .output = codec_optional(trial->output),
         };
-        for (size_t i = 0; i < trial->refused.len; i++)
-            strlist_add(&result->refused, trial->refused.items[i]);
+        const struct strlist *refused = &prepared->steps[step].refused;
+        for (size_t i = 0; i < refused->len; i++)
+            strlist_add(&result->refused, refused->items[i]);
     }
 }
 
@@ -311,10 +380,8 @@ bool evidence_snapshot(struct evidence *evidence, enum side side, struct snapsho
                        bool *sound, struct error *err)
 {
     const struct prepared *prepared = sides_prepare(evidence->context.sides, side);
-    if (prepared->snapshot == NULL) {
-        *err = prepared->failure;
-        return false;
-    }
+    if (prepared->snapshot == NULL)
+        return explain_obstacle(prepared, err);
     *out = prepared->snapshot;
     if (sound != NULL)
         *sound = prepared_is_sound(prepared);
@@ -326,8 +393,10 @@ bool evidence_rebuild(struct evidence *evidence, struct guest *guest, bool *buil
 {
     const char *command = evidence->plan.steps[STEP_BUILD];
     AUTO_TRIAL trial = {.ending = END_PASSED};
-    if (command != NULL && !trial_step(guest, command, &trial, err))
-        return false;
+    if (command != NULL)
+        trial_step(guest, command, 0, &trial);
+    if (!trial_counts(&trial))
+        return error_set(err, ERR_UNAVAILABLE, "building again: %s", trial.output);
     *built = trial.ending == END_PASSED;
     return true;
 }
@@ -342,8 +411,8 @@ bool evidence_recheck(struct evidence *evidence, struct snapshot *edited, const 
             continue;
         AUTO_FREE char *purpose = xasprintf("recheck:%s", check->name);
         AUTO_TRIAL trial = {0};
-        trial_check_in_child(evidence->review, edited, purpose, check->command, NULL, &trial);
-        if (trial.ending == END_NO_VM)
+        trial_check_in_child(evidence->review, edited, purpose, check->command, 0, &trial);
+        if (!trial_counts(&trial))
             return error_set(err, ERR_UNAVAILABLE, "running %s again: %s", check->name,
                              trial.output);
         if (trial.ending != END_PASSED)

@@ -7,7 +7,7 @@ struct evidence;
 
 /* Works out the steps, from the config or by detection, and prepares head:
  * checkout, setup, build, services. A step that fails is evidence; only a
- * failure of the sandbox is an error. */
+ * failure of the sandbox outside any step is an error. */
 MUST_USE bool evidence_prepare(const struct review *review, struct evidence **out,
                                struct error *err);
 void evidence_free(struct evidence *evidence);
@@ -15,6 +15,9 @@ DEFINE_CLEANUP(evidence)
 
 /* Runs the checks and reaches their verdicts. Call it once. */
 void evidence_run_checks(struct evidence *evidence);
+
+/* After that: whether an outage has cost a result, and may be over soon. */
+bool evidence_awaits_retry(const struct evidence *evidence);
 
 /* Sets `steps`, `checks`, `refused_egress` and `new_tests`, and puts any findings of its own
  * before those that the report has. */

@@ -32,7 +32,6 @@ void change_shape_of(const struct diff *diff, struct change_shape *out)
             out->touches_code |= !path_is_prose(file->path);
             continue;
         }
-        out->touches_tests = true;
         if (file->status != DIFF_DELETED && file->new_mode != DIFF_MODE_SUBMODULE)
             strlist_add(&out->test_files, file->path);
     }
@@ -89,19 +88,17 @@ static bool copy_from_head(const struct review *review, struct guest *guest,
     return true;
 }
 
-static bool build_and_check(const struct review *review, const struct plan *plan,
-                            struct guest *guest, struct transplant *transplant, struct error *err)
+static void build_and_check(const struct review *review, const struct plan *plan,
+                            struct guest *guest, struct transplant *transplant)
 {
     if (plan->steps[STEP_BUILD] != NULL) {
-        if (!trial_step(guest, plan->steps[STEP_BUILD], &transplant->trial, err))
-            return false;
+        trial_step(guest, plan->steps[STEP_BUILD], 0, &transplant->trial);
         transplant->build_failed = transplant->trial.ending != END_PASSED;
         if (transplant->build_failed)
-            return true;
+            return;
         trial_release(&transplant->trial);
     }
-    trial_check(review, guest, transplant->check->command, NULL, &transplant->trial);
-    return true;
+    trial_check(review, guest, transplant->check->command, 0, &transplant->trial);
 }
 
 void new_tests_run(const struct check_context *context, const struct plan *plan,
@@ -114,27 +111,31 @@ void new_tests_run(const struct check_context *context, const struct plan *plan,
     AUTO(guest) guest = NULL;
     struct error err = {0};
     if (!guest_start(context->review, base->snapshot, TIER_TASK, purpose, &guest, &err) ||
-        !copy_from_head(context->review, guest, shape, &err) ||
-        !build_and_check(context->review, plan, guest, transplant, &err))
-        trial_abandon(&transplant->trial, &err);
+        !copy_from_head(context->review, guest, shape, &err))
+        trial_abandon(context->review, &transplant->trial, &err);
+    else
+        build_and_check(context->review, plan, guest, transplant);
 }
 
 /* The tests that pass on head, fail here, and did not fail on base as it was. */
 static void telling_tests(const struct transplant *transplant, struct strlist *names)
 {
     const struct check *check = transplant->check;
-    AUTO_STRLIST failed = {0};
-    tests_failed(&transplant->trial.tests, &failed);
-    for (size_t i = 0; i < failed.len && names->len < MAX_REPORTED; i++) {
-        if (verdict_of_test(&check->head, &check->base, failed.items[i]) == VERDICT_PASSED)
-            strlist_add(names, failed.items[i]);
+    const struct tests *tests = &transplant->trial.results.tests;
+    for (size_t i = 0; i < tests->count && names->len < MAX_REPORTED; i++) {
+        const char *name = tests->items[i].name;
+        const struct test *on_head = tests_find(&check->head.tests, name);
+        bool passes = on_head->failures == 0 && (on_head->passes > 0 || check->head.vouching > 0);
+        if (tests->items[i].failures > 0 && passes &&
+            tests_find(&check->base.tests, name)->failures == 0)
+            strlist_add(names, name);
     }
 }
 
 static enum new_tests_outcome outcome_of(const struct transplant *transplant)
 {
     const struct check *check = transplant->check;
-    enum verdict verdict = check_verdict(check);
+    enum verdict verdict = check->judgement.verdict;
     if (verdict != VERDICT_PASSED && verdict != VERDICT_FIXED && verdict != VERDICT_ALREADY_FAILING)
         return OUTCOME_MOOT;
     if (transplant->trial.ending == END_PASSED)

@@ -5,7 +5,6 @@
 #include "app/review/repo/diff.h"
 
 struct change_shape {
-    bool touches_tests;
     bool touches_code;         /* anything but tests and prose */
     struct strlist test_files; /* those that head has */
     struct strlist gone_files; /* test files that it has deleted or renamed */

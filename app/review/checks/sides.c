@@ -10,6 +10,23 @@
 
 EMBED(requirements_script, "guest/tools/requirements.py")
 
+/* One pass over the steps, in one VM. */
+struct pass {
+    struct trial trials[STEP_COUNT];
+    enum step stopped_at; /* the step that did not pass, or else the one after the last */
+    struct trial failure; /* of the sandbox, outside any step */
+    struct outage outage;
+    struct snapshot *snapshot;
+};
+
+/* What a pass is to do. */
+struct course {
+    enum side side;
+    enum step last;
+    int64_t limit_ms; /* of the last step; 0 for the config's */
+    bool to_be_saved;
+};
+
 struct slot {
     pthread_mutex_t lock;
     bool done;
@@ -30,6 +47,7 @@ static void prepared_release(struct prepared *prepared)
     for (size_t i = 0; i < STEP_COUNT; i++)
         tally_release(&prepared->steps[i]);
     snapshot_free(prepared->snapshot);
+    trial_release(&prepared->obstacle);
 }
 
 static bool remember(struct sides *sides)
@@ -82,77 +100,168 @@ static bool find_registries(const struct sides *sides, struct error *err)
 
 /* The one place where the registries are opened. They close again whatever
  * happens, which also cuts off anything that setup left running. */
-static bool run_setup(const struct sides *sides, struct guest *guest, struct trial *out,
-                      struct error *err)
+static void run_setup(const struct sides *sides, struct guest *guest, int64_t limit_ms,
+                      struct pass *pass)
 {
-    if (strstr(sides->plan->steps[STEP_SETUP], REQUIREMENTS_SCRIPT) != NULL &&
-        !vm_write_file(guest_vm(guest), REQUIREMENTS_SCRIPT, requirements_script(), err))
-        return false;
+    const char *command = sides->plan->steps[STEP_SETUP];
+    struct trial *trial = &pass->trials[STEP_SETUP];
+    struct error err = {0};
+    if (strstr(command, REQUIREMENTS_SCRIPT) != NULL &&
+        !vm_write_file(guest_vm(guest), REQUIREMENTS_SCRIPT, requirements_script(), &err)) {
+        trial_abandon(sides->review, trial, &err);
+        return;
+    }
+
     struct gateway_session *session = guest_gateway(guest);
     gateway_session_open(session, GATEWAY_REGISTRIES);
-    bool ran = trial_step(guest, sides->plan->steps[STEP_SETUP], out, err);
+    trial_step(guest, command, limit_ms, trial);
     gateway_session_open(session, GATEWAY_CLOSED);
+    pass->outage = gateway_session_outage(session);
+
     AUTO_FREE char *advice = gateway_session_advice(session);
-    if (advice != NULL && out->ending != END_PASSED)
+    if (advice != NULL && trial->ending != END_PASSED)
         record_note(sides->review->record, "%s", advice);
-    return ran;
 }
 
-static bool run_steps(const struct sides *sides, enum side side, struct guest *guest,
-                      struct prepared *prepared, struct error *err)
+/* With Maven, say, a download that failed in setup shows only in a later command. */
+static void excuse_by_outage(struct trial *trial, const struct outage *outage)
 {
-    for (prepared->stopped_at = 0; prepared->stopped_at < STEP_COUNT; prepared->stopped_at++) {
-        enum step step = prepared->stopped_at;
-        const char *command = sides->plan->steps[step];
-        if (command == NULL)
+    if (!outage_happened(outage) || !trial_counts(trial) || trial->ending == END_PASSED)
+        return;
+    trial_set_aside(trial, END_LOST, outage->cause);
+    trial->retry_at = outage->retry_at;
+}
+
+static void run_steps(const struct sides *sides, struct course course, struct guest *guest,
+                      struct pass *pass)
+{
+    for (; pass->stopped_at <= course.last; pass->stopped_at++) {
+        enum step step = pass->stopped_at;
+        struct trial *trial = &pass->trials[step];
+        int64_t limit_ms = step == course.last ? course.limit_ms : 0;
+        if (sides->plan->steps[step] == NULL)
             continue;
         record_progress(sides->review->record, "Running %s on %s", step_name(step),
-                        side_names[side]);
-        AUTO_TRIAL trial = {0};
-        if (!(step == STEP_SETUP ? run_setup(sides, guest, &trial, err)
-                                 : trial_step(guest, command, &trial, err)))
-            return error_wrap(err, "running %s", step_name(step));
-        tally_add(&prepared->steps[step], &trial);
-        if (trial.ending != END_PASSED)
-            break;
+                        side_names[course.side]);
+        if (step == STEP_SETUP)
+            run_setup(sides, guest, limit_ms, pass);
+        else
+            trial_step(guest, sides->plan->steps[step], limit_ms, trial);
+        excuse_by_outage(trial, &pass->outage);
+        if (trial->ending != END_PASSED)
+            return;
     }
-    return true;
+}
+
+static void pass_release(struct pass *pass)
+{
+    for (size_t i = 0; i < STEP_COUNT; i++)
+        trial_release(&pass->trials[i]);
+    trial_release(&pass->failure);
+    snapshot_free(pass->snapshot);
+    *pass = (struct pass){0};
+}
+
+/* The run that ended it early, if any did. */
+static const struct trial *mishap_of(const struct pass *pass)
+{
+    bool in_step = pass->failure.ending == END_NONE && pass->stopped_at < STEP_COUNT;
+    return in_step ? &pass->trials[pass->stopped_at] : &pass->failure;
+}
+
+static bool try_pass(const struct sides *sides, struct course course, struct pass *pass,
+                     struct error *err)
+{
+    const struct review *review = sides->review;
+    AUTO_FREE char *purpose = xasprintf("prepare:%s", side_names[course.side]);
+    AUTO(guest) guest = NULL;
+    if (!find_registries(sides, err) ||
+        !(course.to_be_saved ? guest_start_to_save : guest_start)(
+            review, review->fetched, TIER_TASK, purpose, &guest, err) ||
+        !guest_checkout(guest, course.side, err))
+        return false;
+    run_steps(sides, course, guest, pass);
+
+    /* Agents can look into a step that failed, but not into a VM that is dead or damaged. */
+    bool is_alive = mishap_of(pass)->ending < END_CRASHED;
+    return !course.to_be_saved || !is_alive || guest_snapshot(TAKE(guest), &pass->snapshot, err);
+}
+
+/* A setup that passed without one of its downloads is made once more, and then let stand. */
+static bool await_better_setup(const struct sides *sides, const struct pass *pass, unsigned tries)
+{
+    struct outage outage = pass->outage;
+    const struct trial lost = {
+        .ending = END_LOST, .output = outage.cause, .retry_at = outage.retry_at};
+    return outage_happened(&outage) && tries == 1 && trial_await_retry(sides->review, &lost, tries);
+}
+
+static void make_pass(const struct sides *sides, struct course course, struct pass *pass)
+{
+    for (unsigned tries = 1;; tries++) {
+        struct error err = {0};
+        pass_release(pass);
+        if (!try_pass(sides, course, pass, &err))
+            trial_abandon(sides->review, &pass->failure, &err);
+        /* A checkout that is too big, say, will be so the next time too. */
+        if (err.kind == ERR_INVALID || err.kind == ERR_TOO_BIG)
+            pass->failure.ending = END_BLOCKED;
+        if (!trial_await_retry(sides->review, mishap_of(pass), tries) &&
+            !await_better_setup(sides, pass, tries))
+            return;
+    }
+}
+
+/* What stands in for a run that the pass did not get to. */
+static void describe_obstacle(const struct pass *pass, struct trial *out)
+{
+    const struct trial *mishap = mishap_of(pass);
+    trial_release(out);
+    if (trial_counts(mishap)) {
+        out->ending = END_BLOCKED;
+        out->output = xasprintf("`%s` fails", step_name(pass->stopped_at));
+    } else if (mishap->ending != END_NONE) {
+        out->ending = mishap->ending;
+        out->output = span_dup(span_before(span_of(mishap->output), "\n"));
+    }
 }
 
 static void attempt(const struct sides *sides, enum side side, struct prepared *prepared)
 {
-    const struct review *review = sides->review;
-    struct error *err = &prepared->failure;
-    AUTO_FREE char *purpose = xasprintf("prepare:%s", side_names[side]);
-    AUTO(guest) guest = NULL;
-    snapshot_free(TAKE(prepared->snapshot));
-    if (!find_registries(sides, err) ||
-        !guest_start_to_save(review, review->fetched, TIER_TASK, purpose, &guest, err) ||
-        !guest_checkout(guest, side, err) || !run_steps(sides, side, guest, prepared, err) ||
-        !guest_snapshot(TAKE(guest), &prepared->snapshot, err))
-        error_record_context(err, "preparing %s", side_names[side]);
+    struct pass pass = {0};
+    make_pass(sides, (struct course){.side = side, .last = STEP_COUNT - 1, .to_be_saved = true},
+              &pass);
+    describe_obstacle(&pass, &prepared->obstacle);
+    for (enum step step = 0; step < STEP_COUNT; step++) {
+        if (pass.trials[step].ending != END_NONE)
+            tally_add(&prepared->steps[step], &pass.trials[step]);
+    }
+    snapshot_free(prepared->snapshot);
+    prepared->snapshot = TAKE(pass.snapshot);
+    prepared->stopped_at = pass.stopped_at;
+    prepared->outage = pass.outage;
+    pass_release(&pass);
 }
 
-/* A download that fails once must not be blamed on the change. */
-static void prepare_head(const struct sides *sides, struct prepared *head)
+/* A step that fails once by chance should not cost the review its checks. */
+static bool deserves_second_attempt(const struct prepared *prepared)
 {
-    attempt(sides, SIDE_HEAD, head);
-    if (head->snapshot == NULL || head->stopped_at == STEP_COUNT)
+    if (prepared->stopped_at == STEP_COUNT)
+        return false;
+    const struct tally *step = &prepared->steps[prepared->stopped_at];
+    return step->failures > 0 && step->shown.ending != END_TIMED_OUT;
+}
+
+static void prepare(const struct sides *sides, enum side side, struct prepared *prepared)
+{
+    attempt(sides, side, prepared);
+    if (deserves_second_attempt(prepared))
+        attempt(sides, side, prepared);
+    if (side != SIDE_BASE || !prepared_is_sound(prepared) || outage_happened(&prepared->outage))
         return;
-    if (trial_failed(&head->steps[head->stopped_at].shown))
-        attempt(sides, SIDE_HEAD, head);
-}
-
-/* A failure is not kept, since it may be a registry's. */
-static void prepare_base(const struct sides *sides, struct prepared *base)
-{
-    attempt(sides, SIDE_BASE, base);
-    if (base->snapshot == NULL)
-        record_skipped(sides->review->record, "Nothing could run on base: %s.",
-                       base->failure.message);
-    for (enum step step = 0; step < STEP_COUNT && prepared_is_sound(base); step++)
+    for (enum step step = 0; step < STEP_COUNT; step++)
         base_cache_store(sides->cache, step_name(step), sides->plan->steps[step],
-                         &base->steps[step]);
+                         &prepared->steps[step]);
 }
 
 const struct prepared *sides_prepare(struct sides *sides, enum side side)
@@ -160,7 +269,7 @@ const struct prepared *sides_prepare(struct sides *sides, enum side side)
     struct slot *slot = &sides->slots[side];
     LOCKED(&slot->lock);
     if (!slot->done)
-        (side == SIDE_HEAD ? prepare_head : prepare_base)(sides, &slot->prepared);
+        prepare(sides, side, &slot->prepared);
     slot->done = true;
     return &slot->prepared;
 }
@@ -172,9 +281,35 @@ const struct prepared *sides_peek(struct sides *sides, enum side side)
     return slot->done ? &slot->prepared : NULL;
 }
 
-const struct prepared *sides_base_steps(struct sides *sides)
+const struct prepared *sides_remembered(const struct sides *sides)
 {
-    if (sides->remembers && sides_peek(sides, SIDE_BASE) == NULL)
-        return &sides->remembered;
-    return sides_prepare(sides, SIDE_BASE);
+    return sides->remembers ? &sides->remembered : NULL;
+}
+
+void sides_run_step(const struct sides *sides, enum side side, enum step step, int64_t limit_ms,
+                    struct trial *out)
+{
+    struct pass pass = {0};
+    make_pass(sides, (struct course){.side = side, .last = step, .limit_ms = limit_ms}, &pass);
+    if (pass.trials[step].ending == END_NONE) {
+        describe_obstacle(&pass, out);
+    } else {
+        *out = pass.trials[step];
+        pass.trials[step] = (struct trial){0};
+    }
+    pass_release(&pass);
+}
+
+void sides_run_check(struct sides *sides, enum side side, const struct planned_check *check,
+                     int64_t limit_ms, struct trial *out)
+{
+    const struct prepared *prepared = sides_prepare(sides, side);
+    if (!prepared_is_sound(prepared)) {
+        trial_set_aside(out, prepared->obstacle.ending, prepared->obstacle.output);
+        return;
+    }
+    AUTO_FREE char *purpose =
+        xasprintf("%s:%s", side == SIDE_HEAD ? "check" : "base-check", check->name);
+    trial_check_in_child(sides->review, prepared->snapshot, purpose, check->command, limit_ms, out);
+    excuse_by_outage(out, &prepared->outage);
 }

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "app/review/checks/base_cache.h"
+#include "app/review/gateway/outage.h"
 
 struct prepared {
     struct tally steps[STEP_COUNT];
-    enum step stopped_at;      /* the step that failed, or STEP_COUNT */
-    struct snapshot *snapshot; /* NULL if the sandbox failed, or the steps are remembered */
-    struct error failure;      /* of the sandbox */
+    enum step stopped_at;      /* the step that did not pass, or STEP_COUNT */
+    struct snapshot *snapshot; /* NULL if the VM failed, or the steps are remembered */
+    struct trial obstacle;     /* unless it is sound: what stands in for any run on it */
+    struct outage outage;      /* setup passed without a download, so failures count for nobody */
 };
 
 static inline bool prepared_is_sound(const struct prepared *prepared)
@@ -29,5 +31,13 @@ NONNULL_RESULT const struct prepared *sides_prepare(struct sides *sides, enum si
 /* The side if it has been prepared, else NULL. */
 const struct prepared *sides_peek(struct sides *sides, enum side side);
 
-/* How the steps go on base: from an earlier review if one knows, else by preparing it. */
-NONNULL_RESULT const struct prepared *sides_base_steps(struct sides *sides);
+/* How the steps went on base in an earlier review, or NULL. */
+const struct prepared *sides_remembered(const struct sides *sides);
+
+/* One more run of a step, after those before it, in a new VM of TIER_TASK. */
+void sides_run_step(const struct sides *sides, enum side side, enum step step, int64_t limit_ms,
+                    struct trial *out);
+
+/* One run of a check in a fork of the side, in TIER_TASK. */
+void sides_run_check(struct sides *sides, enum side side, const struct planned_check *check,
+                     int64_t limit_ms, struct trial *out);

@@ -1,130 +1,136 @@
 #include "app/review/checks/tally.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_REFUSED 100
-#define MAX_SAVED_RUNS 100
+#define EXIT_BY_SIGNAL 128
 
 void trial_release(struct trial *trial)
 {
     free(trial->output);
-    tests_release(&trial->tests);
+    tests_release(&trial->results.tests);
     strlist_release(&trial->refused);
     *trial = (struct trial){0};
 }
 
-bool trial_failed(const struct trial *trial)
+bool trial_counts(const struct trial *trial)
 {
-    return trial->ending == END_FAILED || trial->ending == END_CANNOT_START;
+    return trial->ending >= END_PASSED && trial->ending <= END_CRASHED;
 }
 
 void tally_release(struct tally *tally)
 {
+    tests_release(&tally->tests);
+    strlist_release(&tally->refused);
     trial_release(&tally->shown);
+    trial_release(&tally->halt);
     *tally = (struct tally){0};
 }
 
-static void show(struct trial *shown, const struct trial *trial)
+static void keep(struct trial *kept, const struct trial *trial)
 {
-    shown->ending = trial->ending;
-    shown->exit_code = trial->exit_code;
-    shown->duration_ms = trial->duration_ms;
-    free(shown->output);
-    shown->output = span_dup(span_of(trial->output));
+    trial_release(kept);
+    *kept = *trial;
+    kept->output = span_dup(span_of(trial->output));
+    kept->results.tests = (struct tests){0};
+    kept->refused = (struct strlist){0};
 }
 
-static void add_refused(struct strlist *all, const char *host)
+static bool has_stopped_early(const struct trial *trial)
 {
-    if (host != NULL && all->len < MAX_REFUSED && !strlist_has(all, host))
-        strlist_add(all, host);
+    if (trial->ending > END_CANNOT_START || trial->results.state == RESULTS_CUT)
+        return true;
+    /* Mocha exits with the number of its failures, which may look like a signal. */
+    return trial->results.state != RESULTS_WHOLE && trial->exit_code > EXIT_BY_SIGNAL &&
+           trial->exit_code <= EXIT_BY_SIGNAL + SIGSYS;
 }
 
-void tally_add(struct tally *tally, const struct trial *trial)
+static void count_run(struct tally *tally, const struct trial *trial, bool damaged)
 {
-    bool failed = trial_failed(trial);
-    bool answered = failed || trial->ending == END_PASSED;
-    if (!tally_untried(tally))
-        tally->spent_ms += trial->duration_ms;
-    if (tally_untried(tally) || (answered && tally->runs == 0) || (failed && tally->failures == 0))
-        show(&tally->shown, trial);
-    for (size_t i = 0; i < trial->refused.len; i++)
-        add_refused(&tally->shown.refused, trial->refused.items[i]);
-    if (!answered) {
-        tally->halted = true;
+    const struct results *results = &trial->results;
+    bool failed = trial->ending != END_PASSED;
+    bool stopped = has_stopped_early(trial);
+    bool finished = !stopped && !damaged;
+    int64_t tests = results->ran + results->skipped;
+
+    tally->fewest_tests = tally->runs == 0 ? tests : MIN_OF(tally->fewest_tests, tests);
+    tally->most_tests = MAX_OF(tally->most_tests, tests);
+    tally->longest_ms = MAX_OF(tally->longest_ms, trial->duration_ms);
+    tally->runs++;
+    tally->failures += failed;
+    tally->explained += failed && finished && results->any_failed;
+    tally->stopped += stopped;
+    tally->whole += finished && results->state == RESULTS_WHOLE;
+    tally->damaged += damaged;
+    tally->empty += !damaged && results->ran == 0;
+    tally->vouching += (!failed && !results->any_failed) || (finished && results->unnamed > 0);
+}
+
+void tally_add(struct tally *tally, struct trial *trial)
+{
+    for (size_t i = 0; i < trial->refused.len && tally->refused.len < MAX_REFUSED; i++) {
+        if (!strlist_has(&tally->refused, trial->refused.items[i]))
+            strlist_add(&tally->refused, trial->refused.items[i]);
+    }
+    tally->spent_ms += trial->duration_ms;
+    if (!trial_counts(trial)) {
+        keep(&tally->halt, trial);
         return;
     }
-    tally->runs++;
-    tally->last_ms = trial->duration_ms;
-    if (failed) {
-        tally->failures++;
-        tally->unexplained += !tests_any_failed(&trial->tests);
-        tests_add(&tally->shown.tests, &trial->tests);
-    }
+    if (tally->runs == 0 || (trial->ending != END_PASSED && tally->failures == 0))
+        keep(&tally->shown, trial);
+    bool fits = tests_absorb(&tally->tests, &trial->results.tests);
+    count_run(tally, trial, !fits || trial->results.state == RESULTS_DAMAGED);
 }
 
-struct test_count tally_test(const struct tally *tally, const char *name)
+void tally_copy_step(const struct tally *tally, struct tally *out)
 {
-    struct test_count count = tests_count(&tally->shown.tests, name);
-    count.passes += tally->runs - tally->failures;
-    return count;
+    *out = *tally;
+    out->shown = out->halt = (struct trial){0};
+    out->refused = (struct strlist){0};
+    keep(&out->shown, &tally->shown);
+    keep(&out->halt, &tally->halt);
+    for (size_t i = 0; i < tally->refused.len; i++)
+        strlist_add(&out->refused, tally->refused.items[i]);
+}
+
+bool tally_refused_anew(const struct tally *head, const struct tally *base)
+{
+    for (size_t i = 0; i < head->refused.len; i++) {
+        if (!strlist_has(&base->refused, head->refused.items[i]))
+            return true;
+    }
+    return false;
+}
+
+/* The summary gives the cause. */
+static char *without_cause(const char *output)
+{
+    const char *end = output == NULL ? NULL : strchr(output, '\n');
+    return end == NULL ? NULL : xstrdup(end + 1);
 }
 
 struct check_side tally_report(const struct tally *tally)
 {
-    const struct trial *shown = &tally->shown;
-    bool started = shown->ending != END_NONE && shown->ending != END_NO_VM;
-    bool cut_short = started && tally->runs == 0;
+    const struct trial *shown = tally->runs > 0 ? &tally->shown : &tally->halt;
+    const struct results *results = &tally->shown.results;
     struct check_side side = {
-        .runs = cut_short ? 1 : tally->runs,
-        .failures = cut_short ? 1 : tally->failures,
-        .started = started,
+        .runs = tally->runs,
+        .failures = tally->failures,
+        .started = tally->runs > 0,
         .exit_code = shown->exit_code,
         .duration_ms = shown->duration_ms,
-        .output = codec_optional(shown->output),
+        .output = tally->runs > 0 ? xstrdup(shown->output) : without_cause(shown->output),
+        .timed_out = shown->ending == END_TIMED_OUT,
+        .counted = results->ran + results->skipped > 0 ||
+                   (results->state == RESULTS_WHOLE && tally->tests.count == 0),
+        .tests_run = results->ran,
+        .tests_skipped = results->skipped,
+        .cached = tally->remembered,
     };
-    for (size_t i = 0; i < shown->refused.len; i++)
-        strlist_add(&side.refused, shown->refused.items[i]);
+    for (size_t i = 0; i < tally->refused.len; i++)
+        strlist_add(&side.refused, tally->refused.items[i]);
     return side;
-}
-
-json_t *tally_save(const struct tally *tally)
-{
-    json_t *out = json_object();
-    json_put_int(out, "runs", tally->runs);
-    json_put_int(out, "failures", tally->failures);
-    json_put_int(out, "exit_code", tally->shown.exit_code);
-    json_put_int(out, "duration_ms", tally->shown.duration_ms);
-    json_put_str(out, "output", tally->shown.output);
-    json_put(out, "refused", json_from_strlist(&tally->shown.refused));
-    json_put_int(out, "unexplained", tally->unexplained);
-    json_put_int(out, "ending", tally->shown.ending);
-    json_put(out, "tests", json_incref(tally->shown.tests.by_name));
-    return out;
-}
-
-bool tally_load(const json_t *saved, struct tally *out)
-{
-    int64_t runs = json_int_at(saved, "runs", 0);
-    int64_t failures = json_int_at(saved, "failures", -1);
-    int64_t ending = json_int_at(saved, "ending", END_NONE);
-    if (runs < 1 || runs > MAX_SAVED_RUNS || failures < 0 || failures > runs ||
-        ending < END_PASSED || ending > END_CANNOT_START)
-        return false;
-    *out = (struct tally){
-        .runs = (unsigned)runs,
-        .failures = (unsigned)failures,
-        .unexplained = (unsigned)json_int_at(saved, "unexplained", failures),
-        .last_ms = json_int_at(saved, "duration_ms", 0),
-        .shown.ending = (enum ending)ending,
-        .shown.exit_code = (int)json_int_at(saved, "exit_code", 0),
-        .shown.duration_ms = json_int_at(saved, "duration_ms", 0),
-        .shown.output = span_dup(json_span_at(saved, "output")),
-    };
-    if (json_is_object(json_at(saved, "tests")))
-        out->shown.tests.by_name = json_deep_copy(json_at(saved, "tests"));
-    size_t i = 0;
-    const json_t *host = NULL;
-    json_array_foreach (json_at(saved, "refused"), i, host)
-        add_refused(&out->shown.refused, json_string_value(host));
-    return true;
 }

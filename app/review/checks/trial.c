@@ -2,21 +2,16 @@
 
 #include <stdlib.h>
 
-#include "app/review/checks/ending.h"
-#include "app/review/checks/narrow.h"
 #include "app/review/config/config.h"
-#include "base/embed.h"
-#include "base/log.h"
+#include "app/review/context/record.h"
 #include "base/text.h"
 
 #define SHOWN_OUTPUT_BYTES (32 * KIB)
-#define PARSED_OUTPUT_BYTES (4 * MIB)
-#define REPORTS_BYTES (8 * MIB)
-#define REPORTS_TIMEOUT_MS (2 * MINUTE_MS)
-#define REPORTS GUEST_WORK "/reports"
-#define START_MARK REPORTS "/.start"
+#define LAST_WORDS_BYTES (8 * KIB)
+/* An upstream that asks for longer is left to the worker, which holds no VM slots meanwhile. */
+#define LONGEST_WAIT_MS (2 * MINUTE_MS)
 
-EMBED(junit_files_script, "guest/tools/junit-files.sh")
+static const int64_t waits_ms[] = {2 * SECOND_MS, 6 * SECOND_MS, 18 * SECOND_MS};
 
 static char *shown_text(struct span output)
 {
@@ -27,57 +22,75 @@ static char *shown_text(struct span output)
     return buf_take(&repaired);
 }
 
-static void take_result(struct guest *guest, const struct vm_result *result, struct span output,
-                        struct trial *out)
+/* Make exits with 2 whatever its recipe did, but prints the recipe's status. */
+static bool make_lacked_a_command(struct span output)
 {
-    out->ending = ending_of(result, &out->tests);
+    struct span rest = span_tail(output, LAST_WORDS_BYTES);
+    for (struct span line; span_take_line(&rest, &line);) {
+        if (span_starts(line, "make") && span_contains(line, ": *** ["))
+            return span_ends(line, "] Error 127");
+    }
+    return false;
+}
+
+static enum ending ending_of(const struct vm_result *result, const struct results *results)
+{
+    if (result->timed_out)
+        return END_TIMED_OUT;
+    if (result->exit_code == 0)
+        return END_PASSED;
+    if (result->out_of_memory)
+        return END_NO_MEMORY;
+    if (result->out_of_disk)
+        return END_NO_DISK;
+    bool lacks_a_command = result->exit_code == 126 || result->exit_code == 127 ||
+                           make_lacked_a_command(buf_span(&result->output));
+    return lacks_a_command && !results->any_failed ? END_CANNOT_START : END_FAILED;
+}
+
+void trial_set_aside(struct trial *trial, enum ending ending, const char *why)
+{
+    AUTO_FREE char *output = TAKE(trial->output);
+    trial->ending = ending;
+    trial->output =
+        xasprintf("%s%s%.*s", why, output == NULL ? "" : "\n", SPAN_ARG(span_of(output)));
+}
+
+void trial_abandon(const struct review *review, struct trial *trial, const struct error *why)
+{
+    trial_set_aside(trial, review_is_out_of_time(review) ? END_NO_TIME : END_LOST, why->message);
+}
+
+/* A guest that panics, freezes or breaks the protocol has done so by itself. */
+static void take_failure(struct guest *guest, const struct error *failure, struct trial *out)
+{
+    const struct review *review = guest_review(guest);
+    if (failure->kind == ERR_UNAVAILABLE || failure->kind == ERR_SYSTEM ||
+        review_is_out_of_time(review)) {
+        trial_abandon(review, out, failure);
+        return;
+    }
+    trial_set_aside(out, END_CRASHED, failure->message);
+    out->exit_code = -1;
+}
+
+static void take_result(struct guest *guest, const struct vm_result *result, struct trial *out)
+{
+    out->ending = ending_of(result, &out->results);
     out->exit_code = result->exit_code;
     out->duration_ms = result->duration_ms;
-    out->output = shown_text(output);
+    out->output = shown_text(buf_span(&result->output));
     gateway_session_refused(guest_gateway(guest), &out->refused);
 }
 
-bool trial_step(struct guest *guest, const char *command, struct trial *out, struct error *err)
+void trial_step(struct guest *guest, const char *command, int64_t limit_ms, struct trial *out)
 {
-    AUTO_VM_RESULT result = {0};
-    if (!guest_sh(guest, command, NULL, 0, &result, err))
-        return false;
-    take_result(guest, &result, buf_span(&result.output), out);
-    return true;
-}
-
-void trial_abandon(struct trial *trial, const struct error *why)
-{
-    trial->ending = END_NO_VM;
-    free(trial->output);
-    trial->output = shown_text(span_of(why->message));
-}
-
-static bool keep_reports(void *context, enum vm_stream stream, struct span bytes, struct error *err)
-{
-    struct buf *reports = context;
-    if (stream == VM_STDOUT)
-        buf_add(reports, bytes);
-    return buf_check(reports, "the test reports", err);
-}
-
-static void read_junit_files(struct guest *guest, struct tests *run)
-{
-    AUTO_BUF reports = BUF_INIT(REPORTS_BYTES);
-    const struct vm_command command = {
-        .argv = (const char *const[]){"sh", "-c", junit_files_script().data, "sh", GUEST_WORK,
-                                      START_MARK, NULL},
-        .timeout_ms = REPORTS_TIMEOUT_MS,
-        .on_output = keep_reports,
-        .context = &reports,
-    };
     AUTO_VM_RESULT result = {0};
     struct error err = {0};
-    if (!vm_run(guest_vm(guest), &command, &result, &err))
-        log_debug("reading test reports: %s", err.message);
-    struct span rest = buf_span(&reports);
-    for (struct span xml; span_take_field(&rest, '\0', &xml);)
-        tests_parse_junit(run, span_trim(xml));
+    bool ran = guest_script(guest, NULL, command, NULL, limit_ms, &result, &err);
+    take_result(guest, &result, out);
+    if (!ran)
+        take_failure(guest, &err, out);
 }
 
 /* pytest names its tests in a report only when asked to, and it may hide behind
@@ -90,43 +103,66 @@ static char *pytest_options(const struct config *config)
         if (span_skip(&entry, "PYTEST_ADDOPTS="))
             given = entry;
     }
-    return xasprintf("PYTEST_ADDOPTS=--junitxml=" REPORTS "/pytest.xml %.*s", SPAN_ARG(given));
+    return xasprintf("PYTEST_ADDOPTS=--junitxml=" RESULTS_REPORTS "/pytest.xml %.*s",
+                     SPAN_ARG(given));
+}
+
+/* Fails only if the VM does. */
+static bool read_results(struct guest *guest, const struct vm_result *result, struct results *out,
+                         struct error *err)
+{
+    AUTO_BUF text = BUF_INIT(RESULTS_MAX_BYTES);
+    if (vm_read_file(guest_vm(guest), RESULTS_FILE, &text, err)) {
+        *out = results_parse(buf_span(&text));
+        return true;
+    }
+    /* The program that writes it is ended along with the check. */
+    out->state = result->timed_out || result->out_of_memory ? RESULTS_NONE : RESULTS_DAMAGED;
+    return err->kind != ERR_UNAVAILABLE;
 }
 
 void trial_check(const struct review *review, struct guest *guest, const char *command,
-                 const struct tests *only, struct trial *out)
+                 int64_t limit_ms, struct trial *out)
 {
-    AUTO_FREE char *select = only == NULL ? NULL : narrow_to_failures(only);
-    AUTO_FREE char *script = xasprintf("%s%s", select == NULL ? "" : select, command);
+    static const char *const wrapper[] = {RESULTS_PROGRAM, RESULTS_FILE, GUEST_WORK, NULL};
     AUTO_FREE char *options = pytest_options(review->config);
+    const char *const env[] = {options, NULL};
     AUTO_VM_RESULT result = {0};
     struct error err = {0};
-    guest_keep_output(guest, PARSED_OUTPUT_BYTES);
-    if (!vm_write_file(guest_vm(guest), START_MARK, span_of(NULL), &err) ||
-        !guest_sh(guest, script, (const char *const[]){options, NULL}, 0, &result, &err)) {
-        gateway_session_refused(guest_gateway(guest), &out->refused);
-        trial_abandon(out, &err);
-        return;
-    }
+    bool ran = guest_script(guest, wrapper, command, env, limit_ms, &result, &err) &&
+               read_results(guest, &result, &out->results, &err);
+    take_result(guest, &result, out);
+    if (!ran)
+        take_failure(guest, &err, out);
+}
 
-    struct span output = buf_span(&result.output);
-    AUTO_BUF plain = BUF_INIT(2 * PARSED_OUTPUT_BYTES);
-    bool go = tests_parse_go(&out->tests, output, &plain);
-    if (!go && result.exit_code != 0 && !result.timed_out) {
-        read_junit_files(guest, &out->tests);
-        if (!tests_any_failed(&out->tests))
-            tests_parse_lines(&out->tests, output);
-    }
-    take_result(guest, &result, go ? buf_span(&plain) : output, out);
+bool trial_await_retry(const struct review *review, const struct trial *trial, unsigned tries)
+{
+    if (trial->ending != END_LOST)
+        return false;
+    record_retry_at(review->record, trial->retry_at);
+    if (tries > ARRAY_LEN(waits_ms))
+        return false;
+    int64_t wait_ms = MAX_OF(waits_ms[tries - 1], deadline_left_ms(trial->retry_at));
+    if (wait_ms > MIN_OF(LONGEST_WAIT_MS, deadline_left_ms(review->by) / 2))
+        return false;
+    record_progress(review->record, "Trying again in %d s: %.*s", (int)(wait_ms / SECOND_MS),
+                    SPAN_ARG(span_before(span_of(trial->output), "\n")));
+    deadline_sleep(deadline_in(wait_ms));
+    return true;
 }
 
 void trial_check_in_child(const struct review *review, struct snapshot *parent, const char *purpose,
-                          const char *command, const struct tests *only, struct trial *out)
+                          const char *command, int64_t limit_ms, struct trial *out)
 {
-    AUTO(guest) guest = NULL;
-    struct error err = {0};
-    if (guest_start(review, parent, TIER_TASK, purpose, &guest, &err))
-        trial_check(review, guest, command, only, out);
-    else
-        trial_abandon(out, &err);
+    unsigned tries = 0;
+    do {
+        AUTO(guest) guest = NULL;
+        struct error err = {0};
+        trial_release(out);
+        if (guest_start(review, parent, TIER_TASK, purpose, &guest, &err))
+            trial_check(review, guest, command, limit_ms, out);
+        else
+            trial_abandon(review, out, &err);
+    } while (trial_await_retry(review, out, ++tries));
 }

@@ -4,18 +4,22 @@
 #include "app/review/checks/tally.h"
 #include "app/review/context/guest.h"
 
-/* Runs setup, build or services. The error is a failure of the VM. */
-MUST_USE bool trial_step(struct guest *guest, const char *command, struct trial *out,
-                         struct error *err);
+/* Runs setup, build or services. A `limit_ms` of 0 means the config's. */
+void trial_step(struct guest *guest, const char *command, int64_t limit_ms, struct trial *out);
 
-/* Runs a check, and reads its test results. Where the runner of `only` allows,
- * just the tests that failed there are run; it may be NULL. */
+/* Runs a check, and reads its test results. */
 void trial_check(const struct review *review, struct guest *guest, const char *command,
-                 const struct tests *only, struct trial *out);
+                 int64_t limit_ms, struct trial *out);
 
-/* The same in a new child of `parent`, which is then destroyed. */
+/* The same in a new child of `parent`, in TIER_TASK, and again if the run is lost. */
 void trial_check_in_child(const struct review *review, struct snapshot *parent, const char *purpose,
-                          const char *command, const struct tests *only, struct trial *out);
+                          const char *command, int64_t limit_ms, struct trial *out);
 
-/* Ends a trial with END_NO_VM. */
-void trial_abandon(struct trial *trial, const struct error *why);
+/* Ends a trial in a way that counts for nobody. `why` goes before any output. */
+void trial_set_aside(struct trial *trial, enum ending ending, const char *why);
+
+/* The same for a failure of the sandbox while no code of the repository's ran. */
+void trial_abandon(const struct review *review, struct trial *trial, const struct error *why);
+
+/* If the trial was lost, and may be made again after so many tries, waits until then. */
+bool trial_await_retry(const struct review *review, const struct trial *trial, unsigned tries);

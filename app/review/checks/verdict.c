@@ -1,245 +1,284 @@
 #include "app/review/checks/verdict.h"
 
-#include <math.h>
+/* Failures on base before they excuse one on head. */
+#define EXCUSE_RUNS 3
+/* Runs that show a result to be no accident, where nobody is blamed or excused by it. */
+#define SECOND_LOOK 2
+/* A repeat of a hang is given this many times what base takes, and at least a minute. */
+#define HANG_FACTOR 5
 
-/* Runs of a side that are made whatever they cost, when the verdict needs them. */
-#define LEAST_RUNS 2
-/* Failures on head before base is worth preparing. */
-#define STEADY_RUNS 3
-/* The fewest runs on each side that meet BLAME_CHANCE. */
-#define BLAME_RUNS 4
-/* How often, at most, a check that fails at random may read as broken. */
-#define BLAME_CHANCE 0.005
-
-static bool always_passes(const struct tally *tally)
+void judgement_release(struct judgement *judgement)
 {
-    return tally->runs > 0 && tally->failures == 0;
+    comparison_release(&judgement->tests);
 }
 
-static bool always_fails(const struct tally *tally)
+static void decide(struct judgement *j, enum verdict verdict, enum cause cause)
 {
-    return tally->runs > 0 && tally->failures == tally->runs && tally->shown.ending == END_FAILED;
+    j->verdict = verdict;
+    j->cause = cause;
 }
 
-/* "test 3" is another test on base, once one has been added or taken out before it. */
-static bool may_have_moved(const struct tally *head, const struct tally *base, const char *name)
+static void need(struct judgement *j, unsigned head, unsigned base)
 {
-    return base->failures > 0 && tests_is_number(name) &&
-           json_object_size(head->shown.tests.by_name) !=
-               json_object_size(base->shown.tests.by_name);
+    j->needed.head = MAX_OF(j->needed.head, head);
+    j->needed.base = MAX_OF(j->needed.base, base);
 }
 
-enum verdict verdict_of_test(const struct tally *head, const struct tally *base, const char *name)
+static void want(struct judgement *j, unsigned runs)
 {
-    struct test_count on_head = tally_test(head, name);
-    struct test_count on_base = tally_test(base, name);
-    if (on_head.failures == 0) {
-        if (on_head.passes == 0)
-            return VERDICT_NOT_RUN;
-        return on_base.failures > 0 && on_base.passes == 0 ? VERDICT_FIXED : VERDICT_PASSED;
-    }
-    if (on_head.passes > 0 || (on_base.passes > 0 && on_base.failures > 0))
-        return VERDICT_FLAKY;
-    if (on_base.failures > 0)
-        return VERDICT_ALREADY_FAILING;
-    /* A name that comes and goes, as one with a random part does, proves nothing. */
-    if (on_head.failures < head->runs)
-        return VERDICT_NOT_RUN;
-    if (may_have_moved(head, base, name))
-        return VERDICT_FAILED;
-    return base->runs > 0 && on_base.passes == base->runs ? VERDICT_BROKEN : VERDICT_FAILED;
+    j->wanted = MAX_OF(j->wanted, runs);
+    if (runs > 0)
+        need(j, ODDS_LEAST_RUNS, ODDS_LEAST_RUNS);
 }
 
-void verdict_tests(const struct tally *head, const struct tally *base, enum verdict verdict,
-                   struct strlist *names)
+/* Why a side has fewer runs than a verdict needs. */
+static enum cause why_too_few(const struct grounds *g)
 {
-    AUTO_STRLIST failed = {0};
-    tests_failed(verdict == VERDICT_FIXED ? &base->shown.tests : &head->shown.tests, &failed);
-    for (size_t i = 0; i < failed.len; i++) {
-        if (verdict_of_test(head, base, failed.items[i]) == verdict)
-            strlist_add(names, failed.items[i]);
-    }
+    if (g->head->halt.ending == END_LOST || g->base->halt.ending == END_LOST)
+        return CAUSE_OUTAGE;
+    return g->base->halt.ending == END_BLOCKED ? CAUSE_NO_BASE : CAUSE_TOO_FEW_RUNS;
 }
 
-static size_t count_tests(const struct tally *head, const struct tally *base, enum verdict verdict)
+static bool base_is_well_in_time(const struct grounds *g)
 {
-    AUTO_STRLIST names = {0};
-    verdict_tests(head, base, verdict, &names);
-    return names.len;
+    return g->base->runs > 0 && g->base->longest_ms <= g->limit_ms / 2;
 }
 
-/* Every run failed, but each time for tests that also pass at other times. */
-static bool only_flaky_tests(const struct tally *head, const struct tally *base)
-{
-    AUTO_STRLIST failed = {0};
-    tests_failed(&head->shown.tests, &failed);
-    return head->unexplained == 0 && count_tests(head, base, VERDICT_FLAKY) == failed.len;
-}
-
-/* Both sides are red, but head in a way that base is not. */
-static bool fails_differently(const struct tally *head, const struct tally *base)
-{
-    return base->unexplained == 0 &&
-           (head->unexplained == head->runs || count_tests(head, base, VERDICT_FAILED) > 0);
-}
-
-/* For a check that failed every time on head. */
-static enum verdict whose_fault(const struct tally *head, const struct tally *base)
-{
-    /* A change that deletes the test script has broken the check. */
-    if (head->shown.ending == END_CANNOT_START && !always_passes(base))
-        return VERDICT_NOT_RUN;
-    if (only_flaky_tests(head, base))
-        return VERDICT_FLAKY;
-    if (base->runs == 0 || base->shown.ending == END_CANNOT_START)
-        return VERDICT_FAILED;
-    if (always_passes(base) || count_tests(head, base, VERDICT_BROKEN) > 0)
-        return VERDICT_BROKEN;
-    if (!always_fails(base))
-        return VERDICT_FLAKY;
-    return fails_differently(head, base) ? VERDICT_FAILED : VERDICT_ALREADY_FAILING;
-}
-
-enum verdict verdict_of(const struct tally *head, const struct tally *base)
-{
-    if (head->runs == 0)
-        return head->shown.ending == END_TIMED_OUT ? VERDICT_TIMED_OUT : VERDICT_NOT_RUN;
-    if (head->failures == 0)
-        return always_fails(base) ? VERDICT_FIXED : VERDICT_PASSED;
-    if (head->failures < head->runs)
-        return VERDICT_FLAKY;
-    enum verdict verdict = whose_fault(head, base);
-    return verdict == VERDICT_BROKEN && head->runs < LEAST_RUNS ? VERDICT_FAILED : verdict;
-}
-
-static const char *why_not_run(enum ending ending)
+static enum cause cause_of_ending(enum ending ending, enum cause otherwise)
 {
     switch (ending) {
-    case END_CANNOT_START:
-        return "a command that it needs is missing";
+    case END_TIMED_OUT:
+        return CAUSE_HANGS;
     case END_NO_MEMORY:
-        return "the sandbox ran out of memory, which is our limit and not the change's fault "
-               "(GLOVEBOX_SANDBOX_MEMORY)";
+        return CAUSE_MEMORY;
     case END_NO_DISK:
-        return "the sandbox ran out of disk, which is our limit and not the change's fault "
-               "(GLOVEBOX_SANDBOX_DISK)";
+        return CAUSE_DISK;
+    case END_CRASHED:
+        return CAUSE_CRASHES;
     default:
-        return "its VM failed";
+        return otherwise;
     }
 }
 
-static char *summarise_broken(const struct tally *head, const struct tally *base)
+static bool weigh(const struct grounds *g, struct judgement *j, unsigned on_head, unsigned on_base)
 {
-    if (base->failures == 0)
-        return xasprintf("broken by this change: fails %u of %u, and passes %u of %u on base",
-                         head->failures, head->runs, base->runs, base->runs);
-    size_t count = count_tests(head, base, VERDICT_BROKEN);
-    return xasprintf("broken by this change: %zu more %s, in a suite that was already failing",
-                     count, count == 1 ? "test fails" : "tests fail");
+    struct odds odds = {on_head, g->head->runs, on_base, g->base->runs};
+    want(j, odds_runs_wanted(odds));
+    return odds_lay_blame(odds);
 }
 
-static char *summarise_flaky(const struct tally *head, const struct tally *base)
+/* Runs that failed before their end. If base's runner closes its report, so must head's. */
+static unsigned unfinished(const struct tally *tally, const struct tally *base)
 {
-    if (head->failures < head->runs)
-        return xasprintf("flaky: fails %u of %u", head->failures, head->runs);
-    if (base->failures > 0 && base->failures < base->runs)
-        return xasprintf("flaky: fails %u of %u, and %u of %u on base", head->failures, head->runs,
-                         base->failures, base->runs);
-    return xasprintf("flaky: fails %u of %u, in tests that also pass at times", head->failures,
-                     head->runs);
+    unsigned unclosed = tally->runs - tally->whole - tally->damaged;
+    return MIN_OF(base->whole == base->runs ? unclosed : tally->stopped, tally->failures);
 }
 
-static const char *why_nobody_is_blamed(const struct tally *head, const struct tally *base)
+/* How head is worse than chance explains, or CAUSE_NONE. */
+static enum cause find_fault(const struct grounds *g, struct judgement *j)
 {
-    if (base->runs == 0 || base->shown.ending == END_CANNOT_START)
-        return "cannot run on base";
-    if (whose_fault(head, base) == VERDICT_BROKEN)
-        return "could not be repeated";
-    return "base fails too but in other tests";
-}
+    const struct tally *head = g->head;
+    const struct tally *base = g->base;
+    enum ending ending = head->shown.ending;
+    want(j, j->tests.runs_wanted);
+    if (weigh(g, j, head->failures, base->failures))
+        return tally_always_fails(head) ? cause_of_ending(ending, CAUSE_FAILS) : CAUSE_NEWLY_FLAKY;
+    if (j->tests.counts[FATE_BROKEN] > 0)
+        return j->tests.only_by_chance ? CAUSE_NEWLY_FLAKY : CAUSE_FAILS;
 
-char *verdict_summary(const struct tally *head, const struct tally *base)
-{
-    switch (verdict_of(head, base)) {
-    case VERDICT_PASSED:
-        return xstrdup("passed");
-    case VERDICT_BROKEN:
-        return summarise_broken(head, base);
-    case VERDICT_ALREADY_FAILING:
-        return xasprintf("already failing: fails on base too%s",
-                         base->unexplained == 0
-                             ? ""
-                             : ", and names no tests there, so a new failure would not show");
-    case VERDICT_FIXED:
-        return xstrdup("fixed by this change: fails on base");
-    case VERDICT_FLAKY:
-        return summarise_flaky(head, base);
-    case VERDICT_FAILED:
-        return xasprintf("fails, and %s, so nobody is blamed", why_nobody_is_blamed(head, base));
-    case VERDICT_TIMED_OUT:
-        return xasprintf("timed out after %lld s", (long long)(head->shown.duration_ms / 1000));
-    default:
-        return xasprintf("not run: %s", why_not_run(head->shown.ending));
+    /* Base is red, or head is green, so the exit status tells nothing. */
+    if (head->failures > 0 && !tally_always_fails(base))
+        return CAUSE_NONE;
+    if (comparison_lacks_tests(&j->tests) &&
+        weigh(g, j, unfinished(head, base), unfinished(base, base)))
+        return cause_of_ending(ending, CAUSE_CRASHES);
+    if (base->tests.count > 0 || base->most_tests > 0) {
+        if (weigh(g, j, head->empty, base->empty + base->damaged))
+            return cause_of_ending(ending, CAUSE_NO_TESTS);
     }
+    return CAUSE_NONE;
 }
 
-/* How many of the runs that are missing to `target` there is time for. */
-static unsigned more(const struct tally *tally, unsigned target, const struct repeat_policy *policy)
+static void blame(const struct grounds *g, struct judgement *j, enum cause fault)
 {
-    int64_t each_ms = MAX_OF(tally->last_ms, 1);
+    if (g->refused_anew && g->head->failures > 0)
+        decide(j, VERDICT_NOT_RUN, CAUSE_REFUSED);
+    else if (g->head->shown.ending == END_TIMED_OUT && !base_is_well_in_time(g))
+        decide(j, VERDICT_TIMED_OUT, CAUSE_NEAR_LIMIT);
+    else
+        decide(j, VERDICT_BROKEN, fault);
+}
+
+/* The verdict of a check that never passes, where it is neither blamed nor excused. */
+static enum verdict verdict_of_ending(enum ending ending)
+{
+    if (ending == END_TIMED_OUT)
+        return VERDICT_TIMED_OUT;
+    return ending == END_FAILED || ending == END_PASSED ? VERDICT_FAILED : VERDICT_NOT_RUN;
+}
+
+static void withhold(const struct grounds *g, struct judgement *j, enum cause cause)
+{
+    decide(j, verdict_of_ending(g->head->shown.ending), cause);
+}
+
+/* Two reports that both fall short of proof, and in the same way. */
+static bool fail_alike(const struct tally *head, const struct tally *base)
+{
+    return head->shown.ending == base->shown.ending && base->explained == 0 &&
+           head->explained == 0 && head->shown.results.state == base->shown.results.state &&
+           head->shown.results.any_failed == base->shown.results.any_failed;
+}
+
+static void judge_red_on_both(const struct grounds *g, struct judgement *j)
+{
+    const struct tally *head = g->head;
+    const struct tally *base = g->base;
+    const size_t *counts = j->tests.counts;
+    if (base->runs < EXCUSE_RUNS)
+        withhold(g, j, why_too_few(g));
+    else if (counts[FATE_NEW_FAILURE] > 0)
+        withhold(g, j, base->explained > 0 ? CAUSE_NEW_FAILURES : CAUSE_NO_BASE);
+    else if (head->explained > 0 && base->explained > 0)
+        decide(j, counts[FATE_ALREADY_FAILING] > 0 ? VERDICT_ALREADY_FAILING : VERDICT_FLAKY,
+               CAUSE_NONE);
+    else if (fail_alike(head, base))
+        withhold(g, j, CAUSE_SHARED);
+    else
+        withhold(g, j, base->explained > 0 ? CAUSE_UNACCOUNTED : CAUSE_NO_BASE);
+}
+
+static bool says_it_has_no_tests(const struct tally *tally)
+{
+    return tally->whole == tally->runs && tally->empty == tally->runs &&
+           (tally->tests.count == 0 || tally->most_tests > 0);
+}
+
+static void judge_green(const struct grounds *g, struct judgement *j)
+{
+    if (says_it_has_no_tests(g->head))
+        decide(j, VERDICT_NOT_RUN, CAUSE_SHARED);
+    else if (g->head->failures > 0)
+        decide(j, VERDICT_FLAKY, CAUSE_NONE);
+    else
+        decide(j, tally_always_fails(g->base) ? VERDICT_FIXED : VERDICT_PASSED, CAUSE_NONE);
+    if (j->verdict == VERDICT_FIXED)
+        need(j, SECOND_LOOK, g->base->remembered ? 0 : SECOND_LOOK);
+}
+
+static void judge_without_base(const struct grounds *g, struct judgement *j)
+{
+    if (g->head->failures > 0)
+        need(j, SECOND_LOOK, 1);
+    if (tally_always_fails(g->head)) {
+        withhold(g, j, why_too_few(g));
+        return;
+    }
+    judge_green(g, j);
+    /* A base that does not build has no tests to lose. */
+    if (g->base->halt.ending != END_BLOCKED)
+        j->cause = why_too_few(g);
+}
+
+static void judge_both(const struct grounds *g, struct judgement *j)
+{
+    const struct tally *head = g->head;
+    const struct tally *base = g->base;
+    if (g->refused_anew && tally_always_fails(head) && base->failures == 0) {
+        decide(j, VERDICT_NOT_RUN, CAUSE_REFUSED);
+        return;
+    }
+    enum cause fault = find_fault(g, j);
+    if (fault != CAUSE_NONE) {
+        j->needed = (struct demand){0};
+        j->wanted = 0;
+        blame(g, j, fault);
+        return;
+    }
+
+    bool lacks_tests = comparison_lacks_tests(&j->tests);
+    if (lacks_tests || j->tests.counts[FATE_NEW_FAILURE] > 0)
+        need(j, SECOND_LOOK, SECOND_LOOK);
+    if (tally_always_fails(head))
+        need(j, 1, EXCUSE_RUNS);
+
+    bool lost_all_tests = head->empty == head->runs && base->empty + base->damaged < base->runs;
+    if (j->tests.counts[FATE_SUSPECT] > 0 || (lost_all_tests && head->failures == 0) ||
+        (tally_always_fails(head) && !tally_always_fails(base)))
+        withhold(g, j, why_too_few(g));
+    else if (lacks_tests)
+        withhold(g, j, CAUSE_UNACCOUNTED);
+    else if (tally_always_fails(head))
+        judge_red_on_both(g, j);
+    else
+        judge_green(g, j);
+}
+
+/* What is remembered may be out of date, so it can only agree that all is well. */
+static bool memory_suffices(const struct grounds *g, const struct judgement *j)
+{
+    return (j->verdict == VERDICT_PASSED || j->verdict == VERDICT_FIXED) && j->wanted == 0 &&
+           !tally_refused_anew(g->head, g->base);
+}
+
+struct judgement verdict_of(const struct grounds *g)
+{
+    struct judgement j = {.needed = {1, 1}};
+    j.tests = comparison_of(g->head, g->base, g->removals);
+    if (g->head->runs == 0) {
+        decide(&j, VERDICT_NOT_RUN,
+               g->head->halt.ending == END_LOST ? CAUSE_OUTAGE : CAUSE_TOO_FEW_RUNS);
+        j.needed.base = !tally_is_halted(g->head);
+        return j;
+    }
+    if (g->base->runs == 0)
+        judge_without_base(g, &j);
+    else
+        judge_both(g, &j);
+
+    j.needs_fresh_base = g->base->remembered && !memory_suffices(g, &j);
+    if (j.needs_fresh_base)
+        withhold(g, &j, CAUSE_TOO_FEW_RUNS);
+    return j;
+}
+
+int64_t verdict_head_limit_ms(const struct grounds *g)
+{
+    const struct tally *head = g->head;
+    if (head->shown.ending != END_TIMED_OUT || !tally_always_fails(head) ||
+        !base_is_well_in_time(g) || g->base->remembered)
+        return g->limit_ms;
+    return MIN_OF(g->limit_ms, MAX_OF(HANG_FACTOR * g->base->longest_ms, MINUTE_MS));
+}
+
+/* How many of the runs that a side lacks there is time for. */
+static unsigned more(const struct tally *tally, int64_t each_ms, unsigned needed, unsigned wanted,
+                     const struct repeat_policy *policy)
+{
+    each_ms = MAX_OF(each_ms, 1);
     /* The agents come after us, so leave them at least as much as a run takes. */
-    if (tally->halted || tally->runs >= target || each_ms > policy->left_ms / 2)
+    if (tally_is_halted(tally) || tally->remembered || each_ms > policy->left_ms / 2)
         return 0;
-    int64_t affordable =
-        (MIN_OF(policy->budget_ms - tally->spent_ms, policy->left_ms / 2)) / each_ms;
-    int64_t owed = LEAST_RUNS - (int64_t)tally->runs;
-    return (unsigned)MIN_OF(MAX_OF(MAX_OF(affordable, owed), 0), target - tally->runs);
+    if (tally->runs < needed)
+        return needed - tally->runs;
+    int64_t affordable = MIN_OF(policy->budget_ms - tally->spent_ms, policy->left_ms / 2) / each_ms;
+    return (unsigned)MAX_OF(MIN_OF(affordable, (int64_t)wanted - tally->runs), 0);
 }
 
-/* A check that fails with chance p on both sides gives n failures on head and m
- * passes on base with chance p^n (1-p)^m. That is greatest at p = n / (n+m). */
-static double worst_chance(unsigned n, unsigned m)
-{
-    double p = (double)n / (n + m);
-    return pow(p, n) * pow(1 - p, m);
-}
-
-static unsigned head_runs_to_blame(unsigned base_runs)
-{
-    unsigned runs = BLAME_RUNS;
-    while (runs < VERDICT_MAX_RUNS && worst_chance(runs, base_runs) > BLAME_CHANCE)
-        runs++;
-    return runs;
-}
-
-static struct demand next_when_failing(const struct tally *head, const struct tally *base,
-                                       const struct repeat_policy *policy)
-{
-    bool starts = head->shown.ending != END_CANNOT_START;
-    unsigned repeats = starts ? more(head, STEADY_RUNS, policy) : 0;
-    if (repeats > 0)
-        return (struct demand){.head = repeats};
-    if (tally_untried(base))
-        return (struct demand){.base = 1};
-    if (whose_fault(head, base) != VERDICT_BROKEN)
-        return (struct demand){0};
-    /* Where base is too slow to repeat, more runs of head make up for it. */
-    unsigned on_base = more(base, BLAME_RUNS, policy);
-    return (struct demand){more(head, head_runs_to_blame(base->runs + on_base), policy), on_base};
-}
-
-struct demand verdict_next(const struct tally *head, const struct tally *base,
+struct demand verdict_next(const struct grounds *g, const struct judgement *j,
                            const struct repeat_policy *policy)
 {
-    /* Only base can tell whether a refused name is new. */
-    bool compare = tally_untried(base) && (policy->touches_tests || head->shown.refused.len > 0);
-    if (head->runs == 0)
-        return (struct demand){.head = tally_untried(head), .base = compare};
-    if (head->failures == head->runs)
-        return next_when_failing(head, base, policy);
-    if (head->failures > 0)
-        return (struct demand){.head = more(head, VERDICT_MAX_RUNS, policy), .base = compare};
-    if (always_fails(base))
-        return (struct demand){more(head, LEAST_RUNS, policy), more(base, LEAST_RUNS, policy)};
-    return (struct demand){.base = compare};
+    int64_t head_ms = MIN_OF(g->head->longest_ms, verdict_head_limit_ms(g));
+    bool is_owed = g->head->runs < j->needed.head || g->base->runs < j->needed.base;
+    unsigned wanted = is_owed ? 0 : j->wanted;
+    struct demand next = {more(g->head, head_ms, j->needed.head, wanted, policy),
+                          more(g->base, g->base->longest_ms, j->needed.base, wanted, policy)};
+
+    /* Each look at the odds is another chance of a false alarm, so both sides keep in step. */
+    if (!is_owed) {
+        unsigned reach = MIN_OF(g->head->runs + next.head, g->base->runs + next.base);
+        next.head = reach > g->head->runs ? reach - g->head->runs : 0;
+        next.base = reach > g->base->runs ? reach - g->base->runs : 0;
+    }
+    return next;
 }

@@ -10,13 +10,13 @@
 #define GIT_OUTPUT_LIMIT 600
 
 EMBED(checkout_script, "guest/tools/checkout.sh")
+EMBED(shell_script, "guest/tools/shell.sh")
 
 struct guest {
     const struct review *review;
     struct gateway_session *session;
     struct vm *vm;
     char *id; /* outlives the VM */
-    size_t output_limit;
 };
 
 static bool start(const struct review *review, struct snapshot *parent, enum tier tier,
@@ -26,7 +26,6 @@ static bool start(const struct review *review, struct snapshot *parent, enum tie
         return error_set(err, ERR_TIMEOUT, "the review ran out of time (GLOVEBOX_REVIEW_TIMEOUT)");
     AUTO(guest) guest = xcalloc(1, sizeof *guest);
     guest->review = review;
-    guest->output_limit = OUTPUT_LIMIT;
     guest->session = gateway_session_new(review->gateway);
     struct vm_options options = {
         .tier = tier,
@@ -80,15 +79,16 @@ static void add_all(struct strlist *env, const char *const *entries)
         strlist_add(env, *entries);
 }
 
-/* A VM's life ends with the review's time, so a command is stopped just before. */
 static int64_t time_for_command(const struct review *review, int64_t wanted_ms)
 {
-    int64_t left_ms = deadline_left_ms(review->by) - 5 * SECOND_MS;
+    int64_t left_ms = deadline_left_ms(review->by) - REVIEW_MARGIN_MS;
     return MAX_OF(MIN_OF(wanted_ms, left_ms), 1);
 }
 
-bool guest_sh(struct guest *guest, const char *script, const char *const *env, int64_t timeout_ms,
-              struct vm_result *result, struct error *err)
+/* Runs `argv`, and records it as `script`. */
+static bool run(struct guest *guest, const char *const *argv, const char *script,
+                const char *const *env, int64_t timeout_ms, struct vm_result *result,
+                struct error *err)
 {
     const struct review *review = guest->review;
     AUTO_STRLIST merged = {0};
@@ -100,11 +100,11 @@ bool guest_sh(struct guest *guest, const char *script, const char *const *env, i
 
     int64_t wanted_ms = timeout_ms > 0 ? timeout_ms : review->config->timeout_ms;
     struct vm_command command = {
-        .argv = (const char *const[]){"sh", "-c", "--", script, NULL},
+        .argv = argv,
         .env = strlist_vector(&merged),
         .directory = REVIEW_CHECKOUT,
         .timeout_ms = time_for_command(review, wanted_ms),
-        .output_limit = guest->output_limit,
+        .output_limit = OUTPUT_LIMIT,
     };
     bool ran = vm_run(guest->vm, &command, result, err);
     record_command(review->record, guest->id, script, result, ran ? NULL : err);
@@ -115,9 +115,21 @@ bool guest_sh(struct guest *guest, const char *script, const char *const *env, i
     return true;
 }
 
-void guest_keep_output(struct guest *guest, size_t limit)
+bool guest_sh(struct guest *guest, const char *script, const char *const *env, int64_t timeout_ms,
+              struct vm_result *result, struct error *err)
 {
-    guest->output_limit = limit;
+    const char *const argv[] = {"sh", "-c", "--", script, NULL};
+    return run(guest, argv, script, env, timeout_ms, result, err);
+}
+
+bool guest_script(struct guest *guest, const char *const *wrapper, const char *script,
+                  const char *const *env, int64_t timeout_ms, struct vm_result *result,
+                  struct error *err)
+{
+    AUTO_STRLIST argv = {0};
+    add_all(&argv, wrapper);
+    strlist_add_all(&argv, "sh", "-c", shell_script().data, "sh", script, NULL);
+    return run(guest, strlist_vector(&argv), script, env, timeout_ms, result, err);
 }
 
 bool guest_tool(struct guest *guest, struct span script, const char *const *arguments,
@@ -157,6 +169,11 @@ bool guest_checkout(struct guest *guest, enum side side, struct error *err)
     if (!guest_tool(guest, checkout_script(), arguments, NULL, err))
         return error_wrap(err, "checking out %s", side_names[side]);
     return true;
+}
+
+const struct review *guest_review(const struct guest *guest)
+{
+    return guest->review;
 }
 
 struct vm *guest_vm(struct guest *guest)

@@ -33,8 +33,11 @@ MUST_USE bool guest_snapshot(struct guest *guest, struct snapshot **out, struct 
 MUST_USE bool guest_sh(struct guest *guest, const char *script, const char *const *env,
                        int64_t timeout_ms, struct vm_result *result, struct error *err);
 
-/* Has later calls of guest_sh() keep this much output, for a parser. */
-void guest_keep_output(struct guest *guest, size_t limit);
+/* The same for a step or a check, which stops at its first failure. `wrapper`, which may be
+ * NULL, is a program and its arguments, to which the shell's are added. */
+MUST_USE bool guest_script(struct guest *guest, const char *const *wrapper, const char *script,
+                           const char *const *env, int64_t timeout_ms, struct vm_result *result,
+                           struct error *err);
 
 /* Runs an embedded script of guest/tools, off the record and without the config's
  * environment. Its failure is an error that quotes it. Appends the little that
@@ -45,6 +48,8 @@ MUST_USE bool guest_tool(struct guest *guest, struct span script, const char *co
 /* Makes the checkout of one side in a child of `fetched`. It is an ordinary
  * git work tree, in which the other commits of the review can be named too. */
 MUST_USE bool guest_checkout(struct guest *guest, enum side side, struct error *err);
+
+const struct review *guest_review(const struct guest *guest);
 
 /* Borrowed, for files and for commands that need no record. */
 struct vm *guest_vm(struct guest *guest);

@@ -21,6 +21,7 @@ struct record {
     void *context;
     int64_t began_ms;
     bool partial;
+    struct deadline retry_at;
     struct strlist notes;
     struct vm_log *vms;
     size_t vm_count;
@@ -126,6 +127,24 @@ void record_skipped(struct record *record, const char *fmt, ...)
     va_end(ap);
 }
 
+void record_partial(struct record *record)
+{
+    LOCKED(&record->lock);
+    record->partial = true;
+}
+
+void record_retry_at(struct record *record, struct deadline at)
+{
+    LOCKED(&record->lock);
+    record->retry_at.at_ms = MAX_OF(record->retry_at.at_ms, at.at_ms);
+}
+
+struct deadline record_retry_deadline(struct record *record)
+{
+    LOCKED(&record->lock);
+    return record->retry_at;
+}
+
 void record_vm_started(struct record *record, const char *id, const char *purpose)
 {
     LOCKED(&record->lock);
@@ -181,6 +200,7 @@ void record_report(struct record *record, struct report *report)
     report->status = record->partial ? REPORT_PARTIAL : REPORT_COMPLETED;
     for (size_t i = 0; i < record->notes.len; i++)
         strlist_add(&report->notes, record->notes.items[i]);
+    report->retry_after_ms = deadline_left_ms(record->retry_at);
     report->has_activity = true;
     report->duration_ms = elapsed_ms(record);
     report->vms = TAKE(record->vms);

@@ -25,6 +25,13 @@ PRINTF(2, 3) void record_progress(struct record *record, const char *fmt, ...);
 PRINTF(2, 3) void record_note(struct record *record, const char *fmt, ...);
 PRINTF(2, 3) void record_skipped(struct record *record, const char *fmt, ...);
 
+/* Makes the review `partial`, where a check's summary already says why. */
+void record_partial(struct record *record);
+
+/* An upstream has asked not to be tried again before then. */
+void record_retry_at(struct record *record, struct deadline at);
+struct deadline record_retry_deadline(struct record *record);
+
 /* Tokens spent since the last call. They are passed on at once, so that they
  * count against a budget even if the review never ends. */
 void record_spend(struct record *record, int64_t input_tokens, int64_t output_tokens);

@@ -5,8 +5,12 @@
 
 #include "app/protocol/request.h"
 #include "app/settings/settings.h"
+#include "base/deadline.h"
 
 #define COMMIT_ID_SIZE 65
+
+/* A VM's life ends with the review's time, so commands are stopped this long before. */
+#define REVIEW_MARGIN_MS (5 * SECOND_MS)
 
 /* Where the commits are fetched to: a bare repository whose HEAD names no commit,
  * so that git finds no .gitattributes or .gitmodules to obey. */
@@ -36,3 +40,8 @@ struct review {
     struct reader *reader;
     struct diff *diff; /* from the merge base to the head */
 };
+
+static inline bool review_is_out_of_time(const struct review *review)
+{
+    return deadline_left_ms(review->by) <= REVIEW_MARGIN_MS;
+}

@@ -13,6 +13,8 @@ struct run_spec {
     char *text;
     int64_t comment, thread;
 
+    int64_t comebacks; /* how many runs before it an outage left without a result */
+
     char *base; /* of a merge queue's commit */
 
     /* The pull request's base branch, and a digest of all else that policy looks at. */

@@ -128,6 +128,7 @@ bool task_retry(struct task *task, const struct error *cause)
     if (asked_ms == 0 && task->job.attempts >= task->worker->options.attempts)
         return false;
     int64_t delay_ms = asked_ms > 0 ? asked_ms : back_off_ms(task->job.attempts);
+    delay_ms = MAX_OF(delay_ms, task->wait_ms);
     log_warn("trying again in %" PRId64 " s: %s", delay_ms / SECOND_MS, cause->message);
     postpone(task, delay_ms, asked_ms == 0);
     return true;

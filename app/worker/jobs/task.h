@@ -22,6 +22,7 @@ struct task {
     const struct worker *worker;
     struct job job;
     struct github_repo *repo; /* NULL until task_open_repo() */
+    int64_t wait_ms;          /* the least that task_retry() waits */
 
     /* Also set by the dispatcher's thread. */
     _Atomic enum job_stop stop;

@@ -216,7 +216,7 @@ bool publish_review(struct github_repo *repo, int64_t pull, const char *head_sha
 {
     struct publication p = {
         .repo = repo, .pull = pull, .report = report, .headline = headline_of(report)};
-    if (!outcome_is_review(p.headline.outcome))
+    if (!report_has_result(report))
         return true;
     if (!github_require_sha(head_sha, err) || !read_threads(&p, err))
         return false;

@@ -17,7 +17,7 @@ MUST_USE bool publish_review(struct github_repo *repo, int64_t pull, const char 
 
 /* Concludes a check run from a report of any status, and shows its commands and their output. */
 MUST_USE bool publish_check(struct github_repo *repo, int64_t id, const struct report *report,
-                            struct error *err);
+                            bool in_queue, struct error *err);
 
 /* The comment that gave a command. It gets one reply, which a later one replaces. */
 struct command_comment {

@@ -5,6 +5,7 @@
 
 #include "app/github/app/checks.h"
 #include "app/worker/publish/publish.h"
+#include "app/worker/runs/comeback.h"
 #include "app/worker/runs/request.h"
 #include "app/worker/runs/schedule.h"
 #include "app/worker/runs/supervise.h"
@@ -126,6 +127,10 @@ static bool make_report(struct attempt *a, struct error *err)
     if (report->status == REPORT_FAILED && report->transient &&
         a->task->job.attempts < a->task->worker->options.attempts)
         return error_set(err, ERR_UNAVAILABLE, "%s", error_of(report));
+    if (run->request->may_retry && comeback_is_soon(report)) {
+        a->task->wait_ms = comeback_soon_ms(report, a->task->job.attempts);
+        return error_set(err, ERR_UNAVAILABLE, "a check has no result, through an outage");
+    }
     run->report = TAKE(report);
     return store_report(a, err);
 }
@@ -141,7 +146,7 @@ static bool show_on_check(const struct attempt *a, const struct report *report, 
                   : github_check_start(repo, a->run.head, a->run.id, &id, err);
     if (!ok)
         return false;
-    return !id || publish_check(repo, id, report, err);
+    return !id || publish_check(repo, id, report, a->run.kind == RUN_MERGE, err);
 }
 
 static bool show(const struct attempt *a, const struct report *report, struct error *err)
@@ -214,6 +219,8 @@ static bool save_end(struct db *db, void *context, struct error *err)
     bool reviewed =
         run->kind == RUN_REVIEW && (run->state == RUN_COMPLETED || run->state == RUN_PARTIAL);
     if (reviewed && !remember_review(db, run, err))
+        return false;
+    if (reviewed && run->report->transient && !schedule_comeback(db, run, err))
         return false;
     return runs_save(db, run, err);
 }

@@ -4,6 +4,7 @@
 
 #include "app/store/work/pulls.h"
 #include "app/store/work/spend.h"
+#include "app/worker/runs/comeback.h"
 
 static struct request_pull *describe_pull(const struct github_pull *pull)
 {
@@ -80,6 +81,8 @@ bool request_describe(struct task *task, const struct run *run, const struct git
         .head = xstrdup(run->head),
         .commanded = run->spec.commanded,
         .agent = codec_optional(run->spec.agent),
+        .may_retry =
+            comeback_has_attempts(&run->spec, task->job.attempts, task->worker->options.attempts),
     };
     if (!pull)
         add_merge_group(run, request);

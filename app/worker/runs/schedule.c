@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "app/worker/runs/comeback.h"
 #include "base/crypto.h"
 #include "base/log.h"
 
@@ -224,6 +225,21 @@ bool schedule_command(struct db *db, const struct origin *origin, const struct g
         return false;
     memcpy(run_id, run.id, RUN_ID_SIZE);
     return add_job(db, origin, &run, (struct job_spec){.queue = JOB_REVIEW}, err);
+}
+
+bool schedule_comeback(struct db *db, const struct run *run, struct error *err)
+{
+    int64_t delay_ms = comeback_later_ms(run->report, &run->spec);
+    if (delay_ms < 0)
+        return true;
+    const struct origin origin = {run->installation_id, run->repository_id, run->repository,
+                                  run->delivery};
+    AUTO_RUN next = new_run(RUN_REVIEW, &origin, run->pull_number, run->head);
+    codec_copy(&run_spec_shape, &run->spec, &next.spec);
+    next.spec.full = false;
+    next.spec.comebacks++;
+    struct job_spec job = {.queue = JOB_REVIEW, .yields = true, .delay_ms = delay_ms};
+    return runs_add(db, &next, err) && add_job(db, &origin, &next, job, err);
 }
 
 bool schedule_merge(struct db *db, const struct origin *origin, const char *head, const char *base,

@@ -41,6 +41,9 @@ MUST_USE bool schedule_command(struct db *db, const struct origin *origin,
                                const struct run_spec *asked, char run_id[static RUN_ID_SIZE],
                                struct error *err);
 
+/* Queues a later review like `run`, which has ended, unless there have been enough. */
+MUST_USE bool schedule_comeback(struct db *db, const struct run *run, struct error *err);
+
 MUST_USE bool schedule_cancel(struct db *db, struct pull_key key, struct error *err);
 
 /* Queues a failed run again if it has a report, so that only publishing is repeated. */

@@ -18,7 +18,7 @@ TEST(a_report_sheds_logs_and_then_files_but_no_verdict)
     struct error err = {0};
     AUTO(report) decoded = report_new();
     assert_ok(codec_decode(&report_shape, least, decoded, &err));
-    assert_true(report_found_fault(decoded));
+    assert_int_equal(report_count_checks(decoded, VERDICT_BROKEN), 1);
 }
 
 int main(void)

@@ -1,0 +1,181 @@
+#include "app/review/checks/removals.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/review/plan/tree.h"
+
+/* Each object counts how many more times the diff removes a thing than it adds it. */
+struct removals {
+    json_t *words;      /* in any file */
+    json_t *test_words; /* in test files, and in the paths of those that are gone */
+    json_t *pairs;      /* of neighbouring words, in any file */
+    bool touch_tests;
+};
+
+static bool is_word_byte(char byte)
+{
+    return isalnum((unsigned char)byte) || (unsigned char)byte >= 0x80;
+}
+
+/* "_" parts words too, since Go puts it for the spaces in a subtest's name. */
+static bool take_word(struct span *text, struct span *word)
+{
+    while (text->len > 0 && !is_word_byte(text->data[0]))
+        span_take(text, 1, word);
+    size_t len = 0;
+    while (len < text->len && is_word_byte(text->data[len]))
+        len++;
+    return len > 0 && span_take(text, len, word);
+}
+
+static json_int_t count_of(const json_t *counts, struct span key)
+{
+    return json_integer_value(json_object_getn(counts, key.data, key.len));
+}
+
+static void add_to(json_t *counts, struct span key, int amount)
+{
+    json_object_setn_new_nocheck(counts, key.data, key.len,
+                                 json_integer(count_of(counts, key) + amount));
+}
+
+static void count_words(json_t *counts, struct span text, int amount)
+{
+    for (struct span word; take_word(&text, &word);)
+        add_to(counts, word, amount);
+}
+
+static char *pair_of(struct span first, struct span second)
+{
+    return xasprintf("%.*s %.*s", SPAN_ARG(first), SPAN_ARG(second));
+}
+
+static void count_pairs(json_t *counts, struct span text, int amount)
+{
+    struct span last = {0};
+    for (struct span word; take_word(&text, &word); last = word) {
+        AUTO_FREE char *pair = pair_of(last, word);
+        add_to(counts, span_of(pair), amount);
+    }
+}
+
+static void count_line(struct removals *removals, const struct diff_line *line, bool in_test)
+{
+    int amount = line->mark == '-' ? 1 : -1;
+    count_words(removals->words, line->text, amount);
+    count_pairs(removals->pairs, line->text, amount);
+    if (in_test)
+        count_words(removals->test_words, line->text, amount);
+}
+
+static void count_file(struct removals *removals, const struct diff_file *file)
+{
+    const char *old_path = file->old_path != NULL ? file->old_path : file->path;
+    bool in_test = path_is_test(old_path) || path_is_test(file->path);
+    bool is_gone = file->status == DIFF_DELETED || file->status == DIFF_RENAMED;
+    /* Of any file: the tests of Rust, and doctests, are named after source files. */
+    if (is_gone)
+        count_words(removals->test_words, span_of(old_path), 1);
+    removals->touch_tests |= in_test && (is_gone || file->deletions > 0);
+
+    for (size_t h = 0; h < file->hunk_count && !path_is_prose(file->path); h++) {
+        const struct diff_hunk *hunk = &file->hunks[h];
+        for (size_t i = 0; i < hunk->line_count; i++) {
+            if (hunk->lines[i].mark != ' ')
+                count_line(removals, &hunk->lines[i], in_test);
+        }
+    }
+}
+
+struct removals *removals_new(const struct diff *diff)
+{
+    struct removals *removals = xcalloc(1, sizeof *removals);
+    *removals = (struct removals){json_object(), json_object(), json_object(), false};
+    for (size_t i = 0; i < diff->file_count; i++)
+        count_file(removals, &diff->files[i]);
+    return removals;
+}
+
+void removals_free(struct removals *removals)
+{
+    if (removals == NULL)
+        return;
+    json_decref(removals->words);
+    json_decref(removals->test_words);
+    json_decref(removals->pairs);
+    free(removals);
+}
+
+bool removals_touch_tests(const struct removals *removals)
+{
+    return removals->touch_tests;
+}
+
+json_t *removals_words_of(const struct tests *tests)
+{
+    json_t *words = json_object();
+    for (size_t i = 0; i < tests->count; i++)
+        count_words(words, span_of(tests->items[i].name), 1);
+    return words;
+}
+
+/* "adds" of "pkg::Sum::adds", of "Sum > adds" and of "TestSum/adds". */
+static struct span own_name(struct span name)
+{
+    static const char *const separators[] = {"::", " > ", " \xE2\x80\xBA ", "/"};
+    for (size_t i = 0; i < ARRAY_LEN(separators); i++) {
+        while (span_contains(name, separators[i])) {
+            size_t skipped = span_before(name, separators[i]).len + strlen(separators[i]);
+            name = span_tail(name, name.len - skipped);
+        }
+    }
+    return name;
+}
+
+/* The diff has the words side by side, as in `fn adds_two()` or `it("adds two")`. */
+static bool takes_phrase(const struct removals *removals, struct span phrase)
+{
+    struct span last, word;
+    if (!take_word(&phrase, &last))
+        return false;
+    bool is_lone = true;
+    for (; take_word(&phrase, &word); last = word, is_lone = false) {
+        AUTO_FREE char *pair = pair_of(last, word);
+        if (count_of(removals->pairs, span_of(pair)) <= 0)
+            return false;
+    }
+    return !is_lone || count_of(removals->words, last) > 0;
+}
+
+/* A word that sets it apart from all that are left: of its file, its class or its case. */
+static bool takes_mark(const json_t *taken, const json_t *left, struct span name)
+{
+    for (struct span word; take_word(&name, &word);) {
+        if (count_of(left, word) == 0 && count_of(taken, word) > 0)
+            return true;
+    }
+    return false;
+}
+
+/* "test 7", "adds (2)" and "adds[case2]" say only where in a list the test stood. */
+static bool is_known_by_place(struct span name)
+{
+    while (span_ends(name, ")") || span_ends(name, "]"))
+        name.len--;
+    return name.len > 0 && isdigit((unsigned char)name.data[name.len - 1]);
+}
+
+bool removals_explain(const struct removals *removals, const json_t *left, const char *name)
+{
+    struct span all = span_of(name);
+    struct span plain = span_before(span_before(all, "["), " (");
+    struct span parameters = span_tail(all, all.len - plain.len);
+    if (takes_phrase(removals, own_name(plain)) || takes_mark(removals->test_words, left, all) ||
+        takes_mark(removals->words, left, parameters))
+        return true;
+    bool is_numbered = span_starts(own_name(all), "test ");
+    return (is_numbered || parameters.len > 0) && is_known_by_place(all) &&
+           removals_touch_tests(removals);
+}

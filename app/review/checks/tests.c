@@ -1,0 +1,89 @@
+#include "app/review/checks/tests.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "sandbox/wire/results.h"
+
+/* Names with a random part are new in each run. */
+#define MAX_TOTAL (2 * (size_t)RESULTS_MAX_TESTS)
+
+static void test_release(struct test *test)
+{
+    free(test->name);
+    free(test->output);
+}
+
+void tests_release(struct tests *tests)
+{
+    for (size_t i = 0; i < tests->count; i++)
+        test_release(&tests->items[i]);
+    free(tests->items);
+    *tests = (struct tests){0};
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct test *)a)->name, ((const struct test *)b)->name);
+}
+
+bool tests_sort(struct tests *tests)
+{
+    if (tests->count > 0)
+        qsort(tests->items, tests->count, sizeof *tests->items, by_name);
+    for (size_t i = 1; i < tests->count; i++) {
+        if (by_name(&tests->items[i - 1], &tests->items[i]) == 0)
+            return false;
+    }
+    return true;
+}
+
+static int against_name(const void *name, const void *test)
+{
+    return strcmp(name, ((const struct test *)test)->name);
+}
+
+static struct test *find(const struct tests *tests, const char *name)
+{
+    if (tests->count == 0)
+        return NULL;
+    return bsearch(name, tests->items, tests->count, sizeof *tests->items, against_name);
+}
+
+const struct test *tests_find(const struct tests *tests, const char *name)
+{
+    static const struct test unseen = {0};
+    const struct test *test = find(tests, name);
+    return test != NULL ? test : &unseen;
+}
+
+static void add_counts(struct test *sum, struct test *test)
+{
+    sum->passes += test->passes;
+    sum->failures += test->failures;
+    sum->skips += test->skips;
+    if (sum->output == NULL)
+        sum->output = TAKE(test->output);
+}
+
+bool tests_absorb(struct tests *total, struct tests *run)
+{
+    size_t known = total->count;
+    bool fits = true;
+    for (size_t i = 0; i < run->count; i++) {
+        struct test *test = &run->items[i];
+        struct test *sum = find(&(struct tests){total->items, known}, test->name);
+        if (sum != NULL) {
+            add_counts(sum, test);
+        } else if (total->count < MAX_TOTAL) {
+            *ARRAY_PUSH(total->items, total->count) = *test;
+            *test = (struct test){0};
+        } else {
+            fits = false;
+        }
+    }
+    tests_release(run);
+    if (known > 0 && total->count > known)
+        tests_sort(total);
+    return fits;
+}

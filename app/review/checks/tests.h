@@ -1,0 +1,33 @@
+/* tests.h: how often each named test passed, failed and was skipped. */
+#pragma once
+
+#include "base/span.h"
+
+struct test {
+    char *name;
+    char *output; /* of its first failure; may be NULL */
+    uint8_t passes, failures, skips;
+    bool is_group; /* a file or a package */
+};
+
+/* In the order of their names. */
+struct tests {
+    struct test *items;
+    size_t count;
+};
+
+void tests_release(struct tests *tests);
+
+/* Puts the items in order. False if two have one name. */
+bool tests_sort(struct tests *tests);
+
+/* All its counts are 0 if there is no such test. */
+NONNULL_RESULT const struct test *tests_find(const struct tests *tests, const char *name);
+
+/* Adds one run to the totals, and leaves it empty. False if there was no room for all. */
+bool tests_absorb(struct tests *total, struct tests *run);
+
+static inline unsigned test_sightings(const struct test *test)
+{
+    return (unsigned)test->passes + test->failures + test->skips;
+}
