@@ -17,9 +17,6 @@
 #define CANNOT_EXECUTE 126
 #define NOT_FOUND 127
 
-/* How long output may be held back. A check that times out is killed without warning. */
-#define HOLD_MS (5 * SECOND_MS)
-
 struct output_pump {
     int pipe;
     struct spool *spool;
@@ -85,7 +82,8 @@ static int follow(pid_t child, int signals, struct output_pump *pump, struct fol
         struct pollfd fds[] = {{.fd = watch->fd, .events = POLLIN},
                                {.fd = pump->pipe, .events = POLLIN},
                                {.fd = signals, .events = POLLIN}};
-        if (poll(fds, ARRAY_LEN(fds), pump->echo.held > 0 ? HOLD_MS : -1) == 0) {
+        poll(fds, ARRAY_LEN(fds), deadline_left_ms(pump->echo.due));
+        if (deadline_passed(pump->echo.due)) {
             echo_flush(&pump->echo);
             show(pump);
         }

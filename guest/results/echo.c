@@ -7,6 +7,9 @@
 
 #define MAX_HELD (8 * MIB)
 
+/* A check that times out is killed without warning. */
+#define HOLD_MS (5 * SECOND_MS)
+
 struct echo_test {
     struct buf output;
     bool is_listed;
@@ -18,6 +21,7 @@ void echo_init(struct echo *echo)
         .shown = BUF_INIT(2 * MAX_HELD),
         .line = BUF_INIT(GO_EVENT_MAX + ECHO_MAX_ADD),
         .name = BUF_INIT(2 * GO_EVENT_MAX),
+        .due = DEADLINE_NEVER,
     };
 }
 
@@ -26,6 +30,7 @@ static void let_go(struct echo *echo, struct echo_test *test, struct span shown)
     buf_add(&echo->shown, shown);
     echo->held -= test->output.len;
     buf_release(&test->output);
+    echo->due = DEADLINE_NEVER;
 }
 
 void echo_flush(struct echo *echo)
@@ -34,6 +39,7 @@ void echo_flush(struct echo *echo)
         let_go(echo, echo->tests[i], buf_span(&echo->tests[i]->output));
     free(TAKE(echo->tests));
     echo->count = 0;
+    echo->due = DEADLINE_NEVER;
     table_release(&echo->by_name);
 }
 
@@ -49,6 +55,20 @@ static struct echo_test *test_of(struct echo *echo, const struct go_event *event
     return test;
 }
 
+/* The events have the "--- FAIL" line after the test's output, and `go test` before. */
+static void show_failure(struct echo *echo, struct span output)
+{
+    struct span line = {0};
+    if (span_starts(output, "=== RUN"))
+        span_take_line(&output, &line);
+    struct span logged = span_before(output, "--- FAIL: ");
+    struct span rest = span_tail(output, output.len - logged.len);
+    if (span_take_line(&rest, &line))
+        buf_addf(&echo->shown, "%.*s\n", SPAN_ARG(line));
+    buf_add(&echo->shown, logged);
+    buf_add(&echo->shown, rest);
+}
+
 /* The "=== RUN" line is held too, to name a test that never ends. */
 static void add_test_event(struct echo *echo, const struct go_event *event)
 {
@@ -61,16 +81,22 @@ static void add_test_event(struct echo *echo, const struct go_event *event)
     go_event_add_text(&test->output, event->output);
     echo->held += test->output.len;
 
-    if (ends) {
-        struct span output = buf_span(&test->output);
-        struct span first = {0};
-        if (span_starts(output, "=== RUN"))
-            span_take_line(&output, &first);
-        let_go(echo, test, span_is(event->action, "fail") ? output : span_of(NULL));
-    }
+    if (span_is(event->action, "fail"))
+        show_failure(echo, buf_span(&test->output));
+    if (ends)
+        let_go(echo, test, span_of(NULL));
     bool is_idle = echo->held == 0 && echo->count > 1000;
     if (is_idle || echo->held > MAX_HELD || echo->count > RESULTS_MAX_TESTS)
         echo_flush(echo);
+}
+
+static void add_package_event(struct echo *echo, const struct go_event *event)
+{
+    /* A test that crashed its package has no result to wait for. */
+    if (span_starts(event->output, "FAIL\\t"))
+        echo_flush(echo);
+    if (!span_is(event->output, "PASS\\n"))
+        go_event_add_text(&echo->shown, event->output);
 }
 
 static void end_line(struct echo *echo)
@@ -80,8 +106,8 @@ static void end_line(struct echo *echo)
         buf_add(&echo->shown, buf_span(&echo->line));
     else if (event.test.len > 0)
         add_test_event(echo, &event);
-    else if (!span_is(event.output, "PASS\\n"))
-        go_event_add_text(&echo->shown, event.output);
+    else
+        add_package_event(echo, &event);
     buf_truncate(&echo->line, 0);
 }
 
@@ -102,6 +128,8 @@ void echo_add(struct echo *echo, struct span bytes)
             echo->in_other_line = !ends;
         }
     }
+    if (echo->held > 0 && echo->due.at_ms == DEADLINE_NEVER.at_ms)
+        echo->due = deadline_in(HOLD_MS);
 }
 
 void echo_finish(struct echo *echo)

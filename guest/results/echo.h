@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/deadline.h"
 #include "guest/results/list/table.h"
 
 struct echo {
@@ -15,6 +16,7 @@ struct echo {
     struct echo_test **tests; /* that started since the last flush */
     size_t count;
     size_t held;
+    struct deadline due; /* when to flush, unless a test ends first */
 };
 
 void echo_init(struct echo *echo);

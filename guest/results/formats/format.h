@@ -26,7 +26,7 @@ enum producer {
 /* What one producer's reports held. */
 struct reported {
     size_t reports;
-    uint64_t tests_run;
+    uint64_t passed, failed;
 };
 
 struct format {
@@ -43,6 +43,6 @@ struct format {
     enum producer producer;
 };
 
-extern const struct format format_automake, format_go_json, format_go_text, format_jest,
-    format_mocha, format_pytest, format_rust, format_tap, format_unittest, format_unity,
-    format_vitest;
+extern const struct format format_automake, format_ctest, format_go_json, format_go_text,
+    format_jest, format_meson, format_mocha, format_node, format_pytest, format_rust,
+    format_surefire, format_tap, format_unittest, format_unity, format_vitest;

@@ -88,7 +88,7 @@ void go_event_add_text(struct buf *out, struct span escaped)
         struct span code = {0};
         if (!span_take(&escaped, 1, &code))
             return;
-        const char *letter = memchr(letters, code.data[0], strlen(letters));
+        const char *letter = memchr(letters, code.data[0], sizeof letters - 1);
         if (letter != NULL)
             buf_add_byte(out, meanings[letter - letters]);
         else if (code.data[0] == 'u' && span_take(&escaped, 4, &code))

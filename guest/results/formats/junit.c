@@ -46,7 +46,7 @@ static const struct {
     {"testsuites", "name", "Mocha Tests", PRODUCER_MOCHA},
     {"testsuite", "name", "Mocha Tests", PRODUCER_MOCHA},
     {"property", "name", "go.version", PRODUCER_GO},
-    {"testcase", "classname", "test", PRODUCER_NODE},
+
 };
 
 bool junit_is_report(struct span head)
@@ -109,8 +109,9 @@ static void open_case(struct junit_reader *reader, const char **attributes)
     if (reader->producer == PRODUCER_PYTEST)
         note_modules(reader, class);
 
-    /* CTest and jest-junit repeat the name as the class. */
+    /* CTest and jest-junit repeat the name as the class, and Vitest does for a whole file. */
     bool repeated = span_is(class, name.data);
+    test->is_module |= repeated && reader->producer == PRODUCER_VITEST;
     if (repeated && status.len > 0 && reader->producer == PRODUCER_OTHER)
         reader->producer = PRODUCER_CTEST;
     buf_truncate(&test->name, 0);
@@ -236,6 +237,14 @@ static void on_end(void *context, const char *tag)
         close_case(reader);
 }
 
+/* Node ends its report with its totals, as comments. */
+static void on_comment(void *context, const char *text)
+{
+    struct junit_reader *reader = context;
+    if (reader->producer == PRODUCER_OTHER && span_starts(span_of(text), " duration_ms "))
+        reader->producer = PRODUCER_NODE;
+}
+
 static void on_doctype(void *context, const char *name, const char *system_id,
                        const char *public_id, int has_subset)
 {
@@ -272,6 +281,7 @@ enum producer junit_read(struct span xml, struct test_list *out)
     XML_SetUserData(reader.parser, &reader);
     XML_SetElementHandler(reader.parser, on_start, on_end);
     XML_SetCharacterDataHandler(reader.parser, on_text);
+    XML_SetCommentHandler(reader.parser, on_comment);
     XML_SetStartDoctypeDeclHandler(reader.parser, on_doctype);
     bool parsed = parse(reader.parser, span_trim(text_skip_bom(xml)));
     bool whole = parsed && reader.failures_seen >= reader.failures_declared;

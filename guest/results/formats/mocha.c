@@ -4,10 +4,11 @@
 
 struct mocha_reader {
     struct test_list run;
-    struct test_list pending; /* "- title" could be any list, so these wait for the total */
+
     size_t blank_lines;
     bool may_have_started; /* Mocha starts with two blank lines */
-    bool has_started;
+    bool has_opening;      /* and goes on with a title */
+    bool has_heavy_marks;  /* as Mocha has printed since version 9 */
     bool has_totals;
     struct test_totals totals;
     uint64_t blocks;
@@ -17,19 +18,21 @@ struct mocha_reader {
     struct detail *failure;
 };
 
-/* Many programs print check marks, so without a sign of Mocha they are dropped. */
+/* Many programs print check marks and lists, so the totals say which lines were results. */
 static void end_run(struct mocha_reader *mocha, struct test_list *out)
 {
-    if (mocha->has_totals && mocha->pending.len == mocha->totals.skipped)
-        test_list_move(&mocha->run, &mocha->pending);
+    struct test_list *run = &mocha->run;
+    if (run->named.skipped != mocha->totals.skipped)
+        test_list_drop(run, MARK_SKIPPED);
+    if (mocha->has_totals && mocha->totals.failed == 0)
+        test_list_drop(run, MARK_FAILED);
     if (mocha->has_totals)
-        test_list_close(&mocha->run, mocha->totals);
+        test_list_close(run, mocha->totals);
     else
-        test_list_raise(&mocha->run, RESULTS_CUT);
-    if (mocha->has_totals || mocha->has_started)
-        test_list_move(out, &mocha->run);
-    test_list_release(&mocha->run);
-    test_list_release(&mocha->pending);
+        test_list_raise(run, RESULTS_CUT);
+    if (mocha->has_totals || (mocha->has_opening && mocha->has_heavy_marks))
+        test_list_move(out, run);
+    test_list_release(run);
     *mocha = (struct mocha_reader){.blank_lines = mocha->blank_lines};
 }
 
@@ -47,21 +50,23 @@ static bool read_result(struct mocha_reader *mocha, struct span text, struct tes
 {
     bool is_heavy = span_skip(&text, "✔ ");
     uint64_t count = 0;
-    if (is_heavy || span_skip(&text, "✓ ")) {
-        mocha->has_started |= is_heavy && mocha->may_have_started;
+    if (is_heavy && !mocha->has_heavy_marks)
+        test_list_drop(&mocha->run, MARK_PASSED);
+    mocha->has_heavy_marks |= is_heavy;
+    if (is_heavy || (!mocha->has_heavy_marks && span_skip(&text, "✓ "))) {
         test_list_add(&mocha->run, MARK_PASSED,
                       span_ends(text, "ms)") ? line_without_time(text) : text);
     } else if (skip_numbering(&text, mocha->run.named.failed + 1)) {
         test_list_add(&mocha->run, MARK_FAILED, text);
     } else if (span_skip(&text, "- ")) {
-        test_list_add(&mocha->pending, MARK_SKIPPED, text);
+        test_list_add(&mocha->run, MARK_SKIPPED, text);
     } else if (span_take_decimal(&text, &count) && span_starts(text, " passing (")) {
         mocha->has_totals = true;
         mocha->totals.passed = count;
         return true;
     } else if (span_is(text, "─")) {
         /* AVA's lines are much the same, up to this rule. */
-        mocha->has_started = false;
+        mocha->has_opening = false;
         end_run(mocha, out);
     }
     return false;
@@ -116,6 +121,7 @@ static bool read_line(void *state, struct span line, struct test_list *out)
     struct mocha_reader *mocha = state;
     struct span text = line;
     size_t indent = line_take_indent(&text);
+    mocha->has_opening |= mocha->blank_lines >= 2 && indent == 2;
     mocha->blank_lines = line.len == 0 ? mocha->blank_lines + 1 : 0;
     if (mocha->has_totals && read_ending(mocha, line, text))
         return true;

@@ -10,9 +10,9 @@
 
 /* Those whose lines are least likely to be something else come first. */
 static const struct format *const formats[] = {
-    &format_go_json,  &format_pytest, &format_rust,   &format_unittest,
-    &format_go_text,  &format_jest,   &format_vitest, &format_tap,
-    &format_automake, &format_unity,  &format_mocha,
+    &format_go_json, &format_pytest,   &format_ctest,    &format_meson, &format_surefire,
+    &format_rust,    &format_unittest, &format_go_text,  &format_jest,  &format_vitest,
+    &format_node,    &format_tap,      &format_automake, &format_unity, &format_mocha,
 };
 
 #define FORMAT_COUNT ARRAY_LEN(formats)
@@ -56,11 +56,16 @@ static void read_output(struct format_readers *readers, struct span output)
     }
 }
 
-/* If the reports hold fewer, then some run of that runner wrote none. */
-static bool is_in_reports(const struct test_list *list, const struct reported *reported)
+/* Tests are not listed twice. But if the reports hold fewer than the output, then some
+ * run of that runner wrote none, and twice is better than not at all. */
+static void drop_reported(struct test_list *list, const struct reported *reported)
 {
-    uint64_t tests_run = list->named.passed + list->named.failed + list->unnamed.passed;
-    return reported->reports > 0 && reported->tests_run >= tests_run;
+    if (reported->reports == 0 || reported->failed < list->named.failed ||
+        reported->passed < list->named.passed + list->unnamed.passed)
+        return;
+    test_list_drop(list, MARK_PASSED);
+    test_list_drop(list, MARK_FAILED);
+    test_list_drop(list, MARK_SKIPPED);
 }
 
 void parse_results(struct span output, const struct span *reports, size_t count,
@@ -71,7 +76,8 @@ void parse_results(struct span output, const struct span *reports, size_t count,
         AUTO_TEST_LIST list = {0};
         enum producer producer = junit_read(reports[i], &list);
         reported[producer].reports++;
-        reported[producer].tests_run += list.named.passed + list.named.failed;
+        reported[producer].passed += list.named.passed;
+        reported[producer].failed += list.named.failed;
         test_list_move(out, &list);
     }
 
@@ -84,8 +90,8 @@ void parse_results(struct span output, const struct span *reports, size_t count,
         const struct reported *own = &reported[format->producer];
         if (format->finish != NULL)
             format->finish(readers.states[i], own, &readers.lists[i]);
-        if (format->producer != PRODUCER_OTHER && is_in_reports(&readers.lists[i], own))
-            test_list_drop_tests(&readers.lists[i]);
+        if (format->producer != PRODUCER_OTHER)
+            drop_reported(&readers.lists[i], own);
         test_list_move(out, &readers.lists[i]);
         free(readers.states[i]);
     }

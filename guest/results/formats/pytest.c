@@ -7,6 +7,8 @@ struct pytest_reader {
     size_t depth;  /* tests of pytest's plugins print sessions of their own */
     bool is_quiet; /* a session without a header is under way */
     bool is_quoting;
+    bool has_nested;
+    bool has_faulted;
     struct test_totals totals;
 };
 
@@ -22,8 +24,8 @@ static struct span heading(struct span line)
 static bool is_summary(struct span text)
 {
     static const char *const words[] = {
-        " passed",  " failed",     " skipped", " error",           " xfailed",
-        " xpassed", " deselected", " warning", " tests collected", " test collected"};
+        " passed",     " failed",  " skipped",         " error",          " xfailed", " xpassed",
+        " deselected", " warning", " tests collected", " test collected", "/"};
     uint64_t number = 0;
     bool counts = span_skip(&text, "no tests ran") || span_skip(&text, "no tests collected");
     if (!counts && span_take_decimal(&text, &number)) {
@@ -61,9 +63,16 @@ static void end_session(struct pytest_reader *pytest, struct span summary)
         line_count_before(summary, " skipped") + line_count_before(summary, " xfailed");
 }
 
-static bool read_quiet(struct pytest_reader *pytest, struct span line, struct span title)
+static bool read_quiet(struct pytest_reader *pytest, struct span line, struct span title,
+                       struct test_list *out)
 {
-    bool ends = is_summary(line);
+    /* A crash leaves no other sign of a session that has no header. */
+    if (!pytest->is_quoting && span_contains(line, "Fatal Python error: "))
+        pytest->has_faulted = true;
+    if (pytest->has_faulted && span_contains(line, "/_pytest/"))
+        test_list_raise(out, RESULTS_CUT);
+
+    bool ends = is_summary(line) || (!pytest->is_quoting && is_summary(title));
     if (!pytest->is_quiet && (ends || is_progress(line))) {
         pytest->is_quiet = true;
         pytest->started++;
@@ -84,6 +93,7 @@ static bool read_line(void *state, struct span line, struct test_list *out)
     bool is_outermost = pytest->depth + pytest->is_quoting <= 1;
     if (span_is(title, "test session starts")) {
         pytest->started += pytest->depth == 0 && !pytest->is_quoting;
+        pytest->has_nested |= pytest->depth > 0;
         pytest->depth++;
         return true;
     }
@@ -92,7 +102,7 @@ static bool read_line(void *state, struct span line, struct test_list *out)
          span_contains(line, ".Exit: ")))
         test_list_raise(out, RESULTS_CUT);
     if (pytest->depth == 0)
-        return read_quiet(pytest, line, title);
+        return read_quiet(pytest, line, title, out);
     if (is_summary(title) && --pytest->depth == 0 && is_outermost)
         end_session(pytest, title);
     return true;
@@ -103,9 +113,11 @@ static void finish(void *state, const struct reported *reported, struct test_lis
     const struct pytest_reader *pytest = state;
     if (pytest->finished > 0 && reported->reports == 0)
         test_list_close(out, pytest->totals);
+    /* The session after a crash looks like one inside the first. */
+    bool is_unclosed = pytest->depth > 0 && pytest->has_nested;
     if (pytest->finished > reported->reports)
         test_list_raise(out, RESULTS_DAMAGED);
-    else if (pytest->started > reported->reports)
+    else if (pytest->started > reported->reports || is_unclosed)
         test_list_raise(out, RESULTS_CUT);
 }
 

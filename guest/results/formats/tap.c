@@ -49,7 +49,7 @@ static bool cut_directive(struct span *description)
 
 static void count_bare_results(struct tap_reader *tap, uint64_t planned, struct test_list *out)
 {
-    if (tap->bare.len > 0 && tap->levels[0].count < planned) {
+    if (planned > 0 && tap->levels[0].count == 0) {
         tap->levels[0].count += tap->bare.len;
         test_list_move(out, &tap->bare);
     }
@@ -57,12 +57,20 @@ static void count_bare_results(struct tap_reader *tap, uint64_t planned, struct 
     tap->failure = NULL;
 }
 
+/* With results to spare, some are of another stream, which had no plan. */
+static enum results_state state_of(const struct tap_level *level)
+{
+    if (level->count < level->planned)
+        return RESULTS_CUT;
+    return level->count == level->planned ? RESULTS_WHOLE : RESULTS_OPEN;
+}
+
 static void end_stream(struct tap_reader *tap, struct test_list *out)
 {
     struct tap_level *top = &tap->levels[0];
     count_bare_results(tap, top->planned, out);
     if (top->planned > 0)
-        test_list_raise(out, top->count < top->planned ? RESULTS_CUT : RESULTS_WHOLE);
+        test_list_raise(out, state_of(top));
     else if (tap->has_version) /* whoever prints that prints a plan too */
         test_list_raise(out, RESULTS_CUT);
     else if (top->count > 0)
@@ -84,7 +92,7 @@ static bool read_plan(struct tap_reader *tap, size_t depth, struct span text, st
     struct tap_level *level = &tap->levels[depth];
     if (depth == 0 && level->planned > 0)
         end_stream(tap, out);
-    if (depth == 0 && level->count + tap->bare.len == planned)
+    if (depth == 0 && tap->bare.len == planned)
         count_bare_results(tap, planned, out);
     level->planned = planned;
     if (depth > 0)
@@ -214,6 +222,8 @@ static bool read_line(void *state, struct span line, struct test_list *out)
     size_t indent = line_take_indent(&text);
     bool in_yaml = read_yaml(tap, line, text, indent);
     tap->after_result = false;
+    if (in_yaml && indent == tap->yaml_indent && span_is(text, "type: 'suite'"))
+        test_list_regroup_last(out);
     if (in_yaml)
         return true;
 

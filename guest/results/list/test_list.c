@@ -101,6 +101,20 @@ struct detail *test_list_explain(struct test_list *list, struct span name)
     return item->detail;
 }
 
+void test_list_regroup_last(struct test_list *list)
+{
+    if (list->len == 0)
+        return;
+    enum mark *mark = &list->items[list->len - 1].mark;
+    if (*mark == MARK_PASSED) {
+        list->named.passed--;
+        *mark = MARK_GROUP_PASSED;
+    } else if (*mark == MARK_FAILED) {
+        list->named.failed--;
+        *mark = MARK_GROUP_FAILED;
+    }
+}
+
 /* A runner can print any number, and the sums must not wrap. */
 static uint64_t excess(uint64_t total, uint64_t named)
 {
@@ -129,16 +143,18 @@ void test_list_move(struct test_list *to, struct test_list *from)
     test_list_release(from);
 }
 
-void test_list_drop_tests(struct test_list *list)
+void test_list_drop(struct test_list *list, enum mark mark)
 {
-    struct test_list groups = {.state = list->state};
+    struct test_list kept = {.state = list->state};
+    kept.unnamed.passed = mark == MARK_PASSED ? 0 : list->unnamed.passed;
+    kept.unnamed.skipped = mark == MARK_SKIPPED ? 0 : list->unnamed.skipped;
     for (size_t i = 0; i < list->len; i++) {
-        if (mark_is_group(list->items[i].mark))
-            push(&groups, list->items[i]);
-        else
+        if (list->items[i].mark == mark)
             release_item(&list->items[i]);
+        else
+            push(&kept, list->items[i]);
     }
     list->len = 0;
     test_list_release(list);
-    *list = groups;
+    *list = kept;
 }

@@ -52,6 +52,9 @@ struct detail *test_list_add(struct test_list *list, enum mark mark, struct span
  * failed test of that name, and adds one if there is no more. */
 struct detail *test_list_explain(struct test_list *list, struct span name);
 
+/* The test that was added last turns out to be a group, unless it was skipped. */
+void test_list_regroup_last(struct test_list *list);
+
 /* Makes the state at least as bad as `state`. */
 void test_list_raise(struct test_list *list, enum results_state state);
 
@@ -61,5 +64,5 @@ void test_list_close(struct test_list *list, struct test_totals totals);
 /* Moves all of `from` to the end of `to`, and leaves it empty. */
 void test_list_move(struct test_list *to, struct test_list *from);
 
-/* Forgets the tests, and keeps the groups and the state. */
-void test_list_drop_tests(struct test_list *list);
+/* Forgets the tests that have this mark, named or not. */
+void test_list_drop(struct test_list *list, enum mark mark);
