@@ -14,5 +14,9 @@ build/guest/results: $(RESULTS_SOURCES:%.c=build/guest/results-objects/%.o)
 
 $(foreach flavour,obj asan fuzz,build/$(flavour)/sandbox/vm/programs.o): build/guest/results
 
-$(patsubst %.c,build/asan/%,$(wildcard tests/unit/guest/results/test_*.c)): \
-    $(RESULTS_PARSERS:%.c=build/asan/%.o)
+RESULTS_TESTS := $(patsubst %.c,build/asan/%,$(wildcard tests/unit/guest/results/test_*.c))
+$(RESULTS_TESTS): $(RESULTS_PARSERS:%.c=build/asan/%.o)
+$(RESULTS_TESTS): LDLIBS += build/asan/libglovebox.a -lexpat
+
+build/fuzz/tests/fuzz/fuzz_test_reports: $(RESULTS_PARSERS:%.c=build/fuzz/%.o)
+build/fuzz/tests/fuzz/fuzz_test_reports: LDLIBS += build/fuzz/libglovebox.a -lexpat
