@@ -1,8 +1,10 @@
 #include "app/store/work/pulls.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "app/store/work/column.h"
+#include "base/log.h"
 
 bool pulls_lock(struct db *db, struct pull_key key, int64_t installation_id, const char *head,
                 int64_t updated_ms, struct pull_state *out, struct error *err)
@@ -40,9 +42,12 @@ bool pulls_get_history(struct db *db, struct pull_key key, struct history **out,
     if (!db_next(rows) || column_is_null(rows, 0))
         return true;
     AUTO(history) history = xcalloc(1, sizeof *history);
-    if (!column_decode(rows, 0, &history_shape, history, err))
-        return error_wrap(err, "reading the pull request's earlier findings");
-    *out = TAKE(history);
+    struct error flaw = {0};
+    if (column_decode(rows, 0, &history_shape, history, &flaw))
+        *out = TAKE(history);
+    else
+        log_warn("ignoring the earlier findings of pull request %" PRId64 ": %s", key.number,
+                 flaw.message);
     return true;
 }
 

@@ -23,7 +23,7 @@ MUST_USE bool pulls_lock(struct db *db, struct pull_key key, int64_t installatio
 
 MUST_USE bool pulls_set_paused(struct db *db, struct pull_key key, bool paused, struct error *err);
 
-/* *out is left alone if there is none. */
+/* *out is left alone if there is none, or none that can be decoded. */
 MUST_USE bool pulls_get_history(struct db *db, struct pull_key key, struct history **out,
                                 struct error *err);
 MUST_USE bool pulls_set_history(struct db *db, struct pull_key key, const struct history *history,

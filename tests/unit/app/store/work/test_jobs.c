@@ -291,6 +291,16 @@ TEST(old_records_go_and_live_ones_stay)
     assert_int_equal(number_from("SELECT COUNT(earlier) FROM pulls"), 0);
 }
 
+TEST(a_history_that_cannot_be_decoded_counts_as_none)
+{
+    AUTO_RUN run = add_run(1, 1, RUN_COMPLETED);
+    assert_ok(db_exec(db, "UPDATE pulls SET earlier = '{\"findings\": 7}'", DB_NO_ARGS, &err));
+    assert_int_equal(number_from("SELECT COUNT(earlier) FROM pulls"), 1);
+    AUTO(history) history = NULL;
+    assert_ok(pulls_get_history(db, (struct pull_key){1, 1}, &history, &err));
+    assert_null(history);
+}
+
 TEST(a_transferred_repository_keeps_what_is_its_new_owners)
 {
     AUTO_RUN before = add_run(1, 7, RUN_COMPLETED);
@@ -330,6 +340,7 @@ int main(void)
         DB_TEST(a_job_that_commits_late_does_not_run_beside_its_lanes_next),
         DB_TEST(runs_are_found_listed_and_counted),
         DB_TEST(old_records_go_and_live_ones_stay),
+        DB_TEST(a_history_that_cannot_be_decoded_counts_as_none),
         DB_TEST(a_transferred_repository_keeps_what_is_its_new_owners),
         DB_TEST(spend_is_counted_by_repository_day_and_fork),
     };
