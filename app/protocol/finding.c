@@ -41,6 +41,7 @@ static const struct field finding_fields[] = {
      .flag = offsetof(struct finding, has_fix_verified)},
     {FIELD(finding, fingerprint, TEXT, REQUIRED)},
     {FIELD(finding, repeated, BOOL, REQUIRED)},
+    {FIELD(finding, never_posted, BOOL, OPTIONAL)},
     {0},
 };
 const struct shape finding_shape = {sizeof(struct finding), finding_fields, NULL};
@@ -79,10 +80,14 @@ bool finding_is_observed(const struct finding *finding)
     return finding_is_by_host(finding) && finding->confirmed && !finding_is_proven(finding);
 }
 
+enum proof_level finding_grade(const struct finding *finding)
+{
+    return finding_is_proven(finding) ? finding->proof : finding->pending_proof;
+}
+
 bool finding_awaits_judgement(const struct finding *finding)
 {
-    return !finding->confirmed && finding->pending_proof == PROOF_REGRESSION &&
-           finding->severity == SEVERITY_HIGH;
+    return finding->pending_proof == PROOF_REGRESSION && finding->severity == SEVERITY_HIGH;
 }
 
 bool finding_is_important(const struct finding *finding)

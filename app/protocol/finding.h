@@ -41,7 +41,10 @@ struct finding {
     char *body;
     enum proof_level proof;
     bool confirmed;
-    enum proof_level pending_proof; /* what `proof` becomes if the sceptic confirms it */
+
+    /* What `proof` becomes once the sceptic has confirmed the finding, or once the
+     * host has been able to repeat the runs of an earlier review. */
+    enum proof_level pending_proof;
 
     /* Each of these five may be NULL. */
     char *reproducer;
@@ -54,6 +57,7 @@ struct finding {
     bool fix_verified;
     char *fingerprint;
     bool repeated;
+    bool never_posted; /* it is repeated, but no earlier review drew attention to it */
 };
 extern const struct shape finding_shape;
 
@@ -70,7 +74,10 @@ bool finding_is_proven(const struct finding *finding);
 /* The host saw it happen, with no model and no reproducer. */
 bool finding_is_observed(const struct finding *finding);
 
-/* A high regression by the host's runs, on which the sceptic has given no verdict. */
+/* The grade that the host's runs gave it, whether or not that is still pending. */
+enum proof_level finding_grade(const struct finding *finding);
+
+/* A high regression by the host's runs, whose proof is pending. */
 bool finding_awaits_judgement(const struct finding *finding);
 
 /* Proven, or high and confirmed. The rest are folded away. */

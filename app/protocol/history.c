@@ -3,11 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each costs the next review a VM. Past this, the oldest are no longer followed up. */
+/* Each costs the next review some VMs. Past this, the oldest are no longer followed up. */
 #define MAX_FINDINGS 100
 
-static const char *const state_names[] = {"pending", "confirmed", "posted",
-                                          "fixed",   "dismissed", NULL};
+static const char *const state_names[] = {"pending", "confirmed", "posted", "dismissed", NULL};
 
 static const struct field entry_fields[] = {
     {FIELD(history_entry, state, ENUM, FLAGGED), .flag = offsetof(struct history_entry, has_state),
@@ -19,6 +18,7 @@ static const struct shape entry_shape = {sizeof(struct history_entry), entry_fie
 
 static const struct field history_fields[] = {
     {FIELD(history, head, TEXT, OPTIONAL)},
+    {FIELD(history, covered, JSON, OPTIONAL)},
     {FIELD(history, file_ids, JSON, OPTIONAL)},
     {FIELD(history, findings, ARRAY, REQUIRED), .shape = &entry_shape,
      .count = offsetof(struct history, count)},
@@ -38,16 +38,24 @@ static size_t count_of(const struct history *history)
     return history == NULL ? 0 : history->count;
 }
 
-enum finding_state history_state(const struct history_entry *entry)
+static enum finding_state state_once_published(const struct report *report,
+                                               const struct finding *finding)
 {
-    if (entry->has_state)
-        return entry->state;
-    return entry->finding.confirmed ? FINDING_POSTED : FINDING_PENDING;
+    if (finding_is_wanted(finding, report->comments))
+        return FINDING_POSTED;
+    return finding->confirmed ? FINDING_CONFIRMED : FINDING_PENDING;
 }
 
-static bool is_open(const struct history_entry *entry)
+static enum finding_state state_of(const struct history_entry *entry, const struct report *report)
 {
-    return history_state(entry) != FINDING_FIXED && history_state(entry) != FINDING_DISMISSED;
+    return entry->has_state ? entry->state : state_once_published(report, &entry->finding);
+}
+
+static void mark_repeated(struct finding *finding, const struct history_entry *entry,
+                          const struct report *report)
+{
+    finding->repeated = true;
+    finding->never_posted = state_of(entry, report) < FINDING_POSTED;
 }
 
 static const struct history_entry *find_entry(const struct history *history,
@@ -71,45 +79,121 @@ static struct finding *find_listed(const struct report *report, const char *fing
 
 void history_forget_coverage(struct history *history)
 {
-    if (history == NULL)
-        return;
-    free(TAKE(history->head));
-    json_decref(TAKE(history->file_ids));
+    if (history != NULL)
+        json_decref(TAKE(history->covered));
 }
 
 bool history_follows(const struct history_entry *entry)
 {
-    return is_open(entry) && !finding_is_by_host(&entry->finding) && entry->finding.path != NULL;
+    return entry->state != FINDING_DISMISSED && !finding_is_by_host(&entry->finding) &&
+           entry->finding.path != NULL;
 }
 
-/* A finding that still stands is listed again. Otherwise any trivial push would
- * turn a proven regression into a green check. */
-void history_report_sighting(const struct history_entry *entry, struct sighting *sighting,
-                             struct report *report)
+static bool script_may_prove(const struct finding *finding)
 {
-    if (sighting->result == SCRIPT_PASSES) {
-        strlist_add(&report->fixed, entry->finding.fingerprint);
-        return;
-    }
-    if (sighting->result == SCRIPT_LACKS_CODE)
-        return;
-    if (sighting->line_is_gone && sighting->result != SCRIPT_SHOWS_FAULT)
-        return;
+    const struct script_run *last = finding->reproducer_head;
+    return finding->reproducer != NULL &&
+           (last == NULL || (last->exit_code == 1 && !last->timed_out));
+}
 
+bool history_reruns(const struct history_entry *entry)
+{
+    return history_follows(entry) && script_may_prove(&entry->finding);
+}
+
+static void set_grade(struct finding *finding, enum proof_level grade, bool pending)
+{
+    finding->proof = pending ? PROOF_UNPROVEN : grade;
+    finding->pending_proof = pending ? grade : PROOF_UNPROVEN;
+}
+
+static void list_refuted(const struct finding *finding, struct report *report)
+{
+    *ARRAY_PUSH(report->dropped, report->dropped_count) = (struct dropped_finding){
+        .agent = xstrdup(finding->agent),
+        .path = xstrdup(finding->path),
+        .line = finding->line,
+        .title = xstrdup(finding->title),
+        .reason = DROP_REFUTED,
+        .detail = xstrdup("The script passes on head in a fresh VM."),
+    };
+}
+
+static const struct finding *list_standing(const struct history_entry *entry,
+                                           struct sighting *sighting, struct report *report)
+{
     struct finding *standing = ARRAY_PUSH(report->findings, report->finding_count);
     codec_copy(&finding_shape, &entry->finding, standing);
-    standing->repeated = true;
+    mark_repeated(standing, entry, report);
     standing->start_line = 0;
     standing->in_diff = sighting->in_diff;
     if (sighting->line > 0)
         standing->line = sighting->line;
-    if (sighting->run != NULL) {
+
+    /* Without runs, it neither blames the change nor clears it. */
+    if (sighting->ungraded) {
+        set_grade(standing, finding_grade(standing), true);
+    } else if (sighting->result == SCRIPT_SHOWS_FAULT) {
+        set_grade(standing, sighting->grade, !standing->confirmed);
         script_run_free(standing->reproducer_head);
-        standing->reproducer_head = TAKE(sighting->run);
+        script_run_free(standing->reproducer_base);
+        standing->reproducer_head = TAKE(sighting->runs[SIDE_HEAD]);
+        standing->reproducer_base = TAKE(sighting->runs[SIDE_BASE]);
     }
     /* The suggestion was tried on another commit. */
     free(TAKE(standing->suggestion));
     standing->fix_verified = false;
+    return standing;
+}
+
+static bool still_stands(const struct finding *old, const struct sighting *sighting)
+{
+    if (sighting->ungraded || sighting->grade != PROOF_UNPROVEN)
+        return true;
+    if (sighting->result == SCRIPT_LACKS_CODE && finding_grade(old) != PROOF_UNPROVEN)
+        return false;
+    return !sighting->line_is_gone;
+}
+
+/* A finding that still stands is listed again. Otherwise any trivial push would
+ * turn a proven regression into a green check. */
+const struct finding *history_report_sighting(const struct history_entry *entry,
+                                              struct sighting *sighting, struct report *report)
+{
+    const struct finding *old = &entry->finding;
+    const struct finding *standing = NULL;
+    /* A script that never proved the fault cannot show that it was fixed. */
+    if (sighting->result == SCRIPT_PASSES && finding_grade(old) != PROOF_UNPROVEN)
+        strlist_add(&report->fixed, old->fingerprint);
+    else if (sighting->result == SCRIPT_PASSES && !old->confirmed)
+        list_refuted(old, report);
+    else if (still_stands(old, sighting))
+        standing = list_standing(entry, sighting, report);
+    script_run_free(TAKE(sighting->runs[SIDE_HEAD]));
+    script_run_free(TAKE(sighting->runs[SIDE_BASE]));
+    return standing;
+}
+
+void history_report_confirmed(const char *fingerprint, struct report *report)
+{
+    struct finding *listed = find_listed(report, fingerprint);
+    if (listed == NULL)
+        return;
+    listed->confirmed = true;
+    set_grade(listed, finding_grade(listed), false);
+    free(TAKE(listed->suggestion_withheld));
+}
+
+void history_report_rejected(const char *fingerprint, struct dropped_finding dropped,
+                             struct report *report)
+{
+    *ARRAY_PUSH(report->dropped, report->dropped_count) = dropped;
+    struct finding *listed = find_listed(report, fingerprint);
+    if (listed == NULL)
+        return;
+    finding_release(listed);
+    size_t after = --report->finding_count - (size_t)(listed - report->findings);
+    memmove(listed, listed + 1, after * sizeof *listed);
 }
 
 /* The line may have been edited, and the fault left in it. */
@@ -132,17 +216,18 @@ static bool reads_like_on_same_line(const struct finding *found, const struct fi
     return is_on_same_line(found, old) && reads_like(found, old);
 }
 
-/* A repeat gets no comment, so the line alone must not make one of a finding
- * that has a proof or another severity. */
+/* A repeat may get no comment, so the line alone must not make one of a finding
+ * that has a proof, may yet get one, or has another severity. */
 static bool adds_nothing_on_same_line(const struct finding *found, const struct finding *old)
 {
-    return is_on_same_line(found, old) && !finding_is_proven(found) &&
-           found->severity == old->severity;
+    bool may_get_proof = !found->confirmed && script_may_prove(found);
+    return is_on_same_line(found, old) && finding_grade(found) == PROOF_UNPROVEN &&
+           !may_get_proof && found->severity == old->severity;
 }
 
 /* Each earlier finding accounts for at most one new one, which takes its fingerprint. */
-static void match(const struct history *history, struct finding *found, size_t count,
-                  struct strlist *taken,
+static void match(const struct history *history, const struct report *report, struct finding *found,
+                  size_t count, struct strlist *taken,
                   bool (*matches)(const struct finding *found, const struct finding *old))
 {
     for (size_t e = 0; e < count_of(history); e++) {
@@ -150,7 +235,7 @@ static void match(const struct history *history, struct finding *found, size_t c
         for (size_t i = 0; i < count && !strlist_has(taken, old->fingerprint); i++) {
             if (found[i].repeated || !matches(&found[i], old))
                 continue;
-            found[i].repeated = true;
+            mark_repeated(&found[i], &history->findings[e], report);
             free(found[i].fingerprint);
             found[i].fingerprint = xstrdup(old->fingerprint);
             strlist_add(taken, old->fingerprint);
@@ -158,11 +243,24 @@ static void match(const struct history *history, struct finding *found, size_t c
     }
 }
 
-/* One that is found again may be listed already, from its sighting. A proof stays. */
+/* A proof outweighs the rest. Between two proofs, severity decides, and then a verdict. */
+static bool replaces(const struct finding *found, const struct finding *listed)
+{
+    bool has_grade = finding_grade(found) != PROOF_UNPROVEN;
+    if (finding_grade(listed) == PROOF_UNPROVEN)
+        return has_grade || found->confirmed || !listed->confirmed;
+    if (!has_grade)
+        return false;
+    if (found->severity != listed->severity)
+        return found->severity > listed->severity;
+    return finding_is_proven(found) && !finding_is_proven(listed);
+}
+
+/* One that is found again may be listed already, from its sighting. */
 static void list_once(struct report *report, struct finding *found)
 {
     struct finding *listed = find_listed(report, found->fingerprint);
-    if (listed != NULL && finding_is_proven(listed)) {
+    if (listed != NULL && !replaces(found, listed)) {
         finding_release(found);
         return;
     }
@@ -178,9 +276,9 @@ void history_report_found(const struct history *history, struct finding *found, 
     AUTO_STRLIST taken = {0};
     for (size_t i = 0; i < report->fixed.len; i++)
         strlist_add(&taken, report->fixed.items[i]);
-    match(history, found, count, &taken, reads_like_on_same_line);
-    match(history, found, count, &taken, reads_like);
-    match(history, found, count, &taken, adds_nothing_on_same_line);
+    match(history, report, found, count, &taken, reads_like_on_same_line);
+    match(history, report, found, count, &taken, reads_like);
+    match(history, report, found, count, &taken, adds_nothing_on_same_line);
 
     for (size_t i = 0; i < count; i++) {
         char *fingerprint = found[i].fingerprint;
@@ -195,21 +293,16 @@ void history_report_found(const struct history *history, struct finding *found, 
 void history_report_observed(const struct history *history, struct finding *observed,
                              struct report *report)
 {
-    observed->repeated = find_entry(history, observed->fingerprint) != NULL;
+    const struct history_entry *entry = find_entry(history, observed->fingerprint);
+    if (entry != NULL)
+        mark_repeated(observed, entry, report);
     *ARRAY_PUSH(report->findings, report->finding_count) = finding_take(observed);
 }
 
 bool history_is_news(const struct report *report, const struct finding *finding)
 {
-    return finding_is_wanted(finding, report->comments) && !finding->repeated;
-}
-
-static enum finding_state state_once_published(const struct report *report,
-                                               const struct finding *finding)
-{
-    if (!finding->confirmed)
-        return FINDING_PENDING;
-    return finding_is_wanted(finding, report->comments) ? FINDING_POSTED : FINDING_CONFIRMED;
+    bool was_posted = finding->repeated && !finding->never_posted;
+    return finding_is_wanted(finding, report->comments) && !was_posted;
 }
 
 static void add_entry(struct history *history, const struct finding *finding,
@@ -226,34 +319,55 @@ static void add_entry(struct history *history, const struct finding *finding,
     entry->state = state;
 }
 
-static json_t *file_ids_of(const struct report *report)
+/* An unread file is listed too, so that it is noticed if its change is taken back. */
+static json_t *coverage_of(const struct report *report)
 {
     json_t *ids = json_object();
-    for (size_t i = 0; i < report->file_count; i++)
-        json_put_str(ids, report->files[i].path, report->files[i].patch_id);
+    for (size_t i = 0; i < report->file_count; i++) {
+        const struct changed_file *file = &report->files[i];
+        json_put(ids, file->path, file->covered ? json_text(span_of(file->patch_id)) : json_null());
+    }
     return ids;
 }
 
+static bool was_dropped(const struct report *report, const struct finding *finding)
+{
+    for (size_t i = 0; i < report->dropped_count; i++) {
+        const struct dropped_finding *dropped = &report->dropped[i];
+        if (dropped->reason != DROP_DUPLICATE && span_is(span_of(finding->path), dropped->path) &&
+            span_is(span_of(finding->title), dropped->title))
+            return true;
+    }
+    return false;
+}
+
+/* Its line may be gone for one push only, or its script may work again. */
+static bool is_out_of_sight(const struct report *report, const struct finding *old)
+{
+    if (strlist_has(&report->fixed, old->fingerprint) ||
+        find_listed(report, old->fingerprint) != NULL)
+        return false;
+    return old->confirmed || !was_dropped(report, old);
+}
+
 struct history *history_after(const struct history *history, const struct report *report,
-                              const char *head, bool covers)
+                              const char *head)
 {
     struct history *next = xcalloc(1, sizeof *next);
-    if (covers) {
-        next->head = xstrdup(head);
-        next->file_ids = file_ids_of(report);
-    } else if (history != NULL) {
-        next->head = codec_optional(history->head);
-        next->file_ids = json_incref(history->file_ids);
-    }
-
-    /* A fixed finding is forgotten, so that a fault that comes back is news again. */
+    next->head = xstrdup(head);
+    next->covered = coverage_of(report);
     for (size_t i = 0; i < count_of(history); i++) {
         const struct history_entry *entry = &history->findings[i];
-        const char *fingerprint = entry->finding.fingerprint;
-        if (!strlist_has(&report->fixed, fingerprint) && find_listed(report, fingerprint) == NULL)
-            add_entry(next, &entry->finding, history_state(entry));
+        if (is_out_of_sight(report, &entry->finding))
+            add_entry(next, &entry->finding, state_of(entry, report));
     }
-    for (size_t i = 0; i < MIN_OF(report->finding_count, MAX_FINDINGS); i++)
-        add_entry(next, &report->findings[i], state_once_published(report, &report->findings[i]));
+    for (size_t i = 0; i < MIN_OF(report->finding_count, MAX_FINDINGS); i++) {
+        const struct finding *finding = &report->findings[i];
+        const struct history_entry *before = find_entry(history, finding->fingerprint);
+        enum finding_state state = state_once_published(report, finding);
+        if (before != NULL && state_of(before, report) > state)
+            state = state_of(before, report);
+        add_entry(next, finding, state);
+    }
     return next;
 }

@@ -19,7 +19,7 @@ static bool is_regression(const struct finding *finding)
 static unsigned rank_of(const struct finding *finding)
 {
     unsigned below_high = (unsigned)SEVERITY_HIGH - (unsigned)finding->severity;
-    return finding_is_proven(finding) ? below_high : SEVERITY_COUNT + below_high;
+    return finding_grade(finding) != PROOF_UNPROVEN ? below_high : SEVERITY_COUNT + below_high;
 }
 
 const struct finding **findings_in_order(const struct report *report)
@@ -39,6 +39,8 @@ static const char *label_of(const struct finding *finding)
 {
     if (finding_is_proven(finding))
         return is_regression(finding) ? "Regression" : "Reproduced";
+    if (finding->pending_proof != PROOF_UNPROVEN)
+        return "Pending";
     return finding_is_observed(finding) ? "Observed" : "Unproven";
 }
 
@@ -127,6 +129,11 @@ static void add_result(const struct page *page, const char *where, const struct 
 
 static const char *proof_of(const struct finding *finding)
 {
+    if (finding->pending_proof != PROOF_UNPROVEN)
+        return finding->confirmed ? "Reproducer: failed earlier, and could not be tried again"
+                                  : "Reproducer: fails with this change, and is not yet judged";
+    if (!finding->confirmed)
+        return "A script that has proved nothing so far";
     if (!finding_is_proven(finding))
         return "A script was tried, and proved nothing";
     return is_regression(finding) ? "Reproducer: fails with this change, passes without it"

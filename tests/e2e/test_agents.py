@@ -82,6 +82,11 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
         script = f"[ -e new.sh ] && {early} || exit 0; while {early}; do sleep 2; done; exit 1"
         return finding("calc.sh", 5, "Chance", reproducer=script)
 
+    def passes_only_once(_):
+        early = f"[ $(date +%s) -lt {int(time.time()) + 16} ]"
+        script = f"[ ! -e new.sh ] && {early} || exit 1; while {early}; do sleep 2; done"
+        return finding("calc.sh", 5, "Luck on base", reproducer=script)
+
     with Model() as model:
         model.script(
             "correctness",
@@ -100,6 +105,7 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
             ],
             finding("calc.sh", 1, "Regression", reproducer=adds),
             fails_only_once,
+            passes_only_once,
         )
         model.script("security", finding("calc.sh", 1, "In other words", "medium"))
         model.script("architecture", finding("calc.sh", 3, "Taste"))
@@ -121,6 +127,7 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
         "Other status": "unproven",
         "No script": "unproven",
         "Chance": "unproven",
+        "Luck on base": "unproven",
         "Hidden behind taste": "unproven",
         "Never judged": "unproven",
     }
@@ -131,6 +138,7 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
         "Taste": "rejected",
     }
     assert [title for title in found if not found[title]["confirmed"]] == ["Never judged"]
+    assert found["Never judged"]["pending_proof"] == "regression"
     assert not any(entry["fix_verified"] for entry in found.values())
     assert len({entry["fingerprint"] for entry in found.values()}) == len(found)
     assert found["Regression"]["reproducer_head"]["output"] == "got -1\n"
@@ -141,14 +149,18 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
     assert "The sceptic could not judge" in notes(report)
 
     heard = model.results("correctness")
-    assert "Result: refuted" in heard[0] and "Result: regression" in heard[-2]
-    assert "did not fail every time" in heard[-1]
+    assert "Result: refuted" in heard[0] and "Result: regression" in heard[-3]
+    assert "did not fail every time" in heard[-2] and "did not pass every time" in heard[-1]
     assert "exit status 1" in heard[8] and "no file missing.sh" in heard[10]
 
     purpose_of = {vm["id"]: vm["purpose"] for vm in report["vms"]}
     runs = [command["vm"] for command in report["commands"] if command["command"] == adds]
-    assert len(set(runs)) == 4
-    assert sorted(purpose_of[vm] for vm in runs) == ["reproducer:base"] + ["reproducer:head"] * 3
+    assert len(set(runs)) == 8
+    assert (
+        sorted(purpose_of[vm] for vm in runs) == ["reproducer:base"] * 4 + ["reproducer:head"] * 4
+    )
+    lucky = [c for c in report["commands"] if c["command"] == found["Luck on base"]["reproducer"]]
+    assert len(lucky) < 8
 
     sceptics = {request.title: request for request in model.asked("sceptic")}
     assert set(sceptics) == set(found) | {"Taste"}
@@ -350,6 +362,8 @@ def test_a_large_change_is_split_and_what_is_left_is_named(glovebox, tmp_path):
     assert report["status"] == "partial"
     assert "executable and not text: 1 file (install)" in notes(report)
     assert "or not to their end: 1 file (manual.md)" in notes(report)
+    unread = {file["path"] for file in report["files"] if not file.get("covered")}
+    assert unread == {"wide.py", "install", "manual.md", "vendor/kit.py"}
 
 
 def test_each_failure_is_visible_and_costs_only_that_agent(glovebox, tmp_path):
@@ -409,6 +423,7 @@ def test_an_agent_that_loses_its_vms_is_not_taken_for_content(glovebox, tmp_path
     assert report["status"] == "partial"
     lost = [(c["command"], c["exit_code"]) for c in report["commands"] if c.get("vm_error")]
     assert lost == [("ls", -1)] * 3
+    assert not report["files"][0].get("covered")
     assert "no longer run commands" in notes(report) and "no longer read files" in notes(report)
 
 

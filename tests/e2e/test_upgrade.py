@@ -43,7 +43,8 @@ def test_waiting_work_is_done_and_posted_findings_are_followed(glovebox, github,
             report = service.runs(reviewed)[-1]["report"]
             standing = [(f["title"], f["proof"], f["repeated"]) for f in report["findings"]]
             assert standing == [("Subtracts", "regression", True), ("Untidy", "unproven", True)]
-            assert "sum.sh" not in model.requests[-1].data("diff")
+            # That release also claimed files that no agent had read, so its claims are not trusted.
+            assert "sum.sh" in model.requests[-1].data("diff")
             assert len(reviewed.reviews) == len(reviewed.inline_comments) == 1
 
             service.settle(reviewed.push({"sum.sh": "echo $(($2 + $1))\n"}))

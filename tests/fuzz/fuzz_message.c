@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!json_parse(span_bytes(data, size), &value, &err) ||
         !message_accept(value, &phase, &message, &err) || message.report == NULL)
         return 0;
-    history_free(history_after(NULL, message.report, "head", true));
+    history_free(history_after(NULL, message.report, "head"));
     free(render_check_summary(message.report, (struct render_links){0}));
     free(render_check_log(message.report));
     return 0;

@@ -12,7 +12,7 @@ from support.reports import REQUEST, complete
 HEADER = struct.Struct(">II")
 
 
-def request_review(glovebox, repo, settings, **request):
+def request_review(glovebox, repo, settings, on_message=lambda _: None, **request):
     """The report, with the messages before it as `messages`. `struct review_request` has the fields."""
     usual = {"source": {"path": str(repo)}, "head": "change", "base_tip": "main"}
     opening = {
@@ -30,5 +30,6 @@ def request_review(glovebox, repo, settings, **request):
         ours.sendall(HEADER.pack(1, len(body)) + body)
         while header := stream.read(HEADER.size):
             messages.append(json.loads(stream.read(HEADER.unpack(header)[1])))
+            on_message(messages[-1])
     assert process.returncode == 0
     return messages.pop()["report"] | {"messages": messages}

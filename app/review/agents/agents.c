@@ -1,14 +1,16 @@
-/* agents_review(): the agents, then the sceptic, then the fixes. */
+/* agents_review(): earlier findings, the agents, the sceptic, and then the fixes. */
 #include "app/review/agents/agents.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/review/agents/backlog.h"
 #include "app/review/agents/findings/fix.h"
 #include "app/review/agents/model/coverage.h"
 #include "app/review/agents/recheck.h"
 #include "app/review/agents/reviewer.h"
 #include "app/review/agents/sceptic.h"
+#include "app/review/agents/scope.h"
 #include "app/review/context/record.h"
 #include "base/thread.h"
 
@@ -17,6 +19,7 @@ struct agent_pass {
     struct reviewer *agents;
     size_t agent_count;
     struct candidates *candidates;
+    struct coverage *coverage;
     struct transcript *sceptic;
 };
 
@@ -59,7 +62,8 @@ static void review_one(void *context, size_t index)
 {
     const struct agent_pass *pass = context;
     reviewer_read(pass->team, &pass->agents[index % pass->agent_count],
-                  pass->team->change->parts[index / pass->agent_count], pass->candidates);
+                  pass->team->change->parts[index / pass->agent_count], pass->candidates,
+                  pass->coverage);
 }
 
 static void judge_one(void *context, size_t index)
@@ -100,38 +104,19 @@ static void report_pass(const struct agent_pass *pass, struct report *report)
 {
     const struct review *review = pass->team->review;
     candidates_report(pass->candidates, review->request->earlier, review->diff, report);
-    bool judged = false;
-    for (size_t i = 0; i < pass->candidates->count; i++)
-        judged |= pass->candidates->items[i]->state != CANDIDATE_REFUTED;
+    /* One agent alone does not stand for the others. */
+    if (review->request->agent == NULL)
+        coverage_report(pass->coverage, review->diff, report);
     for (size_t i = 0; i < pass->agent_count; i++)
         transcript_report(pass->agents[i].transcript, report);
-    if (judged)
-        transcript_report(pass->sceptic, report);
-    team_report(pass->team, report);
 }
 
-static void note_no_team(struct record *record, const struct error *why)
+static void read_change(const struct team *team, struct transcript *sceptic, struct report *report)
 {
-    if (why->kind == ERR_REFUSED)
-        record_note(record, "%s", why->message);
-    else if (why->kind != ERR_NOT_FOUND)
-        record_skipped(record, "No agent could run: %s.", why->message);
-}
-
-static void run_agents(const struct review *review, struct evidence *evidence,
-                       const struct diff *scope, struct report *report)
-{
-    AUTO(team) team = NULL;
-    struct error err = {0};
-    /* So far the report lists the earlier findings that still stand. One whose line was
-     * edited is not among them. Its fault may well remain, so agents may report it again. */
-    if (!team_open(review, evidence, scope, report, &team, &err)) {
-        note_no_team(review->record, &err);
-        return;
-    }
     AUTO_CANDIDATES candidates = CANDIDATES_INIT;
-    AUTO(transcript) sceptic = transcript_new("sceptic");
-    struct agent_pass pass = {.team = team, .candidates = &candidates, .sceptic = sceptic};
+    AUTO(coverage) coverage = coverage_new(team->change);
+    struct agent_pass pass = {
+        .team = team, .candidates = &candidates, .coverage = coverage, .sceptic = sceptic};
     choose_reviewers(&pass);
     if (pass.agent_count > 0) {
         find_judge_and_fix(&pass);
@@ -142,24 +127,44 @@ static void run_agents(const struct review *review, struct evidence *evidence,
     free(pass.agents);
 }
 
+static void note_no_team(struct record *record, const struct error *why)
+{
+    if (why->kind == ERR_REFUSED)
+        record_note(record, "%s", why->message);
+    else if (why->kind != ERR_NOT_FOUND)
+        record_skipped(record, "No agent could run: %s.", why->message);
+}
+
+static void ask_model(const struct review *review, struct evidence *evidence,
+                      const struct diff *scope, struct candidates *unjudged, struct report *report)
+{
+    AUTO(team) team = NULL;
+    struct error err = {0};
+    /* So far the report lists the earlier findings that still stand. One whose line was
+     * edited is not among them. Its fault may well remain, so agents may report it again. */
+    if (!team_open(review, evidence, scope, report, &team, &err)) {
+        note_no_team(review->record, &err);
+        if (unjudged->count > 0)
+            record_skipped(review->record, "Without a model, earlier findings stay unjudged.");
+        return;
+    }
+    AUTO(transcript) sceptic = transcript_new("sceptic");
+    backlog_judge(team, sceptic, unjudged, report);
+    if (scope->file_count > 0)
+        read_change(team, sceptic, report);
+    if (transcript_has_ended(sceptic))
+        transcript_report(sceptic, report);
+    if (report->agent_count > 0)
+        team_report(team, report);
+}
+
 void agents_review(const struct review *review, struct evidence *evidence, struct report *report)
 {
-    recheck_earlier(review, evidence, report);
-    const struct history *earlier = review->request->earlier;
-    struct diff scope =
-        diff_changed_since(review->diff, earlier == NULL ? NULL : earlier->file_ids);
-    const char *last_head = earlier == NULL || earlier->head == NULL ? "" : earlier->head;
-    size_t total = review->diff->file_count;
-    if (total == 0)
-        record_note(review->record, "The head has no changes against the merge base.");
-    else if (scope.file_count == 0)
-        record_note(review->record, "The diff is as it was at %.12s, so no model was asked.",
-                    last_head);
-    else if (scope.file_count < total)
-        record_note(review->record, "%zu of the %zu files changed since the review of %.12s.",
-                    scope.file_count, total, last_head);
-    if (scope.file_count > 0)
-        run_agents(review, evidence, &scope, report);
+    AUTO_CANDIDATES unjudged = CANDIDATES_INIT;
+    recheck_earlier(review, evidence, &unjudged, report);
+    struct diff scope = scope_choose(review, unjudged.count > 0, report);
+    if (scope.file_count > 0 || unjudged.count > 0)
+        ask_model(review, evidence, &scope, &unjudged, report);
     free(scope.files);
 }
 

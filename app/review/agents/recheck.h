@@ -1,9 +1,11 @@
 /* recheck.h: looks for the findings of earlier reviews at this head. */
 #pragma once
 
-#include "app/review/checks/evidence.h"
+#include "app/review/agents/findings/candidates.h"
 
-/* Runs the reproducers of the request's `earlier.findings` on head, and adds
- * the fingerprints of those that now pass to the report's `fixed`. Those that
- * still stand go into `findings`, as `repeated`. It needs no model. */
-void recheck_earlier(const struct review *review, struct evidence *evidence, struct report *report);
+/* Proves the request's `earlier.findings` again, which needs no model. Adds the
+ * fingerprints of those whose reproducers now pass to the report's `fixed`. Those that
+ * still stand go into `findings`, as `repeated`, and also into `unjudged` if they are
+ * ready for a verdict that they still lack. */
+void recheck_earlier(const struct review *review, struct evidence *evidence,
+                     struct candidates *unjudged, struct report *report);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "app/review/agents/model/coverage.h"
+#include "app/review/agents/model/workbench.h"
 #include "app/review/agents/tools.h"
 #include "app/review/context/record.h"
 #include "base/embed.h"
@@ -47,6 +47,8 @@ struct assignment {
     const struct reviewer *agent;
     struct part part;
     struct candidates *candidates;
+    struct coverage *coverage;
+    bool hindered; /* it lost its tools, or a report of its was not taken */
 };
 
 static void prove(const struct assignment *assignment, struct candidate *candidate)
@@ -67,6 +69,9 @@ static const char *advice_on(const struct candidate *candidate)
     if (candidate->state == CANDIDATE_REFUTED)
         return "The finding is dropped. Nothing that you did in your own VM is in a fresh one. If "
                "you still believe it, report it again with the same title and a better script.";
+    if (candidate->proof.unfinished)
+        return "The finding is recorded. The script is not at fault, and a later review will run "
+               "it.";
     if (candidate->reproducer != NULL && !proof_holds(&candidate->proof))
         return "The finding is recorded without proof. To try a better script, report it again "
                "with the same title.";
@@ -75,12 +80,13 @@ static const char *advice_on(const struct candidate *candidate)
 
 bool reviewer_report_finding(const struct tool_call *call, struct error *err)
 {
-    const struct assignment *assignment = call->context;
+    struct assignment *assignment = call->context;
     struct buf *out = call->out;
     const struct team *team = assignment->team;
     if (!candidates_count_report(assignment->candidates)) {
         record_skipped(team->review->record, "Only the first %d reports of a finding were taken.",
                        CANDIDATES_MAX_REPORTS);
+        assignment->hindered = true;
         return error_set(err, ERR_REFUSED, "this review takes no more findings; finish now");
     }
     AUTO(candidate) candidate = NULL;
@@ -101,10 +107,11 @@ bool reviewer_report_finding(const struct tool_call *call, struct error *err)
 
 bool reviewer_finish(const struct tool_call *call, struct error *err)
 {
-    const struct assignment *assignment = call->context;
+    struct assignment *assignment = call->context;
     struct span summary = span_trim(json_span_at(call->arguments, "summary"));
     if (summary.len == 0)
         return error_set(err, ERR_INVALID, "`summary` is empty");
+    assignment->hindered |= !workbench_is_whole(call->workbench);
     transcript_add_summary(assignment->agent->transcript, summary);
     buf_add_str(call->out, "Recorded.");
     return true;
@@ -135,6 +142,7 @@ static void review_part(struct assignment assignment, int halvings)
     struct error err = {0};
     if (converse(&assignment, &err)) {
         transcript_end(agent->transcript, NULL);
+        coverage_add(assignment.coverage, part, agent->kinds, !assignment.hindered);
     } else if (err.kind == ERR_TOO_BIG && part.end - part.first > 1 && halvings < MAX_HALVINGS) {
         size_t middle = part.first + (part.end - part.first) / 2;
         assignment.part = (struct part){part.first, middle};
@@ -143,16 +151,17 @@ static void review_part(struct assignment assignment, int halvings)
         review_part(assignment, halvings + 1);
     } else {
         transcript_end(agent->transcript, &err);
+        coverage_add(assignment.coverage, part, agent->kinds, false);
         coverage_note_failure(assignment.team, agent->name, part, &err);
     }
 }
 
 void reviewer_read(const struct team *team, const struct reviewer *agent, struct part part,
-                   struct candidates *candidates)
+                   struct candidates *candidates, struct coverage *coverage)
 {
     if ((change_kinds(team->change, part) & agent->kinds) == 0)
         return;
     record_progress(team->review->record, "%s: reviewing", agent->name);
-    review_part((struct assignment){team, agent, part, candidates}, 0);
+    review_part((struct assignment){team, agent, part, candidates, coverage, false}, 0);
     record_progress(team->review->record, "%s: done", agent->name);
 }

@@ -3,6 +3,7 @@
 
 #include "app/review/agents/findings/candidates.h"
 #include "app/review/agents/model/conversation.h"
+#include "app/review/agents/model/coverage.h"
 
 struct reviewer {
     const char *name;
@@ -19,7 +20,7 @@ bool reviewer_init(struct reviewer *agent, size_t index, const char *name, const
 /* Reviews one part of the change, and has each finding proved as it is made.
  * A failure makes the review partial. Any thread may call. */
 void reviewer_read(const struct team *team, const struct reviewer *agent, struct part part,
-                   struct candidates *candidates);
+                   struct candidates *candidates, struct coverage *coverage);
 
 /* The tools. */
 MUST_USE bool reviewer_report_finding(const struct tool_call *call, struct error *err);

@@ -44,6 +44,10 @@ static void add_finding(const struct team *team, const struct candidate *candida
 void sceptic_judge(const struct team *team, struct transcript *transcript,
                    struct candidate *candidate)
 {
+    candidate->state = CANDIDATE_KEPT;
+    if (candidate->proof.unfinished)
+        return;
+
     AUTO_BUF role = BUF_INIT(FINDING_MAX_BYTES);
     buf_add_str(&role, "# Your role: sceptic\n");
     buf_add(&role, sceptic_prompt());
@@ -58,12 +62,12 @@ void sceptic_judge(const struct team *team, struct transcript *transcript,
         .role = ROLE_SCEPTIC,
         .context = candidate,
     };
-    candidate->state = CANDIDATE_KEPT;
     struct error err = {0};
     bool judged = conversation_run(team, &spec, NULL, &err);
     transcript_end(transcript, judged ? NULL : &err);
     if (!judged)
-        record_skipped(team->review->record,
-                       "The sceptic could not judge every finding, so some stay unproven: %s.",
-                       err.message);
+        record_skipped(
+            team->review->record,
+            "The sceptic could not judge every finding, so some wait for the next review: %s.",
+            err.message);
 }

@@ -4,8 +4,8 @@
 #include "app/review/agents/findings/candidate.h"
 #include "app/review/agents/model/conversation.h"
 
-/* Confirms the finding or drops it. Without a verdict it is kept unconfirmed,
- * and the review is partial. */
+/* Confirms the finding or drops it. Without a verdict it is kept unconfirmed, and the
+ * review is partial. One whose proof is unfinished is kept so without being asked about. */
 void sceptic_judge(const struct team *team, struct transcript *transcript,
                    struct candidate *candidate);
 

@@ -201,14 +201,11 @@ static bool show_stop(const struct attempt *a, struct error *err)
 
 static bool remember_review(struct db *db, const struct run *run, struct error *err)
 {
-    /* The next review skips what this one covered, so all agents must have seen it all. */
-    bool covers = run->state == RUN_COMPLETED && run->request && !run->request->agent &&
-                  !run->request->evidence_only;
     struct pull_key key = {run->repository_id, run->pull_number};
     AUTO(history) history = NULL;
     if (!pulls_get_history(db, key, &history, err))
         return false;
-    AUTO(history) next = history_after(history, run->report, run->head, covers);
+    AUTO(history) next = history_after(history, run->report, run->head);
     return pulls_set_history(db, key, next, err);
 }
 

@@ -107,9 +107,10 @@ bool request_complete(struct task *task, const struct run *run, const char *toke
 {
     AUTO(history) history = NULL;
     struct pull_key key = {run->repository_id, run->pull_number};
-    if (run->kind == RUN_REVIEW && !pulls_get_history(task->worker->db, key, &history, err))
+    bool needs_history = run->kind == RUN_REVIEW || run->kind == RUN_ASK;
+    if (needs_history && !pulls_get_history(task->worker->db, key, &history, err))
         return false;
-    if (run->spec.full || run->spec.agent)
+    if (run->spec.full)
         history_forget_coverage(history);
 
     *out = xcalloc(1, sizeof **out);

@@ -1,5 +1,6 @@
 #include "app/review/agents/findings/candidate.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -110,6 +111,23 @@ bool candidate_new(const struct review *review, const json_t *arguments, struct 
     return true;
 }
 
+struct candidate *candidate_from_earlier(const struct finding *finding, const char *agent)
+{
+    struct candidate *candidate = xcalloc(1, sizeof *candidate);
+    *candidate = (struct candidate){
+        .path = xstrdup(finding->path),
+        .start_line = (uint32_t)finding->line,
+        .line = (uint32_t)finding->line,
+        .severity = finding->severity,
+        .title = xstrdup(finding->title),
+        .body = xstrdup(finding->body),
+        .reproducer = codec_optional(finding->reproducer),
+        .agent = agent,
+    };
+    snprintf(candidate->fingerprint, sizeof candidate->fingerprint, "%s", finding->fingerprint);
+    return candidate;
+}
+
 void candidate_free(struct candidate *candidate)
 {
     if (candidate == NULL)
@@ -151,10 +169,8 @@ struct finding candidate_as_finding(const struct candidate *candidate, const str
         .confirmed = candidate->confirmed,
         .pending_proof = candidate->confirmed ? PROOF_UNPROVEN : proof->grade,
         .reproducer = codec_optional(candidate->reproducer),
-        .reproducer_head =
-            proof->ran[SIDE_HEAD] ? proof_keep_run(&proof->results[SIDE_HEAD]) : NULL,
-        .reproducer_base =
-            proof->ran[SIDE_BASE] ? proof_keep_run(&proof->results[SIDE_BASE]) : NULL,
+        .reproducer_head = proof_keep_run(proof, SIDE_HEAD),
+        .reproducer_base = proof_keep_run(proof, SIDE_BASE),
         .suggestion = codec_optional(candidate->suggestion),
         .suggestion_withheld = codec_optional(candidate->why_no_suggestion),
         .has_fix_verified = true,

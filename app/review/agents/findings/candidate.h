@@ -41,6 +41,12 @@ struct candidate {
  * `remarks` are for the agent to read. */
 MUST_USE bool candidate_new(const struct review *review, const json_t *arguments,
                             struct buf *remarks, struct candidate **out, struct error *err);
+
+/* From a finding that an earlier review could not judge. It has no proof yet, and
+ * borrows the agent's name. */
+NONNULL_RESULT struct candidate *candidate_from_earlier(const struct finding *finding,
+                                                        const char *agent);
+
 void candidate_free(struct candidate *candidate);
 DEFINE_CLEANUP(candidate)
 

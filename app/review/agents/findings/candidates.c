@@ -86,12 +86,18 @@ static bool is_duplicate(const struct candidate *a, const struct candidate *b)
            (nearby && finding_titles_alike(a->title, b->title));
 }
 
+/* One that may be rejected in a later review cannot stand for others, which are gone by then. */
+static bool can_stand_for_others(const struct candidate *candidate)
+{
+    return candidate->state == CANDIDATE_PENDING ||
+           (candidate->state == CANDIDATE_KEPT && candidate->confirmed);
+}
+
 static const struct candidate *find_original(const struct candidates *candidates, size_t index)
 {
     for (size_t i = 0; i < index; i++) {
         const struct candidate *better = candidates->items[i];
-        if ((better->state == CANDIDATE_PENDING || better->state == CANDIDATE_KEPT) &&
-            is_duplicate(better, candidates->items[index]))
+        if (can_stand_for_others(better) && is_duplicate(better, candidates->items[index]))
             return better;
     }
     return NULL;
@@ -103,7 +109,7 @@ size_t candidates_merge(struct candidates *candidates)
     for (size_t i = 0; i < candidates->count; i++) {
         struct candidate *candidate = candidates->items[i];
         const struct candidate *original = candidate->duplicate_of;
-        if (original != NULL && original->state == CANDIDATE_REJECTED &&
+        if (original != NULL && !can_stand_for_others(original) &&
             !say_the_same(original, candidate))
             candidate->state = CANDIDATE_PENDING;
         if (candidate->state != CANDIDATE_PENDING)
@@ -127,6 +133,7 @@ void candidates_report(const struct candidates *candidates, const struct history
     size_t count = 0;
     for (size_t i = 0; i < candidates->count; i++) {
         const struct candidate *candidate = candidates->items[i];
+        report->transient |= candidate->proof.lost;
         if (candidate->state == CANDIDATE_KEPT)
             *ARRAY_PUSH(kept, count) = candidate_as_finding(candidate, diff);
         else

@@ -15,7 +15,7 @@ struct candidates {
 #define CANDIDATES_INIT ((struct candidates){.lock = PTHREAD_MUTEX_INITIALIZER})
 #define AUTO_CANDIDATES __attribute__((cleanup(candidates_release))) struct candidates
 
-/* Each can cost four VMs and a conversation, so a steered model gets only so many. */
+/* Each can cost eight VMs and a conversation, so a steered model gets only so many. */
 #define CANDIDATES_MAX_REPORTS 100
 
 void candidates_release(struct candidates *candidates);
@@ -36,7 +36,7 @@ void candidates_sort(struct candidates *candidates);
 
 /* Drops each pending finding that repeats a better one from another agent, and
  * returns how many are left pending. If that better one has since been
- * rejected, a duplicate that says something else is pending again. */
+ * rejected or left unjudged, a duplicate that says something else is pending again. */
 size_t candidates_merge(struct candidates *candidates);
 
 /* Adds each to the report's `findings` or `dropped`. `history` may be NULL. */

@@ -1,11 +1,19 @@
 #include "app/review/agents/findings/proof.h"
 
+#include <stdatomic.h>
+
 #include "app/review/agents/model/workbench.h"
 #include "app/review/agents/text/fence.h"
 #include "app/review/config/config.h"
 #include "base/text.h"
+#include "base/thread.h"
 
-#define HEAD_RUNS 3
+/* A script that fails by chance alone fails four times on head and passes four
+ * times on base with a probability of at most 2^-8, or 0.39%. */
+#define RUNS_PER_SIDE 4
+#define SIDE_BY_SIDE 3
+
+#define VMS_PER_RUN 3
 #define EXIT_ABSENT 125
 #define OUTPUT_KEPT_BYTES (4 * KIB)
 
@@ -29,9 +37,9 @@ static char *command_for(const char *script)
     return buf_take(&command);
 }
 
-bool proof_run_once(const struct review *review, struct snapshot *parent, const char *purpose,
-                    const char *script, struct deadline by, struct vm_result *result,
-                    struct error *err)
+static bool run_in_new_vm(const struct review *review, struct snapshot *parent, const char *purpose,
+                          const char *script, struct deadline by, struct vm_result *result,
+                          struct error *err)
 {
     if (deadline_passed(by))
         return error_set(err, ERR_TIMEOUT, "the review's time is spent");
@@ -40,7 +48,25 @@ bool proof_run_once(const struct review *review, struct snapshot *parent, const 
         return false;
     AUTO_FREE char *command = command_for(script);
     int64_t timeout_ms = MIN_OF(review->config->timeout_ms, deadline_left_ms(by));
-    return guest_sh(guest, command, NULL, MAX_OF(timeout_ms, 1), result, err);
+    if (!guest_sh(guest, command, NULL, MAX_OF(timeout_ms, 1), result, err))
+        return false;
+    if (result->timed_out && timeout_ms < review->config->timeout_ms)
+        return error_set(err, ERR_TIMEOUT, "the review's time is spent");
+    return true;
+}
+
+bool proof_run_once(const struct review *review, struct snapshot *parent, const char *purpose,
+                    const char *script, struct deadline by, struct vm_result *result,
+                    struct error *err)
+{
+    for (int vms = 1; !run_in_new_vm(review, parent, purpose, script, by, result, err); vms++) {
+        if (err->kind != ERR_UNAVAILABLE || vms == VMS_PER_RUN)
+            return false;
+        vm_result_release(result);
+        *result = (struct vm_result){0};
+        deadline_sleep(deadline_earlier(by, deadline_in(vms * SECOND_MS)));
+    }
+    return true;
 }
 
 enum script_result proof_read_run(const struct vm_result *result)
@@ -84,16 +110,46 @@ static bool conclude(struct proof *proof, enum proof_level grade, const char *re
     return true;
 }
 
+/* The runs after the first on each side. */
+struct repeats {
+    const struct proof_job *job;
+    size_t sides; /* 1 for head alone */
+    atomic_bool disagreed[2];
+    struct error errors[2 * (RUNS_PER_SIDE - 1)];
+};
+
+static void repeat_one(void *context, size_t index)
+{
+    struct repeats *repeats = context;
+    if (repeats->disagreed[SIDE_HEAD] || repeats->disagreed[SIDE_BASE])
+        return;
+    enum side side = index % repeats->sides == 0 ? SIDE_HEAD : SIDE_BASE;
+    AUTO_VM_RESULT result = {0};
+    struct error err = {0};
+    if (!run_on(repeats->job, side, &result, NULL, &err))
+        repeats->errors[index] = err;
+    else if (proof_read_run(&result) != (side == SIDE_HEAD ? SCRIPT_SHOWS_FAULT : SCRIPT_PASSES))
+        repeats->disagreed[side] = true;
+}
+
 static bool conclude_if_steady(const struct proof_job *job, struct proof *proof,
                                enum proof_level grade, const char *reason, struct error *err)
 {
-    for (int run = 1; run < HEAD_RUNS; run++) {
-        AUTO_VM_RESULT again = {0};
-        if (!run_on(job, SIDE_HEAD, &again, NULL, err))
+    /* Code is not absent by chance, so one run of base is enough to show that. */
+    struct repeats repeats = {.job = job, .sides = grade == PROOF_REGRESSION ? 2 : 1};
+    size_t count = repeats.sides * (RUNS_PER_SIDE - 1);
+    thread_for_each(count, SIDE_BY_SIDE, repeat_one, &repeats);
+    if (repeats.disagreed[SIDE_HEAD])
+        return conclude(proof, PROOF_UNPROVEN,
+                        "The script did not fail every time on head, so it may be chance.");
+    if (repeats.disagreed[SIDE_BASE])
+        return conclude(proof, PROOF_UNPROVEN,
+                        "The script did not pass every time on base, so it may be chance.");
+    for (size_t i = 0; i < count; i++) {
+        if (repeats.errors[i].kind != ERR_NONE) {
+            *err = repeats.errors[i];
             return false;
-        if (proof_read_run(&again) != SCRIPT_SHOWS_FAULT)
-            return conclude(proof, PROOF_UNPROVEN,
-                            "The script did not fail every time on head, so it may be chance.");
+        }
     }
     return conclude(proof, grade, reason);
 }
@@ -109,34 +165,43 @@ static bool compare_with_base(const struct proof_job *job, struct proof *proof, 
     if (base == SCRIPT_PASSES)
         return conclude_if_steady(job, proof, PROOF_REGRESSION,
                                   "The script fails every time on head, and passes on base.", err);
-    if (base == SCRIPT_LACKS_CODE && sound)
+    proof->base_is_broken = !sound;
+    if (!sound)
+        return conclude(proof, PROOF_UNPROVEN,
+                        "Base could not be built, so what the script does there proves nothing.");
+    if (base == SCRIPT_LACKS_CODE)
         return conclude_if_steady(job, proof, PROOF_REPRODUCED,
                                   "The script fails every time on head, in code that is new.", err);
-    if (base == SCRIPT_LACKS_CODE)
-        return conclude(proof, PROOF_UNPROVEN,
-                        "Base could not be built, so what is missing there need not be new.");
     return conclude(proof, PROOF_UNPROVEN,
                     "The script does not pass on base either: the fault is old, or the script "
                     "proves nothing. It must exit 125 where the code does not exist.");
 }
 
-bool proof_run(const struct review *review, struct evidence *evidence, const char *script,
-               struct deadline by, struct proof *proof, struct error *err)
+static bool run_and_grade(const struct proof_job *job, struct proof *proof, struct error *err)
 {
-    struct proof_job job = {review, evidence, script, by};
-    conclude(proof, PROOF_UNPROVEN, "The host could not finish running the script.");
-    proof->ran[SIDE_HEAD] = run_on(&job, SIDE_HEAD, &proof->results[SIDE_HEAD], NULL, err);
+    proof->ran[SIDE_HEAD] = run_on(job, SIDE_HEAD, &proof->results[SIDE_HEAD], NULL, err);
     if (!proof->ran[SIDE_HEAD])
         return false;
 
     enum script_result head = proof_read_run(&proof->results[SIDE_HEAD]);
     if (head == SCRIPT_SHOWS_FAULT)
-        return compare_with_base(&job, proof, err);
+        return compare_with_base(job, proof, err);
     proof->refuted = head == SCRIPT_PASSES;
     if (proof->refuted)
         return conclude(proof, PROOF_UNPROVEN, "The script passes on head in a fresh VM.");
     return conclude(proof, PROOF_UNPROVEN,
                     "On head the script ended with neither 0 nor 1, which proves nothing.");
+}
+
+bool proof_run(const struct review *review, struct evidence *evidence, const char *script,
+               struct deadline by, struct proof *proof, struct error *err)
+{
+    if (run_and_grade(&(struct proof_job){review, evidence, script, by}, proof, err))
+        return true;
+    conclude(proof, PROOF_UNPROVEN, "The host could not finish running the script.");
+    proof->lost = err->kind == ERR_UNAVAILABLE;
+    proof->unfinished = proof->lost || err->kind == ERR_TIMEOUT;
+    return false;
 }
 
 bool proof_holds(const struct proof *proof)
@@ -158,8 +223,11 @@ void proof_describe(const struct proof *proof, size_t limit, struct buf *out)
     }
 }
 
-struct script_run *proof_keep_run(const struct vm_result *result)
+struct script_run *proof_keep_run(const struct proof *proof, enum side side)
 {
+    if (!proof->ran[side])
+        return NULL;
+    const struct vm_result *result = &proof->results[side];
     AUTO_BUF output = BUF_INIT(OUTPUT_KEPT_BYTES);
     text_add_clipped(&output, buf_span(&result->output), OUTPUT_KEPT_BYTES);
     struct script_run *run = xcalloc(1, sizeof *run);

@@ -7,9 +7,12 @@
 /* All zero is the proof of a finding that has no reproducer. */
 struct proof {
     enum proof_level grade;
-    bool refuted;       /* the script passes on head */
-    const char *reason; /* for the grade, as a sentence */
-    bool ran[2];        /* by side */
+    bool refuted;        /* the script passes on head */
+    bool unfinished;     /* through no fault of the script: time ran out, or `lost` */
+    bool lost;           /* the host kept losing a run's VM */
+    bool base_is_broken; /* so the script, which does not pass there, could not be graded */
+    const char *reason;  /* for the grade, as a sentence */
+    bool ran[2];         /* by side */
     struct vm_result results[2];
 };
 
@@ -19,7 +22,7 @@ void proof_release(struct proof *proof);
 MUST_USE bool proof_run(const struct review *review, struct evidence *evidence, const char *script,
                         struct deadline by, struct proof *proof, struct error *err);
 
-/* One run, in a child of `parent`. */
+/* One run, in a child of `parent`. If the host loses the VM, it is made again in another. */
 MUST_USE bool proof_run_once(const struct review *review, struct snapshot *parent,
                              const char *purpose, const char *script, struct deadline by,
                              struct vm_result *result, struct error *err);
@@ -30,5 +33,5 @@ bool proof_holds(const struct proof *proof);
 /* Adds the grade and the runs for a model, with `limit` bytes of output. */
 void proof_describe(const struct proof *proof, size_t limit, struct buf *out);
 
-/* For the caller to own. */
-NONNULL_RESULT struct script_run *proof_keep_run(const struct vm_result *result);
+/* The first run on that side, for the caller to own, or NULL if there was none. */
+struct script_run *proof_keep_run(const struct proof *proof, enum side side);

@@ -73,6 +73,13 @@ static void add_description(const struct team *team, struct buf *out)
     const struct review *review = team->review;
     buf_addf(out, "\n# The pull request\nHead is %s. Base is %s.\n", review->commits[SIDE_HEAD],
              review->commits[SIDE_BASE]);
+    if (strcmp(review->tested[SIDE_HEAD], review->commits[SIDE_HEAD]) != 0)
+        buf_addf(out,
+                 "The base branch has moved on to %s. Your VM holds head merged into that tip. "
+                 "Reproducers run on that merge, and on the tip in place of base. The diff, "
+                 "read_file and search still show head and base. Take line numbers and the text "
+                 "of suggestions from those, since a file in your VM may differ.\n",
+                 review->tested[SIDE_BASE]);
     const struct request_pull *pull = review->request->pull;
     if (pull == NULL)
         return;
@@ -112,20 +119,53 @@ static void add_submodules(const struct team *team, struct buf *out)
     fence_add(out, "submodules", buf_span(&list), team_share(team, SHARE_SMALL));
 }
 
+static void add_finding_line(struct buf *out, const struct finding *finding)
+{
+    text_add_line(out, span_of(finding->path));
+    buf_addf(out, ":%" PRId64 ": ", finding->line);
+    text_add_line(out, span_of(finding->title));
+    buf_add_byte(out, '\n');
+}
+
+static void add_finding_details(struct buf *out, const struct finding *finding, size_t limit)
+{
+    AUTO_BUF details = BUF_INIT(LIST_MAX_BYTES);
+    buf_addf(&details, "From %s: %s, %s%s.\n%s\n", finding->agent,
+             severity_names[finding->severity], proof_names[finding->proof],
+             finding->confirmed ? "" : ", not yet judged", finding->body);
+    if (finding->reproducer != NULL)
+        buf_addf(&details, "Its reproducer:\n%s\n", finding->reproducer);
+    if (finding->reproducer_head != NULL)
+        buf_addf(&details, "On head, that printed:\n%s\n", finding->reproducer_head->output);
+    text_add_clipped(out, buf_span(&details), MAX_OF(limit, 128));
+    buf_add_byte(out, '\n');
+}
+
+/* A question is often about a finding. */
+static void add_history(const struct team *team, struct buf *out)
+{
+    const struct history *history = team->review->request->earlier;
+    if (history == NULL || history->count == 0)
+        return;
+    size_t limit = team_share(team, SHARE_RESULT);
+    AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
+    for (size_t i = 0; i < history->count; i++) {
+        add_finding_line(&list, &history->findings[i].finding);
+        add_finding_details(&list, &history->findings[i].finding, limit * 3 / 4 / history->count);
+    }
+    buf_add_str(out, "\n# What earlier reviews found\nThe code may have changed since.\n");
+    fence_add(out, "findings", buf_span(&list), limit);
+}
+
 static void add_earlier_findings(const struct team *team, const struct report *so_far,
                                  struct buf *out)
 {
     AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
-    for (size_t i = 0; i < so_far->finding_count; i++) {
-        const struct finding *finding = &so_far->findings[i];
-        text_add_line(&list, span_of(finding->path));
-        buf_addf(&list, ":%" PRId64 ": ", finding->line);
-        text_add_line(&list, span_of(finding->title));
-        buf_add_byte(&list, '\n');
-    }
+    for (size_t i = 0; i < so_far->finding_count; i++)
+        add_finding_line(&list, &so_far->findings[i]);
     if (list.len == 0)
         return;
-    buf_add_str(out, "\n# Already reported\nAn earlier review posted these. Do not report them "
+    buf_add_str(out, "\n# Already reported\nAn earlier review found these. Do not report them "
                      "again. Their lines may have moved.\n");
     fence_add(out, "findings", buf_span(&list), team_share(team, SHARE_SMALL));
 }
@@ -134,15 +174,16 @@ static void add_file_list(const struct team *team, const struct diff *scope, str
 {
     const struct diff *whole = team->review->diff;
     AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
+    size_t count = 0;
     for (size_t i = 0; i < whole->file_count; i++) {
+        count += !change_ignores(team->review->config, &whole->files[i]);
         if (!config_ignores(team->review->config, whole->files[i].path))
             change_add_heading(&list, &whole->files[i]);
     }
     buf_add_str(out, "\n# The files that it changes\n");
     fence_add(out, "files", buf_span(&list), team_share(team, SHARE_SMALL));
-    if (scope->file_count < whole->file_count)
-        buf_add_str(out, "An earlier review covered some of this. The diff below has the files "
-                         "that changed since then.\n");
+    if (scope->file_count < count)
+        buf_add_str(out, "An earlier review covered some of this. The diff below has the rest.\n");
 }
 
 char *briefing_background(const struct team *team, const struct diff *scope,
@@ -154,7 +195,10 @@ char *briefing_background(const struct team *team, const struct diff *scope,
     add_description(team, &text);
     add_evidence(team, &text);
     add_submodules(team, &text);
-    add_earlier_findings(team, so_far, &text);
+    if (team->review->request->kind == REQUEST_ASK)
+        add_history(team, &text);
+    else
+        add_earlier_findings(team, so_far, &text);
     add_file_list(team, scope, &text);
     return buf_take(&text);
 }

@@ -1,10 +1,74 @@
 #include "app/review/agents/model/coverage.h"
 
+#include <stdlib.h>
+
 #include "app/review/context/record.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 #define NAMES_MAX_BYTES 600
 #define NAME_MAX_BYTES 200
+
+/* A later value overrides an earlier one. */
+enum reading { UNREAD, READ, MISSED };
+
+struct coverage {
+    const struct change *change;
+    pthread_mutex_t lock;
+    enum reading *readings; /* by piece */
+};
+
+struct coverage *coverage_new(const struct change *change)
+{
+    struct coverage *coverage = xcalloc(1, sizeof *coverage);
+    coverage->change = change;
+    pthread_mutex_init(&coverage->lock, NULL);
+    coverage->readings = xcalloc(change->piece_count + 1, sizeof *coverage->readings);
+    return coverage;
+}
+
+void coverage_free(struct coverage *coverage)
+{
+    if (coverage == NULL)
+        return;
+    pthread_mutex_destroy(&coverage->lock);
+    free(coverage->readings);
+    free(coverage);
+}
+
+void coverage_add(struct coverage *coverage, struct part part, unsigned kinds, bool finished)
+{
+    LOCKED(&coverage->lock);
+    for (size_t i = part.first; i < part.end; i++) {
+        if (finished && coverage->readings[i] == UNREAD)
+            coverage->readings[i] = READ;
+        else if (!finished && (coverage->change->pieces[i].kind & kinds) != 0)
+            coverage->readings[i] = MISSED;
+    }
+}
+
+/* Of lock, generated, binary and long deleted files, a summary is all that is ever shown. */
+static bool is_withheld(const struct piece *piece)
+{
+    return piece->summarised && piece->file->status != DIFF_DELETED &&
+           (piece->kind == FILE_CODE || piece->kind == FILE_DOCS);
+}
+
+void coverage_report(const struct coverage *coverage, const struct diff *whole,
+                     struct report *report)
+{
+    const struct change *change = coverage->change;
+    for (size_t i = 0; i < change->piece_count;) {
+        const struct diff_file *file = change->pieces[i].file;
+        bool covered = true;
+        for (; i < change->piece_count && change->pieces[i].file == file; i++) {
+            const struct piece *piece = &change->pieces[i];
+            covered &= coverage->readings[i] == READ && !piece->cut && !is_withheld(piece);
+        }
+        if (covered)
+            report->files[diff_find(whole, file->path) - whole->files].covered = true;
+    }
+}
 
 /* "3 files (a, b and 1 more)". The caller frees it. */
 static char *name_files(const struct strlist *paths)
@@ -30,8 +94,7 @@ static void note_summarised(const struct team *team, size_t end)
         const struct piece *piece = &team->change->pieces[i];
         if (!piece->summarised || piece->file->status == DIFF_DELETED)
             continue;
-        bool should_be_read = piece->kind == FILE_CODE || piece->kind == FILE_DOCS;
-        strlist_add(should_be_read ? &unread : &routine, piece->file->path);
+        strlist_add(is_withheld(piece) ? &unread : &routine, piece->file->path);
     }
     if (routine.len > 0) {
         AUTO_FREE char *names = name_files(&routine);

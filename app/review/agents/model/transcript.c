@@ -109,6 +109,12 @@ void transcript_end(struct transcript *transcript, const struct error *failure)
     transcript->log.error = failure == NULL ? NULL : xstrdup(failure->message);
 }
 
+bool transcript_has_ended(struct transcript *transcript)
+{
+    LOCKED(&transcript->lock);
+    return transcript->log.status != AGENT_SKIPPED;
+}
+
 void transcript_report(struct transcript *transcript, struct report *report)
 {
     LOCKED(&transcript->lock);

@@ -25,4 +25,7 @@ void transcript_add_words(struct transcript *transcript, struct span words);
 /* `failure` is NULL for a conversation that ended well. */
 void transcript_end(struct transcript *transcript, const struct error *failure);
 
+/* Whether any conversation has. */
+bool transcript_has_ended(struct transcript *transcript);
+
 void transcript_report(struct transcript *transcript, struct report *report);

@@ -75,6 +75,11 @@ void workbench_free(struct workbench *workbench)
     free(workbench);
 }
 
+bool workbench_is_whole(const struct workbench *workbench)
+{
+    return !workbench->lost_guest && !workbench->lost_reader;
+}
+
 static bool get_string(const json_t *arguments, const char *key, size_t limit, const char **out,
                        struct error *err)
 {

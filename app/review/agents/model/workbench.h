@@ -17,6 +17,9 @@ MUST_USE bool workbench_start(const struct team *team, const char *purpose, stru
 void workbench_free(struct workbench *workbench);
 DEFINE_CLEANUP(workbench)
 
+/* False once a VM has failed for good, which the record is told. */
+bool workbench_is_whole(const struct workbench *workbench);
+
 /* Each adds at most SHARE_RESULT, a fence and two lines to the call's `out`. */
 MUST_USE bool workbench_read_file(const struct tool_call *call, struct error *err);
 MUST_USE bool workbench_search(const struct tool_call *call, struct error *err);

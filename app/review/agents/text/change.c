@@ -247,7 +247,7 @@ static void deal_parts(struct change *change, size_t part_bytes)
 }
 
 /* Moving a file into an ignored folder still takes it away from where it was. */
-static bool is_ignored(const struct config *config, const struct diff_file *file)
+bool change_ignores(const struct config *config, const struct diff_file *file)
 {
     return config_ignores(config, file->path) &&
            (file->old_path == NULL || config_ignores(config, file->old_path));
@@ -259,7 +259,7 @@ struct change *change_new(const struct diff *diff, const struct config *config, 
     for (unsigned kind = FILE_CODE; kind <= FILE_DOCS; kind *= 2) {
         for (size_t i = 0; i < diff->file_count; i++) {
             const struct diff_file *file = &diff->files[i];
-            if (file_kind_of(file) == kind && !is_ignored(config, file))
+            if (file_kind_of(file) == kind && !change_ignores(config, file))
                 add_file(change, file, (enum file_kind)kind, part_bytes);
         }
     }
@@ -290,6 +290,17 @@ unsigned change_kinds(const struct change *change, struct part part)
     for (size_t i = part.first; i < part.end; i++)
         kinds |= change->pieces[i].kind;
     return kinds;
+}
+
+struct part change_part_with(const struct change *change, const char *path)
+{
+    for (size_t p = 0; p < change->part_count; p++) {
+        for (size_t i = change->parts[p].first; i < change->parts[p].end; i++) {
+            if (strcmp(change->pieces[i].file->path, path) == 0)
+                return change->parts[p];
+        }
+    }
+    return change->part_count > 0 ? change->parts[0] : (struct part){0};
 }
 
 void change_list_files(const struct change *change, struct part part, struct strlist *out)

@@ -28,6 +28,8 @@ struct change {
     size_t part_count;
 };
 
+bool change_ignores(const struct config *config, const struct diff_file *file);
+
 /* No part's text is longer than `part_bytes`, which is 4 KiB or more. */
 NONNULL_RESULT struct change *change_new(const struct diff *diff, const struct config *config,
                                          size_t part_bytes);
@@ -38,6 +40,9 @@ void change_add_text(const struct change *change, struct part part, struct buf *
 
 /* The kinds of file in a part, as a set of enum file_kind. */
 unsigned change_kinds(const struct change *change, struct part part);
+
+/* The first part that has that file, or else the first of all. */
+struct part change_part_with(const struct change *change, const char *path);
 
 /* Appends each file's path once. */
 void change_list_files(const struct change *change, struct part part, struct strlist *out);

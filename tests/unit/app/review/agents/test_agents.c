@@ -181,6 +181,17 @@ TEST(duplicates_are_near_and_alike_or_on_one_line)
     assert_int_equal(same_line->state, CANDIDATE_PENDING);
 }
 
+TEST(a_finding_is_not_dropped_for_one_that_stays_unjudged)
+{
+    AUTO_CANDIDATES candidates = CANDIDATES_INIT;
+    struct candidate *best = file_finding(&candidates, 0, 10, "Needless copy");
+    struct candidate *same_line = file_finding(&candidates, 1, 10, "Injects SQL");
+    assert_int_equal(candidates_merge(&candidates), 1);
+    best->state = CANDIDATE_KEPT;
+    assert_int_equal(candidates_merge(&candidates), 1);
+    assert_int_equal(same_line->state, CANDIDATE_PENDING);
+}
+
 static void add_earlier(struct history *history, const char *title, const char *fingerprint)
 {
     ARRAY_PUSH(history->findings, history->count)->finding = (struct finding){
@@ -236,6 +247,7 @@ int main(void)
         cmocka_unit_test(agents_in_flight_cannot_spend_the_sceptics_share),
         cmocka_unit_test(turns_and_time_run_out),
         cmocka_unit_test(duplicates_are_near_and_alike_or_on_one_line),
+        cmocka_unit_test(a_finding_is_not_dropped_for_one_that_stays_unjudged),
         cmocka_unit_test(a_new_fault_on_a_mended_line_is_no_repeat),
         cmocka_unit_test(sharing_a_line_does_not_bury_a_graver_finding),
     };
