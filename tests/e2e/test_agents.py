@@ -203,6 +203,27 @@ def test_a_suggestion_is_offered_only_if_it_works(glovebox, tmp_path):
     assert "would change nothing" in model.results("correctness")[-1]
 
 
+def test_a_suggestion_is_tried_with_the_base_branchs_own_edits(glovebox, tmp_path):
+    repo = changed_repo(
+        tmp_path / "repo",
+        {"calc.sh": SOURCE, CONFIG: BUILT + CHECKED + "agents: [correctness]"},
+        {"calc.sh": SOURCE.replace("$1 + $2", "$1 - $2")},
+    )
+    at_tip = SOURCE.replace("name() { echo calc; }", "# Renamed.\nname() { echo sums; }")
+    config = BUILT + CHECKED.replace("= calc", "= sums") + "agents: [correctness]"
+    tip = repo.commit({"calc.sh": at_tip, CONFIG: config}, branch="main")
+    mends = {"reproducer": expects("add 2 3", 5), "suggestion": SOURCE.splitlines()[0]}
+    with Model() as model:
+        clashes = finding("calc.sh", 5, "Clashes", suggestion="name() { echo other; }")
+        model.script("correctness", [finding("calc.sh", 1, "Good", **mends), clashes])
+        report = glovebox.review(repo, **model.settings)
+
+    found = by_title(report["findings"])
+    assert found["Good"]["fix_verified"] and found["Good"]["suggestion"] == mends["suggestion"]
+    assert found["Clashes"]["suggestion_withheld"] == "it conflicts with the base branch"
+    assert f"moved on to {tip}. Your VM holds head merged" in model.requests[0].unfenced
+
+
 def test_agents_work_side_by_side_and_share_nothing(glovebox, tmp_path):
     config = "setup: echo rewritten >calc.sh\nchecks: {test: echo evidence-$((6 * 7)); false}\n"
     repo = changed_repo(

@@ -1,11 +1,29 @@
 #include "app/review/agents/findings/fix.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/review/agents/model/workbench.h"
 #include "app/review/agents/text/lines.h"
 #include "app/review/context/record.h"
 #include "app/review/repo/reader.h"
+#include "base/embed.h"
+
+#define BEFORE_PATH "/tmp/glovebox-fix.before"
+#define AFTER_PATH "/tmp/glovebox-fix.after"
+
+EMBED(merge_fix_script, "guest/tools/merge-fix.sh")
+
+/* The checkout's file may have edits from the base branch, which head's lacks. */
+static bool merge_into_checkout(const struct review *review, const char *path, struct span before,
+                                struct span after, struct guest *guest, struct error *err)
+{
+    const char *const arguments[] = {
+        REVIEW_CHECKOUT, review->tested[SIDE_HEAD], path, BEFORE_PATH, AFTER_PATH, NULL};
+    return vm_write_file(guest_vm(guest), BEFORE_PATH, before, err) &&
+           vm_write_file(guest_vm(guest), AFTER_PATH, after, err) &&
+           guest_tool(guest, merge_fix_script(), arguments, NULL, err);
+}
 
 /* The file comes from the reader, so that it is what the commit would hold. */
 static bool apply(const struct review *review, const struct candidate *candidate,
@@ -17,6 +35,9 @@ static bool apply(const struct review *review, const struct candidate *candidate
     AUTO_BUF after = BUF_INIT(2 * WORKBENCH_FILE_MAX_BYTES);
     lines_replace(&after, buf_span(&before), candidate->start_line, candidate->line,
                   span_of(candidate->suggestion));
+    if (strcmp(review->tested[SIDE_HEAD], review->commits[SIDE_HEAD]) != 0)
+        return merge_into_checkout(review, candidate->path, buf_span(&before), buf_span(&after),
+                                   guest, err);
     AUTO_FREE char *path = xasprintf(REVIEW_CHECKOUT "/%s", candidate->path);
     return vm_write_file(guest_vm(guest), path, buf_span(&after), err);
 }
