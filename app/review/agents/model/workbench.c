@@ -53,7 +53,8 @@ static bool revive_guest(struct workbench *workbench, struct error *err)
 
 static bool note_if_reader_lost(struct workbench *workbench, const struct error *err)
 {
-    return err->kind == ERR_CLOSED && note_loss(workbench, &workbench->lost_reader, "read files");
+    bool is_lost = err->kind == ERR_CLOSED || err->kind == ERR_UNAVAILABLE;
+    return is_lost && note_loss(workbench, &workbench->lost_reader, "read files");
 }
 
 bool workbench_start(const struct team *team, const char *purpose, struct workbench **out,
