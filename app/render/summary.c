@@ -17,7 +17,8 @@ static bool is_inline(const struct summary *summary, const struct finding *findi
 
 static bool is_folded(const struct report *report, const struct finding *finding)
 {
-    return !finding_is_important(finding) && !finding_is_wanted(finding, report->comments);
+    return !finding_is_important(finding) && !finding_awaits_judgement(finding) &&
+           !finding_is_wanted(finding, report->comments);
 }
 
 /* Adds those that belong in the fold, or else the others. */

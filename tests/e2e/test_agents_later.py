@@ -90,7 +90,9 @@ def test_an_unjudged_finding_is_judged_next_time_and_then_posted_once(glovebox, 
         service.settle(pull.event("opened"))
         unjudged = [("unproven", "regression", False), ("unproven", None, False)]
         assert grades(last_report(service)) == unjudged
-        assert pull.inline_comments == [] and "**Pending, high:** Subtracts" in pull.summary
+        unfolded = pull.summary.partition("1 minor or unproven finding")[0]
+        assert pull.inline_comments == [] and "**Pending, high:** Subtracts" in unfolded
+        assert "Untidy" not in unfolded
 
         reviewed = len(model.asked("correctness"))
         model.script("sceptic")
