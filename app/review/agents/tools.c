@@ -68,30 +68,30 @@ static const struct tool_argument finish_arguments[] = {
 };
 
 const struct tool agent_tools[] = {
-    {"read_file", EVERY_ROLE, workbench_read_file, .arguments = read_file_arguments,
+    {"read_file", workbench_read_file, EVERY_ROLE, .arguments = read_file_arguments,
      .description = "Reads a file as it is committed, with line numbers. A long file is cut short: "
                     "ask again from a later line. For folders, installed dependencies and files "
                     "that you wrote, use run."},
-    {"search", EVERY_ROLE, workbench_search, .arguments = search_arguments,
+    {"search", workbench_search, EVERY_ROLE, .arguments = search_arguments,
      .description = "Searches the files committed at head. Gives path:line:text for each match."},
-    {"run", EVERY_ROLE, workbench_run, .arguments = run_arguments,
+    {"run", workbench_run, EVERY_ROLE, .arguments = run_arguments,
      .description =
          "Runs a command with sh in your own VM, in the root of the repository. Gives its exit "
          "status and output; the middle of long output is cut. Files and background processes last "
          "between calls, the folder and variables do not. There is no network."},
-    {"write_file", EVERY_ROLE, workbench_write_file, .arguments = write_file_arguments,
+    {"write_file", workbench_write_file, EVERY_ROLE, .arguments = write_file_arguments,
      .description = "Creates or replaces a file in your own VM. Only your run commands see it; "
                     "reproducers do not."},
-    {"report_finding", ROLE_REVIEWER, reviewer_report_finding, .gives_results = true,
+    {"report_finding", reviewer_report_finding, ROLE_REVIEWER, .gives_results = true,
      .arguments = report_finding_arguments,
      .description = "Reports one fault. The host runs the reproducer in fresh VMs and tells you "
                     "the result. Reporting the same path and title again replaces your earlier "
                     "report, so give different faults different titles."},
-    {"finish", ROLE_REVIEWER, reviewer_finish, .gives_results = true, .is_last = true,
+    {"finish", reviewer_finish, ROLE_REVIEWER, .gives_results = true, .is_last = true,
      .arguments = finish_arguments,
      .description = "Ends your review. Call it last, also when you found nothing: without it, the "
                     "change counts as not reviewed. Report each fault with report_finding first."},
-    {"judge_finding", ROLE_SCEPTIC, sceptic_judge_finding, .gives_results = true, .is_last = true,
+    {"judge_finding", sceptic_judge_finding, ROLE_SCEPTIC, .gives_results = true, .is_last = true,
      .arguments = judge_finding_arguments,
      .description = "Gives your verdict on the finding, and ends your work."},
     {0},

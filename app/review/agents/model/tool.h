@@ -32,11 +32,11 @@ struct tool_call {
 
 struct tool {
     const char *name;
-    unsigned roles; /* a set of enum agent_role */
 
     /* An error is for the model to read. */
     bool (*run)(const struct tool_call *call, struct error *err);
 
+    unsigned roles;     /* a set of enum agent_role */
     bool gives_results; /* so it runs even when time is up, and its own time is not charged */
     bool is_last;       /* it must be called, and its first success ends the conversation */
 

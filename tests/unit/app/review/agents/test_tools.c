@@ -18,7 +18,7 @@ static bool check(const char *text, json_t **arguments, struct error *err)
         {0},
     };
     static const struct tool table[] = {
-        {"walk", ROLE_REVIEWER, .description = "", .arguments = takes}, {0}};
+        {"walk", NULL, ROLE_REVIEWER, .description = "", .arguments = takes}, {0}};
     AUTO_JSON tools = tool_describe_all(table, ROLE_REVIEWER);
     json_decref(TAKE(*arguments));
     return arguments_parse(span_of(text), arguments, err) &&
