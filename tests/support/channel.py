@@ -13,7 +13,10 @@ HEADER = struct.Struct(">II")
 
 
 def request_review(glovebox, repo, settings, on_message=lambda _: None, **request):
-    """The report, with the messages before it as `messages`. `struct review_request` has the fields."""
+    """The report, with the messages before it as `messages`.
+
+    `struct review_request` has the fields. `on_message` sees each message as it comes.
+    """
     usual = {"source": {"path": str(repo)}, "head": "change", "base_tip": "main"}
     opening = {
         "settings": {name: str(value) for name, value in (glovebox.settings | settings).items()},
