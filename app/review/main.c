@@ -121,7 +121,7 @@ static struct report *make_report(const struct settings *settings,
     } else if (report->skipped != SKIP_NONE) {
         report->status = REPORT_SKIPPED;
     } else {
-        report->transient =
+        report->transient |=
             conclusion_awaits_evidence(report) || conclusion_awaits_judgement(report);
     }
     return report;

@@ -23,7 +23,7 @@ REPRODUCER = 'test "$(sh sum.sh 2 1)" = 3'
 
 
 def last_report(service):
-    return service.runs()[-1]["report"]
+    return [run["report"] for run in service.runs() if run["report"]][-1]
 
 
 def covered(report):
@@ -82,14 +82,14 @@ def test_only_files_that_agents_read_count_as_covered(glovebox, github):
 
 def test_an_unjudged_finding_is_judged_next_time_and_then_posted_once(glovebox, github):
     pull = propose(host(github, ONE_AGENT, {"sum.sh": ADDS}), {"sum.sh": SUBTRACTS})
-    settings = {"LLM_RETRIES": 0, "WORKER_ATTEMPTS": 1}
-    with Model() as model, Service(glovebox, github, **model.settings, **settings) as service:
+    with Model() as model, Service(glovebox, github, **model.settings, LLM_RETRIES=0) as service:
         claims = [finding("sum.sh", 1, "Subtracts", reproducer=REPRODUCER)]
         model.script("correctness", [*claims, finding("sum.sh", 2, "Untidy")])
         model.script("sceptic", Failure(503))
-        service.settle(pull.event("opened"))
+        service.send(pull.event("opened"))
+        wait_for(lambda: service.states() == ["partial", "queued"], "a later review to be queued")
         unjudged = [("unproven", "regression", False), ("unproven", None, False)]
-        assert grades(last_report(service)) == unjudged
+        assert grades(last_report(service)) == unjudged and conclusions(pull) == ["action_required"]
         unfolded = pull.summary.partition("1 minor or unproven finding")[0]
         assert pull.inline_comments == [] and "**Pending, high:** Subtracts" in unfolded
         assert "Untidy" not in unfolded
