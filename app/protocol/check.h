@@ -17,7 +17,7 @@ enum verdict {
 };
 extern const char *const verdict_names[];
 
-/* What lies behind a verdict. docs/using/report.md describes each. */
+/* What lies behind a verdict. docs/using/evidence.md describes each. */
 enum cause {
     CAUSE_NONE,
 

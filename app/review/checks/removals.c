@@ -6,12 +6,16 @@
 
 #include "app/review/plan/tree.h"
 
-/* Each object counts how many more times the diff removes a thing than it adds it. */
 struct removals {
-    json_t *words;      /* in any file */
-    json_t *test_words; /* in test files, and in the paths of those that are gone */
-    json_t *pairs;      /* of neighbouring words, in any file */
+    /* Each counts how many more times the diff removes a thing than it adds it. */
+    json_t *words;
+    json_t *identifiers;
+    json_t *pairs;      /* of neighbouring words */
+    json_t *test_words; /* in test files, and in the paths of files that are gone */
+
+    json_t *edited; /* the words and pairs of each line that a test file loses */
     bool touch_tests;
+    bool touch_examples; /* those in documentation, which may be run as tests */
 };
 
 static bool is_word_byte(char byte)
@@ -47,6 +51,16 @@ static void count_words(json_t *counts, struct span text, int amount)
         add_to(counts, word, amount);
 }
 
+static void count_identifiers(json_t *counts, struct span text, int amount)
+{
+    for (size_t start = 0, end = 0; start < text.len; start = ++end) {
+        while (end < text.len && (is_word_byte(text.data[end]) || text.data[end] == '_'))
+            end++;
+        if (end > start)
+            add_to(counts, span_bytes(text.data + start, end - start), amount);
+    }
+}
+
 static char *pair_of(struct span first, struct span second)
 {
     return xasprintf("%.*s %.*s", SPAN_ARG(first), SPAN_ARG(second));
@@ -61,13 +75,24 @@ static void count_pairs(json_t *counts, struct span text, int amount)
     }
 }
 
-static void count_line(struct removals *removals, const struct diff_line *line, bool in_test)
+static void count_line(struct removals *removals, const struct diff_line *line, const char *path,
+                       bool in_test)
 {
-    int amount = line->mark == '-' ? 1 : -1;
+    bool is_removed = line->mark == '-';
+    int amount = is_removed ? 1 : -1;
+    removals->touch_examples |=
+        is_removed && (span_contains(line->text, "```") || span_contains(line->text, ">>>"));
+    if (path_is_prose(path) && !in_test)
+        return;
     count_words(removals->words, line->text, amount);
+    count_identifiers(removals->identifiers, line->text, amount);
     count_pairs(removals->pairs, line->text, amount);
     if (in_test)
         count_words(removals->test_words, line->text, amount);
+    if (in_test && is_removed) {
+        count_words(removals->edited, line->text, 1);
+        count_pairs(removals->edited, line->text, 1);
+    }
 }
 
 static void count_file(struct removals *removals, const struct diff_file *file)
@@ -80,11 +105,11 @@ static void count_file(struct removals *removals, const struct diff_file *file)
         count_words(removals->test_words, span_of(old_path), 1);
     removals->touch_tests |= in_test && (is_gone || file->deletions > 0);
 
-    for (size_t h = 0; h < file->hunk_count && !path_is_prose(file->path); h++) {
+    for (size_t h = 0; h < file->hunk_count; h++) {
         const struct diff_hunk *hunk = &file->hunks[h];
         for (size_t i = 0; i < hunk->line_count; i++) {
             if (hunk->lines[i].mark != ' ')
-                count_line(removals, &hunk->lines[i], in_test);
+                count_line(removals, &hunk->lines[i], file->path, in_test);
         }
     }
 }
@@ -92,7 +117,13 @@ static void count_file(struct removals *removals, const struct diff_file *file)
 struct removals *removals_new(const struct diff *diff)
 {
     struct removals *removals = xcalloc(1, sizeof *removals);
-    *removals = (struct removals){json_object(), json_object(), json_object(), false};
+    *removals = (struct removals){
+        .words = json_object(),
+        .identifiers = json_object(),
+        .pairs = json_object(),
+        .test_words = json_object(),
+        .edited = json_object(),
+    };
     for (size_t i = 0; i < diff->file_count; i++)
         count_file(removals, &diff->files[i]);
     return removals;
@@ -105,6 +136,8 @@ void removals_free(struct removals *removals)
     json_decref(removals->words);
     json_decref(removals->test_words);
     json_decref(removals->pairs);
+    json_decref(removals->identifiers);
+    json_decref(removals->edited);
     free(removals);
 }
 
@@ -134,8 +167,8 @@ static struct span own_name(struct span name)
     return name;
 }
 
-/* The diff has the words side by side, as in `fn adds_two()` or `it("adds two")`. */
-static bool takes_phrase(const struct removals *removals, struct span phrase)
+/* The words side by side, as in `fn adds_two()` or `it("adds two")`. */
+static bool has_phrase(const json_t *counts, struct span phrase)
 {
     struct span last, word;
     if (!take_word(&phrase, &last))
@@ -143,13 +176,26 @@ static bool takes_phrase(const struct removals *removals, struct span phrase)
     bool is_lone = true;
     for (; take_word(&phrase, &word); last = word, is_lone = false) {
         AUTO_FREE char *pair = pair_of(last, word);
-        if (count_of(removals->pairs, span_of(pair)) <= 0)
+        if (count_of(counts, span_of(pair)) <= 0)
             return false;
     }
-    return !is_lone || count_of(removals->words, last) > 0;
+    return !is_lone || count_of(counts, last) > 0;
 }
 
-/* A word that sets it apart from all that are left: of its file, its class or its case. */
+/* Outside test files, a line that is only edited is more likely the code under test. */
+static bool takes_name(const struct removals *removals, struct span name)
+{
+    return has_phrase(removals->edited, name) || has_phrase(removals->pairs, name) ||
+           count_of(removals->identifiers, name) > 0;
+}
+
+/* Rust's "src/lib.rs - Sum::add", and pytest's "pkg.sum::pkg.sum.add". */
+static bool is_example(struct span name)
+{
+    return span_contains(name, ".rs -") || span_has_byte(own_name(name), '.');
+}
+
+/* A word that sets it apart from all that are left, as that of its file or its class does. */
 static bool takes_mark(const json_t *taken, const json_t *left, struct span name)
 {
     for (struct span word; take_word(&name, &word);) {
@@ -172,8 +218,10 @@ bool removals_explain(const struct removals *removals, const json_t *left, const
     struct span all = span_of(name);
     struct span plain = span_before(span_before(all, "["), " (");
     struct span parameters = span_tail(all, all.len - plain.len);
-    if (takes_phrase(removals, own_name(plain)) || takes_mark(removals->test_words, left, all) ||
-        takes_mark(removals->words, left, parameters))
+    if (takes_name(removals, own_name(plain)) || takes_mark(removals->test_words, left, all) ||
+        takes_mark(removals->words, NULL, parameters))
+        return true;
+    if (removals->touch_examples && is_example(plain))
         return true;
     bool is_numbered = span_starts(own_name(all), "test ");
     return (is_numbered || parameters.len > 0) && is_known_by_place(all) &&

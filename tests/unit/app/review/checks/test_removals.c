@@ -25,6 +25,12 @@ TEST(a_test_that_the_diff_deletes_or_renames_is_removed)
         explains("m::TestSum/two_items", "m::TestSum", "s_test.go", "{\"two items\", 3},", ""));
     assert_true(explains("sum::tests::adds", "sum::tests::subs", "src/sum.rs", "fn adds() {", ""));
     assert_true(explains("Sum > adds up", "Sum > is up", "s.test.js", "it('adds up', f)", ""));
+    assert_true(explains("adds two", "adds two more", "s.test.js", "it('adds two',",
+                         "it('adds two more',"));
+    assert_true(
+        explains("sum::adds", "sum::it_adds", "src/sum.rs", "fn adds() {", "fn it_adds() {"));
+    assert_true(explains("t::version[1.3]", "t::version[3.1]", "v.py", "V = '1.3'", "V = '1.4'"));
+    assert_true(explains("src/lib.rs - add", "src/lib.rs - sub", "src/lib.rs", "/// ```", ""));
     assert_true(explains("test 7", "test 1", "tests/a.t", "ok(1);", ""));
     assert_true(explains("should be equal (3)", "should be equal", "test/a.js", "t.equal(a)", ""));
 }
