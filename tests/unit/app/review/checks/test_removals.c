@@ -39,8 +39,7 @@ TEST(an_edit_that_only_mentions_it_does_not_remove_it)
 {
     const char *py = "tests/test_sum.py";
     const char *left = "tests.test_sum::test_zero";
-    assert_false(
-        explains("tests.test_sum::test_add", left, py, "def test_add():", "def test_add(x):"));
+    assert_false(explains("add", "subtract", "sum.c", "int add(int a)", "long add(long a)"));
     assert_false(explains("tests.test_sum::test_add", left, py, "assert total == 3", ""));
     assert_false(explains("tests.test_sum::test_add", left, py, "import test_sum", ""));
     assert_false(explains("tests.test_sum::test_add", left, "sum.py", "def add(a, b):", ""));
