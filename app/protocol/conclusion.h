@@ -24,5 +24,5 @@ enum conclusion conclusion_in_queue(const struct report *report);
  * and no other is broken. */
 bool conclusion_awaits_evidence(const struct report *report);
 
-/* True if a high regression was reproduced, and the sceptic has yet to judge it. */
+/* True if a high regression was reproduced, and awaits its verdict or a repeat of its proof. */
 bool conclusion_awaits_judgement(const struct report *report);

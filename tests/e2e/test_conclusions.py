@@ -293,7 +293,9 @@ class TestOursIsOurs:
         assert any(words in line for line in process.stderr), f"it never said {words}"
 
     def test_killed_vmms_are_replaced_on_both_sides(self, glovebox, tmp_path):
-        repo = changed_repo(tmp_path / "repo", config(checks={"test": "sleep 4"}), {"a": "a\n"})
+        # The manifest is read after the checks have run.
+        change = {"package.json": '{"scripts": {"postinstall": "true"}}'}
+        repo = changed_repo(tmp_path / "repo", config(checks={"test": "sleep 4"}), change)
         with self.start(glovebox, repo) as process:
             self.read_until(process, "Running test on head and base")
             # One for each side, and the one that reads files.
@@ -304,7 +306,8 @@ class TestOursIsOurs:
         check = by_name(report)["test"]
         assert (check["verdict"], check["head"]["runs"], check["base"]["runs"]) == ("passed", 1, 1)
         purposes = [vm["purpose"] for vm in report["vms"]]
-        assert "base-check:test" in purposes and process.returncode == 0
+        assert "base-check:test" in purposes and purposes.count("reader") == 2
+        assert (report["status"], len(report["findings"])) == ("completed", 1)
 
     def test_a_host_disk_that_is_full_for_a_moment_damages_nothing(self, glovebox, tmp_path):
         build = "for i in 1 2 3 4 5 6; do head -c 5000000 /dev/urandom >$i; sync; sleep 1; done"

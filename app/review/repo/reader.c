@@ -13,6 +13,8 @@
 #define MAX_TREE_BYTES (128 * MIB)
 #define MAX_MATCH_BYTES 400
 #define MAX_COMPLAINT_BYTES 400
+#define MAX_RESTARTS 3
+#define RESTART_WAIT_MS (4 * SECOND_MS)
 
 struct tree_entry {
     const char *path; /* points into the tree's listing */
@@ -30,8 +32,11 @@ struct git_tree {
 };
 
 struct reader {
-    pthread_mutex_t lock;
-    struct guest *guest;
+    const struct review *review;
+    pthread_mutex_t guest_lock; /* taken after `lock` */
+    struct guest *guest;        /* NULL if it was lost, and no other could be started */
+
+    pthread_mutex_t lock; /* over the trees */
     struct git_tree **trees;
     size_t tree_count;
 };
@@ -55,14 +60,26 @@ static bool declare_sources(struct guest *guest, struct error *err)
            error_wrap(err, "the reader VM");
 }
 
-bool reader_start(const struct review *review, struct reader **out, struct error *err)
+static bool start_guest(const struct review *review, struct guest **out, struct error *err)
 {
     AUTO(guest) guest = NULL;
     if (!guest_start(review, review->fetched, TIER_READER, "reader", &guest, err) ||
         !declare_sources(guest, err))
         return false;
+    *out = TAKE(guest);
+    return true;
+}
+
+bool reader_start(const struct review *review, struct reader **out, struct error *err)
+{
+    struct guest *guest = NULL;
+    if (!start_guest(review, &guest, err))
+        return false;
     *out = xcalloc(1, sizeof **out);
-    **out = (struct reader){.lock = PTHREAD_MUTEX_INITIALIZER, .guest = TAKE(guest)};
+    **out = (struct reader){.review = review,
+                            .guest_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .guest = guest,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
     return true;
 }
 
@@ -107,7 +124,7 @@ static bool keep_output(void *context, enum vm_stream stream, struct span bytes,
     return !call->cut || error_set(err, ERR_TOO_BIG, "too much output");
 }
 
-static bool run_git(struct reader *reader, struct git_call *call, struct error *err)
+static bool try_git(struct reader *reader, struct git_call *call, struct error *err)
 {
     static const char *const env[] = {"GIT_DIR=" REVIEW_GIT_DIR, "GIT_LITERAL_PATHSPECS=1", NULL};
     call->complaint = BUF_INIT(MAX_COMPLAINT_BYTES);
@@ -129,6 +146,23 @@ static bool run_git(struct reader *reader, struct git_call *call, struct error *
     if (result.exit_code > call->most_status)
         return error_set(err, ERR_INVALID, "git: %.*s", SPAN_ARG(span_trim(buf_span(&complaint))));
     return true;
+}
+
+/* The VM holds nothing of its own, so one that the host has lost is replaced. */
+static bool run_git(struct reader *reader, struct git_call *call, struct error *err)
+{
+    LOCKED(&reader->guest_lock);
+    size_t len = call->out->len;
+    for (int restarts = 0;; restarts++) {
+        if ((reader->guest != NULL || start_guest(reader->review, &reader->guest, err)) &&
+            try_git(reader, call, err))
+            return true;
+        if (err->kind != ERR_UNAVAILABLE || restarts == MAX_RESTARTS)
+            return false;
+        guest_free(TAKE(reader->guest));
+        buf_truncate(call->out, len);
+        deadline_sleep(deadline_in(restarts * RESTART_WAIT_MS));
+    }
 }
 
 /* Each entry is "MODE TYPE ID", a tab, the path and a NUL. */
