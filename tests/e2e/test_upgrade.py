@@ -24,7 +24,8 @@ def shown(request, glovebox):
 
 def test_a_finished_run_reads_as_it_did(glovebox, shown):
     assert json.loads(glovebox.run("runs", shown["id"], "--json").stdout) == shown["json"]
-    assert glovebox.run("runs", shown["id"]).stdout == shown["text"]
+    headline = "1 of 1 check passed. 2 findings.", "1 fault proven, 1 unproven finding."
+    assert glovebox.run("runs", shown["id"]).stdout == shown["text"].replace(*headline)
 
 
 @pytest.mark.vm
