@@ -1,6 +1,6 @@
 #!/bin/sh
 # Merges HEAD into TIP in a bare repository, and prints the id of the result, or
-# "conflict". The fetch brought no history, so git is told where the two meet.
+# "conflict". The fetch may have brought too little history, so git is told where they meet.
 # Usage: merge.sh GIT_DIR HEAD TIP MERGE_BASE
 set -eu
 

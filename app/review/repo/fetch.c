@@ -45,6 +45,19 @@ static bool resolve(struct review *review, struct guest *guest, struct error *er
     return true;
 }
 
+/* Empty if it is not known, as in a merge queue. */
+static const char *base_branch(const struct review_request *request)
+{
+    if (request->pull != NULL)
+        return request->pull->base_ref;
+    struct span ref = span_of(request->base_tip);
+    if (text_is_git_id(ref))
+        return "";
+    if (!span_skip(&ref, "refs/heads/"))
+        span_skip(&ref, "origin/");
+    return ref.data;
+}
+
 static bool fetch(const struct review *review, struct guest *guest, struct error *err)
 {
     const char *head = review->commits[SIDE_HEAD];
@@ -55,6 +68,7 @@ static bool fetch(const struct review *review, struct guest *guest, struct error
                                      head,
                                      review->commits[SIDE_BASE],
                                      review->base_tip,
+                                     base_branch(review->request),
                                      NULL};
     return guest_tool(guest, fetch_script(), arguments, NULL, err);
 }
