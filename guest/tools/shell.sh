@@ -7,8 +7,9 @@ command -v bash >/dev/null || exec sh -ec -- "$1"
 
 # `yes | head` is no failure: its writer ends by SIGPIPE, with 141. So -e is lifted until the
 # next command, and the last line keeps that status from being the script's.
-forgive='case $?:${PIPESTATUS[-1]}:$- in 141:0:*e*) set +e; trap "set -e; trap - DEBUG" DEBUG; esac'
-last_line='case $?:${PIPESTATUS[-1]} in 141:0) ;; *) exit; esac'
+cut_off='[[ "$? ${PIPESTATUS[*]} $-" =~ ^141(\ 0|\ 141)+\ 0\ .*e ]]'
+forgive="if $cut_off; then set +e; trap \"set -e; trap - DEBUG\" DEBUG; fi"
+last_line='[[ "$? ${PIPESTATUS[*]}" =~ ^(141( 0| 141)+ 0$|([0-9]+)) ]]; exit "${BASH_REMATCH[3]:-0}"'
 exec bash --noprofile --norc -eo pipefail -c "trap '$forgive' ERR; $1
 
 $last_line"
