@@ -72,3 +72,12 @@ static const struct field check_result_fields[] = {
     {0},
 };
 const struct shape check_result_shape = {sizeof(struct check_result), check_result_fields, NULL};
+
+bool check_drops_tests(const struct check_result *check)
+{
+    if (check->tests.removed.len + check->tests.skipped.len > 0)
+        return true;
+    const struct check_side *head = &check->head, *base = check->base;
+    return base != NULL && base->counted && head->counted &&
+           (head->tests_run < base->tests_run || head->tests_skipped > base->tests_skipped);
+}

@@ -80,3 +80,6 @@ struct check_result {
     struct check_tests tests;
 };
 extern const struct shape check_result_shape;
+
+/* True if the change removes or skips tests that run on base. */
+bool check_drops_tests(const struct check_result *check);

@@ -24,7 +24,7 @@ static bool has_own_paragraph(const struct check_result *check)
     if (check->cause == CAUSE_BLOCKED)
         return false;
     return conclusion_of(check) != CONCLUSION_SUCCESS || check->verdict == VERDICT_FLAKY ||
-           check->tests.removed.len + check->tests.skipped.len > 0;
+           check_drops_tests(check);
 }
 
 /* The caller releases the list. */

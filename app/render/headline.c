@@ -13,11 +13,6 @@ struct counts {
     const struct check_result *first[CONCLUSION_FAILURE + 1];
 };
 
-static bool drops_tests(const struct check_result *check)
-{
-    return check->tests.removed.len + check->tests.skipped.len > 0;
-}
-
 static struct counts counts_of(const struct report *report)
 {
     struct counts t = {
@@ -29,7 +24,7 @@ static struct counts counts_of(const struct report *report)
         enum conclusion conclusion = conclusion_of_check(check->verdict, check->cause);
         if (check->cause != CAUSE_BLOCKED && t.by_conclusion[conclusion]++ == 0)
             t.first[conclusion] = check;
-        t.dropping_tests += drops_tests(check);
+        t.dropping_tests += check_drops_tests(check);
     }
     for (size_t i = 0; i < report->finding_count; i++) {
         const struct finding *finding = &report->findings[i];

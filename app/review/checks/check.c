@@ -104,6 +104,10 @@ void check_run(const struct check_context *context, struct check *check)
     check->summary = wording_of(&grounds, &check->judgement);
     if (check->planned != NULL && !check->base.remembered)
         base_cache_store(context->cache, "check", check->command, &check->base);
+
+    /* A review has many checks, and each may have named a great many tests. */
+    tests_keep_failures(&check->head.tests);
+    tests_keep_failures(&check->base.tests);
 }
 
 void check_rule_out(struct check *check, enum cause cause, const char *why)

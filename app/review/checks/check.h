@@ -28,7 +28,8 @@ struct check {
 
 void check_release(struct check *check);
 
-/* Each run is in a fresh VM of TIER_TASK. The tallies may hold runs already. */
+/* Each run is in a fresh VM of TIER_TASK. The tallies may hold runs already. Of their tests,
+ * only those that failed are left. */
 void check_run(const struct check_context *context, struct check *check);
 
 /* Gives it the verdict `not_run`, without a run. */

@@ -8,6 +8,7 @@ struct pairing {
     bool head_finished;
     bool may_have_renamed; /* a failure of base is gone, so a new one may be the same */
     json_t *left;          /* see removals_explain(); NULL until it is needed */
+    json_t *newcomers;     /* how many tests of each own name only head has; likewise */
     struct comparison out;
 };
 
@@ -21,18 +22,6 @@ static bool is_numbered(struct span name)
 {
     uint64_t number = 0;
     return span_skip(&name, "test ") && span_to_number(name, UINT64_MAX, &number);
-}
-
-/* The guest calls the second test of a name "NAME (2)". */
-static struct span without_place(const char *name)
-{
-    const char *bracket = strrchr(name, '(');
-    struct span rest = span_of(bracket);
-    uint64_t place = 0;
-    if (bracket == NULL || bracket == name || !span_skip(&rest, "(") ||
-        !span_take_decimal(&rest, &place) || !span_is(rest, ")"))
-        return span_of(name);
-    return span_bytes(name, (size_t)(bracket - name) - 1);
 }
 
 static bool has_namesake(const struct tests *tests, struct span name, size_t place)
@@ -64,7 +53,7 @@ static bool may_have_moved(const struct pairing *p, const char *name)
         return false;
     if (is_numbered(span_of(name)))
         return p->head->most_tests != p->base->most_tests;
-    struct span shared = without_place(name);
+    struct span shared = test_without_place(name);
     return count_namesakes(&p->head->tests, shared) != count_namesakes(&p->base->tests, shared);
 }
 
@@ -106,6 +95,7 @@ static enum fate fate_of_failing(struct pairing *p, const struct test *on_head,
 
     struct odds odds = {on_head->failures, on_head->failures + head_passes, on_base->failures,
                         on_base->failures + base_passes};
+    p->out.runs_needed = MAX_OF(p->out.runs_needed, odds_runs_needed(odds));
     p->out.runs_wanted = MAX_OF(p->out.runs_wanted, odds_runs_wanted(odds));
     if (!odds_lay_blame(odds))
         return head_passes > 0 ? FATE_FLAKY : FATE_SUSPECT;
@@ -119,6 +109,60 @@ static bool has_steady_name(const struct tally *base, const struct test *on_base
     return test_sightings(on_base) > 1 || base->runs < 2 + base->stopped + base->damaged;
 }
 
+/* Go's subtests, and the tests of a pytest module, go unlisted when their parent is skipped. */
+static bool has_skipped_parent(const struct tests *head, const char *name)
+{
+    for (const char *end = name; (end = strpbrk(end + 1, "/:.")) != NULL;) {
+        AUTO_FREE char *parent = xstrndup(name, (size_t)(end - name));
+        if (tests_find(head, parent)->skips > 0)
+            return true;
+    }
+    return false;
+}
+
+/* Jest names the tests that pass only while there is one file. */
+static bool passes_unnamed(const struct tally *head, const char *name)
+{
+    AUTO_FREE char *file = span_dup(span_before(span_of(name), TEST_JEST_SEPARATOR));
+    return head->shown.results.unnamed > 0 && tests_find(&head->tests, file)->is_group;
+}
+
+/* Any new group may stand for an old one, since a package's own name can change too. */
+static struct span stem_of(const struct test *test)
+{
+    return test->is_group ? span_of("/") : test_own_name(test->name);
+}
+
+static json_int_t add_newcomers(json_t *counts, struct span stem, int amount)
+{
+    json_int_t count = json_integer_value(json_object_getn(counts, stem.data, stem.len)) + amount;
+    json_object_setn_new_nocheck(counts, stem.data, stem.len, json_integer(count));
+    return count;
+}
+
+/* It is in another file, class or group now, or has gained parameters. */
+static bool has_moved(struct pairing *p, const struct test *on_base)
+{
+    if (p->newcomers == NULL) {
+        p->newcomers = json_object();
+        for (size_t i = 0; i < p->head->tests.count; i++) {
+            const struct test *test = &p->head->tests.items[i];
+            if (tests_find(&p->base->tests, test->name)->name == NULL)
+                add_newcomers(p->newcomers, stem_of(test), 1);
+        }
+    }
+    return add_newcomers(p->newcomers, stem_of(on_base), -1) >= 0;
+}
+
+/* A group whose tests are all named. Their names start with its own, so they come next. */
+static bool is_spoken_for(const struct tally *base, const struct test *test)
+{
+    const struct test *next = test + 1;
+    return test->is_group && base->shown.results.unnamed == 0 &&
+           next < base->tests.items + base->tests.count &&
+           span_starts(span_of(next->name), test->name);
+}
+
 static enum fate fate_of_unseen(struct pairing *p, const struct test *on_base)
 {
     if (on_base->passes == 0)
@@ -127,9 +171,15 @@ static enum fate fate_of_unseen(struct pairing *p, const struct test *on_base)
         return FATE_UNKNOWN;
     if (!p->head_finished)
         return FATE_MISSING;
+    if (passes_unnamed(p->head, on_base->name))
+        return FATE_PASSED;
+    if (has_skipped_parent(&p->head->tests, on_base->name))
+        return FATE_SKIPPED;
     if (p->left == NULL)
         p->left = removals_words_of(&p->head->tests);
-    return removals_explain(p->removals, p->left, on_base->name) ? FATE_REMOVED : FATE_MISSING;
+    if (removals_explain(p->removals, p->left, on_base->name) || has_moved(p, on_base))
+        return FATE_REMOVED;
+    return is_spoken_for(p->base, on_base) ? FATE_UNKNOWN : FATE_MISSING;
 }
 
 static enum fate fate_of(struct pairing *p, const struct test *on_head)
@@ -186,7 +236,8 @@ static bool has_finished(const struct tally *head, const struct tally *base)
 
 static void count_unnamed(struct pairing *p)
 {
-    if (p->base->shown.results.unnamed == 0 || p->head->most_tests >= p->base->fewest_tests)
+    if (p->base->shown.results.unnamed + p->head->shown.results.unnamed == 0 ||
+        p->head->most_tests >= p->base->fewest_tests)
         return;
     p->out.unnamed_fewer = p->base->fewest_tests - p->head->most_tests;
     p->out.unnamed_missing = !p->head_finished || !removals_touch_tests(p->removals);
@@ -209,6 +260,7 @@ struct comparison comparison_of(const struct tally *head, const struct tally *ba
     note_all(&p, true);
     count_unnamed(&p);
     json_decref(p.left);
+    json_decref(p.newcomers);
     return p.out;
 }
 

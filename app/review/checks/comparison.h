@@ -24,9 +24,9 @@ enum fate {
 
 struct comparison {
     size_t counts[FATE_COUNT];
-    struct strlist names[FATE_COUNT]; /* the first few */
-    unsigned runs_wanted;             /* the most that the odds of any test want */
-    bool only_by_chance;              /* each broken test passes at times */
+    struct strlist names[FATE_COUNT];  /* the first few */
+    unsigned runs_needed, runs_wanted; /* the most that the odds of any test ask for */
+    bool only_by_chance;               /* each broken test passes at times */
     /* How many fewer tests head has, where the runner does not name those that pass. */
     int64_t unnamed_fewer;
     bool unnamed_missing; /* and the diff does not account for that */

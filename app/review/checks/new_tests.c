@@ -124,9 +124,7 @@ static void telling_tests(const struct transplant *transplant, struct strlist *n
     const struct tests *tests = &transplant->trial.results.tests;
     for (size_t i = 0; i < tests->count && names->len < MAX_REPORTED; i++) {
         const char *name = tests->items[i].name;
-        const struct test *on_head = tests_find(&check->head.tests, name);
-        bool passes = on_head->failures == 0 && (on_head->passes > 0 || check->head.vouching > 0);
-        if (tests->items[i].failures > 0 && passes &&
+        if (tests->items[i].failures > 0 && tests_find(&check->head.tests, name)->failures == 0 &&
             tests_find(&check->base.tests, name)->failures == 0)
             strlist_add(names, name);
     }

@@ -51,3 +51,11 @@ unsigned odds_runs_wanted(struct odds odds)
     bool never_good = odds.head_bad == odds.head_runs;
     return never_good || chance_of(odds) <= PROMISING_LEVEL ? ODDS_MOST_RUNS : 0;
 }
+
+unsigned odds_runs_needed(struct odds odds)
+{
+    unsigned wanted = odds_runs_wanted(odds);
+    if (wanted == MIDDLE_RUNS && chance_of(odds) <= PROMISING_LEVEL)
+        return MIDDLE_RUNS;
+    return MIN_OF(wanted, ODDS_LEAST_RUNS);
+}

@@ -21,3 +21,6 @@ bool odds_lay_blame(struct odds odds);
 /* How many runs each side should have had before the odds are looked at again, or 0 if
  * more runs are unlikely to change what they say. */
 unsigned odds_runs_wanted(struct odds odds);
+
+/* How many of those it takes before the odds may be put down to chance. */
+unsigned odds_runs_needed(struct odds odds);

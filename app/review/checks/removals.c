@@ -11,9 +11,10 @@ struct removals {
     json_t *words;
     json_t *identifiers;
     json_t *pairs;      /* of neighbouring words */
-    json_t *test_words; /* in test files, and in the paths of files that are gone */
+    json_t *test_words; /* in test files, and in the paths of deleted files */
 
-    json_t *edited; /* the words and pairs of each line that a test file loses */
+    json_t *edited;  /* the words and pairs of each line that a test file loses */
+    json_t *deleted; /* the names of files, without their folders */
     bool touch_tests;
     bool touch_examples; /* those in documentation, which may be run as tests */
 };
@@ -99,10 +100,13 @@ static void count_file(struct removals *removals, const struct diff_file *file)
 {
     const char *old_path = file->old_path != NULL ? file->old_path : file->path;
     bool in_test = path_is_test(old_path) || path_is_test(file->path);
-    bool is_gone = file->status == DIFF_DELETED || file->status == DIFF_RENAMED;
-    /* Of any file: the tests of Rust, and doctests, are named after source files. */
-    if (is_gone)
+    /* The tests of a renamed file are not removed: they must turn up under new names. */
+    bool is_gone = file->status == DIFF_DELETED;
+    if (is_gone) {
+        /* Of any file: the tests of Rust, and doctests, are named after source files. */
         count_words(removals->test_words, span_of(old_path), 1);
+        add_to(removals->deleted, test_own_name(old_path), 1);
+    }
     removals->touch_tests |= in_test && (is_gone || file->deletions > 0);
 
     for (size_t h = 0; h < file->hunk_count; h++) {
@@ -123,6 +127,7 @@ struct removals *removals_new(const struct diff *diff)
         .pairs = json_object(),
         .test_words = json_object(),
         .edited = json_object(),
+        .deleted = json_object(),
     };
     for (size_t i = 0; i < diff->file_count; i++)
         count_file(removals, &diff->files[i]);
@@ -138,6 +143,7 @@ void removals_free(struct removals *removals)
     json_decref(removals->pairs);
     json_decref(removals->identifiers);
     json_decref(removals->edited);
+    json_decref(removals->deleted);
     free(removals);
 }
 
@@ -152,19 +158,6 @@ json_t *removals_words_of(const struct tests *tests)
     for (size_t i = 0; i < tests->count; i++)
         count_words(words, span_of(tests->items[i].name), 1);
     return words;
-}
-
-/* "adds" of "pkg::Sum::adds", of "Sum > adds" and of "TestSum/adds". */
-static struct span own_name(struct span name)
-{
-    static const char *const separators[] = {"::", " > ", " \xE2\x80\xBA ", "/"};
-    for (size_t i = 0; i < ARRAY_LEN(separators); i++) {
-        while (span_contains(name, separators[i])) {
-            size_t skipped = span_before(name, separators[i]).len + strlen(separators[i]);
-            name = span_tail(name, name.len - skipped);
-        }
-    }
-    return name;
 }
 
 /* The words side by side, as in `fn adds_two()` or `it("adds two")`. */
@@ -190,9 +183,9 @@ static bool takes_name(const struct removals *removals, struct span name)
 }
 
 /* Rust's "src/lib.rs - Sum::add", and pytest's "pkg.sum::pkg.sum.add". */
-static bool is_example(struct span name)
+static bool is_example(const char *name)
 {
-    return span_contains(name, ".rs -") || span_has_byte(own_name(name), '.');
+    return strstr(name, ".rs -") != NULL || span_has_byte(test_own_name(name), '.');
 }
 
 /* A word that sets it apart from all that are left, as that of its file or its class does. */
@@ -205,25 +198,23 @@ static bool takes_mark(const json_t *taken, const json_t *left, struct span name
     return false;
 }
 
-/* "test 7", "adds (2)" and "adds[case2]" say only where in a list the test stood. */
-static bool is_known_by_place(struct span name)
+/* Such a name says only where in a list the test stood, or what one case of it was given. */
+static bool is_one_of_many(const char *name)
 {
-    while (span_ends(name, ")") || span_ends(name, "]"))
-        name.len--;
-    return name.len > 0 && isdigit((unsigned char)name.data[name.len - 1]);
+    struct span own = test_own_name(name);
+    uint64_t number = 0;
+    return span_ends(span_of(name), "]") || test_without_place(name).len < strlen(name) ||
+           (span_skip(&own, "test ") && span_to_number(own, UINT64_MAX, &number));
 }
 
 bool removals_explain(const struct removals *removals, const json_t *left, const char *name)
 {
-    struct span all = span_of(name);
-    struct span plain = span_before(span_before(all, "["), " (");
-    struct span parameters = span_tail(all, all.len - plain.len);
-    if (takes_name(removals, own_name(plain)) || takes_mark(removals->test_words, left, all) ||
-        takes_mark(removals->words, NULL, parameters))
+    struct span own = test_own_name(name);
+    if (takes_name(removals, own) || count_of(removals->deleted, own) > 0)
         return true;
-    if (removals->touch_examples && is_example(plain))
+    if (takes_mark(removals->test_words, left, span_of(name)) ||
+        takes_mark(removals->words, NULL, span_of(strchr(name, '['))))
         return true;
-    bool is_numbered = span_starts(own_name(all), "test ");
-    return (is_numbered || parameters.len > 0) && is_known_by_place(all) &&
-           removals_touch_tests(removals);
+    return (removals->touch_examples && is_example(name)) ||
+           (removals->touch_tests && is_one_of_many(name));
 }

@@ -85,6 +85,7 @@ static bool parse_test(struct parser *parser, char letter, struct span name)
     };
     results->ran += letter == 'P' || letter == 'F';
     results->skipped += test->skips;
+    results->has_groups |= test->is_group;
     results->any_failed |= test->failures > 0;
     return true;
 }

@@ -9,6 +9,7 @@ struct results {
     int64_t ran, skipped; /* tests, named or not */
     int64_t unnamed;      /* of those that ran: passes that the runner only counted */
     bool any_failed;
+    bool has_groups;
     struct tests tests;
 };
 

@@ -125,7 +125,7 @@ struct check_side tally_report(const struct tally *tally)
         .output = tally->runs > 0 ? xstrdup(shown->output) : without_cause(shown->output),
         .timed_out = shown->ending == END_TIMED_OUT,
         .counted = results->ran + results->skipped > 0 ||
-                   (results->state == RESULTS_WHOLE && tally->tests.count == 0),
+                   (results->state == RESULTS_WHOLE && !results->has_groups),
         .tests_run = results->ran,
         .tests_skipped = results->skipped,
         .cached = tally->remembered,

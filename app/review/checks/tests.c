@@ -87,3 +87,40 @@ bool tests_absorb(struct tests *total, struct tests *run)
         tests_sort(total);
     return fits;
 }
+
+struct span test_own_name(const char *name)
+{
+    static const char *const separators[] = {"::", " > ", TEST_JEST_SEPARATOR, "/"};
+    struct span own = span_before(span_before(span_of(name), "["), " (");
+    for (size_t i = 0; i < ARRAY_LEN(separators); i++) {
+        while (span_contains(own, separators[i])) {
+            size_t skipped = span_before(own, separators[i]).len + strlen(separators[i]);
+            own = span_tail(own, own.len - skipped);
+        }
+    }
+    return own;
+}
+
+void tests_keep_failures(struct tests *tests)
+{
+    struct tests kept = {0};
+    for (size_t i = 0; i < tests->count; i++) {
+        if (tests->items[i].failures == 0)
+            continue;
+        *ARRAY_PUSH(kept.items, kept.count) = tests->items[i];
+        tests->items[i] = (struct test){0};
+    }
+    tests_release(tests);
+    *tests = kept;
+}
+
+struct span test_without_place(const char *name)
+{
+    const char *bracket = strrchr(name, '(');
+    struct span rest = span_of(bracket);
+    uint64_t place = 0;
+    if (bracket == NULL || bracket == name || !span_skip(&rest, "(") ||
+        !span_take_decimal(&rest, &place) || !span_is(rest, ")"))
+        return span_of(name);
+    return span_bytes(name, (size_t)(bracket - name) - 1);
+}

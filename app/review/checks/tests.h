@@ -3,6 +3,8 @@
 
 #include "base/span.h"
 
+#define TEST_JEST_SEPARATOR " \xE2\x80\xBA "
+
 struct test {
     char *name;
     char *output; /* of its first failure; may be NULL */
@@ -31,3 +33,12 @@ static inline unsigned test_sightings(const struct test *test)
 {
     return (unsigned)test->passes + test->failures + test->skips;
 }
+
+/* "adds" of "pkg::Sum::adds[2]", of "Sum > adds (2)" and of "TestSum/adds". */
+struct span test_own_name(const char *name);
+
+/* The guest calls the second test of a name "NAME (2)". This gives NAME. */
+struct span test_without_place(const char *name);
+
+/* Drops all but those that failed. */
+void tests_keep_failures(struct tests *tests);

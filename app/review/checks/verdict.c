@@ -1,11 +1,17 @@
 #include "app/review/checks/verdict.h"
 
+#include <string.h>
+
 /* Failures on base before they excuse one on head. */
 #define EXCUSE_RUNS 3
 /* Runs that show a result to be no accident, where nobody is blamed or excused by it. */
 #define SECOND_LOOK 2
 /* A repeat of a hang is given this many times what base takes, and at least a minute. */
 #define HANG_FACTOR 5
+/* More output than this, or a test's name in it, is more than npm or make say by themselves. */
+#define BANNER_BYTES 500
+#define NAMES_LOOKED_FOR 20
+#define LEAST_NAME_BYTES 4
 
 void judgement_release(struct judgement *judgement)
 {
@@ -24,11 +30,10 @@ static void need(struct judgement *j, unsigned head, unsigned base)
     j->needed.base = MAX_OF(j->needed.base, base);
 }
 
-static void want(struct judgement *j, unsigned runs)
+static void want(struct judgement *j, unsigned needed, unsigned wanted)
 {
-    j->wanted = MAX_OF(j->wanted, runs);
-    if (runs > 0)
-        need(j, ODDS_LEAST_RUNS, ODDS_LEAST_RUNS);
+    need(j, needed, needed);
+    j->wanted = MAX_OF(j->wanted, wanted);
 }
 
 /* Why a side has fewer runs than a verdict needs. */
@@ -63,7 +68,7 @@ static enum cause cause_of_ending(enum ending ending, enum cause otherwise)
 static bool weigh(const struct grounds *g, struct judgement *j, unsigned on_head, unsigned on_base)
 {
     struct odds odds = {on_head, g->head->runs, on_base, g->base->runs};
-    want(j, odds_runs_wanted(odds));
+    want(j, odds_runs_needed(odds), odds_runs_wanted(odds));
     return odds_lay_blame(odds);
 }
 
@@ -74,13 +79,27 @@ static unsigned unfinished(const struct tally *tally, const struct tally *base)
     return MIN_OF(base->whole == base->runs ? unclosed : tally->stopped, tally->failures);
 }
 
+/* It passes, and prints what may be the results of a runner that we cannot read. */
+static bool may_have_run_tests(const struct tally *head, const struct tally *base)
+{
+    struct span output = span_of(head->shown.output);
+    if (head->failures > 0 || head->shown.results.state != RESULTS_NONE)
+        return false;
+    for (size_t i = 0; i < MIN_OF(base->tests.count, NAMES_LOOKED_FOR); i++) {
+        AUTO_FREE char *name = span_dup(test_own_name(base->tests.items[i].name));
+        if (strlen(name) >= LEAST_NAME_BYTES && span_contains(output, name))
+            return true;
+    }
+    return output.len > BANNER_BYTES;
+}
+
 /* How head is worse than chance explains, or CAUSE_NONE. */
 static enum cause find_fault(const struct grounds *g, struct judgement *j)
 {
     const struct tally *head = g->head;
     const struct tally *base = g->base;
     enum ending ending = head->shown.ending;
-    want(j, j->tests.runs_wanted);
+    want(j, j->tests.runs_needed, j->tests.runs_wanted);
     if (weigh(g, j, head->failures, base->failures))
         return tally_always_fails(head) ? cause_of_ending(ending, CAUSE_FAILS) : CAUSE_NEWLY_FLAKY;
     if (j->tests.counts[FATE_BROKEN] > 0)
@@ -92,10 +111,9 @@ static enum cause find_fault(const struct grounds *g, struct judgement *j)
     if (comparison_lacks_tests(&j->tests) &&
         weigh(g, j, unfinished(head, base), unfinished(base, base)))
         return cause_of_ending(ending, CAUSE_CRASHES);
-    if (base->tests.count > 0 || base->most_tests > 0) {
-        if (weigh(g, j, head->empty, base->empty + base->damaged))
-            return cause_of_ending(ending, CAUSE_NO_TESTS);
-    }
+    if (base->most_tests > 0 && !may_have_run_tests(head, base) &&
+        weigh(g, j, head->empty, base->empty + base->damaged))
+        return cause_of_ending(ending, CAUSE_NO_TESTS);
     return CAUSE_NONE;
 }
 
@@ -130,6 +148,17 @@ static bool fail_alike(const struct tally *head, const struct tally *base)
            head->shown.results.any_failed == base->shown.results.any_failed;
 }
 
+/* The same tests fail, so another exit status means that something else does too. */
+static bool ends_differently(const struct grounds *g, const struct judgement *j)
+{
+    size_t failing_on_base = 0;
+    for (size_t i = 0; i < g->base->tests.count; i++)
+        failing_on_base +=
+            g->base->tests.items[i].failures > 0 && !g->base->tests.items[i].is_group;
+    return g->head->shown.exit_code != g->base->shown.exit_code &&
+           j->tests.counts[FATE_ALREADY_FAILING] == failing_on_base;
+}
+
 static void judge_red_on_both(const struct grounds *g, struct judgement *j)
 {
     const struct tally *head = g->head;
@@ -139,6 +168,8 @@ static void judge_red_on_both(const struct grounds *g, struct judgement *j)
         withhold(g, j, why_too_few(g));
     else if (counts[FATE_NEW_FAILURE] > 0)
         withhold(g, j, base->explained > 0 ? CAUSE_NEW_FAILURES : CAUSE_NO_BASE);
+    else if (head->explained > 0 && base->explained > 0 && ends_differently(g, j))
+        withhold(g, j, CAUSE_NO_BASE);
     else if (head->explained > 0 && base->explained > 0)
         decide(j, counts[FATE_ALREADY_FAILING] > 0 ? VERDICT_ALREADY_FAILING : VERDICT_FLAKY,
                CAUSE_NONE);
@@ -176,8 +207,15 @@ static void judge_without_base(const struct grounds *g, struct judgement *j)
     }
     judge_green(g, j);
     /* A base that does not build has no tests to lose. */
-    if (g->base->halt.ending != END_BLOCKED)
+    if (g->base->halt.ending != END_BLOCKED || j->verdict != VERDICT_PASSED)
         j->cause = why_too_few(g);
+}
+
+/* Head looks worse, and has not had the runs that could show it to be. */
+static bool sampling_is_unfinished(const struct grounds *g, const struct judgement *j)
+{
+    bool is_owed = g->head->runs < j->needed.head || g->base->runs < j->needed.base;
+    return j->wanted > 0 && (is_owed || why_too_few(g) == CAUSE_OUTAGE);
 }
 
 static void judge_both(const struct grounds *g, struct judgement *j)
@@ -203,10 +241,10 @@ static void judge_both(const struct grounds *g, struct judgement *j)
         need(j, 1, EXCUSE_RUNS);
 
     bool lost_all_tests = head->empty == head->runs && base->empty + base->damaged < base->runs;
-    if (j->tests.counts[FATE_SUSPECT] > 0 || (lost_all_tests && head->failures == 0) ||
+    if (j->tests.counts[FATE_SUSPECT] > 0 || sampling_is_unfinished(g, j) ||
         (tally_always_fails(head) && !tally_always_fails(base)))
         withhold(g, j, why_too_few(g));
-    else if (lacks_tests)
+    else if (lacks_tests || (lost_all_tests && head->failures == 0))
         withhold(g, j, CAUSE_UNACCOUNTED);
     else if (tally_always_fails(head))
         judge_red_on_both(g, j);

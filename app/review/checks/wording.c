@@ -28,7 +28,7 @@ static void add_deed(struct buf *out, const struct grounds *g, enum ending endin
 static void add_odds(struct buf *out, const struct grounds *g)
 {
     const struct tally *base = g->base;
-    buf_addf(out, "fails %u of %u", g->head->failures, g->head->runs);
+    buf_addf(out, "fails %u of %u runs", g->head->failures, g->head->runs);
     if (base->runs > 0 && base->failures == 0)
         buf_addf(out, ", and passes %u of %u on base", base->runs, base->runs);
     else if (base->runs > 0)
@@ -80,7 +80,10 @@ static void add_refusal(struct buf *out, const struct grounds *g)
 
 static void add_no_base(struct buf *out, const struct grounds *g)
 {
-    add_deed(out, g, g->head->shown.ending);
+    if (g->head->failures == 0)
+        buf_add_str(out, "runs no tests");
+    else
+        add_deed(out, g, g->head->shown.ending);
     buf_add_str(out, ", and base gives nothing to compare that with: there, ");
     if (g->base->runs == 0) {
         buf_add_str(out, g->base->halt.output);
@@ -94,6 +97,11 @@ static void add_no_base(struct buf *out, const struct grounds *g)
 static void add_unaccounted(struct buf *out, const struct grounds *g, const struct judgement *j)
 {
     int64_t count = MAX_OF((int64_t)j->tests.counts[FATE_MISSING], j->tests.unnamed_fewer);
+    if (g->head->failures == 0 && g->head->empty == g->head->runs) {
+        buf_add_str(out, "passes, but lists no tests in a form that can be read, and base does. "
+                         "Have the runner write JUnit XML");
+        return;
+    }
     if (count == 0) {
         buf_add_str(out, "fails on base too, but its report with this change is incomplete, so a "
                          "new failure may not show");
@@ -107,8 +115,10 @@ static void add_unaccounted(struct buf *out, const struct grounds *g, const stru
     else if (g->head->stopped > 0)
         buf_add_str(out, "the run stopped early");
     else
-        buf_addf(out, "%s did not run, and the diff does not remove %s", count == 1 ? "it" : "they",
-                 count == 1 ? "it" : "them");
+        buf_addf(out,
+                 "%s did not run, and the diff does not remove %s. Skip or delete a test "
+                 "that is meant to go",
+                 count == 1 ? "it" : "they", count == 1 ? "it" : "them");
 }
 
 static void add_shared(struct buf *out, const struct grounds *g)
@@ -159,7 +169,8 @@ static void add_doubt(struct buf *out, const struct grounds *g, const struct jud
         break;
     case CAUSE_NEAR_LIMIT:
         add_deed(out, g, END_TIMED_OUT);
-        buf_add_str(out, ", and base takes over half of that. Raise `timeout` in the config");
+        buf_add_str(out, ", and base takes over half of that. A maintainer can raise "
+                         "`timeout` on the base branch");
         break;
     case CAUSE_SHARED:
         add_shared(out, g);
@@ -176,13 +187,16 @@ static void add_sound(struct buf *out, const struct grounds *g, const struct jud
     } else if (j->verdict == VERDICT_FIXED) {
         buf_add_str(out, "fixed by this change: fails on base");
     } else if (j->verdict == VERDICT_ALREADY_FAILING) {
-        buf_add_str(out, "already failing: the same tests fail on base, and no others fail here");
+        buf_add_str(out, "already failing: the same tests fail on base, and no other test does");
     } else {
         buf_add_str(out, "flaky: ");
         add_odds(out, g);
         buf_add_str(out, tally_always_fails(g->head) ? ", in tests that also pass at times"
                                                      : ", which chance can explain");
     }
+    int64_t skipped = g->head->shown.results.skipped - g->base->shown.results.skipped;
+    if (g->base->runs > 0 && skipped > 0 && j->tests.counts[FATE_SKIPPED] == 0)
+        buf_addf(out, "; the change skips %" PRId64 " more", skipped);
     if (j->tests.unnamed_fewer > 0) {
         buf_add_str(out, "; the change removes ");
         add_tests(out, j->tests.unnamed_fewer);

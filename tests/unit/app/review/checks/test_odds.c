@@ -14,7 +14,7 @@ static double binomial(unsigned runs, unsigned bad, double p)
 /* The exact chance of blame from here on, if time allows `most` runs on each side. */
 static double chance_of_blame(struct odds odds, double on_head, double on_base, unsigned most)
 {
-    unsigned runs = MIN_OF(odds_runs_wanted(odds), most);
+    unsigned runs = MAX_OF(odds_runs_needed(odds), MIN_OF(odds_runs_wanted(odds), most));
     if (runs <= odds.head_runs)
         return odds_lay_blame(odds);
     unsigned more = runs - odds.head_runs;

@@ -71,13 +71,15 @@ TEST(a_pass_is_compared_with_one_run_of_base)
     PLAY("P", "P", SUCCESS, "passed", 1, 1);
     PLAY("Pabc.", "Pab.", SUCCESS, "passed", 1, 1);
     PLAY("P", "B", SUCCESS, "passed", 1, 1);
+    PLAY("F P", "B", ACTION, "nothing to compare", 2, 1);
+    PLAY("P.", "B", ACTION, "runs no tests, and base gives nothing", 1, 1);
     PLAY("Pab.", "FaB.", SUCCESS, "fixed", 2, 2);
     PLAY("P", "T", SUCCESS, "fixed", 2, 2);
 }
 
 TEST(blame_takes_four_runs_on_each_side_however_slow)
 {
-    PLAY("F", "P", FAILURE, "fails 4 of 4, and passes 4 of 4 on base", 4, 4);
+    PLAY("F", "P", FAILURE, "fails 4 of 4 runs, and passes 4 of 4 on base", 4, 4);
     PLAY("F", "P", FAILURE, "broken", 4, 4, .seconds = 500);
     PLAY("N", "P", FAILURE, "broken", 4, 4);
     PLAY("F", "P", ACTION, "too little", 1, 1, .seconds = 500, .left_ms = 900 * SECOND_MS);
@@ -150,17 +152,25 @@ TEST(tests_that_are_removed_or_skipped_or_named_at_random_are_no_fault)
 
 TEST(new_flakiness_is_sampled_on_base_too)
 {
-    PLAY("F P *", "P", FAILURE, "fails 10 of 20, and passes 20 of 20 on base", 20, 20);
-    PLAY("F F P F", "P", FAILURE, "fails 9 of 10", 10, 10);
+    PLAY("F P *", "P", FAILURE, "fails 10 of 20 runs, and passes 20 of 20 on base", 20, 20);
+    PLAY("F F P F", "P", FAILURE, "fails 9 of 10 runs", 10, 10);
     PLAY("FAB. FAb. *", "FAb.", FAILURE, "now fails at times", 20, 20);
-    PLAY("F P", "P", SUCCESS, "flaky: fails 1 of 10, and passes 10 of 10 on base", 10, 10);
+    PLAY("F P", "P", SUCCESS, "flaky: fails 1 of 10 runs, and passes 10 of 10 on base", 10, 10);
     PLAY("F P *", "P F *", SUCCESS, "chance can explain", 4, 4);
     PLAY("F P *", "P", SUCCESS, "flaky", 4, 4, .seconds = 200);
 }
 
+TEST(what_looks_worse_is_not_green_for_want_of_runs)
+{
+    PLAY("F F P F", "P", FAILURE, "fails 9 of 10", 10, 10, .seconds = 150);
+    PLAY("T T P T", "P", FAILURE, "fails 9 of 10", 10, 10);
+    PLAY("F F P F", "P V", ACTION, "too little", 4, 4);
+    PLAY("F P V", "P", ACTION, "too little", 4, 4);
+}
+
 TEST(one_failure_on_base_is_no_excuse)
 {
-    PLAY("F", "F P", FAILURE, "fails 10 of 10, and 1 of 10 on base", 10, 10);
+    PLAY("F", "F P", FAILURE, "fails 10 of 10 runs, and 1 of 10 on base", 10, 10);
     PLAY("FA.", "FA. Pa.", FAILURE, "broken", 10, 10);
     PLAY("F", "F F P F", ACTION, "too little", 20, 20);
 }
@@ -298,6 +308,7 @@ int main(void)
         cmocka_unit_test(an_exit_status_of_0_hides_no_test),
         cmocka_unit_test(tests_that_are_removed_or_skipped_or_named_at_random_are_no_fault),
         cmocka_unit_test(new_flakiness_is_sampled_on_base_too),
+        cmocka_unit_test(what_looks_worse_is_not_green_for_want_of_runs),
         cmocka_unit_test(one_failure_on_base_is_no_excuse),
         cmocka_unit_test(a_memory_of_base_gives_neither_blame_nor_excuse),
         cmocka_unit_test(a_run_that_is_lost_counts_for_nobody),
