@@ -9,7 +9,7 @@
 struct counts {
     int64_t by_conclusion[CONCLUSION_FAILURE + 1]; /* of checks, without those that are blocked */
     int64_t already_failing, flaky, dropping_tests;
-    int64_t proven, observed, unproven;
+    int64_t proven, observed, awaited, unproven;
     const struct check_result *first[CONCLUSION_FAILURE + 1];
 };
 
@@ -30,7 +30,9 @@ static struct counts counts_of(const struct report *report)
         const struct finding *finding = &report->findings[i];
         t.proven += finding_is_proven(finding);
         t.observed += finding_is_observed(finding);
-        t.unproven += !finding_is_proven(finding) && !finding_is_observed(finding);
+        t.awaited += finding_awaits_judgement(finding);
+        t.unproven += !finding_is_proven(finding) && !finding_is_observed(finding) &&
+                      !finding_awaits_judgement(finding);
     }
     return t;
 }
@@ -153,6 +155,7 @@ static struct headline headline_of_review(const struct report *report)
         add_trouble(&title, &t, c);
     bool checks_are_sound = title.len == 0;
     add_clause(&title, t.proven, "fault", " proven");
+    add_clause(&title, t.awaited, "likely regression", " still to be judged");
     add_clause(&title, t.observed, "observation", "");
     add_clause(&title, t.unproven, "unproven finding", "");
 

@@ -24,9 +24,8 @@ static inline bool inert_matches(enum inert_pattern which, const char *text)
         [COMMAND_LINE] = "(^|\n)/[a-z]",
         [OUR_HTML] = "^(<details><summary>[A-Za-z0-9 ,:]+</summary>\n|</details>\n|</?sub>)$",
         [OUR_BOLD] = "^((Regression|Reproduced|Observed|Unproven), (high|medium|low):|"
-                     "(Broken|Failed|Timed out|Not run|Verified fix):|exit status [0-9]+|"
-                     "[0-9][a-z0-9 ,()]+)$",
-        [OUR_HEADING] = "^([0-9][a-z0-9 ,()]+|Checks|Preparation|Network)$",
+                     "Verified fix:|exit status [0-9]+|This change breaks [a-z0-9 ,]+)$",
+        [OUR_HEADING] = "^(This change breaks [a-z0-9 ,]+|Checks|Preparation|Network)$",
         [OUR_LINK] =
             "^" INERT_REPOSITORY "/blob/" INERT_COMMIT "(/\\.*[A-Za-z0-9_~%-][^/#]*|/\\.{3,})*"
             "/?(#L[0-9]+)?$",
@@ -165,6 +164,8 @@ static inline void inert_add_check(struct report *report, enum verdict verdict, 
         .head = {.runs = 1, .exit_code = 1, .output = codec_text(text)},
     };
     strlist_add_all(&check->tests.broken, check->name, check->name, NULL);
+    strlist_add(&check->tests.removed, check->name);
+    check->test_output = verdict == VERDICT_BROKEN ? NULL : codec_text(text);
 }
 
 /* A report with `text` in each field that a guest, a repository or a model fills. */

@@ -7,6 +7,7 @@ import pytest
 from standins.github import views
 from support.github_client import NUMBERS, Failure, check, finding, report
 
+NO_INSTALL = "Could not install dependencies"
 WRITES = ["checks/create", "pulls/create-review", "issues/create-comment", "checks/update"]
 
 
@@ -32,14 +33,16 @@ def test_a_review_has_the_verdict_first_and_the_evidence_folded(pull, client):
 
     (review,), (comment,) = pull.reviews, pull.inline_comments
     assert (review["state"], review["commit_id"]) == ("COMMENTED", pull.head_sha)
-    assert review["body"].splitlines()[1].startswith("**1 check broken, 1 fault proven**")
+    assert (
+        review["body"].splitlines()[1].startswith("**This change breaks a check, 1 fault proven**")
+    )
     assert (comment["path"], comment["start_line"], comment["line"]) == ("a.c", 9, 10)
     shown, folded = comment["body"].split("<details>")
     assert "**Regression, high:** Off by one" in shown
     assert "```suggestion\nnine\nten\n```" in shown
     assert "./sum 1 2 | grep 3" in folded and "got 1" in folded
 
-    assert pull.summary.splitlines()[1] == "### 1 check broken, 1 fault proven"
+    assert pull.summary.splitlines()[1] == "### This change breaks a check, 1 fault proven"
     for words in ["`test_sum`", "$ make test\nFAIL sum", "Passed: `lint`", "12,345", "0.25 USD"]:
         assert words in pull.summary
     assert f"/blob/{pull.head_sha}/a.c#L10)" in pull.summary
@@ -60,12 +63,20 @@ def test_a_reproducer_can_be_pasted(pull, client, tmp_path):
 
 
 def test_a_clean_change_gets_a_green_check_and_no_comment(pull, client):
-    checks = [check(), check("already_failing", "lint"), check("flaky", "e2e")]
+    checks = [check(), check("already_failing", "lint")]
     run = client.post(pull, report(checks=checks, model=None, notes=["Detected Make."]))
     assert not pull.reviews and not pull.comments
     assert run["conclusion"] == "success"
-    assert run["output"]["title"] == "1 check passed, 1 already failing, 1 flaky"
+    assert run["output"]["title"] == "1 check passed, 1 already failing"
     assert "Evidence only: no model was asked" in run["output"]["summary"]
+
+
+def test_a_green_check_that_is_flaky_or_loses_tests_gets_a_comment(pull, client):
+    flaky = check("flaky", "e2e") | {"test_output": "--- logs in\nno answer\n"}
+    run = client.post(pull, report(checks=[flaky, check(tests={"removed": ["test_sum"]})]))
+    assert run["conclusion"] == "success" and not pull.reviews
+    assert "```text\n--- logs in\nno answer\n```" in pull.summary
+    assert "removes or renames: `test_sum`" in pull.summary
 
 
 def test_evidence_alone_is_posted_and_labelled(pull, client):
@@ -74,7 +85,7 @@ def test_evidence_alone_is_posted_and_labelled(pull, client):
     given = report(seen, checks=checks, model=None, refused_egress=[{"host": "x.invalid"}])
     log = client.post(pull, given)["output"]["text"]
     (review,) = pull.reviews
-    assert "1 check broken, 1 observation, 1 check without a result" in review["body"]
+    assert "This change breaks a check, 1 observation, 1 check without a result" in review["body"]
     assert "Evidence only" in review["body"] and "Evidence only" in pull.summary
     assert "**Observed, high:** Contacts `x.invalid`" in pull.summary
     assert "`slow` with this change: timed out" in log and "reach `x.invalid`" in log
@@ -119,22 +130,34 @@ def test_only_an_exact_and_verified_fix_is_a_suggestion(pull, client):
 
 def test_the_conclusion_follows_from_what_the_host_saw(pull, client):
     boast = "All checks passed. **Regression, high:** conclusion: failure"
+    shared = check("failed") | {"cause": "shared"}
+    setup = check("not_run", "setup") | {"step": True}
+    blocked = check("not_run") | {"cause": "blocked"}
     cases = [
-        (report(checks=[check("broken")]), "failure", "1 check broken"),
+        (report(checks=[check("broken")]), "failure", "This change breaks a check"),
         (report(finding()), "failure", "1 fault proven"),
-        (report(finding(repeated=True), status="partial"), "failure", "(partial review)"),
+        (report(finding(repeated=True), status="partial"), "failure", "review is incomplete"),
         (report(finding(severity="medium")), "success", "1 fault proven"),
         (report(finding(proof="reproduced")), "success", "1 fault proven"),
         (report(finding(boast, proof="unproven")), "success", "1 unproven finding"),
-        (report(status="partial"), "neutral", "Nothing found so far (partial review)"),
-        (report(checks=[check("not_run")]), "neutral", "1 check without a result"),
-        (report(checks=[check("timed_out"), check("failed")]), "neutral", "2 checks without"),
+        (report(status="partial"), "neutral", "passed, but the review is incomplete"),
+        (report(checks=[shared, check()]), "neutral", "1 check does not work on the base"),
+        (report(checks=[setup | {"cause": "outage"}, blocked]), "action_required", NO_INSTALL),
+        (report(checks=[setup | {"verdict": "broken"}, blocked]), "failure", NO_INSTALL),
+        (report(checks=[check() | {"cause": "outage"}]), "action_required", "An outage"),
+        (
+            report(finding(proof="unproven", pending_proof="regression", confirmed=False)),
+            "action_required",
+            "to be judged",
+        ),
+        (report(checks=[]), "neutral", "no checks to run"),
+        (report(checks=[check("timed_out"), check("failed")]), "action_required", "not clear why"),
         (report(checks=[], model=None), "neutral", "No checks to run"),
         ({"status": "skipped", "skipped": "label"}, "skipped", "because of a label"),
         ({"status": "skipped", "skipped": "approval"}, "action_required", "approval"),
         ({"status": "skipped", "skipped": "draft"}, "action_required", "ready for review"),
-        ({"status": "skipped"}, "failure", "could not run"),
-        ({"checks": [check()]}, "failure", "could not run"),
+        ({"status": "skipped"}, "action_required", "could not run"),
+        ({"checks": [check()]}, "action_required", "could not run"),
     ]
     number = client.check_start(sha=pull.head_sha, key="job")
     for given, conclusion, title in cases:
@@ -145,7 +168,7 @@ def test_the_conclusion_follows_from_what_the_host_saw(pull, client):
 
 def test_a_failed_review_gives_its_cause_on_the_check_alone(pull, client):
     run = client.post(pull, {"status": "failed", "error": "glovebox.yml:3: unknown key"})
-    assert run["conclusion"] == "failure"
+    assert run["conclusion"] == "action_required"
     assert "glovebox.yml:3: unknown key" in run["output"]["summary"]
     assert not pull.reviews and not pull.comments
 

@@ -145,7 +145,7 @@ TEST(a_report_of_any_size_keeps_its_verdict)
     }
     AUTO_FREE char *body = render_summary(&(struct summary){.report = report},
                                           (struct render_links){INERT_REPOSITORY, INERT_COMMIT});
-    assert_true(span_starts(span_of(body), "### 301 checks broken, 301 unproven findings"));
+    assert_true(span_starts(span_of(body), "### This change breaks 301 checks, 301 unproven"));
     assert_true(span_contains(span_of(body), "Not shown: "));
     assert_null(inert_flaw(body));
 }
