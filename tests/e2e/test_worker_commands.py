@@ -116,7 +116,7 @@ def test_the_rerun_button_finds_the_pull_request_of_a_fork(service, pull):
     repo = pull.repo
     service.settle(repo.rerun_suite(pull.head_sha))
     service.settle(repo.rerun(pull.check_runs[0]))
-    assert conclusions(pull) == ["failure", "failure"]
+    assert conclusions(pull) == ["action_required", "action_required"]
 
     service.settle(repo.rerun(pull.check_runs[0], sender="sam"))
     pull.push({"a.c": "int b;\n"})
@@ -127,5 +127,5 @@ def test_the_rerun_button_finds_the_pull_request_of_a_fork(service, pull):
 def test_a_merge_queue_is_told_of_a_failure_and_can_try_again(service, pull):
     service.settle(pull.repo.merge_group(pull.head_sha))
     service.settle(pull.repo.rerun(pull.check_runs[0]))
-    assert conclusions(pull) == ["failure", "failure"]
+    assert conclusions(pull) == ["action_required", "action_required"]
     assert [run["kind"] for run in service.runs()] == ["merge", "merge"]

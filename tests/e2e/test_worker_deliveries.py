@@ -88,7 +88,7 @@ def test_a_failure_shows_on_the_check_and_only_a_redelivery_retries_it(service, 
     pull = propose(repo)
     opened = pull.event("opened")
     service.settle(opened)
-    assert conclusions(pull) == ["failure"]
+    assert conclusions(pull) == ["action_required"]
     assert "chekcs" in pull.check_runs[0]["output"]["summary"]
     assert "chekcs" in service.runs()[0]["error"]
 
@@ -97,7 +97,7 @@ def test_a_failure_shows_on_the_check_and_only_a_redelivery_retries_it(service, 
     assert service.states() == ["failed"]
     service.settle(opened)
     assert service.states() == ["failed", "skipped"]
-    assert conclusions(pull) == ["failure", "skipped"]
+    assert conclusions(pull) == ["action_required", "skipped"]
 
 
 def test_late_and_reordered_events_review_only_the_last_head(service, github):
@@ -165,12 +165,12 @@ def test_attempts_are_bounded_but_rate_limits_cost_none(glovebox, github):
 
         github.faults.add("pulls/get", "502", times=100)
         running.settle(unlucky.event("opened"))
-        assert conclusions(unlucky) == ["failure"]
+        assert conclusions(unlucky) == ["action_required"]
         assert "502" in unlucky.check_runs[0]["output"]["summary"]
 
         # What was skipped may be due now, so its check must not go on passing.
         running.settle(limited.change("unlabeled", labels=[]))
-        assert conclusions(limited) == ["skipped", "failure"]
+        assert conclusions(limited) == ["skipped", "action_required"]
 
 
 def test_the_last_attempt_at_a_review_leaves_its_record(glovebox, github):
@@ -179,7 +179,7 @@ def test_the_last_attempt_at_a_review_leaves_its_record(glovebox, github):
     with Service(glovebox, github, WORKER_ATTEMPTS=2) as running:
         running.settle(pull.event("opened"))
         (run,) = running.runs()
-    assert running.log.count("starting review") == 2 and conclusions(pull) == ["failure"]
+    assert running.log.count("starting review") == 2 and conclusions(pull) == ["action_required"]
     assert "502" in run["error"] and run["report"]["error"] == run["error"]
 
 
@@ -200,7 +200,7 @@ def test_a_check_is_concluded_after_an_outage_that_outlasts_the_attempts(glovebo
         wait_for(lambda: running.states(hopeless) == ["failed"], "the old job to be given up")
         github.faults.calm()
         running.settle()
-    assert (conclusions(pull), conclusions(hopeless)) == (["failure"], [None])
+    assert (conclusions(pull), conclusions(hopeless)) == (["action_required"], [None])
 
 
 def test_renames_transfers_and_removals(service, github, glovebox):

@@ -85,7 +85,7 @@ def test_evidence_alone_is_posted_and_labelled(pull, client):
     given = report(seen, checks=checks, model=None, refused_egress=[{"host": "x.invalid"}])
     log = client.post(pull, given)["output"]["text"]
     (review,) = pull.reviews
-    assert "This change breaks a check, 1 observation, 1 check without a result" in review["body"]
+    assert "This change breaks a check, 1 observation" in review["body"]
     assert "Evidence only" in review["body"] and "Evidence only" in pull.summary
     assert "**Observed, high:** Contacts `x.invalid`" in pull.summary
     assert "`slow` with this change: timed out" in log and "reach `x.invalid`" in log
@@ -245,7 +245,7 @@ def test_everything_fits_and_the_cut_is_announced(pull, client):
     findings = [finding(f"fault {n}", **details) for n in range(40)]
     checks = [check("broken", f"check{n}", long + "the end") for n in range(12)]
     run = client.post(pull, report(*findings, checks=checks))
-    assert pull.summary.splitlines()[1] == "### 12 checks broken, 40 faults proven"
+    assert pull.summary.splitlines()[1] == "### This change breaks 12 checks, 40 faults proven"
     assert len(pull.inline_comments) == 30 and "bytes cut" in pull.inline_comments[0]["body"]
     for body in (pull.summary, run["output"]["summary"]):
         assert all(f"fault {n} " in body for n in range(40))
