@@ -16,6 +16,7 @@ void programs_add_archive(struct buf *out)
     cpio_add_char_device(out, "dev/console", 5, 1);
     cpio_add_file(out, "init", 0755, agent_program());
     cpio_add_file(out, "proxy", 0755, saboteur_program());
+    cpio_add_file(out, "results", 0755, span_of(""));
     cpio_finish(out);
 }
 

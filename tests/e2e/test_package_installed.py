@@ -107,7 +107,7 @@ def review_across_a_reload_and_a_stop(operator, github, port, folder):
     operator.await_log("reloaded the certificate")
     assert ssl.get_server_certificate(("127.0.0.1", port)) == renewed.read_text()
     wait_for(lambda: any(conclusions(broken)), "the review")
-    assert "1 check broken" in broken.summary, operator.log()
+    assert "This change breaks a check" in broken.summary, operator.log()
 
     assert sound.event("opened").send() == 202
     operator.await_vm()

@@ -70,7 +70,7 @@ def test_a_person_at_a_terminal_sees_progress_and_safe_text(glovebox, tmp_path):
     )
     assert done.returncode == 1
     assert "Fetching the commits" in os.read(ours, 65536).decode()
-    assert done.stdout.startswith("This change breaks 1 check. Evidence only")
+    assert done.stdout.startswith("This change breaks a check. Evidence only")
     assert "    | sum is �]0;x�5\n" in done.stdout
 
 

@@ -130,7 +130,8 @@ static bool is_kept(json_t *value, const json_t *within)
     const char *key;
     json_t *member;
     bool kept = json_is_object(value) || json_is_array(value) || json_equal(value, within) ||
-                (json_is_real(within) && json_number_value(value) == json_real_value(within));
+                (json_is_number(value) && json_is_number(within) &&
+                 json_number_value(value) == json_number_value(within));
     json_object_foreach (value, key, member)
         kept &= is_kept(member, json_object_get(within, key));
     for (size_t i = 0; i < json_array_size(value); i++)

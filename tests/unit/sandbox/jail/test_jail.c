@@ -26,7 +26,7 @@ static void expect_failure_and_no_survivor(const char *script)
     struct jail_spec spec = {
         .argv = (const char *[]){"/usr/bin/true", NULL}, .fds = &theirs, .fd_count = 1};
     AUTO(jail) jail = NULL;
-    assert_fails(jail_start(&spec, &jail, &err), ERR_CLOSED, "was killed");
+    assert_fails(jail_start(&spec, &jail, &err), ERR_UNAVAILABLE, "was killed");
 
     AUTO_BUF nothing = BUF_INIT(1);
     fd_close(&theirs);

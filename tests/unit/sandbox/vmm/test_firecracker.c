@@ -93,7 +93,7 @@ TEST(a_refusal_and_a_failed_restore_name_their_cause)
 
     const struct vmm damaged = {.state = read_only, .memory = read_only};
     AUTO_VMM child = VMM_INIT;
-    assert_fails(start(&damaged, false, &child, &err), ERR_CLOSED, "cannot be restored");
+    assert_fails(start(&damaged, false, &child, &err), ERR_UNAVAILABLE, "cannot be restored");
 }
 
 static const char *choice(enum sandbox_backend wanted, const char *firecracker, bool kvm,
@@ -125,7 +125,7 @@ static int set_up(__attribute__((unused)) void **state)
 {
     struct error err = {0};
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    machine.program = xasprintf("%s/../../../../standins/firecracker", dirname(self));
+    machine.program = xasprintf("%s/../../../../../standins/firecracker", dirname(self));
     return !scratch_in_memory("file", &read_only, &err) || !scratch_freeze(&read_only, &err);
 }
 
