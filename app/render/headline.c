@@ -109,7 +109,7 @@ static void add_trouble(struct buf *title, const struct counts *t, enum conclusi
 {
     const struct check_result *first = t->first[conclusion];
     int64_t count = t->by_conclusion[conclusion];
-    if (count == 0)
+    if (first == NULL)
         return;
     if (first->step) {
         add_words(title, words_for_step(first));

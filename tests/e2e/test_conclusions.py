@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -323,7 +324,8 @@ class TestOursIsOurs:
             with ballast.open("wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
                 while True:
                     file.write(bytes(1 << 20))
-            self.read_until(process, "the host's disk is full")
+            time.sleep(2)
             ballast.unlink()
+            self.read_until(process, "the host's disk is full")
             report = json.loads(process.communicate(timeout=PATIENCE)[0])
         assert {k: v["verdict"] for k, v in by_name(report).items()} == {"test": "passed"}

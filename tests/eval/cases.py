@@ -1,4 +1,4 @@
-"""A case: a change, and the faults that it is known to hold. docs/operators/eval.md has the format."""
+"""A case: a change, and its known faults. docs/operators/eval.md has the format."""
 
 import io
 import subprocess

@@ -274,7 +274,8 @@ static bool advance(struct attempt *a, struct error *err)
     if (goes_on(a) && !refresh_pull(a, err))
         return false;
 
-    if (is_stopped(a))
+    bool has_outcome = run->report || run->error;
+    if (is_stopped(a) || !has_outcome)
         return show_stop(a, err) && finish(a, state_of_stop(a), err);
     if (run->error)
         return show_error(a, err) && finish(a, RUN_FAILED, err);
