@@ -311,15 +311,16 @@ class TestOursIsOurs:
         assert (report["status"], len(report["findings"])) == ("completed", 1)
 
     def test_a_host_disk_that_is_full_for_a_moment_damages_nothing(self, glovebox, tmp_path):
-        build = "for i in 1 2 3 4 5 6; do head -c 5000000 /dev/urandom >$i; sync; sleep 1; done"
-        base = config(build=build, checks={"test": "cat 1 2 3 4 5 6 | wc -c | grep 30000000"})
+        build = "for i in $(seq 12); do head -c 2500000 /dev/urandom >$i; sync; sleep 1; done"
+        base = config(build=build, checks={"test": "cat $(seq 12) | wc -c | grep 30000000"})
         repo = changed_repo(tmp_path / "repo", base, {"a": "a\n"})
         scratch = glovebox.data_dir / "scratch"
         scratch.mkdir()
         mount = 'mount -t tmpfs -o size=1500m,mode=700 tmpfs "$0" && exec "$@"'
         small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, scratch]
         with self.start(glovebox, repo, small_disk) as process:
-            self.read_until(process, "Running build on head")
+            self.read_until(process, "Running build on")
+            self.read_until(process, "Running build on")
             ballast = Path(f"/proc/{process.pid}/root{scratch}/ballast")
             with ballast.open("wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
                 while True:
