@@ -311,7 +311,8 @@ class TestOursIsOurs:
         assert (report["status"], len(report["findings"])) == ("completed", 1)
 
     def test_a_host_disk_that_is_full_for_a_moment_damages_nothing(self, glovebox, tmp_path):
-        build = "for i in $(seq 12); do head -c 2500000 /dev/urandom >$i; sync; sleep 1; done"
+        write = "head -c 2500000 /dev/urandom >$i && sync || true"
+        build = f"for i in $(seq 12); do {write}; sleep 1; done"
         base = config(build=build, checks={"test": "cat $(seq 12) | wc -c | grep 30000000"})
         repo = changed_repo(tmp_path / "repo", base, {"a": "a\n"})
         scratch = glovebox.data_dir / "scratch"
