@@ -130,3 +130,9 @@ bool json_is_at(const json_t *root, const char *path, const char *text)
 {
     return json_is_string(json_at(root, path)) && span_is(json_span_at(root, path), text);
 }
+
+json_t *json_parse_manifest(struct span text)
+{
+    text = text_skip_bom(text);
+    return text.len == 0 ? NULL : json_loadb(text.data, text.len, JSON_ALLOW_NUL, NULL);
+}

@@ -18,6 +18,10 @@ static inline void json_cleanup(json_t **p)
  * The caller caps the size: a document can take 80 times its length. */
 MUST_USE bool json_parse(struct span text, json_t **out, struct error *err);
 
+/* A file such as package.json, as npm reads it: a byte order mark is skipped, and of two
+ * equal keys the last wins. NULL if it is not JSON. */
+json_t *json_parse_manifest(struct span text);
+
 /* Appends compact JSON. */
 void json_add_to_buf(struct buf *out, const json_t *value);
 

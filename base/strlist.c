@@ -64,3 +64,9 @@ const char *const *strlist_vector(const struct strlist *list)
     static const char *const empty[] = {NULL};
     return list->items == NULL ? empty : (const char *const *)list->items;
 }
+
+void strlist_add_once(struct strlist *list, const char *s)
+{
+    if (!strlist_has(list, s))
+        strlist_add(list, s);
+}

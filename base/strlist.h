@@ -15,6 +15,7 @@ struct strlist {
 void strlist_release(struct strlist *list);
 void strlist_add(struct strlist *list, const char *s);
 void strlist_add_span(struct strlist *list, struct span s);
+void strlist_add_once(struct strlist *list, const char *s);
 PRINTF(2, 3) void strlist_addf(struct strlist *list, const char *fmt, ...);
 
 /* Adds each argument up to the NULL. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/review/config/document.h"
+#include "base/document.h"
 #include "base/fs.h"
 #include "base/glob.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "app/review/config/document.h"
+#include "base/document.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -221,4 +221,19 @@ const struct node *document_root(const struct document *document)
 {
     static const struct node nothing = {.type = NODE_NULL, .line = 1};
     return document->root == NULL ? &nothing : document->root;
+}
+
+const struct node *node_at(const struct node *map, const char *key)
+{
+    for (size_t i = 0; map != NULL && map->type == NODE_MAP && i < map->child_count; i += 2) {
+        if (strcmp(map->children[i]->text, key) == 0)
+            return map->children[i + 1];
+    }
+    return NULL;
+}
+
+const char *node_text_at(const struct node *map, const char *key)
+{
+    const struct node *value = node_at(map, key);
+    return value == NULL ? NULL : value->text;
 }

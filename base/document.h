@@ -22,5 +22,11 @@ MUST_USE bool document_parse(struct span text, struct document **out, struct err
 void document_free(struct document *document);
 DEFINE_CLEANUP(document)
 
+/* The value under a key, or NULL. `map` may be NULL, or no map. */
+const struct node *node_at(const struct node *map, const char *key);
+
+/* The same, and NULL too unless the value is text. */
+const char *node_text_at(const struct node *map, const char *key);
+
 /* NODE_NULL for an empty document. */
 const struct node *document_root(const struct document *document);

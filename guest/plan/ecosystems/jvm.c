@@ -1,0 +1,126 @@
+/* The JDK, with Maven or Gradle. */
+#include <string.h>
+
+#include "guest/plan/ecosystems/ecosystem.h"
+#include "guest/plan/files/version.h"
+
+/* Surefire downloads its runner only when it is about to run tests. So go that far, with a
+ * JVM that exits at once. A pom's own argLine would win over ours, so the option goes in as a
+ * debugger's. Real faults show in the build. */
+#define MAVEN_FETCH                                                    \
+    "--batch-mode --quiet --fail-never -Dmaven.surefire.debug=-version " \
+    "-Dmaven.failsafe.debug=-version -Dmaven.test.failure.ignore"
+
+/* Gradle resolves a configuration only when a task uses it. */
+#define GRADLE_FETCH                                                                         \
+    "echo 'allprojects { tasks.register(\"fetchAll\") { def all = project.configurations; "  \
+    "doLast { all.toList().findAll { it.canBeResolved }.each { c -> "                        \
+    "try { c.resolve() } catch (ignored) {} } } } }' >/tmp/fetch.gradle && "                 \
+    "gradle --no-daemon --no-configuration-cache --init-script /tmp/fetch.gradle fetchAll"
+
+/* The number after the first of `markers` that has one. */
+static struct span number_after(const char *text, const char *const *markers)
+{
+    for (; *markers != NULL; markers++) {
+        const char *at = strstr(text, *markers);
+        if (at == NULL)
+            continue;
+        at += strlen(*markers);
+        at += span_starts(span_of(at), "1.") ? 2 : 0;
+        if (strspn(at, "0123456789") > 0)
+            return span_bytes(at, strspn(at, "0123456789"));
+    }
+    return span_of(NULL);
+}
+
+static bool detect_maven(const struct tree *tree, struct project *project)
+{
+    static const char *const markers[] = {"<maven.compiler.release>", "<java.version>",
+                                          "<maven.compiler.target>", "<release>", NULL};
+    AUTO_FREE char *pom = tree_text(tree, project->folder, "pom.xml");
+    /* A module may need another's jar, which `test` does not make. */
+    bool modules = strstr(pom, "<module>") != NULL;
+    strlist_add_all(&project->programs, "mvn", "java", NULL);
+    project->setup = xasprintf("mvn " MAVEN_FETCH " %s", modules ? "package" : "test");
+    project->build = xasprintf("mvn --batch-mode --quiet --offline %s",
+                               modules ? "-DskipTests package" : "test-compile");
+    project_add_check(project, "test",
+                      modules ? "mvn --batch-mode --offline --fail-at-end package"
+                              : "mvn --batch-mode --offline --fail-at-end test");
+    project_pin_at_least(project, "java", number_after(pom, markers), "pom.xml");
+    return true;
+}
+
+static void adapt_maven(const struct tree *tree, struct ci_task *task)
+{
+    (void)tree;
+    const char *program = span_starts(span_of(task->plain), "mvn") ? "mvn" : "./mvnw";
+    if (task->role != ROLE_TEST)
+        return;
+    if (task->whole) {
+        task->obstacle = "Maven downloads as it goes";
+        return;
+    }
+    task->fetch = shell_add_option(task->text, program, MAVEN_FETCH);
+    ci_task_rewrite(task, shell_add_option(task->text, program, "--offline --fail-at-end"));
+}
+
+static const struct command_rule maven_rules[] = {
+    {"@(mvn|./mvnw) @(-v|--version)", ROLE_NOISE, NULL},
+    {"@(mvn|./mvnw) *-D@(skipTests|maven.test.skip)?(=true)?( *)", ROLE_BUILD, NULL},
+    {"@(mvn|./mvnw) ?(* )@(-X|--debug|site|*coveralls*|*sonar*)?( *)", ROLE_TEST,
+     "it reports more than the tests"},
+    {"@(mvn|./mvnw) ?(* )@(test|verify|package|install)?( *)", ROLE_TEST, NULL},
+    {"@(mvn|./mvnw)?( *)", ROLE_BUILD, NULL},
+    {0},
+};
+
+static bool detect_gradle(const struct tree *tree, struct project *project)
+{
+    static const char wrapper[] = "gradle/wrapper/gradle-wrapper.properties";
+    static const char *const markers[] = {"JavaLanguageVersion.of(", "jvmToolchain(", NULL};
+    static const char *const scripts[] = {"build.gradle.kts", "build.gradle", NULL};
+    if (tree_has(tree, project->folder, "pom.xml"))
+        return false;
+    strlist_add_all(&project->programs, "gradle", "java", NULL);
+    project->setup = xstrdup(GRADLE_FETCH);
+    project->build = xstrdup("gradle --no-daemon --offline testClasses");
+    project_add_check(project, "test", "gradle --no-daemon --offline --continue test");
+
+    AUTO_FREE char *properties = tree_text(tree, project->folder, wrapper);
+    project_pin(project, "gradle", version_find(span_of(strstr(properties, "/gradle-"))), wrapper);
+    const char *script = tree_first(tree, project->folder, scripts);
+    if (script != NULL) {
+        AUTO_FREE char *text = tree_text(tree, project->folder, script);
+        project_pin(project, "java", number_after(text, markers), script);
+    }
+    return true;
+}
+
+static const struct command_rule gradle_rules[] = {
+    {"@(gradle|./gradlew) ?(* )@(*[tT]est*|check|build)?( *)", ROLE_TEST,
+     "Gradle downloads as it goes"},
+    {"@(gradle|./gradlew)?( *)", ROLE_BUILD, NULL},
+    {0},
+};
+
+static const struct toolchain toolchains[] = {
+    {"java", .aliases = "jdk openjdk", .programs = "java javac ./mvnw",
+     .version_option = "-fullversion", .files = ".java-version", .action = "actions/setup-java",
+     .input = "java-version", .package = "openjdk", .series = 1, .prefer = "java-lts",
+     .env = "JAVA_HOME=" TOOLS_DIR "/java/lib/jvm"},
+    {"maven", .aliases = "mvn", .programs = "mvn", .needs = "java", .package = "maven",
+     .without = "*", .series = 2},
+    {"gradle", .programs = "gradle", .needs = "java", .package = "gradle", .without = "*",
+     .series = 1},
+    {0},
+};
+
+const struct ecosystem maven_ecosystem = {
+    "Maven", {"pom.xml"}, detect_maven, toolchains, maven_rules, adapt_maven, .compiles = true,
+};
+
+const struct ecosystem gradle_ecosystem = {
+    "Gradle", {"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"},
+    detect_gradle, .rules = gradle_rules, .compiles = true,
+};

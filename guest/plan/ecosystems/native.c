@@ -1,0 +1,252 @@
+/* Meson, CMake, configure scripts and plain Make. */
+#include <string.h>
+
+#include "guest/plan/files/makefile.h"
+#include "guest/plan/ecosystems/ecosystem.h"
+#include "base/text.h"
+
+/* Inside the checkout, and unlikely to be the project's own. */
+#define BUILD_DIR "_glovebox"
+#define JOBS "-j\"$(nproc)\""
+#define MAX_TEST_OPTIONS_BYTES 512
+#define MAX_BUILD_FILES 20
+
+/* Finds the next line that calls `function`, in any case, and gives its first argument. */
+static bool take_call(struct span *text, const char *function, struct span *argument)
+{
+    for (struct span line; span_take_line(text, &line);) {
+        struct span name = {0};
+        if (!span_has_byte(line, '(') || !span_take_field(&line, '(', &name) ||
+            !span_is_nocase(span_trim(name), function))
+            continue;
+        line = span_trim(line);
+        size_t len = 0;
+        while (len < line.len && strchr(" \t)", line.data[len]) == NULL)
+            len++;
+        *argument = span_head(line, len);
+        return true;
+    }
+    return false;
+}
+
+static bool calls(const char *text, const char *function)
+{
+    struct span rest = span_of(text);
+    struct span argument = {0};
+    return take_call(&rest, function, &argument);
+}
+
+/* `meson test` passes where there are no tests, so one must be in sight. */
+static bool meson_has_tests(const struct tree *tree, const char *folder)
+{
+    static const char *const foreign[] = {"subprojects", NULL};
+    size_t read = 0;
+    for (size_t i = 0; i < tree->files->len; i++) {
+        struct span path = span_of(tree->files->items[i]);
+        if (!span_skip(&path, folder) || strcmp(path_name(path.data), "meson.build") != 0 ||
+            path_is_under(path.data, foreign))
+            continue;
+        if (path_is_test(path.data) || ++read > MAX_BUILD_FILES)
+            return true;
+        AUTO_FREE char *text = tree_text(tree, folder, path.data);
+        if (calls(text, "test"))
+            return true;
+    }
+    return false;
+}
+
+static bool detect_meson(const struct tree *tree, struct project *project)
+{
+    AUTO_FREE char *text = tree_text(tree, project->folder, "meson.build");
+    if (!calls(text, "project"))
+        return false;
+    strlist_add_all(&project->programs, "meson", "ninja", "cc", NULL);
+    project->build = xstrdup("meson setup " BUILD_DIR " && meson compile -C " BUILD_DIR);
+    if (meson_has_tests(tree, project->folder))
+        project_add_check(project, "test", "meson test -C " BUILD_DIR " --print-errorlogs");
+    return true;
+}
+
+/* FOO_BUILD_TESTS or FOO_TEST, but not FOO_NO_TESTS, nor ENABLE_CUDA_TESTS, which
+ * would need more than the image has. Only the project's name may be a strange word. */
+static bool turns_tests_on(struct span option, struct span project)
+{
+    static const char *const plain[] = {"BUILD", "ENABLE", "WITH", "UNIT"};
+    static const char *const tests[] = {"TEST", "TESTS", "TESTING", "BuildTests", "UNITTESTS"};
+    AUTO_FREE char *name = span_dup(project);
+    bool first = true;
+    bool is_tests = false;
+    for (struct span word; span_take_field(&option, '_', &word); first = false) {
+        AUTO_FREE char *text = span_dup(word);
+        bool is_plain = strcasestr(name, text) != NULL;
+        is_tests = false;
+        for (size_t i = 0; i < ARRAY_LEN(plain); i++)
+            is_plain |= span_is_nocase(word, plain[i]);
+        for (size_t i = 0; i < ARRAY_LEN(tests); i++)
+            is_tests |= span_is_nocase(word, tests[i]);
+        bool is_prefix = first && span_contains(option, "BUILD");
+        bool denies = span_is(word, "NO") || span_is(word, "SKIP") || span_is(word, "DISABLE");
+        if (denies || !(is_plain || is_tests || is_prefix))
+            return false;
+    }
+    return is_tests;
+}
+
+/* Many projects build their tests only behind an option. */
+static void add_test_options(struct span text, struct buf *options)
+{
+    struct span rest = text;
+    struct span project = {0};
+    take_call(&rest, "project", &project);
+    for (struct span name; take_call(&text, "option", &name);) {
+        if (text_is_name(name, "_") && turns_tests_on(name, project))
+            buf_addf(options, " -D%.*s=ON", SPAN_ARG(name));
+    }
+}
+
+static bool cmake_has_tests(const char *text)
+{
+    struct span rest = span_of(text);
+    for (struct span module; take_call(&rest, "include", &module);) {
+        if (span_is(module, "CTest"))
+            return true;
+    }
+    return calls(text, "enable_testing");
+}
+
+static bool detect_cmake(const struct tree *tree, struct project *project)
+{
+    AUTO_FREE char *text = tree_text(tree, project->folder, "CMakeLists.txt");
+    if (!calls(text, "project"))
+        return false;
+    AUTO_BUF options = BUF_INIT(MAX_TEST_OPTIONS_BYTES);
+    add_test_options(span_of(text), &options);
+    strlist_add_all(&project->programs, "cmake", "make", "cc", NULL);
+    project->build = xasprintf("cmake -S . -B " BUILD_DIR "%s && cmake --build " BUILD_DIR " " JOBS,
+                               buf_str(&options));
+    if (cmake_has_tests(text))
+        project_add_check(project, "test",
+                          "ctest --test-dir " BUILD_DIR
+                          " --output-on-failure --no-tests=error --output-junit ctest.xml");
+    return true;
+}
+
+static void add_make_check(struct project *project, struct span makefile)
+{
+    AUTO_FREE char *command = makefile_test_command(makefile);
+    if (command != NULL)
+        project_add_check(project, "test", command);
+}
+
+static bool detect_configure(const struct tree *tree, struct project *project)
+{
+    const char *folder = project->folder;
+    bool automake = tree_has(tree, folder, "Makefile.am");
+    /* A checkout's file times would make a committed script regenerate itself anyway. */
+    bool generate = tree_has(tree, folder, "configure.ac") &&
+                    (automake || !tree_has(tree, folder, "configure"));
+    if (!automake && !tree_has(tree, folder, "Makefile.in"))
+        return false;
+    strlist_add_all(&project->programs, "make", "cc", generate ? "autoreconf" : NULL, NULL);
+    /* The build runs again after an edit, which needs no new configuration. */
+    project->build = xasprintf("[ -e config.status ] || { %s./configure; } && make " JOBS,
+                               generate ? "autoreconf -fi && " : "");
+    AUTO_FREE char *template = tree_text(tree, folder, "Makefile.in");
+    /* Or Automake would stop at the first red folder, and keep the tests' output to itself. */
+    if (automake)
+        project_add_check(project, "test", "make -k check VERBOSE=1");
+    else
+        add_make_check(project, span_of(template));
+    return true;
+}
+
+/* With the files that it includes by a plain name, each in its place. */
+static char *makefile_text(const struct tree *tree, const char *folder)
+{
+    static const char *const names[] = {"GNUmakefile", "makefile", "Makefile", NULL};
+    AUTO_FREE char *text = tree_text(tree, folder, tree_first(tree, folder, names));
+    AUTO_BUF all = BUF_INIT(MAX_BUILD_FILES * MIB);
+    struct span rest = span_of(text);
+    size_t read = 0;
+    for (struct span line; span_take_line(&rest, &line);) {
+        if (read < MAX_BUILD_FILES &&
+            (span_skip(&line, "include ") || span_skip(&line, "-include "))) {
+            read++;
+            line = span_trim(line);
+            span_skip(&line, "./");
+            AUTO_FREE char *name = span_dup(line);
+            AUTO_FREE char *included = tree_text(tree, folder, name);
+            buf_add_str(&all, included);
+        } else {
+            buf_add(&all, line);
+        }
+        buf_add_byte(&all, '\n');
+    }
+    return buf_take(&all);
+}
+
+static bool detect_make(const struct tree *tree, struct project *project)
+{
+    AUTO_FREE char *text = makefile_text(tree, project->folder);
+    strlist_add(&project->programs, "make");
+    if (makefile_builds_by_default(span_of(text)))
+        project->build = xstrdup("make");
+    add_make_check(project, span_of(text));
+    return project->build != NULL || project->check_count > 0;
+}
+
+/* A workflow's own lines for these mostly choose among compilers that a guest does not have. */
+static const struct command_rule generator_rules[] = {
+    {"@(ctest|meson test|ninja test)?( *)", ROLE_TEST, "it is built from its own build files"},
+    {"@(cmake|meson|ninja|autoreconf|?(*/)@(configure|autogen.sh))?( *)", ROLE_BUILD,
+     "it is built from its own build files"},
+    {0},
+};
+
+static const struct command_rule make_rules[] = {
+    {"make *@(lint|vet|typecheck|mypy|@(fmt|format)?([-_])check|check?([-_])@(fmt|format))*",
+     ROLE_LINT, NULL},
+    {"make ?(* )@(fmt|format|fix|tidy)?( *)", ROLE_SKIP, REPAIRS},
+    {"make *@(docker|e2e|bench)*", ROLE_SKIP, "it needs more than a VM has"},
+    {"make @(*test*|?(* )@(check|ci|cover|coverage)?( *))", ROLE_TEST, NULL},
+    {"make *@(install|deps|init|setup|bootstrap|venv|develop)*", ROLE_OTHER, NULL},
+    {"@(make|cc|gcc|g++)?( *)", ROLE_BUILD, NULL},
+    {0},
+};
+
+/* A target's name does not say all that its recipe does. */
+static void adapt_make(const struct tree *tree, struct ci_task *task)
+{
+    static const char *const names[] = {"GNUmakefile", "makefile", "Makefile", NULL};
+    if (tree_first(tree, task->folder, names) == NULL)
+        return;
+    AUTO_FREE char *text = makefile_text(tree, task->folder);
+    struct span recipe = makefile_recipe(span_of(text), strrchr(task->plain, ' ') == NULL
+                                                            ? ""
+                                                            : strrchr(task->plain, ' ') + 1);
+    if (task->role == ROLE_BUILD && !makefile_builds_by_default(span_of(text)))
+        task->role = ROLE_OTHER;
+    if (task->role == ROLE_LINT && shell_repairs(recipe))
+        ci_task_skip(task, REPAIRS);
+    if (span_contains(recipe, "docker ") || span_contains(recipe, "tox"))
+        task->obstacle = "its recipe needs Docker or the network";
+}
+
+static const struct toolchain toolchains[] = {
+    {"cmake", .programs = "cmake ctest", .package = "cmake", .series = 2},
+    {"meson", .programs = "meson", .package = "meson", .series = 2},
+    {"ninja", .programs = "ninja", .package = "ninja", .series = 2},
+    {0},
+};
+
+const struct ecosystem meson_ecosystem = {"Meson", {"meson.build"}, detect_meson, .fallback = true};
+const struct ecosystem cmake_ecosystem = {
+    "CMake", {"CMakeLists.txt"}, detect_cmake,
+    .toolchains = toolchains, .rules = generator_rules, .fallback = true,
+};
+const struct ecosystem autotools_ecosystem = {
+    "Autotools", {"configure.ac", "configure"}, detect_configure, .fallback = true};
+const struct ecosystem make_ecosystem = {
+    "Make", {"GNUmakefile", "makefile", "Makefile"}, detect_make,
+    .rules = make_rules, .adapt = adapt_make, .fallback = true,
+};

@@ -1,0 +1,311 @@
+#include "guest/plan/from_workflow.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define MAX_TEST_JOBS 4
+#define MAX_TESTS_OF_JOB 4
+#define MAX_LINTS 5
+
+static void add_each(struct strlist *to, const struct strlist *from)
+{
+    for (size_t i = 0; i < from->len; i++)
+        strlist_add_once(to, from->items[i]);
+}
+
+static void note_skipped(struct plan_draft *draft, const struct ci_task *task, const char *reason)
+{
+    AUTO_FREE char *note = xasprintf("`%.*s` in `%s` is skipped: %s.",
+                                     SPAN_ARG(text_head(span_of(task->plain), 60)), task->source,
+                                     reason);
+    strlist_add_once(&draft->notes, note);
+}
+
+static void add_needs(struct plan_draft *draft, const struct ci_job *job, bool running)
+{
+    for (size_t i = 0; i < job->pins.count; i++) {
+        const struct pin *pin = &job->pins.items[i];
+        pins_add(&draft->pins, pin->tool, span_of(pin->range), pin->source);
+    }
+    add_each(&draft->packages, &job->packages);
+    add_each(&draft->notes, &job->notes);
+    draft->from_workflow |= job->pins.count > 0 || job->packages.len > 0;
+    if (!running || json_at(draft->request, "services") != NULL)
+        return;
+    /* Two jobs' servers of one kind would want one port. */
+    for (size_t i = 0; i < job->service_tools.len; i++) {
+        if (strlist_has(&draft->services, job->service_tools.items[i]))
+            return;
+    }
+    add_each(&draft->services, &job->service_tools);
+    for (size_t i = 0; i < job->services.len; i++)
+        draft_add(draft, DRAFT_SERVICES, "", NULL, job->services.items[i], job->source);
+    draft->from_workflow |= job->services.len > 0;
+}
+
+static const struct ci_task *test_of(const struct ci_job *job)
+{
+    return job->only_setup ? NULL : ci_job_first(job, ROLE_TEST);
+}
+
+void workflow_add_facts(struct plan_draft *draft, const struct ci_jobs *jobs, bool running)
+{
+    const struct ci_task *test = jobs->count == 0 ? NULL : test_of(&jobs->items[0]);
+    if (test != NULL) {
+        add_needs(draft, &jobs->items[0], running);
+        if (running)
+            add_each(&draft->ci_env, &jobs->items[0].env);
+        draft->from_workflow |= draft->ci_env.len > 0;
+    }
+    for (size_t i = 0; i < jobs->count; i++) {
+        if (jobs->items[i].only_setup)
+            add_needs(draft, &jobs->items[i], running);
+    }
+}
+
+/* True for a script or a Makefile, which may do anything below its folder. */
+static bool is_general(const struct ci_task *task)
+{
+    return task->ecosystem == NULL || task->ecosystem->fallback;
+}
+
+static bool concerns(const struct ci_task *task, const struct project *project)
+{
+    if (is_general(task))
+        return span_starts(span_of(project->folder), task->folder);
+    return strcmp(task->ecosystem->name, project->ecosystem->name) == 0 &&
+           (span_starts(span_of(project->folder), task->folder) ||
+            span_starts(span_of(task->folder), project->folder));
+}
+
+static bool adds_tests(const struct ci_jobs *jobs, const bool *chosen, size_t index)
+{
+    const struct ci_job *job = &jobs->items[index];
+    const struct ci_task *test = test_of(job);
+    for (size_t i = 0; i < index; i++) {
+        const struct ci_task *other = chosen[i] ? test_of(&jobs->items[i]) : NULL;
+        if (other == NULL || (job->services.len > 0 && jobs->items[i].services.len == 0))
+            continue;
+        if (strcmp(test->folder, other->folder) == 0 &&
+            (is_general(test) || is_general(other) || test->ecosystem == other->ecosystem))
+            return false;
+    }
+    return true;
+}
+
+/* The build files' own plan says more about such a project than a `make` in a workflow does. */
+static bool is_generated(const struct detection *found)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        const struct project *project = &found->projects[i];
+        if (project->ecosystem->fallback && project->ecosystem->rules != make_ecosystem.rules &&
+            project->build != NULL && project_runs_tests(project))
+            return true;
+    }
+    return false;
+}
+
+static void mark_replaced(const struct ci_job *job, const struct project *project,
+                          struct replaced *replaced)
+{
+    const struct ci_task *test = test_of(job);
+    for (const struct ci_task *task = job->tasks; task < test; task++)
+        replaced->setup |= task->role == ROLE_INSTALL && concerns(task, project);
+    if (!concerns(test, project))
+        return;
+    replaced->checks = true;
+    /* Its own build compiles the tests, for a script that is likely to run them. */
+    replaced->build |= !is_general(test) || !project->ecosystem->compiles;
+    replaced->setup |= test->fetch != NULL;
+}
+
+void workflow_choose(struct plan_draft *draft, const struct ci_jobs *jobs, const struct detection *found,
+                     struct replaced *replaced, bool *chosen)
+{
+    for (size_t i = 0, count = 0; i < jobs->count && count < MAX_TEST_JOBS; i++) {
+        const struct ci_job *job = &jobs->items[i];
+        const struct ci_task *test = test_of(job);
+        if (test == NULL || is_generated(found))
+            return;
+        const struct ci_task *obstacle = ci_job_obstacle(job, test);
+        if (obstacle != NULL && i == 0)
+            note_skipped(draft, obstacle, obstacle->obstacle);
+        /* A lesser job is no stand-in for the main one, where the manifests offer tests. */
+        if (obstacle != NULL && i == 0 && detection_has_tests(found)) {
+            add_each(&draft->ci_env, &test->env);
+            return;
+        }
+        if (obstacle != NULL || !adds_tests(jobs, chosen, i))
+            continue;
+        chosen[i] = true;
+        count++;
+        for (size_t p = 0; p < found->count; p++)
+            mark_replaced(job, &found->projects[p], &replaced[p]);
+    }
+}
+
+/* The job's variables that are not the plan's own, then the task's. */
+static void env_of(const struct plan_draft *draft, const struct ci_job *job, const struct ci_task *task,
+                   struct strlist *env)
+{
+    for (size_t i = 0; i < job->env.len; i++) {
+        if (!strlist_has(&draft->ci_env, job->env.items[i]))
+            strlist_add(env, job->env.items[i]);
+    }
+    add_each(env, &task->env);
+}
+
+static void add_command(struct plan_draft *draft, enum draft_stage stage, const struct ci_job *job,
+                        const struct ci_task *task, const char *command)
+{
+    AUTO_STRLIST all = {0};
+    AUTO_STRLIST env = {0};
+    env_of(draft, job, task, &all);
+    for (size_t i = 0; i < all.len; i++) {
+        if (stage != DRAFT_SETUP || strstr(all.items[i], "_OFFLINE=") == NULL)
+            strlist_add(&env, all.items[i]);
+    }
+    draft_add(draft, stage, task->folder, &env, command, task->source);
+    add_each(&draft->packages, &task->packages);
+    draft_want_for(draft, task->plain);
+}
+
+/* Such as "cargo clippy" or "mypy". */
+static char *brief_name(const struct ci_task *task)
+{
+    if (task->name != NULL)
+        return xstrdup(task->name);
+    struct span rest = span_of(task->plain);
+    struct span first = {0}, second = {0};
+    span_take_field(&rest, ' ', &first);
+    span_take_field(&rest, ' ', &second);
+    if (!text_is_name(second, ":-") || span_starts(second, "-"))
+        second = span_of(NULL);
+    return xasprintf("%.*s%s%.*s", SPAN_ARG(text_head(first, 24)), second.len > 0 ? " " : "",
+                     SPAN_ARG(text_head(second, 24)));
+}
+
+static bool add_check(struct plan_draft *draft, const struct ci_job *job, const struct ci_task *task)
+{
+    AUTO_STRLIST env = {0};
+    env_of(draft, job, task, &env);
+    AUTO_FREE char *command = shell_place(task->folder, &env, task->text);
+    AUTO_FREE char *name = xasprintf("%s%s", task->folder, task->role == ROLE_TEST ? "test" : "lint");
+    AUTO_FREE char *variant = brief_name(task);
+    json_t *check = draft_add_check(draft, name, variant, command, task->source);
+    if (check == NULL)
+        return false;
+    if (task->role == ROLE_LINT)
+        json_put_bool(check, "lint", true);
+    if (task->fetch != NULL)
+        add_command(draft, DRAFT_SETUP, job, task, task->fetch);
+    if (task->warm != NULL)
+        add_command(draft, DRAFT_BUILD, job, task, task->warm);
+    draft_want_for(draft, task->plain);
+    draft->has_tests |= task->role == ROLE_TEST;
+    draft->from_workflow = true;
+    return true;
+}
+
+/* Only setup has the network, and only what follows the services can use them. */
+static void add_preparation(struct plan_draft *draft, const struct ci_job *job, const struct ci_task *end)
+{
+    const struct ci_task *last_install = job->tasks;
+    for (const struct ci_task *task = job->tasks; task < end; task++)
+        last_install = task->role == ROLE_INSTALL ? task : last_install;
+    enum draft_stage stage = DRAFT_SETUP;
+    for (const struct ci_task *task = job->tasks; task < end; task++) {
+        bool compiled_later = task->role == ROLE_BUILD && !is_general(task) &&
+                              task->ecosystem->compiles && end < job->tasks + job->task_count &&
+                              task->ecosystem == end->ecosystem;
+        if (task->role < ROLE_OTHER || task->role > ROLE_INSTALL || compiled_later ||
+            task->obstacle != NULL)
+            continue;
+        if (task >= last_install && task->role == ROLE_BUILD)
+            stage = MAX_OF(stage, DRAFT_BUILD);
+        if (task >= last_install && task->role == ROLE_OTHER && job->services.len > 0 &&
+            strstr(task->plain, "install") == NULL && strstr(task->plain, "download") == NULL)
+            stage = DRAFT_SERVICES;
+        add_command(draft, stage, job, task, task->text);
+    }
+}
+
+static void add_test_job(struct plan_draft *draft, const struct ci_job *job)
+{
+    const struct ci_task *first = test_of(job);
+    add_needs(draft, job, true);
+    add_each(&draft->wanted, &job->tools);
+    add_preparation(draft, job, first);
+    size_t tests = 0;
+    bool prepared = true;
+    for (const struct ci_task *task = job->tasks; task < job->tasks + job->task_count; task++) {
+        /* Each further set of options would compile everything again. */
+        bool recompiles = task > first && !is_general(task) && task->ecosystem->compiles &&
+                          task->ecosystem == first->ecosystem;
+        if (task->role == ROLE_NOISE || (task < first && task->role <= ROLE_INSTALL))
+            continue;
+        if (task->obstacle != NULL)
+            note_skipped(draft, task, task->obstacle);
+        else if (task->role == ROLE_BUILD && prepared && !is_general(task) && !recompiles)
+            add_command(draft, DRAFT_BUILD, job, task, task->text);
+        else if (task->role <= ROLE_INSTALL)
+            note_skipped(draft, task, "it comes after the first tests");
+        else if (!prepared && !task->portable)
+            note_skipped(draft, task, "a step before it is skipped");
+        else if (task->role == ROLE_TEST && (recompiles || ++tests > MAX_TESTS_OF_JOB))
+            note_skipped(draft, task, "the job's first tests stand for it");
+        else
+            add_check(draft, job, task);
+        prepared &= task->role != ROLE_OTHER && task->role != ROLE_INSTALL;
+    }
+}
+
+static size_t count_lints(const struct plan_draft *draft)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(draft->checks); i++)
+        count += json_true_at(json_array_get(draft->checks, i), "lint");
+    return count;
+}
+
+/* A linter of a language that the plan has anyway, whose job only installs it by name. */
+static void add_lint_job(struct plan_draft *draft, const struct ci_job *job)
+{
+    for (const struct ci_task *task = job->tasks; task < job->tasks + job->task_count; task++) {
+        if (task->role != ROLE_LINT || is_general(task) || count_lints(draft) >= MAX_LINTS ||
+            task->ecosystem->toolchains == NULL ||
+            !strlist_has(&draft->wanted, task->ecosystem->toolchains->name) ||
+            ci_job_obstacle(job, task) != NULL)
+            continue;
+        const struct ci_task *install = NULL;
+        AUTO_FREE char *program = span_dup(span_before(span_of(task->plain), " "));
+        for (const struct ci_task *earlier = job->tasks; earlier < task; earlier++) {
+            if (earlier->role == ROLE_INSTALL && strstr(earlier->plain, program) != NULL)
+                install = earlier;
+        }
+        if (install == NULL && (!task->portable || task->folder[0] != '\0'))
+            note_skipped(draft, task, "its job is set up in another way than the tests'");
+        else if (add_check(draft, job, task) && install != NULL && !task->portable)
+            add_command(draft, DRAFT_SETUP, job, install, install->text);
+    }
+}
+
+void workflow_add_commands(struct plan_draft *draft, const struct ci_jobs *jobs, const bool *chosen)
+{
+    bool any = false;
+    for (size_t i = 0; i < jobs->count; i++) {
+        if (chosen[i])
+            add_test_job(draft, &jobs->items[i]);
+        any |= chosen[i];
+    }
+    for (size_t i = 0; i < jobs->count; i++) {
+        const struct ci_job *job = &jobs->items[i];
+        if (job->only_setup && !any) {
+            add_preparation(draft, job, job->tasks + job->task_count);
+            draft->from_workflow = true;
+        } else if (!job->only_setup && !chosen[i] && draft->has_tests) {
+            add_lint_job(draft, job);
+        }
+    }
+}

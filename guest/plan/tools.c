@@ -1,0 +1,338 @@
+#include "guest/plan/tools.h"
+
+#include <string.h>
+
+#include "base/embed.h"
+#include "base/text.h"
+#include "guest/plan/ecosystems/services.h"
+#include "guest/plan/files/version.h"
+
+#define PACKAGES_DIR TOOLS_DIR "/packages"
+#define OTHER_IMAGE                                                                        \
+    "Build an image that has it with `glovebox image build`, and name that under `image` " \
+    "in .github/glovebox.yml."
+
+EMBED(install_tools_script, "guest/tools/install-tools.py")
+EMBED(requirements_script, "guest/tools/requirements.py")
+EMBED(postgresql_script, "guest/tools/services/start-postgresql.sh")
+EMBED(mysql_script, "guest/tools/services/start-mysql.sh")
+EMBED(redis_script, "guest/tools/services/start-redis.sh")
+
+struct provision {
+    struct plan_draft *draft;
+    json_t *env;
+    json_t *tools;
+    struct buf wishes;       /* the installer's arguments */
+    struct strlist commands; /* that follow it */
+    struct strlist front, back; /* of PATH */
+};
+
+static void pin_from_lines(struct plan_draft *draft, const char *folder)
+{
+    AUTO_FREE char *source = xasprintf("%s.tool-versions", folder);
+    AUTO_FREE char *text = tree_text(draft->tree, folder, ".tool-versions");
+    struct span rest = span_of(text);
+    for (struct span line, name, version; span_take_line(&rest, &line);) {
+        if (!shell_take_word(&line, &name) || !shell_take_word(&line, &version))
+            continue;
+        const struct toolchain *tool = toolchain_named(name);
+        if (tool != NULL)
+            pins_add(&draft->pins, tool->name, version, source);
+    }
+}
+
+static void pin_from_mise(struct plan_draft *draft, const char *folder, const char *file)
+{
+    if (!tree_has(draft->tree, folder, file))
+        return;
+    AUTO_FREE char *source = xasprintf("%s%s", folder, file);
+    AUTO_JSON mise = tree_toml(draft->tree, folder, file);
+    const char *name = NULL;
+    json_t *version = NULL;
+    json_object_foreach (json_at(mise, "tools"), name, version) {
+        const struct toolchain *tool = toolchain_named(span_of(name));
+        if (tool != NULL)
+            pins_add(&draft->pins, tool->name, span_of(json_string_value(version)), source);
+    }
+}
+
+void tools_read_version_files(struct plan_draft *draft, const char *folder)
+{
+    const struct toolchain *tool = NULL;
+    for (size_t i = 0; (tool = toolchain_at(i)) != NULL; i++) {
+        struct span files = span_of(tool->files);
+        for (struct span name; span_take_field(&files, ' ', &name);) {
+            AUTO_FREE char *path = xasprintf("%s%.*s", folder, SPAN_ARG(name));
+            AUTO_FREE char *text = tree_text(draft->tree, "", path);
+            struct span line = span_before(span_before(span_trim(span_of(text)), "\n"), "#");
+            if (!span_starts(line, "["))
+                pins_add(&draft->pins, tool->name, line, path);
+        }
+    }
+    pin_from_lines(draft, folder);
+    pin_from_mise(draft, folder, "mise.toml");
+    pin_from_mise(draft, folder, ".mise.toml");
+}
+
+/* The installer is Python, and gets its library with pip. */
+static bool can_use_conda(const struct plan_draft *draft)
+{
+    if (!json_true_at(draft->request, "conda") || !draft->installed->has("pip3"))
+        return false;
+    struct span python = draft->installed->version(toolchain_named(span_of("python")));
+    return python.len > 0 && !version_is_outside(python, span_of(">=3.10"));
+}
+
+static bool is_installed(const struct plan_draft *draft, const struct toolchain *tool)
+{
+    AUTO_FREE char *program = span_dup(span_before(span_of(tool->programs), " "));
+    return draft->installed->has(program);
+}
+
+static bool can_fetch(const struct plan_draft *draft, const struct toolchain *tool)
+{
+    if (tool->origin == FROM_CONDA)
+        return can_use_conda(draft);
+    const struct toolchain *needed = toolchain_named(span_of(tool->needs));
+    return json_true_at(draft->request, "registries") &&
+           (is_installed(draft, needed) || can_use_conda(draft));
+}
+
+bool tools_can_provide(const struct plan_draft *draft, const char *program)
+{
+    const struct toolchain *tool = toolchain_of_program(span_of(program));
+    return draft->installed->has(program) || (tool != NULL && can_fetch(draft, tool));
+}
+
+/* "temurin-21.0.2+13" and "ruby-3.3" name a version too. */
+static struct span plain_range(const struct pin *pin)
+{
+    struct span range = span_of(pin == NULL ? NULL : pin->range);
+    struct span vendor = span_before(range, "-");
+    if (vendor.len < range.len && version_rank(vendor) == 0 && text_is_name(vendor, ""))
+        range = span_tail(range, range.len - vendor.len - 1);
+    return span_before(range, "+");
+}
+
+static bool image_will_do(const struct plan_draft *draft, const struct toolchain *tool,
+                          const struct pin *pin)
+{
+    if (!is_installed(draft, tool))
+        return false;
+    AUTO_FREE char *spec = version_for_conda(plain_range(pin));
+    /* "stable" and "lts/iron" move on, and an image does not. */
+    bool open = spec == NULL || version_is_floor(plain_range(pin));
+    bool moving = pin != NULL && spec == NULL && tool->origin == FROM_CONDA;
+    if (open && (tool->ages_fast || moving) && can_fetch(draft, tool) &&
+        !json_true_at(draft->request, "prefer_image"))
+        return false;
+    return spec == NULL || !version_is_outside(draft->installed->version(tool), plain_range(pin));
+}
+
+static void set_variables(json_t *env, const char *entries)
+{
+    struct span rest = span_of(entries);
+    for (struct span entry, name; span_take_field(&rest, ' ', &entry);) {
+        span_take_field(&entry, '=', &name);
+        AUTO_FREE char *key = span_dup(name);
+        json_put(env, key, json_text(entry));
+    }
+}
+
+static json_t *words_of(const char *list)
+{
+    json_t *words = json_array();
+    struct span rest = span_of(list);
+    for (struct span word; span_take_field(&rest, ' ', &word);)
+        json_array_append_new(words, json_text(word));
+    return words;
+}
+
+static void add_wish(struct provision *p, const json_t *wish)
+{
+    AUTO_BUF text = BUF_INIT(16 * KIB);
+    json_add_to_buf(&text, wish);
+    buf_add_str(&p->wishes, " \\\n  ");
+    text_add_shell_word(&p->wishes, buf_span(&text));
+}
+
+static void fetch_from_conda(struct provision *p, const struct toolchain *tool,
+                             const struct pin *pin)
+{
+    AUTO_FREE char *folder = xasprintf(TOOLS_DIR "/%s", tool->name);
+    AUTO_FREE char *spec = version_for_conda(plain_range(pin));
+    AUTO_JSON wish = json_pack("{ss so si}", "folder", folder, "packages", words_of(tool->package),
+                               "series", (int)tool->series);
+    json_put_str(wish, "range", spec);
+    if (spec != NULL || !span_is(span_of(tool->prefer), "oldest"))
+        json_put_str(wish, "prefer", tool->prefer);
+    if (tool->without != NULL)
+        json_put(wish, "without", words_of(tool->without));
+    add_wish(p, wish);
+    if (pin != NULL && spec == NULL && !shell_matches("@(stable|latest|lts/[*]|node)", pin->range))
+        strlist_addf(&p->draft->notes, "`%s` asks for %s `%s`. The current stable release is used.",
+                     pin->source, tool->name, pin->range);
+    /* A database's folder has programs, such as openssl, that must not hide the image's. */
+    bool behind = service_of_tool(tool->name) != NULL && !is_installed(p->draft, tool);
+    strlist_addf(behind ? &p->back : &p->front, "%s/bin", folder);
+    set_variables(p->env, tool->env);
+}
+
+static void fetch_from_registry(struct provision *p, const struct toolchain *tool,
+                                const struct pin *pin)
+{
+    struct span version = span_of(pin == NULL ? NULL : pin->range);
+    if (!text_is_name(version, ".-") || span_is(version, "latest"))
+        version = span_of(NULL);
+    if (tool->origin == FROM_PYPI) {
+        /* In an environment of its own, so that its dependencies are not the project's. */
+        strlist_addf(&p->commands,
+                     "python3 -m venv --without-pip " TOOLS_DIR "/%s\n"
+                     "python3 -m pip --python " TOOLS_DIR "/%s/bin/python install --quiet "
+                     "--no-compile '%s%s%.*s%s'\n"
+                     "mkdir -p ~/.local/bin\nln -sf " TOOLS_DIR "/%s/bin/%s* ~/.local/bin",
+                     tool->name, tool->name, tool->package, version.len > 0 ? "==" : "",
+                     SPAN_ARG(span_before(version, ".x")), version.len > 0 ? ".*" : "", tool->name,
+                     tool->name);
+        return;
+    }
+    bool berry = strcmp(tool->name, "yarn") == 0 && version.len > 0 && !span_starts(version, "1");
+    strlist_addf(&p->commands, "npm install --global --prefix ~/.local --no-audit --no-fund %s%s%.*s",
+                 berry ? "@yarnpkg/cli-dist" : tool->package, version.len > 0 ? "@" : "",
+                 SPAN_ARG(version));
+}
+
+static void note_shortfall(struct plan_draft *draft, const struct toolchain *tool, const struct pin *pin)
+{
+    if (is_installed(draft, tool) && pin != NULL)
+        strlist_addf(&draft->notes, "`%s` asks for %s `%s`, but the image has %.*s. " OTHER_IMAGE,
+                     pin->source, tool->name, pin->range,
+                     SPAN_ARG(draft->installed->version(tool)));
+    else if (!is_installed(draft, tool))
+        strlist_addf(&draft->notes, "The image lacks %s, and it cannot be fetched. " OTHER_IMAGE,
+                     tool->name);
+}
+
+static void provide(struct provision *p, const struct toolchain *tool)
+{
+    const struct pin *pin = pins_find(&p->draft->pins, tool->name);
+    bool fetched = !image_will_do(p->draft, tool, pin);
+    set_variables(p->env, tool->project_env);
+    if (fetched && !can_fetch(p->draft, tool)) {
+        note_shortfall(p->draft, tool, pin);
+        return;
+    }
+    json_t *entry = json_pack("{ss sb}", "name", tool->name, "fetched", fetched);
+    if (pin != NULL) {
+        json_put(entry, "version", json_text(span_of(pin->range)));
+        json_put(entry, "source", json_text(span_of(pin->source)));
+    }
+    json_array_append_new(p->tools, entry);
+    if (!fetched)
+        return;
+    strlist_add_once(&p->draft->steps[DRAFT_TOOLS].sources, pin == NULL ? "default" : pin->source);
+    (tool->origin == FROM_CONDA ? fetch_from_conda : fetch_from_registry)(p, tool, pin);
+}
+
+/* What is linked against them finds them by its run path. LD_LIBRARY_PATH would put
+ * them in the place of the image's own libraries, for every program. */
+static void provide_packages(struct provision *p)
+{
+    const struct strlist *packages = &p->draft->packages;
+    if (packages->len == 0)
+        return;
+    if (!can_use_conda(p->draft)) {
+        strlist_addf(&p->draft->notes, "System packages, such as `%s`, cannot be fetched. " OTHER_IMAGE,
+                     packages->items[0]);
+        strlist_release(&p->draft->packages);
+        return;
+    }
+    AUTO_JSON wish =
+        json_pack("{ss so}", "folder", PACKAGES_DIR, "packages", json_from_strlist(packages));
+    add_wish(p, wish);
+    strlist_add_once(&p->draft->steps[DRAFT_TOOLS].sources, "packages");
+    strlist_add(&p->back, PACKAGES_DIR "/bin");
+    set_variables(p->env, "CPATH=" PACKAGES_DIR "/include LIBRARY_PATH=" PACKAGES_DIR "/lib "
+                          "LD_RUN_PATH=" PACKAGES_DIR "/lib CMAKE_PREFIX_PATH=" PACKAGES_DIR " "
+                          "LDFLAGS=-Wl,-rpath," PACKAGES_DIR "/lib "
+                          "PKG_CONFIG_PATH=" PACKAGES_DIR "/lib/pkgconfig");
+}
+
+static bool is_mentioned(const struct plan_draft *draft, const char *path)
+{
+    for (size_t stage = DRAFT_SETUP; stage < DRAFT_STAGES; stage++) {
+        for (size_t i = 0; i < draft->steps[stage].commands.len; i++) {
+            if (strstr(draft->steps[stage].commands.items[i], path) != NULL)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A plan stands alone, so it carries the scripts that its commands use. */
+static void write_helpers(const struct provision *p, struct buf *script)
+{
+    const struct {
+        const char *path;
+        struct span text;
+    } helpers[] = {
+        {TOOLS_DIR "/install-tools.py", install_tools_script()},
+        {TOOLS_DIR "/requirements.py", requirements_script()},
+        {TOOLS_DIR "/start-postgresql.sh", postgresql_script()},
+        {TOOLS_DIR "/start-mysql.sh", mysql_script()},
+        {TOOLS_DIR "/start-redis.sh", redis_script()},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(helpers); i++) {
+        if (i == 0 ? p->wishes.len > 0 : is_mentioned(p->draft, helpers[i].path))
+            buf_addf(script, "cat >%s <<'END_OF_FILE'\n%.*sEND_OF_FILE\n", helpers[i].path,
+                     SPAN_ARG(helpers[i].text));
+    }
+}
+
+static void set_path(const struct provision *p)
+{
+    const struct strlist *own = &p->draft->path;
+    if (own->len + p->front.len + p->back.len == 0)
+        return;
+    AUTO_BUF path = BUF_INIT(SHELL_MAX_BYTES);
+    for (size_t i = 0; i < own->len; i++)
+        buf_addf(&path, "%s:", own->items[i]);
+    for (size_t i = 0; i < p->front.len; i++)
+        buf_addf(&path, "%s:", p->front.items[i]);
+    buf_add(&path, json_span_at(p->draft->request, "path"));
+    for (size_t i = 0; i < p->back.len; i++)
+        buf_addf(&path, ":%s", p->back.items[i]);
+    json_put(p->env, "PATH", json_text(buf_span(&path)));
+}
+
+void tools_add_step(struct plan_draft *draft, json_t *env, json_t *tools)
+{
+    struct provision p = {draft, env, tools, .wishes = BUF_INIT(SHELL_MAX_BYTES)};
+    const struct toolchain *tool = NULL;
+    for (size_t i = 0; (tool = toolchain_at(i)) != NULL; i++) {
+        if (tool->needs != NULL && strlist_has(&draft->wanted, tool->name))
+            strlist_add_once(&draft->wanted, tool->needs);
+    }
+    for (size_t i = 0; (tool = toolchain_at(i)) != NULL; i++) {
+        if (strlist_has(&draft->wanted, tool->name))
+            provide(&p, tool);
+    }
+    provide_packages(&p);
+    set_path(&p);
+
+    AUTO_BUF script = BUF_INIT(4 * SHELL_MAX_BYTES);
+    write_helpers(&p, &script);
+    if (p.wishes.len > 0)
+        buf_addf(&script, "python3 " TOOLS_DIR "/install-tools.py%s\nhash -r\n", buf_str(&p.wishes));
+    for (size_t i = 0; i < p.commands.len; i++)
+        buf_addf(&script, "%s\n", p.commands.items[i]);
+    /* Away from the checkout, whose .npmrc or pip.conf is for its own dependencies. */
+    if (script.len > 0)
+        strlist_addf(&draft->steps[DRAFT_TOOLS].commands,
+                     "mkdir -p " TOOLS_DIR "\ncd " TOOLS_DIR "\n%.*s",
+                     SPAN_ARG(span_trim(buf_span(&script))));
+    buf_release(&p.wishes);
+    strlist_release(&p.commands);
+    strlist_release(&p.front);
+    strlist_release(&p.back);
+}

@@ -1,0 +1,8 @@
+/* system_packages.h: what a workflow gets from apt, a plan gets from conda-forge. */
+#pragma once
+
+#include "guest/plan/workflow/job.h"
+
+/* Takes in a command if it is apt's. `plain` is from shell_plain(). */
+bool system_packages_read(const char *plain, const struct installed *installed, const char *source,
+                          struct ci_job *job);
