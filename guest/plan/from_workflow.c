@@ -44,14 +44,9 @@ static void add_needs(struct plan_draft *draft, const struct ci_job *job, bool r
     draft->from_workflow |= job->services.len > 0;
 }
 
-static const struct ci_task *test_of(const struct ci_job *job)
-{
-    return job->only_setup ? NULL : ci_job_first(job, ROLE_TEST);
-}
-
 void workflow_add_facts(struct plan_draft *draft, const struct ci_jobs *jobs, bool running)
 {
-    const struct ci_task *test = jobs->count == 0 ? NULL : test_of(&jobs->items[0]);
+    const struct ci_task *test = jobs->count == 0 ? NULL : ci_job_test(&jobs->items[0]);
     if (test != NULL) {
         add_needs(draft, &jobs->items[0], running);
         if (running)
@@ -82,9 +77,9 @@ static bool concerns(const struct ci_task *task, const struct project *project)
 static bool adds_tests(const struct ci_jobs *jobs, const bool *chosen, size_t index)
 {
     const struct ci_job *job = &jobs->items[index];
-    const struct ci_task *test = test_of(job);
+    const struct ci_task *test = ci_job_test(job);
     for (size_t i = 0; i < index; i++) {
-        const struct ci_task *other = chosen[i] ? test_of(&jobs->items[i]) : NULL;
+        const struct ci_task *other = chosen[i] ? ci_job_test(&jobs->items[i]) : NULL;
         if (other == NULL || (job->services.len > 0 && jobs->items[i].services.len == 0))
             continue;
         if (strcmp(test->folder, other->folder) == 0 &&
@@ -109,7 +104,7 @@ static bool is_generated(const struct detection *found)
 static void mark_replaced(const struct ci_job *job, const struct project *project,
                           struct replaced *replaced)
 {
-    const struct ci_task *test = test_of(job);
+    const struct ci_task *test = ci_job_test(job);
     for (const struct ci_task *task = job->tasks; task < test; task++)
         replaced->setup |= task->role == ROLE_INSTALL && concerns(task, project);
     if (!concerns(test, project))
@@ -125,7 +120,7 @@ void workflow_choose(struct plan_draft *draft, const struct ci_jobs *jobs, const
 {
     for (size_t i = 0, count = 0; i < jobs->count && count < MAX_TEST_JOBS; i++) {
         const struct ci_job *job = &jobs->items[i];
-        const struct ci_task *test = test_of(job);
+        const struct ci_task *test = ci_job_test(job);
         if (test == NULL || is_generated(found))
             return;
         const struct ci_task *obstacle = ci_job_obstacle(job, test);
@@ -159,13 +154,8 @@ static void env_of(const struct plan_draft *draft, const struct ci_job *job, con
 static void add_command(struct plan_draft *draft, enum draft_stage stage, const struct ci_job *job,
                         const struct ci_task *task, const char *command)
 {
-    AUTO_STRLIST all = {0};
     AUTO_STRLIST env = {0};
-    env_of(draft, job, task, &all);
-    for (size_t i = 0; i < all.len; i++) {
-        if (stage != DRAFT_SETUP || strstr(all.items[i], "_OFFLINE=") == NULL)
-            strlist_add(&env, all.items[i]);
-    }
+    env_of(draft, job, task, &env);
     draft_add(draft, stage, task->folder, &env, command, task->source);
     add_each(&draft->packages, &task->packages);
     draft_want_for(draft, task->plain);
@@ -212,12 +202,14 @@ static bool add_check(struct plan_draft *draft, const struct ci_job *job, const 
 static void add_preparation(struct plan_draft *draft, const struct ci_job *job, const struct ci_task *end)
 {
     const struct ci_task *last_install = job->tasks;
-    for (const struct ci_task *task = job->tasks; task < end; task++)
+    const struct ci_task *last_other = job->tasks;
+    for (const struct ci_task *task = job->tasks; task < end; task++) {
         last_install = task->role == ROLE_INSTALL ? task : last_install;
+        last_other = task->role == ROLE_OTHER ? task : last_other;
+    }
     enum draft_stage stage = DRAFT_SETUP;
     for (const struct ci_task *task = job->tasks; task < end; task++) {
-        bool compiled_later = task->role == ROLE_BUILD && !is_general(task) &&
-                              task->ecosystem->compiles && end < job->tasks + job->task_count &&
+        bool compiled_later = task->role == ROLE_BUILD && task >= last_other && !is_general(task) && task->ecosystem->compiles && end < job->tasks + job->task_count &&
                               task->ecosystem == end->ecosystem;
         if (task->role < ROLE_OTHER || task->role > ROLE_INSTALL || compiled_later ||
             task->obstacle != NULL)
@@ -233,7 +225,7 @@ static void add_preparation(struct plan_draft *draft, const struct ci_job *job, 
 
 static void add_test_job(struct plan_draft *draft, const struct ci_job *job)
 {
-    const struct ci_task *first = test_of(job);
+    const struct ci_task *first = ci_job_test(job);
     add_needs(draft, job, true);
     add_each(&draft->wanted, &job->tools);
     add_preparation(draft, job, first);
@@ -269,11 +261,22 @@ static size_t count_lints(const struct plan_draft *draft)
     return count;
 }
 
+/* `pnpm lint` and `pnpm run lint` are one check. */
+static bool runs_script(const struct plan_draft *draft, const char *name)
+{
+    AUTO_FREE char *ending = xasprintf(" %s", name == NULL ? "\n" : name);
+    for (size_t i = 0; i < json_array_size(draft->checks); i++) {
+        if (span_ends(json_span_at(json_array_get(draft->checks, i), "command"), ending))
+            return true;
+    }
+    return false;
+}
+
 /* A linter of a language that the plan has anyway, whose job only installs it by name. */
 static void add_lint_job(struct plan_draft *draft, const struct ci_job *job)
 {
     for (const struct ci_task *task = job->tasks; task < job->tasks + job->task_count; task++) {
-        if (task->role != ROLE_LINT || is_general(task) || count_lints(draft) >= MAX_LINTS ||
+        if (task->role != ROLE_LINT || is_general(task) || count_lints(draft) >= MAX_LINTS || runs_script(draft, task->name) ||
             task->ecosystem->toolchains == NULL ||
             !strlist_has(&draft->wanted, task->ecosystem->toolchains->name) ||
             ci_job_obstacle(job, task) != NULL)
@@ -284,7 +287,7 @@ static void add_lint_job(struct plan_draft *draft, const struct ci_job *job)
             if (earlier->role == ROLE_INSTALL && strstr(earlier->plain, program) != NULL)
                 install = earlier;
         }
-        if (install == NULL && (!task->portable || task->folder[0] != '\0'))
+        if (task->folder[0] != '\0' || (install == NULL && !task->portable))
             note_skipped(draft, task, "its job is set up in another way than the tests'");
         else if (add_check(draft, job, task) && install != NULL && !task->portable)
             add_command(draft, DRAFT_SETUP, job, install, install->text);

@@ -115,7 +115,7 @@ static bool is_side_folder(const char *path)
                                         "external",     "deps",     "subprojects", "doc",
                                         "docs",         "example",  "examples",    "samples",
                                         "fixtures",     "testdata", "bench",       "benchmarks",
-                                        "fuzz",         "debian",   "templates",   NULL};
+                                        "fuzz",         "debian",   "templates", "contrib", NULL};
     return path[0] == '.' || path_is_under(path, names) || text_has_control(span_of(path));
 }
 

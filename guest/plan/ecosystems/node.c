@@ -107,7 +107,7 @@ static const char *script_obstacle(const json_t *package, struct span script, bo
         return REPAIRS;
     for (struct span command; *budget > 0 && shell_take_command(&script, &command); --*budget) {
         AUTO_FREE char *plain = shell_plain(command);
-        if (shell_matches("@(playwright test|cypress run|karma start|wdio|testcafe)*", plain))
+        if (shell_matches("?(* )@(playwright test|cypress run|karma start|wdio|testcafe)*", plain))
             return NEEDS_BROWSER;
         AUTO_FREE char *name = script_called(plain);
         const char *found = depth == MAX_SCRIPT_DEPTH
@@ -243,8 +243,7 @@ static bool detect_node(const struct tree *tree, struct project *project)
 
 static enum ci_role role_of_script(const char *name)
 {
-    if (shell_matches("*@(lint|format|fmt|prettier|type?(-)check|types|tsc)*", name) ||
-        shell_matches("check?(:*)", name))
+    if (shell_matches("*@(lint|format|fmt|prettier|check|types|tsc)*", name))
         return ROLE_LINT;
     if (shell_matches("*@(test|cover|spec|unit)*", name) || strcmp(name, "ci") == 0)
         return ROLE_TEST;

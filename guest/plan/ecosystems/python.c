@@ -263,7 +263,7 @@ static void fetch_for_uv_run(struct ci_task *task)
     start = span_before(span_before(start, " python "), " coverage ");
     task->fetch = xasprintf("%.*s true", SPAN_ARG(start));
     task->portable = true;
-    strlist_add(&task->env, "UV_OFFLINE=1");
+    ci_task_rewrite(task, xasprintf("UV_OFFLINE=1 %s", task->text));
 }
 
 static void adapt_python(const struct tree *tree, struct ci_task *task)
@@ -274,7 +274,7 @@ static void adapt_python(const struct tree *tree, struct ci_task *task)
     if (task->whole)
         return;
     /* A copy of the package would not follow a suggested fix. */
-    if (shell_matches("pip?(3) install .?(\\[*\\])", task->plain))
+    if (shell_matches("pip?(3) install .?(\\[*\\])?( *)", task->plain))
         ci_task_rewrite(task, shell_add_option(task->text, "install", "-e"));
     if (task->role != ROLE_TEST && task->role != ROLE_LINT)
         return;

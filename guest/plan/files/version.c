@@ -35,8 +35,11 @@ static bool take_version(struct span *text, struct version *out)
     do {
         if (span_skip(text, "x") || span_skip(text, "*"))
             continue;
-        if (out->count == PARTS || !span_take_decimal(text, &out->parts[out->count++]))
+        uint64_t part = 0;
+        if (!span_take_decimal(text, &part))
             return false;
+        if (out->count < PARTS)
+            out->parts[out->count++] = part;
     } while (span_skip(text, "."));
     return true;
 }

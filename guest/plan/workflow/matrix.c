@@ -34,7 +34,7 @@ static int64_t score_text(const char *key, const char *text, const struct instal
     const struct toolchain *tool = toolchain_named(span_before(span_before(span_of(key), "-"), "_"));
     int64_t rank = (int64_t)version_rank(span_of(text));
     if (tool == NULL || rank == 0)
-        return rank;
+        return strchr(text, '.') != NULL ? rank : 0;
     struct span version = installed->version(tool);
     return version.len > 0 && !version_is_outside(version, span_of(text)) ? INSTALLED : rank;
 }

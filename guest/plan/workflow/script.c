@@ -7,15 +7,17 @@
 #include "guest/plan/workflow/system_packages.h"
 
 #define MAX_TASKS 200
-#define PUBLISHES "it publishes or deploys"
+#define MAX_SCRIPT_BYTES (16 * KIB)
 #define SENDING "@(publish|deploy|release|upload|push)"
+
+static const char publishes[] = "it publishes or deploys";
 
 /* These come before any ecosystem's. */
 static const struct command_rule first_rules[] = {
     {"@(twine|gh|goreleaser|semantic-release|changeset|vercel|netlify|wrangler|aws|gcloud|az|"
      "kubectl|helm|terraform|scp|ssh|fly|flyctl|heroku)?( *)",
-     ROLE_SKIP, PUBLISHES},
-    {"?(*[ /])?(+([a-z])[:-])" SENDING "?(.sh|[:-]+([a-z:-]))?( *)", ROLE_SKIP, PUBLISHES},
+     ROLE_SKIP, publishes},
+    {"?(*[ /])?(+([a-z])[:-])" SENDING "?(.sh|[:-]+([a-z:-]))?( *)", ROLE_SKIP, publishes},
     {"?(* )*(+([a-z./])[:/-])@(codecov|coveralls|goveralls)*", ROLE_SKIP, "it uploads a report"},
     {"@(sudo|docker|docker-compose|podman|systemctl|brew|snap|curl|wget|xvfb-run)?( *)", ROLE_OTHER,
      "it needs root, Docker, a display or a download"},
@@ -46,7 +48,7 @@ static enum ci_role guess_role(const char *plain, const char *title)
         return ROLE_OTHER;
     if (shell_matches("*@(setup|install|prepare|generate|create|migrate|seed)*", plain))
         return ROLE_OTHER;
-    if (strstr(plain, "lint") != NULL || shell_matches("?([Rr]un )[Ll]int*", title))
+    if (shell_matches("*@(lint|check[-_])*", plain) || shell_matches("?([Rr]un )[Ll]int*", title))
         return ROLE_LINT;
     if (shell_matches("?(*[!a-z])?(run)@(test|tests|check)?([!a-z]*)", plain) ||
         shell_matches("?([Rr]un ?(the ))?([Uu]nit |[Ii]ntegration )[Tt]est?(s)", title))
@@ -107,11 +109,48 @@ static void classify_whole(const struct tree *tree, const char *title, struct ci
     use_bash(whole);
 }
 
+/* A script of the repository's has the obstacles of its commands. One that is there for apt
+ * gives its packages, and is not run. */
+static void look_inside(const struct tree *tree, const struct installed *installed,
+                        struct ci_job *job, struct ci_task *task)
+{
+    struct span name = span_of(task->plain);
+    if (task->ecosystem != NULL || task->role == ROLE_NOISE || task->obstacle != NULL)
+        return;
+    if (!span_skip(&name, "bash "))
+        span_skip(&name, "sh ");
+    span_skip(&name, "./");
+    AUTO_FREE char *path = span_dup(span_before(name, " "));
+    AUTO_FREE char *text = tree_text(tree, task->folder, path);
+    if (!span_ends(span_of(path), ".sh") && !span_contains(span_before(span_of(text), "\n"), "sh"))
+        return;
+    struct span rest = span_head(span_of(text), MAX_SCRIPT_BYTES);
+    for (struct span command; shell_take_command(&rest, &command);) {
+        struct ci_task part = {.text = span_dup(command),
+                               .plain = shell_plain(command),
+                               .folder = xstrdup(task->folder),
+                               .whole = true};
+        if (system_packages_read(part.plain, installed, task->source, job))
+            task->role = task->role == ROLE_OTHER ? ROLE_NOISE : task->role;
+        else
+            classify(tree, "", &part);
+        if (part.obstacle == publishes)
+            ci_task_skip(task, publishes);
+        else if (part.role == ROLE_TEST && task->role == ROLE_TEST && part.obstacle != NULL)
+            task->obstacle = part.obstacle;
+        else if (part.role == ROLE_SKIP && task->role == ROLE_LINT)
+            ci_task_skip(task, part.obstacle);
+        ci_task_release(&part);
+    }
+}
+
 static void finish(const struct ci_script *script, struct ci_task *task)
 {
     if (task->role == ROLE_NOISE || task->role == ROLE_SKIP)
         return;
-    if (script->refusal != NULL)
+    if (script->refusal != NULL && task->role == ROLE_TEST)
+        task->obstacle = script->refusal;
+    else if (script->refusal != NULL)
         ci_task_skip(task, script->refusal);
     else if (strstr(task->text, "GITHUB_WORKSPACE") != NULL)
         strlist_add(&task->env, "GITHUB_WORKSPACE=" CHECKOUT);
@@ -190,6 +229,7 @@ void script_read(const struct ci_script *script, const struct tree *tree,
         }
         struct ci_task *task = ci_job_add_task(job, command, folder, &env, script->source);
         classify(tree, script->title, task);
+        look_inside(tree, installed, job, task);
         if (needs_bash(task->text))
             use_bash(task);
         finish(script, task);

@@ -32,13 +32,14 @@ void ci_jobs_release(struct ci_jobs *jobs)
     *jobs = (struct ci_jobs){0};
 }
 
-const struct ci_task *ci_job_first(const struct ci_job *job, enum ci_role role)
+const struct ci_task *ci_job_test(const struct ci_job *job)
 {
-    for (size_t i = 0; i < job->task_count; i++) {
-        if (job->tasks[i].role == role)
-            return &job->tasks[i];
+    const struct ci_task *first = NULL;
+    for (const struct ci_task *task = job->tasks; task < job->tasks + job->task_count; task++) {
+        if (task->role == ROLE_TEST && (first == NULL || first->obstacle != NULL))
+            first = first == NULL || task->obstacle == NULL ? task : first;
     }
-    return NULL;
+    return job->only_setup ? NULL : first;
 }
 
 const struct ci_task *ci_job_obstacle(const struct ci_job *job, const struct ci_task *task)
@@ -158,21 +159,22 @@ static void read_jobs(struct workflow_reader *r, const char *file, const struct 
 /* The plainest job that tests is the likeliest to be the one that contributors go by. */
 static int score(const struct ci_job *job)
 {
-    const struct ci_task *test = ci_job_first(job, ROLE_TEST);
-    if (test == NULL || job->only_setup)
+    const struct ci_task *test = ci_job_test(job);
+    if (test == NULL)
         return 0;
     AUTO_FREE char *file = span_dup(span_head(span_before(span_of(path_name(job->source)), "."), 60));
     AUTO_FREE char *names = xasprintf("%s %.60s", file, job->name);
     int score = 100;
     if (matrix_is_exotic(job->name) ||
-        shell_matches("*@(msrv|minim|legacy|old|cover|valgrind|sanit|[atm]san|miri|loom|bench|fuzz|"
+        shell_matches("*@(msrv|minim|min[-_]|legacy|old|cover|valgrind|sanit|[atm]san|miri|loom|bench|fuzz|"
                       "e2e|integration|docs|example|cross|compat|smoke|multiple|downstream)*",
                       names))
         score -= 50;
     score += 20 * (ci_job_obstacle(job, test) == NULL);
     score += 8 * shell_matches("@(ci|test|tests|main|build|run-tests)", file);
-    score += 8 * shell_matches("@(test|tests|unit?([-_]tests)|build|stable|linux)", job->name);
+    score += 8 * shell_matches("@(test|tests|unit?([-_]tests)|main|build|stable|linux)", job->name);
     score += 4 * (test->folder[0] == '\0');
+    score += 4 * (test->name == NULL || strcmp(test->name, "test") == 0);
     for (const struct ci_task *task = job->tasks; task < test; task++)
         score -= task->role == ROLE_OTHER && score > 1;
     return score;

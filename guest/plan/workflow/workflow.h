@@ -12,8 +12,8 @@ void workflows_read(const struct tree *tree, const struct installed *installed,
                     struct ci_jobs *out);
 void ci_jobs_release(struct ci_jobs *jobs);
 
-/* Its first task with this role, or NULL. */
-const struct ci_task *ci_job_first(const struct ci_job *job, enum ci_role role);
+/* Its first test that may run, else its first test, else NULL. */
+const struct ci_task *ci_job_test(const struct ci_job *job);
 
 /* The first task that cannot run, up to and including `task`; or NULL. */
 const struct ci_task *ci_job_obstacle(const struct ci_job *job, const struct ci_task *task);
