@@ -5,6 +5,7 @@
 
 #include "app/github/api/contents.h"
 #include "app/review/agents/agents.h"
+#include "app/review/checks/choice.h"
 #include "app/review/config/config.h"
 #include "app/review/config/policy.h"
 #include "app/review/context/record.h"
@@ -160,6 +161,8 @@ static bool answer_request(const struct review *review, struct evidence *evidenc
         return agents_answer(review, evidence, span_of(review->request->text), report, err);
     case REQUEST_RUN:
         return run_command(review, evidence, report, err);
+    case REQUEST_PLAN:
+    case REQUEST_TRY:
     case REQUEST_REVIEW:
         break;
     }
@@ -167,6 +170,17 @@ static bool answer_request(const struct review *review, struct evidence *evidenc
     /* No model is paid for a report that the worker will not publish. */
     if (!review->request->may_retry || !evidence_awaits_retry(evidence))
         agents_review(review, evidence, report);
+    return true;
+}
+
+static bool show_plan(const struct review *review, struct report *report, struct error *err)
+{
+    bool try = review->request->kind == REQUEST_TRY;
+    AUTO(choice) choice = NULL;
+    if (!choice_make(review, try, &choice, err) || (try && !choice_run_on_base(choice, err)))
+        return false;
+    report->plan = xcalloc(1, sizeof *report->plan);
+    codec_copy(&plan_shape, choice->plans[SIDE_BASE], report->plan);
     return true;
 }
 
@@ -238,6 +252,8 @@ static bool run_in_order(struct review *review, struct report *report, struct er
         return false;
     if (!read_change(review, config_found, report, err))
         return false;
+    if (review->request->kind == REQUEST_PLAN || review->request->kind == REQUEST_TRY)
+        return show_plan(review, report, err);
     return run_the_code(review, report, err);
 }
 

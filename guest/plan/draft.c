@@ -15,7 +15,6 @@ void plan_draft_release(struct plan_draft *draft)
     strlist_release(&draft->wanted);
     strlist_release(&draft->packages);
     strlist_release(&draft->services);
-    strlist_release(&draft->path);
     strlist_release(&draft->ci_env);
     strlist_release(&draft->notes);
 }

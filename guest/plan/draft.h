@@ -24,7 +24,6 @@ struct plan_draft {
     struct strlist wanted;   /* the names of toolchains */
     struct strlist packages; /* by conda-forge's names */
     struct strlist services; /* the names of the toolchains of those that are started */
-    struct strlist path;     /* folders for the front of PATH */
     struct strlist ci_env;   /* "NAME=value", from the workflow */
     struct strlist notes;
 };

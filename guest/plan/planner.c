@@ -68,8 +68,6 @@ static void add_project_needs(struct plan_draft *draft, const struct project *pr
         draft_want_for(draft, project->programs.items[i]);
     for (size_t i = 0; i < project->packages.len; i++)
         strlist_add_once(&draft->packages, project->packages.items[i]);
-    for (size_t i = 0; i < project->path.len; i++)
-        strlist_add_once(&draft->path, project->path.items[i]);
 }
 
 static void add_project_checks(struct plan_draft *draft, const struct project *project,

@@ -24,7 +24,7 @@ struct provision {
     json_t *tools;
     struct buf wishes;       /* the installer's arguments */
     struct strlist commands; /* that follow it */
-    struct strlist front, back; /* of PATH */
+    struct strlist first, front, back; /* of PATH */
 };
 
 static void pin_from_lines(struct plan_draft *draft, const char *folder)
@@ -218,6 +218,8 @@ static void provide(struct provision *p, const struct toolchain *tool)
     const struct pin *pin = pins_find(&p->draft->pins, tool->name);
     bool fetched = !image_will_do(p->draft, tool, pin);
     set_variables(p->env, tool->project_env);
+    if (tool->project_path != NULL)
+        strlist_add_once(&p->first, tool->project_path);
     if (fetched && !can_fetch(p->draft, tool)) {
         note_shortfall(p->draft, tool, pin);
         return;
@@ -291,7 +293,7 @@ static void write_helpers(const struct provision *p, struct buf *script)
 
 static void set_path(const struct provision *p)
 {
-    const struct strlist *own = &p->draft->path;
+    const struct strlist *own = &p->first;
     if (own->len + p->front.len + p->back.len == 0)
         return;
     AUTO_BUF path = BUF_INIT(SHELL_MAX_BYTES);
@@ -333,6 +335,7 @@ void tools_add_step(struct plan_draft *draft, json_t *env, json_t *tools)
                      SPAN_ARG(span_trim(buf_span(&script))));
     buf_release(&p.wishes);
     strlist_release(&p.commands);
+    strlist_release(&p.first);
     strlist_release(&p.front);
     strlist_release(&p.back);
 }

@@ -63,9 +63,9 @@ static void hash_conditions(const struct review *review, const struct plan *plan
     buf_add_be32(&key, !review_request_is_trusted(review->request));
     add_gateway_settings(&key, review->settings);
     for (size_t i = 0; i < STEP_COUNT; i++)
-        add_field(&key, plan->steps[i]);
-    for (size_t i = 0; i < review->config->env.len; i++)
-        add_field(&key, review->config->env.items[i]);
+        add_field(&key, plan_command(plan, (enum step)i));
+    AUTO_FREE char *env = json_dumps(plan->env, JSON_SORT_KEYS);
+    add_field(&key, env);
     crypto_sha256_hex(buf_span(&key), out);
 }
 

@@ -5,7 +5,7 @@
 
 #include "app/review/checks/tally.h"
 #include "app/review/context/review.h"
-#include "app/review/plan/plan.h"
+#include "app/protocol/plan.h"
 
 struct base_cache;
 

@@ -1,8 +1,10 @@
 #include "app/review/checks/evidence.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/protocol/conclusion.h"
+#include "app/review/checks/choice.h"
 #include "app/review/checks/describe.h"
 #include "app/review/checks/egress.h"
 #include "app/review/checks/new_tests.h"
@@ -18,10 +20,10 @@
 
 struct evidence {
     const struct review *review;
-    struct plan plan;
+    struct choice *choice;
+    const struct plan *plan; /* base's, whose checks are both sides' */
     struct strlist gaps;
     struct change_shape shape;
-    struct base_cache *cache;
     struct removals *removals;
     struct check_context context;
     struct check steps[STEP_COUNT]; /* each has a name only if it failed on head */
@@ -40,7 +42,7 @@ void evidence_free(struct evidence *evidence)
         return;
     for (size_t i = 0; i < evidence->transplant_count; i++)
         trial_release(&evidence->transplants[i].trial);
-    for (size_t i = 0; evidence->checks != NULL && i < evidence->plan.check_count; i++)
+    for (size_t i = 0; evidence->checks != NULL && i < evidence->plan->check_count; i++)
         check_release(&evidence->checks[i]);
     for (size_t i = 0; i < STEP_COUNT; i++)
         check_release(&evidence->steps[i]);
@@ -48,12 +50,10 @@ void evidence_free(struct evidence *evidence)
     free(evidence->transplants);
     free(evidence->checks);
     report_free(evidence->results);
-    sides_free(evidence->context.sides);
-    base_cache_free(evidence->cache);
     strlist_release(&evidence->shape.test_files);
     strlist_release(&evidence->shape.gone_files);
     strlist_release(&evidence->gaps);
-    plan_release(&evidence->plan);
+    choice_free(evidence->choice);
     pthread_mutex_destroy(&evidence->lock);
     free(evidence);
 }
@@ -61,9 +61,9 @@ void evidence_free(struct evidence *evidence)
 static void list_checks(struct evidence *evidence)
 {
     const struct change_shape *shape = &evidence->shape;
-    evidence->checks = xcalloc(evidence->plan.check_count + 1, sizeof *evidence->checks);
-    for (size_t i = 0; i < evidence->plan.check_count; i++) {
-        const struct planned_check *planned = &evidence->plan.checks[i];
+    evidence->checks = xcalloc(evidence->plan->check_count + 1, sizeof *evidence->checks);
+    for (size_t i = 0; i < evidence->plan->check_count; i++) {
+        const struct planned_check *planned = &evidence->plan->checks[i];
         struct check *check = &evidence->checks[i];
         *check =
             (struct check){.name = planned->name, .command = planned->command, .planned = planned};
@@ -72,9 +72,14 @@ static void list_checks(struct evidence *evidence)
             check_rule_out(check, CAUSE_SHARED, why);
             continue;
         }
-        base_cache_load(evidence->cache, "check", check->command, &check->base);
+        if (planned == evidence->choice->tried && evidence->choice->on_base.runs > 0) {
+            check->base = evidence->choice->on_base;
+            evidence->choice->on_base = (struct tally){0};
+        } else {
+            base_cache_load(evidence->choice->cache, "check", check->command, &check->base);
+        }
         if (shape->test_files.len > 0 && shape->touches_code &&
-            new_tests_suits(&evidence->plan, planned))
+            new_tests_suits(evidence->plan, planned))
             ARRAY_PUSH(evidence->transplants, evidence->transplant_count)->check = check;
     }
 }
@@ -86,7 +91,7 @@ static void prepare_side(void *context, size_t index)
 
 static bool needs_base(const struct evidence *evidence)
 {
-    for (size_t i = 0; i < evidence->plan.check_count; i++) {
+    for (size_t i = 0; i < evidence->plan->check_count; i++) {
         const struct check *check = &evidence->checks[i];
         if (check->summary == NULL && !check->base.remembered)
             return true;
@@ -111,25 +116,45 @@ static bool explain_obstacle(const struct prepared *prepared, struct error *err)
                      "preparing a VM: %s", obstacle->output);
 }
 
+/* What base's plan lacks is for a maintainer to mend. What only head's lacks is the author's. */
+static void add_plan_notes(struct evidence *evidence)
+{
+    const struct strlist *base = &evidence->plan->notes;
+    const struct strlist *head = &evidence->choice->plans[SIDE_HEAD]->notes;
+    for (size_t i = 0; i < base->len; i++) {
+        record_advice(evidence->review->record, "%s", base->items[i]);
+        strlist_add(&evidence->gaps, base->items[i]);
+    }
+    for (size_t i = 0; i < head->len; i++) {
+        if (!strlist_has(base, head->items[i]) && strstr(head->items[i], ".github/workflows/") == NULL)
+            record_note(evidence->review->record, "%s", head->items[i]);
+    }
+}
+
+static const char *command_of(const struct evidence *evidence, enum side side, enum step step)
+{
+    return plan_command(evidence->choice->plans[side], step);
+}
+
 bool evidence_prepare(const struct review *review, struct evidence **out, struct error *err)
 {
     AUTO(evidence) evidence = xcalloc(1, sizeof *evidence);
     evidence->review = review;
     pthread_mutex_init(&evidence->lock, NULL);
-    if (!survey_plan(review, &evidence->plan, &evidence->gaps, err))
+    if (!survey_unfetched(review, &evidence->gaps, err) ||
+        !choice_make(review, review->request->kind == REQUEST_REVIEW, &evidence->choice, err))
         return false;
+    evidence->plan = evidence->choice->plans[SIDE_BASE];
     for (size_t i = 0; i < evidence->gaps.len; i++)
         record_note(review->record, "%s", evidence->gaps.items[i]);
+    add_plan_notes(evidence);
 
     change_shape_of(review->diff, &evidence->shape);
     evidence->removals = removals_new(review->diff);
-    evidence->cache =
-        base_cache_new(review, &evidence->plan,
-                       settings_number(review->settings, "REVIEW_BASE_CACHE_HOURS") * HOUR_MS);
     evidence->context = (struct check_context){
         .review = review,
-        .sides = sides_new(review, &evidence->plan, evidence->cache),
-        .cache = evidence->cache,
+        .sides = evidence->choice->sides,
+        .cache = evidence->choice->cache,
         .removals = evidence->removals,
         .repeat_budget_ms = settings_number(review->settings, "REVIEW_REPEAT_SECONDS") * SECOND_MS,
     };
@@ -150,9 +175,9 @@ bool evidence_prepare(const struct review *review, struct evidence **out, struct
 static void run_task(void *context, size_t index)
 {
     struct evidence *evidence = context;
-    size_t checks = evidence->plan.check_count;
+    size_t checks = evidence->plan->check_count;
     if (index >= checks)
-        new_tests_run(&evidence->context, &evidence->plan, &evidence->shape,
+        new_tests_run(&evidence->context, evidence->plan, &evidence->shape,
                       &evidence->transplants[index - checks]);
     else if (evidence->checks[index].summary == NULL)
         check_run(&evidence->context, &evidence->checks[index]);
@@ -165,7 +190,7 @@ static void block_checks(struct evidence *evidence, enum step step)
     bool is_settled =
         conclusion_of_check(judgement->verdict, judgement->cause) != CONCLUSION_SUCCESS;
     AUTO_FREE char *why = xasprintf("`%s` did not pass", step_name(step));
-    for (size_t i = 0; i < evidence->plan.check_count; i++) {
+    for (size_t i = 0; i < evidence->plan->check_count; i++) {
         if (evidence->checks[i].summary == NULL)
             check_rule_out(&evidence->checks[i], is_settled ? CAUSE_BLOCKED : CAUSE_TOO_FEW_RUNS,
                            why);
@@ -179,12 +204,12 @@ static void judge_steps(struct evidence *evidence, const struct prepared *head)
             continue;
         struct check *check = &evidence->steps[step];
         *check = (struct check){
-            .name = step_name(step), .command = evidence->plan.steps[step], .step = step};
+            .name = step_name(step), .command = command_of(evidence, SIDE_HEAD, step), .step = step};
         tally_copy_step(&head->steps[step], &check->head);
         if (check->head.runs > 0) {
             const struct prepared *base = sides_prepare(evidence->context.sides, SIDE_BASE);
             tally_copy_step(&base->steps[step], &check->base);
-            if (check->base.runs == 0 && !tally_is_halted(&check->base))
+            if (check->base.runs == 0 && !tally_is_halted(&check->base) && base->stopped_at <= step)
                 trial_set_aside(&check->base.halt, base->obstacle.ending, base->obstacle.output);
             check->refused_in_setup =
                 step > STEP_SETUP &&
@@ -216,18 +241,27 @@ static const struct prepared *base_for_egress(struct evidence *evidence,
     return any_refused_anew(head, base) ? sides_prepare(sides, SIDE_BASE) : base;
 }
 
+static bool is_detected(const struct evidence *evidence, enum step step)
+{
+    const struct planned_step *planned = plan_step(evidence->choice->plans[SIDE_HEAD], step);
+    return planned != NULL && strcmp(planned->source, PLAN_FROM_CONFIG) != 0;
+}
+
 static void advise(const struct evidence *evidence, const struct check *check)
 {
     struct record *record = evidence->review->record;
     if (check->judgement.cause != CAUSE_SHARED)
         return;
     if (check->head.shown.ending == END_CANNOT_START)
-        record_note(record,
-                    "The output of `%s` names the missing command. Install it in `setup`, or name "
+        record_advice(record,
+ "The output of `%s` names the missing command. Install it in `setup`, or name "
                     "an `image` that has it, in .github/glovebox.yml.",
                     check->name);
-    else if (check->planned == NULL && evidence->plan.detected[check->step])
-        record_note(record,
+    else if (check->planned == NULL && check->step == STEP_TOOLS)
+        record_advice(record, "The toolchains could not be fetched. Name other versions under `tools` in "
+                    ".github/glovebox.yml, or set GLOVEBOX_GATEWAY_CONDA_URL to a mirror or to `off`.");
+    else if (check->planned == NULL && is_detected(evidence, check->step))
+        record_advice(record,
                     "The `%s` command was detected. If it is wrong for this project, write "
                     "`%s` in .github/glovebox.yml; an empty string turns it off.",
                     check->name, check->name);
@@ -237,6 +271,12 @@ static void add_check(const struct evidence *evidence, const struct check *check
                       struct report *results)
 {
     record_progress(evidence->review->record, "%s: %s", check->name, check->summary);
+    /* Nobody asked for it, so it must not cost the review its result. */
+    if (check->planned != NULL && check->planned->lint && check->judgement.cause == CAUSE_SHARED) {
+        record_advice(evidence->review->record,
+                      "The workflow's `%s` is left out: it does not work on the base branch.", check->name);
+        return;
+    }
     if (check->judgement.verdict == VERDICT_NOT_RUN)
         record_partial(evidence->review->record);
     advise(evidence, check);
@@ -246,12 +286,12 @@ static void add_check(const struct evidence *evidence, const struct check *check
 static void add_egress(const struct evidence *evidence, const struct prepared *head,
                        const struct prepared *base, struct report *results)
 {
-    size_t count = STEP_COUNT + evidence->plan.check_count;
+    size_t count = STEP_COUNT + evidence->plan->check_count;
     AUTO_FREE struct egress_source *sources = xcalloc(count, sizeof *sources);
     for (enum step step = 0; step < STEP_COUNT; step++)
         sources[step] =
             (struct egress_source){step_name(step), true, &head->steps[step], &base->steps[step]};
-    for (size_t i = 0; i < evidence->plan.check_count; i++) {
+    for (size_t i = 0; i < evidence->plan->check_count; i++) {
         const struct check *check = &evidence->checks[i];
         sources[STEP_COUNT + i] =
             (struct egress_source){check->name, false, &check->head, &check->base};
@@ -287,7 +327,7 @@ void evidence_run_checks(struct evidence *evidence)
     const struct prepared *head = sides_prepare(evidence->context.sides, SIDE_HEAD);
     judge_steps(evidence, head);
     if (prepared_is_sound(head))
-        thread_for_each(evidence->plan.check_count + evidence->transplant_count, CHECKS_AT_ONCE,
+        thread_for_each(evidence->plan->check_count + evidence->transplant_count, CHECKS_AT_ONCE,
                         run_task, evidence);
     else
         block_checks(evidence, head->stopped_at);
@@ -298,7 +338,7 @@ void evidence_run_checks(struct evidence *evidence)
         if (evidence->steps[i].name != NULL)
             add_check(evidence, &evidence->steps[i], results);
     }
-    for (size_t i = 0; i < evidence->plan.check_count; i++)
+    for (size_t i = 0; i < evidence->plan->check_count; i++)
         add_check(evidence, &evidence->checks[i], results);
     add_egress(evidence, head, base, results);
     add_supply(evidence, results);
@@ -326,7 +366,7 @@ static void add_steps(struct evidence *evidence, enum side side, struct report *
         struct step_result *result = ARRAY_PUSH(report->steps, report->step_count);
         *result = (struct step_result){
             .name = xstrdup(step_name(step)),
-            .command = xstrdup(evidence->plan.steps[step]),
+            .command = xstrdup(command_of(evidence, side, step)),
             .side = side,
             .exit_code = trial->exit_code,
             .duration_ms = trial->duration_ms,
@@ -391,7 +431,7 @@ bool evidence_snapshot(struct evidence *evidence, enum side side, struct snapsho
 bool evidence_rebuild(struct evidence *evidence, struct guest *guest, bool *built,
                       struct error *err)
 {
-    const char *command = evidence->plan.steps[STEP_BUILD];
+    const char *command = command_of(evidence, SIDE_HEAD, STEP_BUILD);
     AUTO_TRIAL trial = {.ending = END_PASSED};
     if (command != NULL)
         trial_step(guest, command, 0, &trial);
@@ -405,7 +445,7 @@ bool evidence_recheck(struct evidence *evidence, struct snapshot *edited, const 
                       struct error *err)
 {
     *broken = NULL;
-    for (size_t i = 0; i < evidence->plan.check_count && *broken == NULL; i++) {
+    for (size_t i = 0; i < evidence->plan->check_count && *broken == NULL; i++) {
         const struct check *check = &evidence->checks[i];
         if (check->head.runs == 0 || check->head.failures > 0)
             continue;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "app/review/checks/trial.h"
+#include "base/path.h"
 #include "base/embed.h"
 
 EMBED(copy_tests_script, "guest/tools/copy-tests.sh")
@@ -91,8 +92,8 @@ static bool copy_from_head(const struct review *review, struct guest *guest,
 static void build_and_check(const struct review *review, const struct plan *plan,
                             struct guest *guest, struct transplant *transplant)
 {
-    if (plan->steps[STEP_BUILD] != NULL) {
-        trial_step(guest, plan->steps[STEP_BUILD], 0, &transplant->trial);
+    if (plan_command(plan, STEP_BUILD) != NULL) {
+        trial_step(guest, plan_command(plan, STEP_BUILD), 0, &transplant->trial);
         transplant->build_failed = transplant->trial.ending != END_PASSED;
         if (transplant->build_failed)
             return;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/review/plan/tree.h"
+#include "base/path.h"
 
 struct removals {
     /* Each counts how many more times the diff removes a thing than it adds it. */

@@ -5,10 +5,8 @@
 
 #include "app/review/checks/trial.h"
 #include "app/review/context/record.h"
-#include "base/embed.h"
+#include "app/review/plan/planner.h"
 #include "base/thread.h"
-
-EMBED(requirements_script, "guest/tools/requirements.py")
 
 /* One pass over the steps, in one VM. */
 struct pass {
@@ -35,7 +33,7 @@ struct slot {
 
 struct sides {
     const struct review *review;
-    const struct plan *plan;
+    const struct plan *plans[2];
     const struct base_cache *cache;
     struct slot slots[2];
     bool remembers;
@@ -54,7 +52,7 @@ static bool remember(struct sides *sides)
 {
     sides->remembered.stopped_at = STEP_COUNT;
     for (enum step step = 0; step < STEP_COUNT; step++) {
-        const char *command = sides->plan->steps[step];
+        const char *command = plan_command(sides->plans[SIDE_BASE], step);
         if (command != NULL && !base_cache_load(sides->cache, step_name(step), command,
                                                 &sides->remembered.steps[step]))
             return false;
@@ -62,11 +60,11 @@ static bool remember(struct sides *sides)
     return true;
 }
 
-struct sides *sides_new(const struct review *review, const struct plan *plan,
+struct sides *sides_new(const struct review *review, const struct plan *head, const struct plan *base,
                         const struct base_cache *cache)
 {
     struct sides *sides = xcalloc(1, sizeof *sides);
-    *sides = (struct sides){.review = review, .plan = plan, .cache = cache};
+    *sides = (struct sides){.review = review, .plans = {[SIDE_HEAD] = head, [SIDE_BASE] = base}, .cache = cache};
     for (size_t i = 0; i < ARRAY_LEN(sides->slots); i++)
         pthread_mutex_init(&sides->slots[i].lock, NULL);
     sides->remembers = remember(sides);
@@ -86,41 +84,43 @@ void sides_free(struct sides *sides)
 }
 
 /* Call it holding no VM, since it may start one. */
-static bool find_registries(const struct sides *sides, struct error *err)
+static bool find_registries(const struct sides *sides, enum side side, struct error *err)
 {
-    const struct review *review = sides->review;
-    const struct vm_options options = {
-        .tier = TIER_TASK,
-        .start_by = review->by,
-        .ttl_ms = deadline_left_ms(review->by),
-    };
-    return sides->plan->steps[STEP_SETUP] == NULL ||
-           gateway_find_registries(review->gateway, review->template, &options, err);
+    const struct plan *plan = sides->plans[side];
+    return (plan_step(plan, STEP_TOOLS) == NULL && plan_step(plan, STEP_SETUP) == NULL) ||
+           planner_find_registries(sides->review, err);
 }
 
-/* The one place where the registries are opened. They close again whatever
- * happens, which also cuts off anything that setup left running. */
-static void run_setup(const struct sides *sides, struct guest *guest, int64_t limit_ms,
-                      struct pass *pass)
+/* The installer says so when it takes another version than the one asked for. */
+static void pass_on_notes(const struct sides *sides, const struct trial *trial)
 {
-    const char *command = sides->plan->steps[STEP_SETUP];
-    struct trial *trial = &pass->trials[STEP_SETUP];
-    struct error err = {0};
-    if (strstr(command, REQUIREMENTS_SCRIPT) != NULL &&
-        !vm_write_file(guest_vm(guest), REQUIREMENTS_SCRIPT, requirements_script(), &err)) {
-        trial_abandon(sides->review, trial, &err);
-        return;
+    struct span rest = span_of(trial->output);
+    for (struct span line; span_take_line(&rest, &line);) {
+        if (span_skip(&line, "note: "))
+            record_advice(sides->review->record, "%.*s", SPAN_ARG(line));
     }
+}
 
+/* The one place where the registries are opened to a repository. They close again whatever
+ * happens, which also cuts off anything that the step left running. */
+static void run_online(const struct sides *sides, struct guest *guest, const char *command,
+                       int64_t limit_ms, struct pass *pass)
+{
+    struct trial *trial = &pass->trials[pass->stopped_at];
     struct gateway_session *session = guest_gateway(guest);
     gateway_session_open(session, GATEWAY_REGISTRIES);
     trial_step(guest, command, limit_ms, trial);
     gateway_session_open(session, GATEWAY_CLOSED);
     pass->outage = gateway_session_outage(session);
+    if (pass->stopped_at == STEP_TOOLS)
+        pass_on_notes(sides, trial);
 
+    /* Maven's setup is told never to fail, so a refusal shows only in a later command. */
     AUTO_FREE char *advice = gateway_session_advice(session);
     if (advice != NULL && trial->ending != END_PASSED)
         record_note(sides->review->record, "%s", advice);
+    else if (advice != NULL && strstr(command, "--fail-never") != NULL)
+        record_advice(sides->review->record, "%s", advice);
 }
 
 /* With Maven, say, a download that failed in setup shows only in a later command. */
@@ -139,14 +139,15 @@ static void run_steps(const struct sides *sides, struct course course, struct gu
         enum step step = pass->stopped_at;
         struct trial *trial = &pass->trials[step];
         int64_t limit_ms = step == course.last ? course.limit_ms : 0;
-        if (sides->plan->steps[step] == NULL)
+        const char *command = plan_command(sides->plans[course.side], step);
+        if (command == NULL)
             continue;
         record_progress(sides->review->record, "Running %s on %s", step_name(step),
                         side_names[course.side]);
-        if (step == STEP_SETUP)
-            run_setup(sides, guest, limit_ms, pass);
+        if (step <= STEP_SETUP)
+            run_online(sides, guest, command, limit_ms, pass);
         else
-            trial_step(guest, sides->plan->steps[step], limit_ms, trial);
+            trial_step(guest, command, limit_ms, trial);
         excuse_by_outage(trial, &pass->outage);
         if (trial->ending != END_PASSED)
             return;
@@ -175,10 +176,11 @@ static bool try_pass(const struct sides *sides, struct course course, struct pas
     const struct review *review = sides->review;
     AUTO_FREE char *purpose = xasprintf("prepare:%s", side_names[course.side]);
     AUTO(guest) guest = NULL;
-    if (!find_registries(sides, err) ||
+    if (!find_registries(sides, course.side, err) ||
         !(course.to_be_saved ? guest_start_to_save : guest_start)(
             review, review->fetched, TIER_TASK, purpose, &guest, err) ||
-        !guest_checkout(guest, course.side, err))
+        !guest_checkout(guest, course.side, err) ||
+ !guest_set_env(guest, sides->plans[course.side]->env, err))
         return false;
     run_steps(sides, course, guest, pass);
 
@@ -260,7 +262,7 @@ static void prepare(const struct sides *sides, enum side side, struct prepared *
     if (side != SIDE_BASE || !prepared_is_sound(prepared) || outage_happened(&prepared->outage))
         return;
     for (enum step step = 0; step < STEP_COUNT; step++)
-        base_cache_store(sides->cache, step_name(step), sides->plan->steps[step],
+        base_cache_store(sides->cache, step_name(step), plan_command(sides->plans[side], step),
                          &prepared->steps[step]);
 }
 
@@ -291,7 +293,10 @@ void sides_run_step(const struct sides *sides, enum side side, enum step step, i
 {
     struct pass pass = {0};
     make_pass(sides, (struct course){.side = side, .last = step, .limit_ms = limit_ms}, &pass);
-    if (pass.trials[step].ending == END_NONE) {
+    /* A side that needs no such step gets past it. */
+    if (pass.trials[step].ending == END_NONE && pass.stopped_at > step) {
+        *out = (struct trial){.ending = END_PASSED, .output = xstrdup("")};
+    } else if (pass.trials[step].ending == END_NONE) {
         describe_obstacle(&pass, out);
     } else {
         *out = pass.trials[step];

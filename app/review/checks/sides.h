@@ -1,4 +1,4 @@
-/* sides.h: head and base, each prepared at most once: checkout, setup, build, services.
+/* sides.h: head and base, each prepared at most once: checkout, then its own plan's steps.
  * Any thread may call. What is returned lives, unchanged, as long as the sides do. */
 #pragma once
 
@@ -20,8 +20,8 @@ static inline bool prepared_is_sound(const struct prepared *prepared)
 
 struct sides;
 
-/* Borrows all three. */
-NONNULL_RESULT struct sides *sides_new(const struct review *review, const struct plan *plan,
+/* Borrows all four. */
+NONNULL_RESULT struct sides *sides_new(const struct review *review, const struct plan *head, const struct plan *base,
                                        const struct base_cache *cache);
 void sides_free(struct sides *sides);
 

@@ -140,6 +140,55 @@ static bool read_env(struct config *config, const struct node *value, struct err
     return true;
 }
 
+static bool add_tool(struct config *config, const struct node *at, struct span name,
+                     struct span version, struct error *err)
+{
+    if (!text_is_name(name, "-_") || name.len > MAX_NAME_LEN)
+        return mistake(at, err, "%s must map names to versions, as in {node: 24}", "tools");
+    if (version.len > MAX_NAME_LEN || text_has_control(version))
+        return mistake(at, err, "tools: the version of %.*s is no version", SPAN_ARG(name));
+    AUTO_FREE char *key = span_dup(name);
+    json_put(config->tools, key, json_text(version));
+    return true;
+}
+
+/* Either a map, or a list of entries such as `redis`, `node@24` and `node: 24`. */
+static bool read_tools(struct config *config, const struct node *value, struct error *err)
+{
+    json_decref(config->tools);
+    config->tools = json_object();
+    for (size_t i = 0; i < item_count(value); i++) {
+        const struct node *item = item_at(value, i);
+        struct span rest = span_of(item->text);
+        struct span name = span_head(rest, item->text == NULL ? 0 : strcspn(item->text, "@= "));
+        rest = span_tail(rest, rest.len - MIN_OF(rest.len, name.len + 1));
+        if (item->type != NODE_MAP && !add_tool(config, item, name, span_trim(rest), err))
+            return false;
+        for (size_t c = 0; item->type == NODE_MAP && c < item->child_count; c += 2) {
+            const struct node *key = item->children[c], *version = item->children[c + 1];
+            if (version->type != NODE_TEXT && version->type != NODE_NULL)
+                return mistake(version, err, "tools: %s takes one version", key->text);
+            if (!add_tool(config, key, span_of(key->text), span_of(version->text), err))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* No colon or slash, with which a name could bring in another channel. */
+static bool read_packages(struct config *config, const struct node *value, struct error *err)
+{
+    strlist_release(&config->packages);
+    for (size_t i = 0; i < item_count(value); i++) {
+        const struct node *item = item_at(value, i);
+        if (!text_is_name(span_of(item->text), "-_.=<>!*") || strlen(item->text) > MAX_NAME_LEN)
+            return mistake(item, err, "%s must be a list of conda-forge's names, as in [libpq, zlib=1.3]",
+                           "packages");
+        strlist_add_once(&config->packages, item->text);
+    }
+    return true;
+}
+
 static void clear_checks(struct config *config)
 {
     for (size_t i = 0; i < config->check_count; i++) {
@@ -350,11 +399,13 @@ enum key {
     KEY_FORKS,
     KEY_DRAFTS,
     KEY_SKIP,
+    KEY_TOOLS,
+    KEY_PACKAGES,
 };
 
 static const char *const key_names[] = {
     "image",  "env",          "setup",    "build", "services", "checks", "timeout", "agents",
-    "ignore", "instructions", "comments", "forks", "drafts",   "skip",   NULL,
+    "ignore", "instructions", "comments", "forks", "drafts",   "skip", "tools", "packages", NULL,
 };
 
 static bool read_value(struct config *config, enum key key, const struct node *value,
@@ -369,6 +420,10 @@ static bool read_value(struct config *config, enum key key, const struct node *v
                read_text(name, value, &config->image, err);
     case KEY_ENV:
         return read_env(config, value, err);
+    case KEY_TOOLS:
+        return read_tools(config, value, err);
+    case KEY_PACKAGES:
+        return read_packages(config, value, err);
     case KEY_SETUP:
         return read_command(name, value, &config->setup, err);
     case KEY_BUILD:
@@ -437,6 +492,8 @@ void config_free(struct config *config)
         return;
     free(config->image);
     strlist_release(&config->env);
+    json_decref(config->tools);
+    strlist_release(&config->packages);
     free(config->setup);
     free(config->build);
     free(config->services);

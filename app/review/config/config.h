@@ -18,6 +18,8 @@ struct config_agent {
 struct config {
     char *image;
     struct strlist env; /* "NAME=value" */
+    json_t *tools;      /* versions by name; may be NULL */
+    struct strlist packages;
     char *setup;
     char *build;
     char *services;

@@ -1,13 +1,19 @@
 #include "app/review/context/guest.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/review/config/config.h"
 #include "app/review/context/record.h"
 #include "base/embed.h"
+#include "base/text.h"
 
 #define OUTPUT_LIMIT (64 * KIB)
 #define GIT_OUTPUT_LIMIT 600
+#define ENV_FILE GUEST_WORK "/env.sh"
+
+/* Each of these holds a list of options, so a project's are added to ours. */
+static const char *const option_lists[] = {"JAVA_TOOL_OPTIONS", "PYTEST_ADDOPTS"};
 
 EMBED(checkout_script, "guest/tools/checkout.sh")
 EMBED(shell_script, "guest/tools/shell.sh")
@@ -95,12 +101,14 @@ static bool run(struct guest *guest, const char *const *argv, const char *script
     strlist_add(&merged, "CI=true");
     gateway_guest_env(review->gateway, &merged);
     gateway_session_env(guest->session, &merged);
-    add_all(&merged, strlist_vector(&review->config->env));
     add_all(&merged, env);
+    AUTO_STRLIST words = {0};
+    strlist_add_all(&words, "sh", "-c", "[ ! -r " ENV_FILE " ] || . " ENV_FILE "; exec \"$@\"", "sh", NULL);
+    add_all(&words, argv);
 
     int64_t wanted_ms = timeout_ms > 0 ? timeout_ms : review->config->timeout_ms;
     struct vm_command command = {
-        .argv = argv,
+        .argv = strlist_vector(&words),
         .env = strlist_vector(&merged),
         .directory = REVIEW_CHECKOUT,
         .timeout_ms = time_for_command(review, wanted_ms),
@@ -169,6 +177,24 @@ bool guest_checkout(struct guest *guest, enum side side, struct error *err)
     if (!guest_tool(guest, checkout_script(), arguments, NULL, err))
         return error_wrap(err, "checking out %s", side_names[side]);
     return true;
+}
+
+bool guest_set_env(struct guest *guest, json_t *env, struct error *err)
+{
+    AUTO_BUF script = BUF_INIT(4 * MIB);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (env, name, value) {
+        buf_addf(&script, "export %s=", name);
+        for (size_t i = 0; i < ARRAY_LEN(option_lists); i++) {
+            if (strcmp(name, option_lists[i]) == 0)
+                buf_addf(&script, "\"${%s:+$%s }\"", name, name);
+        }
+        text_add_shell_word(&script, span_of(json_string_value(value)));
+        buf_add_byte(&script, '\n');
+    }
+    return buf_check(&script, "the plan's variables", err) &&
+           vm_write_file(guest->vm, ENV_FILE, buf_span(&script), err);
 }
 
 const struct review *guest_review(const struct guest *guest)

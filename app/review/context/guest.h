@@ -28,7 +28,7 @@ DEFINE_CLEANUP(guest)
 MUST_USE bool guest_snapshot(struct guest *guest, struct snapshot **out, struct error *err);
 
 /* Runs `script` with `sh -c` in the checkout, and records it. The environment
- * is the gateway's, then the config's, then `env`, which may be NULL. A
+ * is the gateway's, the plan's and the config's, then `env`, which may be NULL. A
  * `timeout_ms` of 0 means the config's. Output is cut to 64 KiB. */
 MUST_USE bool guest_sh(struct guest *guest, const char *script, const char *const *env,
                        int64_t timeout_ms, struct vm_result *result, struct error *err);
@@ -48,6 +48,9 @@ MUST_USE bool guest_tool(struct guest *guest, struct span script, const char *co
 /* Makes the checkout of one side in a child of `fetched`. It is an ordinary
  * git work tree, in which the other commits of the review can be named too. */
 MUST_USE bool guest_checkout(struct guest *guest, enum side side, struct error *err);
+
+/* Gives a plan's variables to every later command, in this VM and in its descendants. */
+MUST_USE bool guest_set_env(struct guest *guest, json_t *env, struct error *err);
 
 const struct review *guest_review(const struct guest *guest);
 

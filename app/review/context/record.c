@@ -23,6 +23,7 @@ struct record {
     bool partial;
     struct deadline retry_at;
     struct strlist notes;
+    struct strlist advice; /* some of the notes */
     struct vm_log *vms;
     size_t vm_count;
     struct command_log *commands;
@@ -48,6 +49,7 @@ void record_free(struct record *record)
     if (record == NULL)
         return;
     strlist_release(&record->notes);
+    strlist_release(&record->advice);
     for (size_t i = 0; i < record->vm_count; i++)
         codec_release(&vm_log_shape, &record->vms[i]);
     for (size_t i = 0; i < record->command_count; i++)
@@ -117,6 +119,19 @@ void record_note(struct record *record, const char *fmt, ...)
     va_start(ap, fmt);
     add_note(record, false, fmt, ap);
     va_end(ap);
+}
+
+void record_advice(struct record *record, const char *fmt, ...)
+{
+    va_list ap;
+    va_start(ap, fmt);
+    AUTO_FREE char *text = format_line(fmt, ap);
+    va_end(ap);
+    LOCKED(&record->lock);
+    if (record->advice.len == MAX_NOTES / 2 || record->notes.len >= MAX_NOTES)
+        return;
+    strlist_add_once(&record->advice, text);
+    strlist_add_once(&record->notes, text);
 }
 
 void record_skipped(struct record *record, const char *fmt, ...)
@@ -200,6 +215,8 @@ void record_report(struct record *record, struct report *report)
     report->status = record->partial ? REPORT_PARTIAL : REPORT_COMPLETED;
     for (size_t i = 0; i < record->notes.len; i++)
         strlist_add(&report->notes, record->notes.items[i]);
+    for (size_t i = 0; i < record->advice.len; i++)
+        strlist_add(&report->advice, record->advice.items[i]);
     report->retry_after_ms = deadline_left_ms(record->retry_at);
     report->has_activity = true;
     report->duration_ms = elapsed_ms(record);

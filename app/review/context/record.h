@@ -25,6 +25,9 @@ PRINTF(2, 3) void record_progress(struct record *record, const char *fmt, ...);
 PRINTF(2, 3) void record_note(struct record *record, const char *fmt, ...);
 PRINTF(2, 3) void record_skipped(struct record *record, const char *fmt, ...);
 
+/* A note that only a maintainer or an operator can act on. No comment shows it. */
+PRINTF(2, 3) void record_advice(struct record *record, const char *fmt, ...);
+
 /* Makes the review `partial`, where a check's summary already says why. */
 void record_partial(struct record *record);
 

@@ -33,22 +33,52 @@ static const char *either(const char *first, const char *second)
     return first != NULL ? first : second;
 }
 
-static void adopt(struct allowlist *allowlist, enum manager manager, const char *usual,
+/* No image has these package managers, so they cannot be asked. `files` is where one sends
+ * its downloads. */
+static const struct {
+    enum ecosystem ecosystem;
+    const char *usual, *files;
+} unasked[] = {
+    {ECO_GRADLE, "https://plugins.gradle.org/m2", "https://plugins-artifacts.gradle.org"},
+    {ECO_RUBYGEMS, "https://rubygems.org", NULL},
+    {ECO_RUBYGEMS, "https://index.rubygems.org", NULL},
+    {ECO_PACKAGIST, "https://repo.packagist.org", NULL},
+    {ECO_NUGET, "https://api.nuget.org", NULL},
+};
+
+static void adopt(struct allowlist *allowlist, enum ecosystem ecosystem, const char *usual,
                   const char *configured)
 {
-    enum ecosystem ecosystem = manager_ecosystem(manager);
     const char *reported = either(configured, usual);
     if (reported == NULL || allowlist->config->upstreams[ecosystem].off)
         return;
-    if (manager == MANAGER_GO_SUMS) {
-        allowlist_allow(allowlist, either(usual, configured));
-        return;
-    }
     if (allowlist->upstreams[ecosystem] == NULL)
         allowlist->upstreams[ecosystem] = xstrdup(reported);
     if (usual != NULL && strcmp(usual, allowlist->upstreams[ecosystem]) != 0)
         *ARRAY_PUSH(allowlist->aliases, allowlist->alias_count) =
             (struct alias){xstrdup(usual), ecosystem};
+}
+
+static void adopt_unasked(struct allowlist *allowlist)
+{
+    for (size_t i = 0; i < ARRAY_LEN(unasked); i++) {
+        const struct gateway_config *config = allowlist->config;
+        enum ecosystem ecosystem = unasked[i].ecosystem;
+        adopt(allowlist, ecosystem, unasked[i].usual, NULL);
+        if (unasked[i].files != NULL && !config->upstreams[ecosystem].off &&
+            config->upstreams[ecosystem].prefix == NULL)
+            allowlist_allow(allowlist, unasked[i].files);
+    }
+}
+
+/* Poetry asks the public index's JSON API, which is beside its pages. */
+static void adopt_pypi_api(struct allowlist *allowlist, const char *usual)
+{
+    struct span index = span_of(allowlist->upstreams[ECO_PYPI]);
+    if (usual == NULL || !span_is(index, usual) || !span_ends(index, "/simple"))
+        return;
+    AUTO_FREE char *api = xasprintf("%.*spypi", (int)(index.len - strlen("simple")), index.data);
+    allowlist_allow(allowlist, api);
 }
 
 struct allowlist *allowlist_new(const struct gateway_config *config,
@@ -61,8 +91,16 @@ struct allowlist *allowlist_new(const struct gateway_config *config,
         if (config->upstreams[i].prefix != NULL)
             allowlist->upstreams[i] = xstrdup(config->upstreams[i].prefix);
     }
-    for (enum manager i = 0; i < MANAGER_COUNT; i++)
-        adopt(allowlist, i, answers->usual[i], answers->configured[i]);
+    for (enum manager i = 0; i < MANAGER_COUNT; i++) {
+        const char *reported = either(answers->usual[i], answers->configured[i]);
+        if (i != MANAGER_GO_SUMS)
+            adopt(allowlist, manager_ecosystem(i), answers->usual[i], answers->configured[i]);
+        else if (reported != NULL && !config->upstreams[ECO_GO].off)
+            allowlist_allow(allowlist, reported);
+    }
+    adopt(allowlist, ECO_CONDA, answers->conda, NULL);
+    adopt_unasked(allowlist);
+    adopt_pypi_api(allowlist, answers->usual[MANAGER_PIP]);
     for (size_t i = 0; i < ECO_COUNT; i++) {
         if (allowlist->upstreams[i] != NULL)
             allowlist_allow(allowlist, allowlist->upstreams[i]);

@@ -111,6 +111,33 @@ bool gateway_find_registries(struct gateway *gateway, struct snapshot *template,
     return registry_route_find(gateway->registries, template, options, err);
 }
 
+bool gateway_offers_conda(const struct gateway *gateway)
+{
+    return registry_route_offers_conda(gateway->registries);
+}
+
+bool gateway_find_conda(struct gateway *gateway, struct snapshot *template,
+                        const struct vm_options *options, struct error *err)
+{
+    if (!gateway_find_registries(gateway, template, options, err))
+        return false;
+    struct gateway_session *session = gateway_session_new(gateway);
+    struct vm_options online = *options;
+    online.gateway = gateway_session_hook(session);
+    gateway_session_open(session, GATEWAY_REGISTRIES);
+    AUTO_STRLIST env = {0};
+    gateway_guest_env(gateway, &env);
+    gateway_session_env(session, &env);
+    bool found =
+        registry_route_find_conda(gateway->registries, template, &online, strlist_vector(&env), err);
+    gateway_session_open(session, GATEWAY_CLOSED);
+    struct outage outage = gateway_session_outage(session);
+    gateway_session_free(session);
+    if (!found && outage_happened(&outage))
+        return error_set(err, ERR_UNAVAILABLE, "%s", outage.cause);
+    return found;
+}
+
 void gateway_guest_env(struct gateway *gateway, struct strlist *env)
 {
     (void)gateway;

@@ -48,6 +48,14 @@ void gateway_close_git(struct gateway *gateway);
 MUST_USE bool gateway_find_registries(struct gateway *gateway, struct snapshot *template,
                                       const struct vm_options *options, struct error *err);
 
+/* False if a setting keeps toolchains from being fetched. */
+bool gateway_offers_conda(const struct gateway *gateway);
+
+/* Likewise finds the registries and then conda-forge, in one more VM. One thread at a time.
+ * ERR_REFUSED if it cannot be found, and trying again will not help. */
+MUST_USE bool gateway_find_conda(struct gateway *gateway, struct snapshot *template,
+                                 const struct vm_options *options, struct error *err);
+
 /* Adds the "NAME=value" entries that point a guest's tools at the gateway. */
 void gateway_guest_env(struct gateway *gateway, struct strlist *env);
 

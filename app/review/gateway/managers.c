@@ -54,6 +54,7 @@ void manager_answers_release(struct manager_answers *answers)
         free(TAKE(answers->usual[i]));
         free(TAKE(answers->configured[i]));
     }
+    free(TAKE(answers->conda));
 }
 
 enum ecosystem manager_ecosystem(enum manager manager)

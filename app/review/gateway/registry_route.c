@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "app/review/gateway/conda.h"
 #include "app/review/gateway/download.h"
 #include "app/review/gateway/download_hosts.h"
 #include "base/thread.h"
@@ -15,6 +16,8 @@ struct registry_route {
 
     struct allowlist *by_settings;
     struct allowlist *_Atomic complete; /* NULL until the package managers were asked */
+    struct allowlist *_Atomic with_conda; /* NULL until a plan needed it */
+    struct manager_answers answers;
 
     pthread_mutex_t learning; /* held while asking them, or a registry */
     bool knows_download_hosts[ECO_COUNT];
@@ -38,6 +41,8 @@ void registry_route_free(struct registry_route *route)
 {
     if (route == NULL)
         return;
+    allowlist_free(route->with_conda);
+    manager_answers_release(&route->answers);
     allowlist_free(route->complete);
     allowlist_free(route->by_settings);
     gateway_config_free(route->config);
@@ -53,10 +58,32 @@ bool registry_route_find(struct registry_route *route, struct snapshot *template
     LOCKED(&route->learning);
     if (!route->config->registries || route->complete != NULL)
         return true;
-    AUTO_MANAGER_ANSWERS answers = {0};
-    if (!managers_ask(route->answers_folder, template, options, &answers, err))
+    manager_answers_release(&route->answers);
+    if (!managers_ask(route->answers_folder, template, options, &route->answers, err))
         return false;
-    route->complete = allowlist_new(route->config, &answers);
+    route->complete = allowlist_new(route->config, &route->answers);
+    for (size_t i = 0; i < ECO_COUNT; i++)
+        route->knows_download_hosts[i] = false;
+    return true;
+}
+
+bool registry_route_offers_conda(const struct registry_route *route)
+{
+    const struct gateway_config *config = route->config;
+    return config->registries && !config->upstreams[ECO_CONDA].off && !config->upstreams[ECO_PYPI].off;
+}
+
+bool registry_route_find_conda(struct registry_route *route, struct snapshot *template,
+                               const struct vm_options *options, const char *const *env,
+                               struct error *err)
+{
+    if (route->with_conda != NULL)
+        return true;
+    /* Not under the lock, which that VM's own downloads take. */
+    if (!conda_find(route->answers_folder, template, options, env, &route->answers.conda, err))
+        return false;
+    LOCKED(&route->learning);
+    route->with_conda = allowlist_new(route->config, &route->answers);
     for (size_t i = 0; i < ECO_COUNT; i++)
         route->knows_download_hosts[i] = false;
     return true;
@@ -64,6 +91,8 @@ bool registry_route_find(struct registry_route *route, struct snapshot *template
 
 static struct allowlist *allowlist_of(struct registry_route *route)
 {
+    if (route->with_conda != NULL)
+        return route->with_conda;
     struct allowlist *complete = route->complete;
     return complete != NULL ? complete : route->by_settings;
 }

@@ -24,3 +24,10 @@ bool registry_route_has_host(struct registry_route *route, const char *host);
 /* Answers the request, or fails with the reason to refuse it. */
 MUST_USE bool registry_route_serve(struct registry_route *route, struct exchange *x,
                                    struct error *refusal);
+
+bool registry_route_offers_conda(const struct registry_route *route);
+
+/* After registry_route_find(), from one thread. The arguments are conda_find()'s. */
+MUST_USE bool registry_route_find_conda(struct registry_route *route, struct snapshot *template,
+                                        const struct vm_options *options, const char *const *env,
+                                        struct error *err);

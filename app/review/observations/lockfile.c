@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "app/review/plan/tree.h"
+#include "base/path.h"
 #include "base/json.h"
 
 #define MAX_URL_BYTES 500

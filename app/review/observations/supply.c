@@ -5,7 +5,7 @@
 #include "app/review/context/quote.h"
 #include "app/review/observations/lockfile.h"
 #include "app/review/observations/observation.h"
-#include "app/review/plan/workspace.h"
+#include "base/path.h"
 
 #define MAX_MANIFEST_BYTES MIB
 #define MAX_LOCK_BYTES (16 * MIB)
@@ -70,8 +70,8 @@ static void review_npm_hooks(struct supply *supply)
     AUTO_BUF after = BUF_INIT(MAX_MANIFEST_BYTES);
     if (!read_both(supply, &before, &after))
         return;
-    AUTO_JSON old_manifest = package_parse(buf_span(&before));
-    AUTO_JSON new_manifest = package_parse(buf_span(&after));
+    AUTO_JSON old_manifest = json_parse_manifest(buf_span(&before));
+    AUTO_JSON new_manifest = json_parse_manifest(buf_span(&after));
     for (size_t i = 0; i < ARRAY_LEN(hooks); i++) {
         const json_t *was = json_at(json_at(old_manifest, "scripts"), hooks[i]);
         const json_t *scripts = json_at(new_manifest, "scripts");
@@ -155,7 +155,7 @@ static void review_scripts_above(struct supply *supply, const char *path)
             !supply->files->read(supply->files->context, SIDE_HEAD, manifest, &text))
             continue;
         supply->packages_read++;
-        AUTO_JSON package = package_parse(buf_span(&text));
+        AUTO_JSON package = json_parse_manifest(buf_span(&text));
         review_scripts_of(supply, folder, package);
     }
 }

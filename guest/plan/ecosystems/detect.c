@@ -19,7 +19,7 @@ void detection_release(struct detection *found)
 }
 
 static const char *manifest_in(const struct tree *tree, const char *folder,
-                               const struct ecosystem *kind)
+                               const struct project_kind *kind)
 {
     const char *found = NULL;
     for (const char *const *name = kind->manifests; found == NULL && *name != NULL; name++)
@@ -27,7 +27,7 @@ static const char *manifest_in(const struct tree *tree, const char *folder,
     return found;
 }
 
-static bool try_ecosystem(const struct tree *tree, const char *folder, const struct ecosystem *kind,
+static bool try_ecosystem(const struct tree *tree, const char *folder, const struct project_kind *kind,
                           struct project *out)
 {
     *out = (struct project){.ecosystem = kind, .folder = xstrdup(folder)};
@@ -71,7 +71,7 @@ static void detect_folder(const struct tree *tree, const char *folder, struct de
 {
     struct project build_only = {0};
     for (size_t i = 0; ecosystems[i] != NULL; i++) {
-        const struct ecosystem *kind = ecosystems[i];
+        const struct project_kind *kind = ecosystems[i];
         struct project project = {0};
         if ((kind->fallback && is_covered(found, folder)) ||
             manifest_in(tree, folder, kind) == NULL ||
@@ -90,7 +90,7 @@ static void detect_folder(const struct tree *tree, const char *folder, struct de
         project_release(&build_only);
 }
 
-static const struct ecosystem *ecosystem_of(const char *path)
+static const struct project_kind *ecosystem_of(const char *path)
 {
     for (size_t i = 0; ecosystems[i] != NULL; i++) {
         for (const char *const *name = ecosystems[i]->manifests; *name != NULL; name++) {
@@ -121,7 +121,7 @@ static bool is_side_folder(const char *path)
 
 /* A workspace's members and a build's subfolders belong to the project above them. */
 static bool is_claimed(const struct detection *found, const char *path,
-                       const struct ecosystem *kind)
+                       const struct project_kind *kind)
 {
     for (size_t i = 0; i < found->count; i++) {
         const struct project *project = &found->projects[i];
@@ -143,7 +143,7 @@ static void detect_subfolders(const struct tree *tree, struct detection *found)
     for (size_t depth = 1; depth <= MAX_DEPTH; depth++) {
         for (size_t i = 0; i < tree->files->len && found->passed_over.len < MAX_FOLDERS; i++) {
             const char *path = tree->files->items[i];
-            const struct ecosystem *kind = depth_of(path) == depth ? ecosystem_of(path) : NULL;
+            const struct project_kind *kind = depth_of(path) == depth ? ecosystem_of(path) : NULL;
             if (kind == NULL || is_side_folder(path) || is_claimed(found, path, kind) ||
                 (root_suffices && path_is_test(path)))
                 continue;

@@ -35,7 +35,7 @@ static const struct toolchain toolchains[] = {
     {0},
 };
 
-const struct ecosystem dotnet_ecosystem = {
+const struct project_kind dotnet_ecosystem = {
     ".NET", {"*.sln", "*.slnx", "*.csproj", "*.fsproj"}, detect_dotnet,
     .toolchains = toolchains, .rules = rules, .compiles = true,
 };

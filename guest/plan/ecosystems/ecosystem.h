@@ -28,6 +28,7 @@ struct toolchain {
     bool ages_fast;              /* with no pin, the image's is too old to be taken */
     const char *env;             /* for every command, if it is fetched */
     const char *project_env;     /* for every command, wherever it comes from */
+    const char *project_path; /* likewise, for the front of PATH */
 };
 
 /* What a command of a workflow is for. Of a script's commands, the last in this order counts. */
@@ -52,7 +53,7 @@ struct ci_task {
     bool whole; /* it is such a script */
 
     enum ci_role role;
-    const struct ecosystem *ecosystem; /* NULL if no rule fits */
+    const struct project_kind *ecosystem; /* NULL if no rule fits */
     const char *obstacle;
 
     /* What its ecosystem adds. Each may be NULL or empty. */
@@ -69,7 +70,7 @@ void ci_task_skip(struct ci_task *task, const char *reason);
 /* Takes `text` in place of the task's. */
 void ci_task_rewrite(struct ci_task *task, char *text);
 
-struct ecosystem {
+struct project_kind {
     const char *name;
     const char *manifests[7]; /* patterns */
 
@@ -89,15 +90,15 @@ struct ecosystem {
     bool fallback;
 };
 
-extern const struct ecosystem node_ecosystem, python_ecosystem, go_ecosystem, rust_ecosystem,
+extern const struct project_kind node_ecosystem, python_ecosystem, go_ecosystem, rust_ecosystem,
     maven_ecosystem, gradle_ecosystem, ruby_ecosystem, php_ecosystem, dotnet_ecosystem,
     meson_ecosystem, cmake_ecosystem, autotools_ecosystem, make_ecosystem, services_ecosystem;
 
 /* Up to a NULL. */
-extern const struct ecosystem *const ecosystems[];
+extern const struct project_kind *const ecosystems[];
 
 /* Python tests with no manifest. It is not in that list. */
-extern const struct ecosystem pytest_ecosystem;
+extern const struct project_kind pytest_ecosystem;
 
 /* Every ecosystem's toolchains in turn, then NULL. */
 const struct toolchain *toolchain_at(size_t index);

@@ -63,6 +63,6 @@ static const struct toolchain toolchains[] = {
     {0},
 };
 
-const struct ecosystem go_ecosystem = {
+const struct project_kind go_ecosystem = {
     "Go", {"go.work", "go.mod"}, detect_go, toolchains, rules, adapt_go, .compiles = true,
 };

@@ -116,11 +116,11 @@ static const struct toolchain toolchains[] = {
     {0},
 };
 
-const struct ecosystem maven_ecosystem = {
+const struct project_kind maven_ecosystem = {
     "Maven", {"pom.xml"}, detect_maven, toolchains, maven_rules, adapt_maven, .compiles = true,
 };
 
-const struct ecosystem gradle_ecosystem = {
+const struct project_kind gradle_ecosystem = {
     "Gradle", {"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"},
     detect_gradle, .rules = gradle_rules, .compiles = true,
 };

@@ -239,14 +239,14 @@ static const struct toolchain toolchains[] = {
     {0},
 };
 
-const struct ecosystem meson_ecosystem = {"Meson", {"meson.build"}, detect_meson, .fallback = true};
-const struct ecosystem cmake_ecosystem = {
+const struct project_kind meson_ecosystem = {"Meson", {"meson.build"}, detect_meson, .fallback = true};
+const struct project_kind cmake_ecosystem = {
     "CMake", {"CMakeLists.txt"}, detect_cmake,
     .toolchains = toolchains, .rules = generator_rules, .fallback = true,
 };
-const struct ecosystem autotools_ecosystem = {
+const struct project_kind autotools_ecosystem = {
     "Autotools", {"configure.ac", "configure"}, detect_configure, .fallback = true};
-const struct ecosystem make_ecosystem = {
+const struct project_kind make_ecosystem = {
     "Make", {"GNUmakefile", "makefile", "Makefile"}, detect_make,
     .rules = make_rules, .adapt = adapt_make, .fallback = true,
 };

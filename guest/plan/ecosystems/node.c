@@ -307,6 +307,6 @@ static const struct toolchain toolchains[] = {
     {0},
 };
 
-const struct ecosystem node_ecosystem = {
+const struct project_kind node_ecosystem = {
     "Node", {"package.json"}, detect_node, toolchains, rules, .adapt = adapt_node,
 };

@@ -34,6 +34,6 @@ static const struct toolchain toolchains[] = {
     {0},
 };
 
-const struct ecosystem php_ecosystem = {
+const struct project_kind php_ecosystem = {
     "PHP", {"composer.json"}, detect_php, .toolchains = toolchains, .rules = rules,
 };

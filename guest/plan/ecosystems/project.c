@@ -50,7 +50,6 @@ void project_release(struct project *project)
     pins_release(&project->pins);
     strlist_release(&project->programs);
     strlist_release(&project->packages);
-    strlist_release(&project->path);
     strlist_release(&project->notes);
     *project = (struct project){0};
 }

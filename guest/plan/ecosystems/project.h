@@ -27,12 +27,11 @@ struct project_check {
 };
 
 struct project {
-    const struct ecosystem *ecosystem;
+    const struct project_kind *ecosystem;
     char *folder;
     char *source;            /* its manifest */
     struct strlist programs; /* that its commands need */
     struct strlist packages; /* system libraries, by conda-forge's names */
-    struct strlist path;     /* folders for the front of PATH */
     struct strlist notes;
     struct pins pins;
     char *setup; /* may be NULL */

@@ -233,8 +233,6 @@ static bool detect_python(const struct tree *tree, struct project *project)
             !is_package(tree, project->folder, pyproject) && has_c(tree, project->folder);
     }
     add_pytest(tree, project);
-    /* So a check is the same command however a side is installed. Each folder has its own. */
-    strlist_add(&project->path, project->folder[0] == '\0' ? CHECKOUT "/.venv/bin" : ".venv/bin");
     strlist_add(&project->programs, "python3");
     find_libraries(tree, pyproject, project);
     project_pin(project, "python", json_span_at(pyproject, "project.requires-python"),
@@ -306,26 +304,29 @@ static const struct command_rule rules[] = {
     {0},
 };
 
+/* So a check is the same command however a side is installed. A subfolder has its own. */
+#define VENV ".venv/bin:" CHECKOUT "/.venv/bin"
+
 static const struct toolchain toolchains[] = {
     {"python", .aliases = "python3", .programs = "python3 python pip pip3",
      .files = ".python-version", .action = "actions/setup-python", .input = "python-version",
      .package = "python pip", .series = 2, .prefer = "oldest"},
     {"uv", .programs = "uv uvx", .action = "astral-sh/setup-uv", .input = "version",
      .needs = "python", .origin = FROM_PYPI, .package = "uv",
-     .project_env = "UV_PYTHON_DOWNLOADS=never UV_PYTHON=python3"},
+     .project_env = "UV_PYTHON_DOWNLOADS=never UV_PYTHON=python3", .project_path = VENV},
     {"poetry", .programs = "poetry", .action = "*/@(install-poetry|actions-poetry)",
      .needs = "python", .origin = FROM_PYPI, .package = "poetry",
-     .project_env = "POETRY_VIRTUALENVS_IN_PROJECT=true"},
+     .project_env = "POETRY_VIRTUALENVS_IN_PROJECT=true", .project_path = VENV},
     {"pdm", .programs = "pdm", .action = "pdm-project/setup-pdm", .needs = "python",
      .origin = FROM_PYPI, .package = "pdm"},
     {"pipenv", .programs = "pipenv", .needs = "python", .origin = FROM_PYPI, .package = "pipenv"},
     {0},
 };
 
-const struct ecosystem python_ecosystem = {
+const struct project_kind python_ecosystem = {
     "Python",
     {"pyproject.toml", "setup.py", "requirements.txt", "requirements-dev.txt", "Pipfile"},
     detect_python, toolchains, rules, .adapt = adapt_python,
 };
 
-const struct ecosystem pytest_ecosystem = {"Python", .detect = detect_pytest, .fallback = true};
+const struct project_kind pytest_ecosystem = {"Python", .detect = detect_pytest, .fallback = true};

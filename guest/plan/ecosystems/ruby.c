@@ -33,6 +33,6 @@ static const struct toolchain toolchains[] = {
     {0},
 };
 
-const struct ecosystem ruby_ecosystem = {
+const struct project_kind ruby_ecosystem = {
     "Ruby", {"Gemfile"}, detect_ruby, .toolchains = toolchains, .rules = rules,
 };

@@ -64,6 +64,6 @@ static const struct toolchain toolchains[] = {
     {0},
 };
 
-const struct ecosystem rust_ecosystem = {
+const struct project_kind rust_ecosystem = {
     "Rust", {"Cargo.toml"}, detect_rust, toolchains, rules, adapt_rust, .compiles = true,
 };

@@ -21,7 +21,7 @@ static const struct toolchain toolchains[] = {
     {0},
 };
 
-const struct ecosystem services_ecosystem = {"services", .toolchains = toolchains};
+const struct project_kind services_ecosystem = {"services", .toolchains = toolchains};
 
 const struct service_kind *service_of_image(const char *image)
 {

@@ -1,0 +1,156 @@
+#include "app/review/checks/choice.h"
+
+#include <stdlib.h>
+
+#include "app/review/config/config.h"
+#include "app/review/context/record.h"
+#include "app/review/plan/planner.h"
+#include "base/thread.h"
+
+/* The kind of an entry in the cache of the workflow's plan: the manifests' took its place. */
+#define REPLACED "replaced"
+
+void choice_free(struct choice *choice)
+{
+    if (choice == NULL)
+        return;
+    tally_release(&choice->on_base);
+    sides_free(choice->sides);
+    base_cache_free(choice->cache);
+    plan_free(choice->plans[SIDE_HEAD]);
+    plan_free(choice->plans[SIDE_BASE]);
+    free(choice);
+}
+
+static bool choice_new(const struct review *review, bool workflows, struct choice **out,
+                       struct error *err)
+{
+    AUTO(choice) choice = xcalloc(1, sizeof *choice);
+    choice->review = review;
+    if (!planner_run(review, workflows, choice->plans, err))
+        return false;
+    int64_t max_age_ms = settings_number(review->settings, "REVIEW_BASE_CACHE_HOURS") * HOUR_MS;
+    choice->cache = base_cache_new(review, choice->plans[SIDE_BASE], max_age_ms);
+    choice->sides =
+        sides_new(review, choice->plans[SIDE_HEAD], choice->plans[SIDE_BASE], choice->cache);
+    *out = TAKE(choice);
+    return true;
+}
+
+static const struct planned_check *first_test(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->check_count; i++) {
+        if (!plan->checks[i].lint && plan->checks[i].missing_tool == NULL)
+            return &plan->checks[i];
+    }
+    return NULL;
+}
+
+/* Head is likely to be needed with this plan, so it is prepared meanwhile. */
+static void try_side(void *context, size_t index)
+{
+    struct choice *choice = context;
+    if (index == 1) {
+        sides_prepare(choice->sides, SIDE_HEAD);
+        return;
+    }
+    AUTO_TRIAL trial = {0};
+    sides_run_check(choice->sides, SIDE_BASE, choice->tried, 0, &trial);
+    tally_add(&choice->on_base, &trial);
+}
+
+enum fitness { FIT, UNFIT, UNKNOWN };
+
+/* A few red tests are the project's own affair, and no fault of the plan's. */
+static enum fitness try_on_base(struct choice *choice)
+{
+    const struct tally *runs = &choice->on_base;
+    choice->tried = first_test(choice->plans[SIDE_BASE]);
+    if (choice->tried == NULL)
+        return UNFIT;
+    if (!base_cache_load(choice->cache, "check", choice->tried->command, &choice->on_base))
+        thread_for_each(choice->review->request->kind == REQUEST_REVIEW ? 2 : 1, 2, try_side, choice);
+    if (runs->runs == 0)
+        return runs->halt.ending == END_BLOCKED ? UNFIT : UNKNOWN;
+    for (size_t i = 0; i < runs->tests.count; i++) {
+        if (runs->tests.items[i].passes > 0)
+            return FIT;
+    }
+    return runs->failures == 0 || runs->vouching > 0 ? FIT : UNFIT;
+}
+
+static bool is_replaced(const struct choice *choice)
+{
+    AUTO_TALLY mark = {0};
+    return base_cache_load(choice->cache, REPLACED, "", &mark);
+}
+
+static void mark_replaced(const struct choice *choice)
+{
+    AUTO_TALLY mark = {0};
+    AUTO_TRIAL trial = {.ending = END_PASSED, .output = xstrdup("")};
+    tally_add(&mark, &trial);
+    base_cache_store(choice->cache, REPLACED, "", &mark);
+}
+
+bool choice_make(const struct review *review, bool try, struct choice **out, struct error *err)
+{
+    AUTO(choice) first = NULL;
+    AUTO(choice) second = NULL;
+    if (!choice_new(review, true, &first, err))
+        return false;
+    bool open = first->plans[SIDE_BASE]->from_workflow;
+    bool replaced = open && is_replaced(first);
+    if (!replaced && (!open || !try || try_on_base(first) != UNFIT)) {
+        *out = TAKE(first);
+        return true;
+    }
+    if (!choice_new(review, false, &second, err))
+        return false;
+    if (!replaced && try_on_base(second) != FIT) {
+        *out = TAKE(first);
+        return true;
+    }
+    if (!replaced)
+        mark_replaced(first);
+    strlist_add(&second->plans[SIDE_BASE]->notes,
+                "What the workflow does could not be made to work on the base branch, so the "
+                "project's manifests were followed.");
+    *out = TAKE(second);
+    return true;
+}
+
+static struct plan_outcome *outcome_of(const struct trial *trial)
+{
+    struct plan_outcome *outcome = xcalloc(1, sizeof *outcome);
+    outcome->passed = trial->ending == END_PASSED;
+    outcome->output = codec_text(span_of(trial->output));
+    return outcome;
+}
+
+bool choice_run_on_base(struct choice *choice, struct error *err)
+{
+    struct plan *plan = choice->plans[SIDE_BASE];
+    const struct prepared *base = sides_prepare(choice->sides, SIDE_BASE);
+    if (!prepared_is_sound(base) && base->obstacle.ending != END_BLOCKED)
+        return error_set(err, ERR_UNAVAILABLE, "preparing a VM: %s", base->obstacle.output);
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const struct tally *step = &base->steps[plan->steps[i].name];
+        if (step->runs > 0)
+            plan->steps[i].outcome = outcome_of(&step->shown);
+        if (step->runs > 0 && base->stopped_at > plan->steps[i].name)
+            plan->steps[i].outcome->passed = true; /* at the second attempt, if not the first */
+    }
+    for (size_t i = 0; i < plan->check_count && prepared_is_sound(base); i++) {
+        struct planned_check *check = &plan->checks[i];
+        bool done = check == choice->tried && choice->on_base.runs > 0 && !choice->on_base.remembered;
+        AUTO_TRIAL trial = {0};
+        if (check->missing_tool != NULL)
+            continue;
+        record_progress(choice->review->record, "Running %s", check->name);
+        if (!done)
+            sides_run_check(choice->sides, SIDE_BASE, check, 0, &trial);
+        check->outcome = outcome_of(done ? &choice->on_base.shown : &trial);
+    }
+    return true;
+}

@@ -1,0 +1,187 @@
+#include "app/review/plan/planner.h"
+
+#include <string.h>
+
+#include "app/review/config/config.h"
+#include "app/review/context/guest.h"
+#include "app/review/context/record.h"
+#include "base/embed.h"
+#include "base/text.h"
+
+#define PROGRAM "/tmp/plan"
+#define REQUEST_FILE "/tmp/request.json"
+#define ANSWER_FILE "/tmp/plan.json"
+#define MAX_PLAN_BYTES MIB
+#define MAX_CHECKS 32
+
+EMBED(planner_program, "build/guest/plan")
+EMBED(plan_script, "guest/tools/plan.sh")
+
+static json_t *config_checks(const struct config *config)
+{
+    json_t *checks = json_array();
+    for (size_t i = 0; i < config->check_count; i++)
+        json_array_append_new(checks, json_pack("{ss ss ss}", "name", config->checks[i].name,
+                                                "command", config->checks[i].command, "source",
+                                                PLAN_FROM_CONFIG));
+    return checks;
+}
+
+/* guest/plan/planner.h describes it. */
+static json_t *make_request(const struct review *review, bool workflows, bool conda)
+{
+    const struct config *config = review->config;
+    json_t *request = json_object();
+    json_put_str(request, "setup", config->setup);
+    json_put_str(request, "build", config->build);
+    json_put_str(request, "services", config->services);
+    json_put_bool(request, "checks_given", config->checks_given);
+    if (config->checks_given)
+        json_put(request, "checks", config_checks(config));
+    json_put(request, "env", json_from_strlist(&config->env));
+    json_put(request, "packages", json_from_strlist(&config->packages));
+    if (config->tools != NULL)
+        json_put(request, "tools", json_incref(config->tools));
+    json_put_bool(request, "workflows", workflows);
+    json_put_bool(request, "registries", settings_switch(review->settings, "GATEWAY_REGISTRIES"));
+    json_put_bool(request, "conda", conda);
+    json_put_bool(request, "prefer_image", strcmp(config->image, "default") != 0);
+    return request;
+}
+
+static const char *config_path(const struct config *config)
+{
+    const char *path = "";
+    for (size_t i = 0; i < config->env.len; i++) {
+        if (span_starts(span_of(config->env.items[i]), "PATH="))
+            path = config->env.items[i] + strlen("PATH=");
+    }
+    return path;
+}
+
+static bool has_valid_names(const struct plan *plan)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (plan->env, name, value) {
+        if (!text_is_name(span_of(name), "_") || !json_is_string(value))
+            return false;
+    }
+    return plan->check_count <= MAX_CHECKS;
+}
+
+static bool ask(struct guest *guest, const json_t *request, const char *commit, struct plan **out,
+                struct error *err)
+{
+    const char *path = config_path(guest_review(guest)->config);
+    const char *const arguments[] = {PROGRAM,     REVIEW_GIT_DIR, commit, REQUEST_FILE,
+                                     ANSWER_FILE, path,           NULL};
+    AUTO_BUF question = BUF_INIT(4 * MIB);
+    AUTO_BUF text = BUF_INIT(MAX_PLAN_BYTES);
+    AUTO_JSON answer = NULL;
+    AUTO(plan) plan = xcalloc(1, sizeof *plan);
+    json_add_to_buf(&question, request);
+    if (!vm_write_file(guest_vm(guest), REQUEST_FILE, buf_span(&question), err) ||
+        !guest_tool(guest, plan_script(), arguments, NULL, err) ||
+        !vm_read_file(guest_vm(guest), ANSWER_FILE, &text, err) ||
+        !json_parse(buf_span(&text), &answer, err) || !codec_decode(&plan_shape, answer, plan, err))
+        return error_wrap(err, "planning");
+    if (!has_valid_names(plan))
+        return error_set(err, ERR_PROTOCOL, "planning: the plan is malformed");
+    *out = TAKE(plan);
+    return true;
+}
+
+static struct plan *copy_of(const struct plan *plan)
+{
+    struct plan *copy = xcalloc(1, sizeof *copy);
+    codec_copy(&plan_shape, plan, copy);
+    return copy;
+}
+
+/* The commit's own steps, with the tip's checks whatever the guest answers. */
+static bool plan_side(struct guest *guest, const json_t *request, const struct plan *tip,
+                      enum side side, struct plan **out, struct error *err)
+{
+    const struct review *review = guest_review(guest);
+    AUTO(plan) plan = copy_of(tip);
+    AUTO(plan) own = NULL;
+    if (strcmp(review->tested[side], review->base_tip) == 0) {
+        *out = TAKE(plan);
+        return true;
+    }
+    if (!ask(guest, request, review->tested[side], &own, err)) {
+        if (err->kind != ERR_INVALID && err->kind != ERR_TOO_BIG)
+            return false;
+        record_note(review->record, "The %s is set up as the base branch is, since %s.",
+                    side_names[side], err->message);
+        *out = TAKE(plan);
+        return true;
+    }
+    struct plan swapped = *own;
+    own->checks = plan->checks;
+    own->check_count = plan->check_count;
+    plan->checks = swapped.checks;
+    plan->check_count = swapped.check_count;
+    *out = TAKE(own);
+    return true;
+}
+
+/* The change's files are read last, so nothing in them can reach the other plans. */
+static bool plan_sides(const struct review *review, bool workflows, bool conda,
+                       struct plan *out[static 2], struct error *err)
+{
+    AUTO(guest) guest = NULL;
+    AUTO_JSON request = make_request(review, workflows, conda);
+    AUTO(plan) tip = NULL;
+    AUTO(plan) base = NULL;
+    if (!guest_start(review, review->fetched, TIER_TASK, "plan", &guest, err) ||
+        !vm_write_file(guest_vm(guest), PROGRAM, planner_program(), err) ||
+        !ask(guest, request, review->base_tip, &tip, err))
+        return false;
+
+    AUTO_JSON settled = codec_encode(&plan_shape, tip);
+    json_put(request, "checks", json_incref(json_at(settled, "checks")));
+    json_put(request, "ci_env", json_incref(json_at(settled, "ci_env")));
+    if (!plan_side(guest, request, tip, SIDE_BASE, &base, err) ||
+        !plan_side(guest, request, tip, SIDE_HEAD, &out[SIDE_HEAD], err))
+        return false;
+    out[SIDE_BASE] = TAKE(base);
+    return true;
+}
+
+static struct vm_options task_options(const struct review *review)
+{
+    return (struct vm_options){
+        .tier = TIER_TASK, .start_by = review->by, .ttl_ms = deadline_left_ms(review->by)};
+}
+
+bool planner_find_registries(const struct review *review, struct error *err)
+{
+    const struct vm_options options = task_options(review);
+    return gateway_find_registries(review->gateway, review->template, &options, err);
+}
+
+static bool uses_conda(const struct plan *plan)
+{
+    return span_contains(span_of(plan_command(plan, STEP_TOOLS)), "/install-tools.py");
+}
+
+bool planner_run(const struct review *review, bool workflows, struct plan *out[static 2],
+                 struct error *err)
+{
+    record_progress(review->record, "Planning");
+    if (!plan_sides(review, workflows, gateway_offers_conda(review->gateway), out, err))
+        return false;
+    const struct vm_options options = task_options(review);
+    if ((!uses_conda(out[SIDE_HEAD]) && !uses_conda(out[SIDE_BASE])) ||
+        gateway_find_conda(review->gateway, review->template, &options, err))
+        return true;
+    plan_free(TAKE(out[SIDE_HEAD]));
+    plan_free(TAKE(out[SIDE_BASE]));
+    /* A registry that is down must not leave one side with a toolchain that is too old. */
+    if (err->kind != ERR_REFUSED)
+        return false;
+    record_advice(review->record, "No toolchain can be fetched: %s.", err->message);
+    return plan_sides(review, workflows, false, out, err);
+}
