@@ -108,7 +108,7 @@ static const struct toolchain toolchains[] = {
     {"java", .aliases = "jdk openjdk", .programs = "java javac ./mvnw",
      .version_option = "-fullversion", .files = ".java-version", .action = "actions/setup-java",
      .input = "java-version", .package = "openjdk", .series = 1, .prefer = "java-lts",
-     .env = "JAVA_HOME=" TOOLS_DIR "/java/lib/jvm"},
+     .env = "JAVA_HOME="},
     {"maven", .aliases = "mvn", .programs = "mvn", .needs = "java", .package = "maven",
      .without = "*", .series = 2},
     {"gradle", .programs = "gradle", .needs = "java", .package = "gradle", .without = "*",

@@ -1,79 +1,9 @@
-#include <string.h>
+#include "guest/plan/files/version.h"
+#include "tests/unit/guest/plan/planned.h"
 
-#include "app/review/checks/new_tests.h"
-#include "app/review/plan/version.h"
-#include "tests/unit/unit.h"
-
-/* Paths and contents, taking turns. */
-#define FILES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define PIP "python3 -m pip install --user --break-system-packages --no-compile"
 #define PYTEST "python3 -m pytest --continue-on-collection-errors"
 #define NPM_TEST "{\"scripts\": {\"test\": \"mocha\"}}"
-
-static bool read_file(void *context, const char *path, struct buf *out)
-{
-    const char *const *files = *(const char *const **)context;
-    while (strcmp(files[0], path) != 0)
-        files += 2;
-    buf_add_str(out, files[1]);
-    return true;
-}
-
-static void describe_findings(const struct detection *found, struct buf *out)
-{
-    for (size_t i = 0; i < found->count; i++) {
-        for (size_t p = 0; p < found->projects[i].pin_count; p++) {
-            const struct pin *pin = &found->projects[i].pins[p];
-            buf_addf(out, "pin: %s %s in %s\n", pin->tool, pin->range, pin->source);
-        }
-    }
-    for (size_t i = 0; i < found->passed_over.len; i++)
-        buf_addf(out, "passed over: %s\n", found->passed_over.items[i]);
-}
-
-/* The plan as lines of "name: command". */
-static char *plan_of(const char *config_text, const char *missing_tool, const char *const *files)
-{
-    AUTO(config) config = config_new();
-    struct error err = {0};
-    assert_ok(config_apply(config, "config", span_of(config_text), &err));
-    AUTO_STRLIST paths = {0};
-    AUTO_STRLIST missing = {0};
-    for (size_t i = 0; files[i] != NULL; i += 2)
-        strlist_add(&paths, files[i]);
-    strlist_add(&missing, missing_tool);
-
-    AUTO_DETECTION found = {0};
-    struct plan plan = {0};
-    detect(&(struct tree){&paths, read_file, &files}, config->checks_given, &found);
-    plan_compose(config, &found, &missing, &plan);
-    AUTO_BUF text = BUF_INIT(MIB);
-    for (enum step step = 0; step < STEP_COUNT; step++) {
-        if (plan.steps[step] != NULL)
-            buf_addf(&text, "%s: %s\n", step_name(step), plan.steps[step]);
-    }
-    for (size_t i = 0; i < plan.check_count; i++) {
-        const struct planned_check *check = &plan.checks[i];
-        buf_addf(&text, "%s: %s%s\n", check->name, check->missing_tool ? "(cannot) " : "",
-                 check->command);
-    }
-    describe_findings(&found, &text);
-    plan_release(&plan);
-    return buf_take(&text);
-}
-
-static void assert_plan(const char *const *files, const char *expected)
-{
-    AUTO_FREE char *plan = plan_of("", "", files);
-    assert_string_equal(plan, expected);
-}
-
-static void assert_plan_has(const char *const *files, const char *part)
-{
-    AUTO_FREE char *plan = plan_of("", "", files);
-    if (strstr(plan, part) == NULL)
-        fail_msg("no \"%s\" in:\n%s", part, plan);
-}
 
 TEST(nothing_is_made_up)
 {
@@ -111,7 +41,7 @@ TEST(other_c_builds_win_over_make_if_they_have_tests)
 TEST(python)
 {
     assert_plan(FILES("sum.py", "", "tests/test_sum.py", ""),
-                "setup: command -v pytest >/dev/null || " PIP " pytest\ntest: " PYTEST "\n");
+                "setup: python3 -c 'import pytest' 2>/dev/null || " PIP " pytest\ntest: " PYTEST "\n");
     assert_plan_has(
         FILES("pyproject.toml",
               "[project]\nrequires-python = \">=3.9\"\n[project.optional-dependencies]\n"
@@ -119,7 +49,7 @@ TEST(python)
               "requirements-dev.txt", "", "a_test.py", ""),
         PIP " -r requirements-dev.txt && " PIP " -e '.[testing]' --group dev && ");
     assert_plan_has(FILES("setup.py", "", "tests.py", "", ".python-version", "3.12\n"),
-                    PYTEST " tests.py\npin: python3 3.12 in .python-version\n");
+                    PYTEST " tests.py\n");
     assert_plan_has(FILES("pyproject.toml", "", "uv.lock", "", "test_a.py", ""),
                     "uv sync --frozen");
     assert_plan(FILES("Makefile", "test:\n", "test_a.py", ""), "test: make test\n");
@@ -134,17 +64,16 @@ TEST(node)
               "\"engines\": {\"node\": \">=22\"}}",
               "package-lock.json", "", ".nvmrc", "v22.1.0\r\n"),
         "setup: npm ci --no-audit --no-fund\nbuild: npm run build\ntest: npm test\n"
-        "lint: npm run lint\npin: node v22.1.0 in .nvmrc\npin: node >=22 in package.json\n");
+        "lint: npm run lint\n");
     assert_plan(
         FILES("package.json", "{\"scripts\": {\"test\": \"echo Error: no test specified\"}}"),
         "setup: npm install --no-audit --no-fund\n");
     assert_plan_has(FILES("package.json", "{\"packageManager\": \"pnpm@9.1.0+sha512.ab\"}",
                           "pnpm-lock.yaml", ""),
-                    " pnpm@9.1.0 && pnpm install --frozen-lockfile\n");
+                    " pnpm@9.1.0\nsetup: pnpm install --frozen-lockfile\n");
     assert_plan_has(FILES("package.json", "{\"packageManager\": \"pnpm@$(ls)\"}"),
-                    " pnpm && pnpm install\n");
-    assert_plan_has(FILES("package.json", "{}", "pnpm-lock.yaml", ""),
-                    " pnpm@$(case $(head -n1 pnpm-lock.yaml) in ");
+                    " pnpm\nsetup: pnpm install\n");
+    assert_plan_has(FILES("package.json", "{}", "pnpm-lock.yaml", "lockfileVersion: '6.0'\n"), " pnpm@8\n");
     assert_plan_has(FILES("package.json", NPM_TEST, "yarn.lock", ""),
                     "yarn install --frozen-lockfile\ntest: yarn test");
     assert_plan_has(FILES("package.json", NPM_TEST, "yarn.lock", "", ".yarnrc.yml", ""),
@@ -161,26 +90,18 @@ TEST(a_workspace_is_one_project)
         FILES("Cargo.toml", "[workspace]\n[workspace.package]\nrust-version = '1.90'\n",
               "a/Cargo.toml", ""),
         "setup: cargo fetch\nbuild: cargo test --offline --workspace --no-run\n"
-        "test: cargo test --offline --workspace --no-fail-fast\npin: rustc >=1.90 in Cargo.toml\n");
+        "test: cargo test --offline --workspace --no-fail-fast\n");
     assert_plan_has(
         FILES("go.work", "go 1.30\n", "a/go.mod", ""),
-        "test: go test -json $(go list -m -f '{{.Path}}/...')\npin: go >=1.30 in go.work\n");
+        "test: go test -json $(go list -m -f '{{.Path}}/...')\n");
     assert_plan_has(FILES("pom.xml", "", "core/pom.xml", ""), "test: mvn --batch-mode --offline");
-}
-
-TEST(what_a_compiled_project_leaves_out)
-{
-    assert_plan_has(FILES("go.mod", "go 1.30 // why\n", "tool/go.mod", ""),
-                    "pin: go >=1.30 in go.mod\npassed over: tool/\n");
-    assert_plan_has(FILES("Cargo.toml", "[workspace]\ndefault-members = [\"a\"]\n"),
-                    "test: cargo test --offline --no-fail-fast\n");
 }
 
 TEST(subfolders)
 {
     assert_plan(FILES("my app/package.json", NPM_TEST, "server/go.mod", "", "server/sub/Makefile",
                       "test:\n", "examples/x/Cargo.toml", "", "tools/package.json", "{}"),
-                "setup: (cd './my app/' && npm install --no-audit --no-fund) &&\n(cd ./server/ && "
+                "setup: (cd './my app/' && npm install --no-audit --no-fund)\n(cd ./server/ && "
                 "go mod download)\n"
                 "build: cd ./server/ && { go test -exec true ./... || "
                 "go test -exec true -vet=off ./...; }\n"
@@ -188,27 +109,9 @@ TEST(subfolders)
                 "-json ./...\n");
     assert_plan(
         FILES("Makefile", "test:\n", "src/Makefile", "test:\n", "web/package.json", NPM_TEST),
-        "test: make test\npassed over: web/\n");
+        "test: make test\n");
     assert_plan_has(FILES("package.json", NPM_TEST, "go.mod", ""),
                     "test: npm test\ntest (Go): go test");
-}
-
-TEST(each_step_is_detected_only_where_the_config_is_silent)
-{
-    const char *const *files =
-        FILES("package.json", "{\"scripts\": {\"test\": \"a\", \"build\": \"b\"}}");
-    AUTO_FREE char *checks = plan_of("checks: {unit: ./t}\nbuild: ''", "", files);
-    assert_string_equal(checks, "setup: npm install --no-audit --no-fund\nunit: ./t\n");
-    AUTO_FREE char *setup = plan_of("setup: ./s\nservices: ./db", "", files);
-    assert_string_equal(setup,
-                        "setup: ./s\nbuild: npm run build\nservices: ./db\ntest: npm test\n");
-}
-
-TEST(a_missing_tool_stops_only_its_own_project)
-{
-    AUTO_FREE char *plan = plan_of("", "go", FILES("package.json", NPM_TEST, "go.mod", ""));
-    assert_string_equal(plan, "setup: npm install --no-audit --no-fund\ntest: npm test\n"
-                              "test (Go): (cannot) go test -json ./...\n");
 }
 
 TEST(version_ranges)
@@ -231,26 +134,6 @@ TEST(version_ranges)
             fail_msg("inside %s", outside[i]);
     }
     assert_false(version_is_outside(span_of(NULL), span_of("22")));
-}
-
-TEST(test_files_are_known_by_name)
-{
-    static const char *const tests[] = {
-        "tests/a.c",        "a/test_b.py",      "b_test.go",
-        "c.spec.ts",        "test.sh",          "src/test/java/A.java",
-        "d/__tests__/e.js", "tests/data/in.md", "run-tests.sh"};
-    static const char *const others[] = {"src/latest.c",
-                                         "contest/a.c",
-                                         "tests/README.md",
-                                         "attest.go",
-                                         ".github/workflows/test.yml",
-                                         "requirements-test.txt",
-                                         "tsconfig.test.json",
-                                         "spec/format.md"};
-    for (size_t i = 0; i < ARRAY_LEN(tests); i++)
-        assert_true(path_is_test(tests[i]));
-    for (size_t i = 0; i < ARRAY_LEN(others); i++)
-        assert_false(path_is_test(others[i]));
 }
 
 TEST(a_test_program_is_run_and_not_only_built)
@@ -317,13 +200,6 @@ TEST(a_linter_or_a_script_does_not_hide_the_tests)
         "test (Make): make test");
 }
 
-TEST(given_checks_get_the_dependencies_of_a_subfolder)
-{
-    AUTO_FREE char *plan =
-        plan_of("checks: {unit: ./t}", "", FILES("api/go.mod", "", "c/Makefile", "all:\ntest:\n"));
-    assert_string_equal(plan, "setup: cd ./api/ && go mod download\nunit: ./t\n");
-}
-
 TEST(python_projects_of_other_tools)
 {
     const char *poetry =
@@ -342,17 +218,106 @@ TEST(python_projects_of_other_tools)
                     "test: " PYTEST);
 }
 
-TEST(new_tests_run_under_the_checks_that_test)
+#define UNIT "'checks_given': true, 'checks': [{'name': 'unit', 'command': './t'}]"
+
+TEST(what_a_compiled_project_leaves_out)
 {
-    struct planned_check checks[] = {{(char[]){"lint"}, (char[]){"ruff tests"}, NULL},
-                                     {(char[]){"ci"}, (char[]){"./ci.sh"}, NULL},
-                                     {(char[]){"eslint-plugin/test"}, (char[]){"./t"}, NULL}};
-    struct plan plan = {.checks = checks, .check_count = 2};
-    assert_false(new_tests_suits(&plan, &checks[0]));
-    assert_true(new_tests_suits(&plan, &checks[1]));
-    plan.check_count = 3;
-    assert_false(new_tests_suits(&plan, &checks[1]));
-    assert_true(new_tests_suits(&plan, &checks[2]));
+    assert_plan_has(FILES("go.mod", "go 1.20 // why\n", "tool/go.mod", ""), "keep go >=1.20 in go.mod");
+    assert_plan_has(FILES("go.mod", "", "tool/go.mod", ""), "further projects in `tool/`");
+    assert_plan_has(FILES("Cargo.toml", "[ workspace ]\ndefault-members = [\"a\"]\n"),
+                    "test: cargo test --offline --no-fail-fast\n");
+}
+
+TEST(each_step_is_detected_only_where_the_config_is_silent)
+{
+    const char *const *files = FILES("package.json", "{\"scripts\": {\"test\": \"a\", \"build\": \"b\"}}");
+    assert_plan_for("{'build': '', " UNIT "}", files, "setup: npm install --no-audit --no-fund\nunit: ./t\n");
+    assert_plan_for("{'setup': './s', 'services': './db'}", files,
+                    "setup: ./s\nbuild: npm run build\nservices: ./db\ntest: npm test\n");
+}
+
+TEST(a_missing_tool_stops_only_its_own_project)
+{
+    const char *const *files = FILES("package.json", NPM_TEST, "go.mod", "");
+    missing_program = "go";
+    assert_plan(files, "setup: npm install --no-audit --no-fund\ntest: npm test\n"
+                       "test (Go): (cannot) go test -json ./...\n");
+    assert_online_plan_has(files, "fetch go ");
+    missing_program = "";
+}
+
+TEST(given_checks_get_the_dependencies_of_a_subfolder)
+{
+    assert_plan_for("{" UNIT "}", FILES("api/go.mod", "", "c/Makefile", "all:\ntest:\n"),
+                    "setup: cd ./api/ && go mod download\nunit: ./t\n");
+}
+
+TEST(toml_is_parsed_in_any_of_its_forms)
+{
+    assert_plan_has(FILES("pyproject.toml", "\xEF\xBB\xBF[project]\r\noptional-dependencies.test = [\"a\"]\r\n"),
+                    " -e '.[test]'");
+    assert_plan_has(FILES("pyproject.toml", "project = {optional-dependencies = {tests = []}}"), " -e '.[tests]'");
+    assert_plan_has(FILES("Cargo.toml", "\n[package"), "`Cargo.toml` is not valid TOML: line 2");
+}
+
+TEST(a_toolchain_is_fetched_unless_the_images_fits)
+{
+    assert_online_plan_has(FILES("package.json", NPM_TEST, ".nvmrc", "v22.1\r\n"), "\"range\":\"22.1.*\"");
+    assert_online_plan_has(FILES("package.json", NPM_TEST, ".nvmrc", "20"), "keep node 20 in .nvmrc");
+    assert_online_plan_has(FILES("package.json", NPM_TEST), "env PATH=/work/tools/node/bin:/bin\n");
+    assert_online_plan_has(FILES("package.json", NPM_TEST, ".tool-versions", "nodejs 24.1.0 # lts"), "fetch node 24.1.0 in .tool-versions");
+    assert_online_plan_has(FILES("setup.py", "", "mise.toml", "[tools]\npython = '3.11'"), "fetch python 3.11 in mise.toml");
+    assert_online_plan_has(FILES("setup.py", ""), "keep python ");
+    assert_online_plan_has(FILES("Cargo.toml", "package.rust-version = '1.70'"), "fetch rust >=1.70");
+    assert_online_plan_has(FILES("pom.xml", "<java.version>25</java.version>"), "fetch java >=25");
+    assert_online_plan_has(FILES("pom.xml", "", ".java-version", "temurin-17"), "\"range\":\"17.*\"");
+    assert_plan_for_has("{'conda': true, 'prefer_image': true}", FILES("Cargo.toml", ""), "keep rust");
+    assert_plan_for_has("{'conda': true, 'tools': {'node': '24'}}", FILES("package.json", NPM_TEST, ".nvmrc", "20"), "fetch node 24 in the config");
+    assert_plan_has(FILES("package.json", NPM_TEST, ".nvmrc", "24"), "`.nvmrc` asks for node `24`, but the image has 20.19.2");
+}
+
+TEST(ranges_are_written_for_conda)
+{
+    static const char *const cases[][2] = {
+        {"20.x", "20.*"}, {"^18.2 || >=22", ">=18.2,18.*|>=22"}, {"~=3.9", ">=3.9,3.*"},
+        {"18 - 20", ">=18,<21"}, {">3.8, !=3.9.1", ">=3.9,!=3.9.1.*"}, {"*", ">=0"}};
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_FREE char *spec = version_for_conda(span_of(cases[i][0]));
+        assert_string_equal(spec, cases[i][1]);
+    }
+    assert_null(version_for_conda(span_of("lts/iron")));
+    assert_null(version_for_conda(span_of("20'; ls")));
+}
+
+TEST(the_config_gets_what_its_commands_and_tools_name)
+{
+    const char *const *none = FILES("README", "");
+    assert_plan_for_has("{'registries': true, 'setup': 'cd a && poetry install'}", none, "fetch poetry");
+    assert_plan_for_has("{'setup': 'pip install six'}", none, "env PIP_BREAK_SYSTEM_PACKAGES=1");
+    assert_plan_for("{'conda': true, 'tools': {'redis': ''}, 'services': './seed'}", none,
+                    "services: sh /work/tools/start-redis.sh 6379\n./seed\n");
+    assert_plan_for_has("{'conda': true, 'packages': ['libpq']}", none, "\"packages\":[\"libpq\"]");
+    assert_plan_for_has("{'tools': {'cobol': '85'}}", none, "`tools` names `cobol`");
+    assert_online_plan_has(FILES("requirements.txt", "mysqlclient==2"), "mariadb-connector-c");
+}
+
+TEST(scripts_that_repair_or_need_a_browser_are_left_out)
+{
+    assert_plan(FILES("package.json", "{\"scripts\": {\"test\": \"npm run unit && npm run b\", \"unit\": \"tap\","
+                      "\"b\": \"playwright test\", \"lint\": \"npm run l\", \"l\": \"eslint --fix .\"}}"),
+                "setup: npm install --no-audit --no-fund\ntest: npm run unit\n");
+    assert_plan_has(FILES("package.json", NPM_TEST), "env CYPRESS_INSTALL_BINARY=0");
+}
+
+TEST(further_ecosystems)
+{
+    assert_plan(FILES("package.json", NPM_TEST, "bun.lock", ""), "setup: bun install --frozen-lockfile\ntest: bun run test\n");
+    assert_plan_for(ONLINE, FILES("Gemfile", "", "spec/a_spec.rb", ""), "setup: bundle install\ntest: bundle exec rspec\n");
+    assert_online_plan_has(FILES("build.gradle", "", "gradle/wrapper/gradle-wrapper.properties",
+                                 "distributionUrl=https\\://a.invalid/gradle-8.11.1-bin.zip"), "fetch gradle 8.11.1");
+    assert_online_plan_has(FILES("my app.sln", "", "t/A.Tests.csproj", ""), "test: dotnet test --no-build './my app.sln'");
+    assert_online_plan_has(FILES("composer.json", "{}", "phpunit.xml.dist", "", "Makefile", "test:\n"), "The PHP project needs `composer`");
+    assert_plan_has(FILES("mix.exs", ""), "a project in Elixir, which is not supported");
 }
 
 int main(void)
@@ -364,21 +329,25 @@ int main(void)
         cmocka_unit_test(python),
         cmocka_unit_test(node),
         cmocka_unit_test(a_workspace_is_one_project),
-        cmocka_unit_test(what_a_compiled_project_leaves_out),
         cmocka_unit_test(subfolders),
-        cmocka_unit_test(each_step_is_detected_only_where_the_config_is_silent),
-        cmocka_unit_test(a_missing_tool_stops_only_its_own_project),
         cmocka_unit_test(version_ranges),
-        cmocka_unit_test(test_files_are_known_by_name),
         cmocka_unit_test(a_test_program_is_run_and_not_only_built),
         cmocka_unit_test(makefiles_of_other_kinds),
         cmocka_unit_test(only_plain_cmake_tests_are_turned_on),
         cmocka_unit_test(a_check_that_would_run_nothing_is_not_made),
         cmocka_unit_test(a_placeholder_does_not_turn_a_workspace_red),
         cmocka_unit_test(a_linter_or_a_script_does_not_hide_the_tests),
-        cmocka_unit_test(given_checks_get_the_dependencies_of_a_subfolder),
         cmocka_unit_test(python_projects_of_other_tools),
-        cmocka_unit_test(new_tests_run_under_the_checks_that_test),
+        cmocka_unit_test(what_a_compiled_project_leaves_out),
+        cmocka_unit_test(each_step_is_detected_only_where_the_config_is_silent),
+        cmocka_unit_test(a_missing_tool_stops_only_its_own_project),
+        cmocka_unit_test(given_checks_get_the_dependencies_of_a_subfolder),
+        cmocka_unit_test(toml_is_parsed_in_any_of_its_forms),
+        cmocka_unit_test(a_toolchain_is_fetched_unless_the_images_fits),
+        cmocka_unit_test(ranges_are_written_for_conda),
+        cmocka_unit_test(the_config_gets_what_its_commands_and_tools_name),
+        cmocka_unit_test(scripts_that_repair_or_need_a_browser_are_left_out),
+        cmocka_unit_test(further_ecosystems),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
