@@ -19,11 +19,7 @@ build/guest/plan: $(patsubst %.c,build/obj/%.o,guest/plan/main.c $(PLANNER_SOURC
 
 $(foreach flavour,obj asan fuzz,build/$(flavour)/app/review/plan/planner.o): build/guest/plan
 
-# The same with sanitizers, for tests that need no VM.
-build/asan/guest/plan/plan: build/asan/guest/plan/main.o build/asan/libplanner.a build/asan/libglovebox.a
-	@echo "LD $@"
-	@$(CC) -pthread $(SANITIZE) -o $@ $^ $(LDLIBS) -lstdc++
-
+# Tests and fuzzers link it as a library, and so need no VM.
 build/asan/libplanner.a: $(PLANNER_SOURCES:%.c=build/asan/%.o) $(PLANNER_TOML)
 build/fuzz/libplanner.a: $(PLANNER_SOURCES:%.c=build/fuzz/%.o) $(PLANNER_TOML)
 
@@ -32,5 +28,3 @@ $(PLANNER_TESTS): build/asan/libplanner.a
 $(PLANNER_TESTS): private LDLIBS += build/asan/libglovebox.a -lstdc++ -ljansson -lyaml
 build/fuzz/tests/fuzz/fuzz_planner: build/fuzz/libplanner.a
 build/fuzz/tests/fuzz/fuzz_planner: private LDLIBS += build/fuzz/libglovebox.a -lstdc++ -ljansson -lyaml
-
-test-programs: build/asan/guest/plan/plan

@@ -56,7 +56,8 @@ static bool parse_call(int argc, char **argv, struct plan_call *call)
         call->try |= option == 't';
     }
     if (optind < argc)
-        command_fail(EXIT_USAGE, "unexpected argument %s; see `glovebox plan --help`", argv[optind]);
+        command_fail(EXIT_USAGE, "unexpected argument %s; see `glovebox plan --help`",
+                     argv[optind]);
     else if (call->json && call->yaml)
         command_fail(EXIT_USAGE, "give only one of --json and --yaml");
     return optind == argc && !(call->json && call->yaml);

@@ -25,7 +25,7 @@ static const struct field check_fields[] = {
     {FIELD(planned_check, name, TEXT, REQUIRED)},
     {FIELD(planned_check, command, TEXT, REQUIRED)},
     {FIELD(planned_check, source, TEXT, REQUIRED)},
-    {FIELD(planned_check, lint, BOOL, OPTIONAL)},
+    {FIELD(planned_check, extra, BOOL, OPTIONAL)},
     {FIELD(planned_check, missing_tool, TEXT, OPTIONAL)},
     {FIELD(planned_check, outcome, POINTER, OPTIONAL), .shape = &outcome_shape},
     {0},

@@ -29,7 +29,7 @@ struct planned_check {
     char *name;
     char *command;
     char *source;
-    bool lint;          /* a workflow's linter, which the review can do without */
+    bool extra; /* a workflow's linter or further test, left out if it does not work on base */
     char *missing_tool; /* if not NULL, the check cannot run */
     struct plan_outcome *outcome;
 };

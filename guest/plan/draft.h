@@ -18,6 +18,7 @@ struct plan_draft {
     struct draft_step steps[DRAFT_STAGES];
     json_t *checks; /* as in the answer */
     bool has_tests;
+    bool has_workflow_tests;
     bool from_workflow;
 
     struct pins pins;

@@ -16,9 +16,9 @@ static void add_each(struct strlist *to, const struct strlist *from)
 
 static void note_skipped(struct plan_draft *draft, const struct ci_task *task, const char *reason)
 {
-    AUTO_FREE char *note = xasprintf("`%.*s` in `%s` is skipped: %s.",
-                                     SPAN_ARG(text_head(span_of(task->plain), 60)), task->source,
-                                     reason);
+    AUTO_FREE char *note =
+        xasprintf("`%.*s` in `%s` is skipped: %s.", SPAN_ARG(text_head(span_of(task->plain), 60)),
+                  task->source, reason);
     strlist_add_once(&draft->notes, note);
 }
 
@@ -115,8 +115,8 @@ static void mark_replaced(const struct ci_job *job, const struct project *projec
     replaced->setup |= test->fetch != NULL;
 }
 
-void workflow_choose(struct plan_draft *draft, const struct ci_jobs *jobs, const struct detection *found,
-                     struct replaced *replaced, bool *chosen)
+void workflow_choose(struct plan_draft *draft, const struct ci_jobs *jobs,
+                     const struct detection *found, struct replaced *replaced, bool *chosen)
 {
     for (size_t i = 0, count = 0; i < jobs->count && count < MAX_TEST_JOBS; i++) {
         const struct ci_job *job = &jobs->items[i];
@@ -141,8 +141,8 @@ void workflow_choose(struct plan_draft *draft, const struct ci_jobs *jobs, const
 }
 
 /* The job's variables that are not the plan's own, then the task's. */
-static void env_of(const struct plan_draft *draft, const struct ci_job *job, const struct ci_task *task,
-                   struct strlist *env)
+static void env_of(const struct plan_draft *draft, const struct ci_job *job,
+                   const struct ci_task *task, struct strlist *env)
 {
     for (size_t i = 0; i < job->env.len; i++) {
         if (!strlist_has(&draft->ci_env, job->env.items[i]))
@@ -176,30 +176,34 @@ static char *brief_name(const struct ci_task *task)
                      SPAN_ARG(text_head(second, 24)));
 }
 
-static bool add_check(struct plan_draft *draft, const struct ci_job *job, const struct ci_task *task)
+static bool add_check(struct plan_draft *draft, const struct ci_job *job,
+                      const struct ci_task *task)
 {
     AUTO_STRLIST env = {0};
     env_of(draft, job, task, &env);
     AUTO_FREE char *command = shell_place(task->folder, &env, task->text);
-    AUTO_FREE char *name = xasprintf("%s%s", task->folder, task->role == ROLE_TEST ? "test" : "lint");
+    AUTO_FREE char *name =
+        xasprintf("%s%s", task->folder, task->role == ROLE_TEST ? "test" : "lint");
     AUTO_FREE char *variant = brief_name(task);
     json_t *check = draft_add_check(draft, name, variant, command, task->source);
     if (check == NULL)
         return false;
-    if (task->role == ROLE_LINT)
-        json_put_bool(check, "lint", true);
+    if (task->role == ROLE_LINT || draft->has_workflow_tests)
+        json_put_bool(check, "extra", true);
     if (task->fetch != NULL)
         add_command(draft, DRAFT_SETUP, job, task, task->fetch);
     if (task->warm != NULL)
         add_command(draft, DRAFT_BUILD, job, task, task->warm);
     draft_want_for(draft, task->plain);
     draft->has_tests |= task->role == ROLE_TEST;
+    draft->has_workflow_tests |= task->role == ROLE_TEST;
     draft->from_workflow = true;
     return true;
 }
 
 /* Only setup has the network, and only what follows the services can use them. */
-static void add_preparation(struct plan_draft *draft, const struct ci_job *job, const struct ci_task *end)
+static void add_preparation(struct plan_draft *draft, const struct ci_job *job,
+                            const struct ci_task *end)
 {
     const struct ci_task *last_install = job->tasks;
     const struct ci_task *last_other = job->tasks;
@@ -209,7 +213,8 @@ static void add_preparation(struct plan_draft *draft, const struct ci_job *job, 
     }
     enum draft_stage stage = DRAFT_SETUP;
     for (const struct ci_task *task = job->tasks; task < end; task++) {
-        bool compiled_later = task->role == ROLE_BUILD && task >= last_other && !is_general(task) && task->ecosystem->compiles && end < job->tasks + job->task_count &&
+        bool compiled_later = task->role == ROLE_BUILD && task >= last_other && !is_general(task) &&
+                              task->ecosystem->compiles && end < job->tasks + job->task_count &&
                               task->ecosystem == end->ecosystem;
         if (task->role < ROLE_OTHER || task->role > ROLE_INSTALL || compiled_later ||
             task->obstacle != NULL)
@@ -257,7 +262,7 @@ static size_t count_lints(const struct plan_draft *draft)
 {
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(draft->checks); i++)
-        count += json_true_at(json_array_get(draft->checks, i), "lint");
+        count += span_starts(json_span_at(json_array_get(draft->checks, i), "name"), "lint");
     return count;
 }
 
@@ -276,8 +281,8 @@ static bool runs_script(const struct plan_draft *draft, const char *name)
 static void add_lint_job(struct plan_draft *draft, const struct ci_job *job)
 {
     for (const struct ci_task *task = job->tasks; task < job->tasks + job->task_count; task++) {
-        if (task->role != ROLE_LINT || is_general(task) || count_lints(draft) >= MAX_LINTS || runs_script(draft, task->name) ||
-            task->ecosystem->toolchains == NULL ||
+        if (task->role != ROLE_LINT || is_general(task) || count_lints(draft) >= MAX_LINTS ||
+            runs_script(draft, task->name) || task->ecosystem->toolchains == NULL ||
             !strlist_has(&draft->wanted, task->ecosystem->toolchains->name) ||
             ci_job_obstacle(job, task) != NULL)
             continue;

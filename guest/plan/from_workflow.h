@@ -18,8 +18,9 @@ struct replaced {
 void workflow_add_facts(struct plan_draft *draft, const struct ci_jobs *jobs, bool running);
 
 /* Fills in `replaced` for each project. The draft gets only notes. */
-void workflow_choose(struct plan_draft *draft, const struct ci_jobs *jobs, const struct detection *found,
-                     struct replaced *replaced, bool *chosen);
+void workflow_choose(struct plan_draft *draft, const struct ci_jobs *jobs,
+                     const struct detection *found, struct replaced *replaced, bool *chosen);
 
 /* Adds the commands of the jobs that were chosen, and the linters of the rest. */
-void workflow_add_commands(struct plan_draft *draft, const struct ci_jobs *jobs, const bool *chosen);
+void workflow_add_commands(struct plan_draft *draft, const struct ci_jobs *jobs,
+                           const bool *chosen);

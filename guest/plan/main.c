@@ -30,14 +30,15 @@ static bool read_blob(void *context, const char *path, struct buf *out)
 {
     const struct commit *commit = context;
     AUTO_FREE char *name = xasprintf("%s:%s", commit->id, path);
-    const char *argv[] = {commit->git, "--git-dir", commit->git_dir, "cat-file", "blob", name, NULL};
+    const char *argv[] = {commit->git, "--git-dir", commit->git_dir, "cat-file", "blob",
+                          name,        NULL};
     struct error ignored = {0};
     return run(argv, out, &ignored);
 }
 
 static bool list_files(const struct commit *commit, struct strlist *files, struct error *err)
 {
-    const char *argv[] = {commit->git, "--git-dir",   commit->git_dir, "ls-tree", "-rz",
+    const char *argv[] = {commit->git,   "--git-dir",   commit->git_dir, "ls-tree", "-rz",
                           "--full-tree", "--name-only", commit->id,      NULL};
     AUTO_BUF listing = BUF_INIT(MAX_LIST_BYTES);
     if (!run(argv, &listing, err))

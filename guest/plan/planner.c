@@ -20,8 +20,10 @@ static void read_config_tools(struct plan_draft *draft)
     json_object_foreach (json_at(draft->request, "tools"), name, value) {
         const struct toolchain *tool = toolchain_named(span_of(name));
         if (tool == NULL) {
-            strlist_addf(&draft->notes, "`tools` names `%s`, which is no toolchain that can be "
-                         "fetched. If conda-forge has it, list it under `packages`.", name);
+            strlist_addf(&draft->notes,
+                         "`tools` names `%s`, which is no toolchain that can be "
+                         "fetched. If conda-forge has it, list it under `packages`.",
+                         name);
             continue;
         }
         pins_add(&draft->pins, tool->name, span_of(json_string_value(value)), CONFIG);
@@ -289,8 +291,9 @@ static json_t *encode(struct plan_draft *draft)
     while (json_array_size(notes) > MAX_NOTES)
         json_array_remove(notes, MAX_NOTES / 2);
     return json_pack("{si so so so so so sO so sb}", "version", 1, "env", env, "ci_env", ci_env,
-                     "tools", tools, "packages", json_from_strlist(&draft->packages), "steps", steps,
-                     "checks", draft->checks, "notes", notes, "from_workflow", draft->from_workflow);
+                     "tools", tools, "packages", json_from_strlist(&draft->packages), "steps",
+                     steps, "checks", draft->checks, "notes", notes, "from_workflow",
+                     draft->from_workflow);
 }
 
 json_t *planner_plan(const json_t *request, const struct tree *tree,

@@ -22,8 +22,8 @@ struct provision {
     struct plan_draft *draft;
     json_t *env;
     json_t *tools;
-    struct buf wishes;       /* the installer's arguments */
-    struct strlist commands; /* that follow it */
+    struct buf wishes;                 /* the installer's arguments */
+    struct strlist commands;           /* that follow it */
     struct strlist first, front, back; /* of PATH */
 };
 
@@ -197,12 +197,13 @@ static void fetch_from_registry(struct provision *p, const struct toolchain *too
         return;
     }
     bool berry = strcmp(tool->name, "yarn") == 0 && version.len > 0 && !span_starts(version, "1");
-    strlist_addf(&p->commands, "npm install --global --prefix ~/.local --no-audit --no-fund %s%s%.*s",
-                 berry ? "@yarnpkg/cli-dist" : tool->package, version.len > 0 ? "@" : "",
-                 SPAN_ARG(version));
+    strlist_addf(
+        &p->commands, "npm install --global --prefix ~/.local --no-audit --no-fund %s%s%.*s",
+        berry ? "@yarnpkg/cli-dist" : tool->package, version.len > 0 ? "@" : "", SPAN_ARG(version));
 }
 
-static void note_shortfall(struct plan_draft *draft, const struct toolchain *tool, const struct pin *pin)
+static void note_shortfall(struct plan_draft *draft, const struct toolchain *tool,
+                           const struct pin *pin)
 {
     if (is_installed(draft, tool) && pin != NULL)
         strlist_addf(&draft->notes, "`%s` asks for %s `%s`, but the image has %.*s. " OTHER_IMAGE,
@@ -244,7 +245,8 @@ static void provide_packages(struct provision *p)
     if (packages->len == 0)
         return;
     if (!can_use_conda(p->draft)) {
-        strlist_addf(&p->draft->notes, "System packages, such as `%s`, cannot be fetched. " OTHER_IMAGE,
+        strlist_addf(&p->draft->notes,
+                     "System packages, such as `%s`, cannot be fetched. " OTHER_IMAGE,
                      packages->items[0]);
         strlist_release(&p->draft->packages);
         return;
@@ -325,7 +327,8 @@ void tools_add_step(struct plan_draft *draft, json_t *env, json_t *tools)
     AUTO_BUF script = BUF_INIT(4 * SHELL_MAX_BYTES);
     write_helpers(&p, &script);
     if (p.wishes.len > 0)
-        buf_addf(&script, "python3 " TOOLS_DIR "/install-tools.py%s\nhash -r\n", buf_str(&p.wishes));
+        buf_addf(&script, "python3 " TOOLS_DIR "/install-tools.py%s\nhash -r\n",
+                 buf_str(&p.wishes));
     for (size_t i = 0; i < p.commands.len; i++)
         buf_addf(&script, "%s\n", p.commands.items[i]);
     /* Away from the checkout, whose .npmrc or pip.conf is for its own dependencies. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "app/review/config/config.h"
 #include "base/crypto.h"
 #include "base/fs.h"
 #include "base/log.h"

@@ -3,9 +3,9 @@
  * what ran in a VM that no code from head has touched. Any thread may call. */
 #pragma once
 
+#include "app/protocol/plan.h"
 #include "app/review/checks/tally.h"
 #include "app/review/context/review.h"
-#include "app/protocol/plan.h"
 
 struct base_cache;
 

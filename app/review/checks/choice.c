@@ -5,6 +5,7 @@
 #include "app/review/config/config.h"
 #include "app/review/context/record.h"
 #include "app/review/plan/planner.h"
+#include "base/path.h"
 #include "base/thread.h"
 
 /* The kind of an entry in the cache of the workflow's plan: the manifests' took its place. */
@@ -39,11 +40,18 @@ static bool choice_new(const struct review *review, bool workflows, struct choic
 
 static const struct planned_check *first_test(const struct plan *plan)
 {
+    const struct planned_check *first = NULL;
     for (size_t i = 0; i < plan->check_count; i++) {
-        if (!plan->checks[i].lint && plan->checks[i].missing_tool == NULL)
-            return &plan->checks[i];
+        const struct planned_check *check = &plan->checks[i];
+        if (check->extra || check->missing_tool != NULL ||
+            !span_starts(span_of(path_name(check->name)), "test"))
+            continue;
+        /* A project that the workflow does not test has its manifest's check. */
+        if (span_starts(span_of(check->source), ".github/"))
+            return check;
+        first = first == NULL ? check : first;
     }
-    return NULL;
+    return first;
 }
 
 /* Head is likely to be needed with this plan, so it is prepared meanwhile. */
@@ -69,7 +77,8 @@ static enum fitness try_on_base(struct choice *choice)
     if (choice->tried == NULL)
         return UNFIT;
     if (!base_cache_load(choice->cache, "check", choice->tried->command, &choice->on_base))
-        thread_for_each(choice->review->request->kind == REQUEST_REVIEW ? 2 : 1, 2, try_side, choice);
+        thread_for_each(choice->review->request->kind == REQUEST_REVIEW ? 2 : 1, 2, try_side,
+                        choice);
     if (runs->runs == 0)
         return runs->halt.ending == END_BLOCKED ? UNFIT : UNKNOWN;
     for (size_t i = 0; i < runs->tests.count; i++) {
@@ -99,7 +108,7 @@ bool choice_make(const struct review *review, bool try, struct choice **out, str
     AUTO(choice) second = NULL;
     if (!choice_new(review, true, &first, err))
         return false;
-    bool open = first->plans[SIDE_BASE]->from_workflow;
+    bool open = first->plans[SIDE_BASE]->from_workflow && !review->config->checks_given;
     bool replaced = open && is_replaced(first);
     if (!replaced && (!open || !try || try_on_base(first) != UNFIT)) {
         *out = TAKE(first);
@@ -143,7 +152,8 @@ bool choice_run_on_base(struct choice *choice, struct error *err)
     }
     for (size_t i = 0; i < plan->check_count && prepared_is_sound(base); i++) {
         struct planned_check *check = &plan->checks[i];
-        bool done = check == choice->tried && choice->on_base.runs > 0 && !choice->on_base.remembered;
+        bool done =
+            check == choice->tried && choice->on_base.runs > 0 && !choice->on_base.remembered;
         AUTO_TRIAL trial = {0};
         if (check->missing_tool != NULL)
             continue;

@@ -126,7 +126,8 @@ static void add_plan_notes(struct evidence *evidence)
         strlist_add(&evidence->gaps, base->items[i]);
     }
     for (size_t i = 0; i < head->len; i++) {
-        if (!strlist_has(base, head->items[i]) && strstr(head->items[i], ".github/workflows/") == NULL)
+        if (!strlist_has(base, head->items[i]) &&
+            strstr(head->items[i], ".github/workflows/") == NULL)
             record_note(evidence->review->record, "%s", head->items[i]);
     }
 }
@@ -203,8 +204,9 @@ static void judge_steps(struct evidence *evidence, const struct prepared *head)
         if (!has_mishap(&head->steps[step]))
             continue;
         struct check *check = &evidence->steps[step];
-        *check = (struct check){
-            .name = step_name(step), .command = command_of(evidence, SIDE_HEAD, step), .step = step};
+        *check = (struct check){.name = step_name(step),
+                                .command = command_of(evidence, SIDE_HEAD, step),
+                                .step = step};
         tally_copy_step(&head->steps[step], &check->head);
         if (check->head.runs > 0) {
             const struct prepared *base = sides_prepare(evidence->context.sides, SIDE_BASE);
@@ -253,18 +255,21 @@ static void advise(const struct evidence *evidence, const struct check *check)
     if (check->judgement.cause != CAUSE_SHARED)
         return;
     if (check->head.shown.ending == END_CANNOT_START)
-        record_advice(record,
- "The output of `%s` names the missing command. Install it in `setup`, or name "
-                    "an `image` that has it, in .github/glovebox.yml.",
-                    check->name);
+        record_advice(
+            record,
+            "The output of `%s` names the missing command. Install it in `setup`, or name "
+            "an `image` that has it, in .github/glovebox.yml.",
+            check->name);
     else if (check->planned == NULL && check->step == STEP_TOOLS)
-        record_advice(record, "The toolchains could not be fetched. Name other versions under `tools` in "
-                    ".github/glovebox.yml, or set GLOVEBOX_GATEWAY_CONDA_URL to a mirror or to `off`.");
+        record_advice(
+            record,
+            "The toolchains could not be fetched. Name other versions under `tools` in "
+            ".github/glovebox.yml, or set GLOVEBOX_GATEWAY_CONDA_URL to a mirror or to `off`.");
     else if (check->planned == NULL && is_detected(evidence, check->step))
         record_advice(record,
-                    "The `%s` command was detected. If it is wrong for this project, write "
-                    "`%s` in .github/glovebox.yml; an empty string turns it off.",
-                    check->name, check->name);
+                      "The `%s` command was detected. If it is wrong for this project, write "
+                      "`%s` in .github/glovebox.yml; an empty string turns it off.",
+                      check->name, check->name);
 }
 
 static void add_check(const struct evidence *evidence, const struct check *check,
@@ -272,9 +277,10 @@ static void add_check(const struct evidence *evidence, const struct check *check
 {
     record_progress(evidence->review->record, "%s: %s", check->name, check->summary);
     /* Nobody asked for it, so it must not cost the review its result. */
-    if (check->planned != NULL && check->planned->lint && check->judgement.cause == CAUSE_SHARED) {
+    if (check->planned != NULL && check->planned->extra && check->judgement.cause == CAUSE_SHARED) {
         record_advice(evidence->review->record,
-                      "The workflow's `%s` is left out: it does not work on the base branch.", check->name);
+                      "The workflow's `%s` is left out: it does not work on the base branch.",
+                      check->name);
         return;
     }
     if (check->judgement.verdict == VERDICT_NOT_RUN)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "app/review/checks/trial.h"
-#include "base/path.h"
 #include "base/embed.h"
+#include "base/path.h"
 
 EMBED(copy_tests_script, "guest/tools/copy-tests.sh")
 

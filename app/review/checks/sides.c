@@ -60,11 +60,12 @@ static bool remember(struct sides *sides)
     return true;
 }
 
-struct sides *sides_new(const struct review *review, const struct plan *head, const struct plan *base,
-                        const struct base_cache *cache)
+struct sides *sides_new(const struct review *review, const struct plan *head,
+                        const struct plan *base, const struct base_cache *cache)
 {
     struct sides *sides = xcalloc(1, sizeof *sides);
-    *sides = (struct sides){.review = review, .plans = {[SIDE_HEAD] = head, [SIDE_BASE] = base}, .cache = cache};
+    *sides = (struct sides){
+        .review = review, .plans = {[SIDE_HEAD] = head, [SIDE_BASE] = base}, .cache = cache};
     for (size_t i = 0; i < ARRAY_LEN(sides->slots); i++)
         pthread_mutex_init(&sides->slots[i].lock, NULL);
     sides->remembers = remember(sides);
@@ -180,7 +181,7 @@ static bool try_pass(const struct sides *sides, struct course course, struct pas
         !(course.to_be_saved ? guest_start_to_save : guest_start)(
             review, review->fetched, TIER_TASK, purpose, &guest, err) ||
         !guest_checkout(guest, course.side, err) ||
- !guest_set_env(guest, sides->plans[course.side]->env, err))
+        !guest_set_env(guest, sides->plans[course.side]->env, err))
         return false;
     run_steps(sides, course, guest, pass);
 

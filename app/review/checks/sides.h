@@ -21,8 +21,8 @@ static inline bool prepared_is_sound(const struct prepared *prepared)
 struct sides;
 
 /* Borrows all four. */
-NONNULL_RESULT struct sides *sides_new(const struct review *review, const struct plan *head, const struct plan *base,
-                                       const struct base_cache *cache);
+NONNULL_RESULT struct sides *sides_new(const struct review *review, const struct plan *head,
+                                       const struct plan *base, const struct base_cache *cache);
 void sides_free(struct sides *sides);
 
 /* Prepares the side in TIER_TASK, or waits for the thread that is doing so. */

@@ -182,7 +182,8 @@ static bool read_packages(struct config *config, const struct node *value, struc
     for (size_t i = 0; i < item_count(value); i++) {
         const struct node *item = item_at(value, i);
         if (!text_is_name(span_of(item->text), "-_.=<>!*") || strlen(item->text) > MAX_NAME_LEN)
-            return mistake(item, err, "%s must be a list of conda-forge's names, as in [libpq, zlib=1.3]",
+            return mistake(item, err,
+                           "%s must be a list of conda-forge's names, as in [libpq, zlib=1.3]",
                            "packages");
         strlist_add_once(&config->packages, item->text);
     }
@@ -404,8 +405,9 @@ enum key {
 };
 
 static const char *const key_names[] = {
-    "image",  "env",          "setup",    "build", "services", "checks", "timeout", "agents",
-    "ignore", "instructions", "comments", "forks", "drafts",   "skip", "tools", "packages", NULL,
+    "image",   "env",    "setup",  "build",        "services", "checks",
+    "timeout", "agents", "ignore", "instructions", "comments", "forks",
+    "drafts",  "skip",   "tools",  "packages",     NULL,
 };
 
 static bool read_value(struct config *config, enum key key, const struct node *value,

@@ -103,7 +103,8 @@ static bool run(struct guest *guest, const char *const *argv, const char *script
     gateway_session_env(guest->session, &merged);
     add_all(&merged, env);
     AUTO_STRLIST words = {0};
-    strlist_add_all(&words, "sh", "-c", "[ ! -r " ENV_FILE " ] || . " ENV_FILE "; exec \"$@\"", "sh", NULL);
+    strlist_add_all(&words, "sh", "-c", "[ ! -r " ENV_FILE " ] || . " ENV_FILE "; exec \"$@\"",
+                    "sh", NULL);
     add_all(&words, argv);
 
     int64_t wanted_ms = timeout_ms > 0 ? timeout_ms : review->config->timeout_ms;

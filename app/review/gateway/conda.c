@@ -22,7 +22,8 @@ static bool ask(struct snapshot *template, const struct vm_options *options, con
     AUTO(vm) vm = NULL;
     AUTO_VM_RESULT result = {0};
     if (!vm_start(template, options, &vm, err) ||
-        !vm_write_file(vm, INSTALLER, conda_installer(), err) || !vm_run(vm, &command, &result, err))
+        !vm_write_file(vm, INSTALLER, conda_installer(), err) ||
+        !vm_run(vm, &command, &result, err))
         return false;
     if (result.timed_out)
         return error_set(err, ERR_UNAVAILABLE, "the installer of toolchains ran out of time");

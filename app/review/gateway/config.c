@@ -10,9 +10,16 @@
 #include "base/text.h"
 
 static const char *const upstream_settings[ECO_COUNT] = {
-    [ECO_NPM] = "GATEWAY_NPM_URL",     [ECO_PYPI] = "GATEWAY_PYPI_URL",
-    [ECO_GO] = "GATEWAY_GO_URL",       [ECO_CRATES] = "GATEWAY_CRATES_URL",
-    [ECO_MAVEN] = "GATEWAY_MAVEN_URL", [ECO_CONDA] = "GATEWAY_CONDA_URL", [ECO_GRADLE] = "GATEWAY_GRADLE_URL", [ECO_RUBYGEMS] = "GATEWAY_RUBYGEMS_URL", [ECO_PACKAGIST] = "GATEWAY_PACKAGIST_URL", [ECO_NUGET] = "GATEWAY_NUGET_URL",
+    [ECO_NPM] = "GATEWAY_NPM_URL",
+    [ECO_PYPI] = "GATEWAY_PYPI_URL",
+    [ECO_GO] = "GATEWAY_GO_URL",
+    [ECO_CRATES] = "GATEWAY_CRATES_URL",
+    [ECO_MAVEN] = "GATEWAY_MAVEN_URL",
+    [ECO_CONDA] = "GATEWAY_CONDA_URL",
+    [ECO_GRADLE] = "GATEWAY_GRADLE_URL",
+    [ECO_RUBYGEMS] = "GATEWAY_RUBYGEMS_URL",
+    [ECO_PACKAGIST] = "GATEWAY_PACKAGIST_URL",
+    [ECO_NUGET] = "GATEWAY_NUGET_URL",
 };
 
 bool gateway_config_prefix(const char *text, char **out, struct error *err)

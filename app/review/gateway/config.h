@@ -6,7 +6,19 @@
 
 #define ALLOW_SETTING "GLOVEBOX_GATEWAY_ALLOW"
 
-enum ecosystem { ECO_NPM, ECO_PYPI, ECO_GO, ECO_CRATES, ECO_MAVEN, ECO_CONDA, ECO_GRADLE, ECO_RUBYGEMS, ECO_PACKAGIST, ECO_NUGET, ECO_COUNT, };
+enum ecosystem {
+    ECO_NPM,
+    ECO_PYPI,
+    ECO_GO,
+    ECO_CRATES,
+    ECO_MAVEN,
+    ECO_CONDA,
+    ECO_GRADLE,
+    ECO_RUBYGEMS,
+    ECO_PACKAGIST,
+    ECO_NUGET,
+    ECO_COUNT,
+};
 
 struct private_registry {
     char *setting; /* how its settings' names begin */

@@ -128,8 +128,8 @@ bool gateway_find_conda(struct gateway *gateway, struct snapshot *template,
     AUTO_STRLIST env = {0};
     gateway_guest_env(gateway, &env);
     gateway_session_env(session, &env);
-    bool found =
-        registry_route_find_conda(gateway->registries, template, &online, strlist_vector(&env), err);
+    bool found = registry_route_find_conda(gateway->registries, template, &online,
+                                           strlist_vector(&env), err);
     gateway_session_open(session, GATEWAY_CLOSED);
     struct outage outage = gateway_session_outage(session);
     gateway_session_free(session);

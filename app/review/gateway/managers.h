@@ -22,7 +22,7 @@ enum manager {
 struct manager_answers {
     char *usual[MANAGER_COUNT];      /* what a guest's tool will ask for */
     char *configured[MANAGER_COUNT]; /* what this host's tool is set to use */
-    char *conda; /* see conda.h */
+    char *conda;                     /* see conda.h */
 };
 
 #define AUTO_MANAGER_ANSWERS \

@@ -15,7 +15,7 @@ struct registry_route {
     struct cache cache;
 
     struct allowlist *by_settings;
-    struct allowlist *_Atomic complete; /* NULL until the package managers were asked */
+    struct allowlist *_Atomic complete;   /* NULL until the package managers were asked */
     struct allowlist *_Atomic with_conda; /* NULL until a plan needed it */
     struct manager_answers answers;
 
@@ -70,7 +70,8 @@ bool registry_route_find(struct registry_route *route, struct snapshot *template
 bool registry_route_offers_conda(const struct registry_route *route)
 {
     const struct gateway_config *config = route->config;
-    return config->registries && !config->upstreams[ECO_CONDA].off && !config->upstreams[ECO_PYPI].off;
+    return config->registries && !config->upstreams[ECO_CONDA].off &&
+           !config->upstreams[ECO_PYPI].off;
 }
 
 bool registry_route_find_conda(struct registry_route *route, struct snapshot *template,

@@ -86,9 +86,9 @@ static bool names_a_number(struct span path)
 static bool has_package_ending(struct span path)
 {
     static const char *const endings[] = {
-        ".tgz", ".tar.gz",   ".tar.bz2", ".tar.xz", ".tar.zst",  ".zip",
-        ".whl", ".metadata", ".mod",     ".crate",  "/download", ".jar",
-        ".pom", ".module",   ".sha1",    ".war",    ".aar", ".exe", ".conda", ".gem", ".nupkg",
+        ".tgz",      ".tar.gz", ".tar.bz2", ".tar.xz",   ".tar.zst", ".zip", ".whl",
+        ".metadata", ".mod",    ".crate",   "/download", ".jar",     ".pom", ".module",
+        ".sha1",     ".war",    ".aar",     ".exe",      ".conda",   ".gem", ".nupkg",
     };
     for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
         if (span_ends(path, endings[i]))

@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/path.h"
 #include "base/json.h"
+#include "base/path.h"
 
 #define MAX_URL_BYTES 500
 #define MAX_PACKAGE_BYTES 214

@@ -21,9 +21,9 @@ static json_t *config_checks(const struct config *config)
 {
     json_t *checks = json_array();
     for (size_t i = 0; i < config->check_count; i++)
-        json_array_append_new(checks, json_pack("{ss ss ss}", "name", config->checks[i].name,
-                                                "command", config->checks[i].command, "source",
-                                                PLAN_FROM_CONFIG));
+        json_array_append_new(checks,
+                              json_pack("{ss ss ss}", "name", config->checks[i].name, "command",
+                                        config->checks[i].command, "source", PLAN_FROM_CONFIG));
     return checks;
 }
 

@@ -27,8 +27,8 @@ static const char *manifest_in(const struct tree *tree, const char *folder,
     return found;
 }
 
-static bool try_ecosystem(const struct tree *tree, const char *folder, const struct project_kind *kind,
-                          struct project *out)
+static bool try_ecosystem(const struct tree *tree, const char *folder,
+                          const struct project_kind *kind, struct project *out)
 {
     *out = (struct project){.ecosystem = kind, .folder = xstrdup(folder)};
     const char *manifest = manifest_in(tree, folder, kind);
@@ -61,7 +61,8 @@ static bool is_covered(const struct detection *found, const char *folder)
 {
     for (size_t i = 0; i < found->count; i++) {
         const struct project *project = &found->projects[i];
-        if (project_runs_tests(project) && !project->accessory && strcmp(project->folder, folder) == 0)
+        if (project_runs_tests(project) && !project->accessory &&
+            strcmp(project->folder, folder) == 0)
             return true;
     }
     return false;
@@ -74,8 +75,7 @@ static void detect_folder(const struct tree *tree, const char *folder, struct de
         const struct project_kind *kind = ecosystems[i];
         struct project project = {0};
         if ((kind->fallback && is_covered(found, folder)) ||
-            manifest_in(tree, folder, kind) == NULL ||
-            !try_ecosystem(tree, folder, kind, &project))
+            manifest_in(tree, folder, kind) == NULL || !try_ecosystem(tree, folder, kind, &project))
             continue;
         if (!kind->fallback || project.check_count > 0)
             *ARRAY_PUSH(found->projects, found->count) = project;
@@ -111,11 +111,11 @@ static size_t depth_of(const char *path)
 
 static bool is_side_folder(const char *path)
 {
-    static const char *const names[] = {"node_modules", "vendor",   "third_party", "third-party",
-                                        "external",     "deps",     "subprojects", "doc",
-                                        "docs",         "example",  "examples",    "samples",
-                                        "fixtures",     "testdata", "bench",       "benchmarks",
-                                        "fuzz",         "debian",   "templates", "contrib", NULL};
+    static const char *const names[] = {
+        "node_modules", "vendor",   "third_party", "third-party", "external", "deps",
+        "subprojects",  "doc",      "docs",        "example",     "examples", "samples",
+        "fixtures",     "testdata", "bench",       "benchmarks",  "fuzz",     "debian",
+        "templates",    "contrib",  NULL};
     return path[0] == '.' || path_is_under(path, names) || text_has_control(span_of(path));
 }
 

@@ -36,6 +36,7 @@ static const struct toolchain toolchains[] = {
 };
 
 const struct project_kind dotnet_ecosystem = {
-    ".NET", {"*.sln", "*.slnx", "*.csproj", "*.fsproj"}, detect_dotnet,
-    .toolchains = toolchains, .rules = rules, .compiles = true,
+    ".NET",         {"*.sln", "*.slnx", "*.csproj", "*.fsproj"},
+    detect_dotnet,  .toolchains = toolchains,
+    .rules = rules, .compiles = true,
 };

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 const struct project_kind *const ecosystems[] = {
-    &node_ecosystem,  &python_ecosystem,    &go_ecosystem,   &rust_ecosystem,     &maven_ecosystem,
-    &gradle_ecosystem, &ruby_ecosystem,     &php_ecosystem,  &dotnet_ecosystem,   &meson_ecosystem,
-    &cmake_ecosystem, &autotools_ecosystem, &make_ecosystem, &services_ecosystem, NULL,
+    &node_ecosystem,   &python_ecosystem,    &go_ecosystem,   &rust_ecosystem,     &maven_ecosystem,
+    &gradle_ecosystem, &ruby_ecosystem,      &php_ecosystem,  &dotnet_ecosystem,   &meson_ecosystem,
+    &cmake_ecosystem,  &autotools_ecosystem, &make_ecosystem, &services_ecosystem, NULL,
 };
 
 void ci_task_release(struct ci_task *task)

@@ -12,22 +12,22 @@ enum tool_origin { FROM_CONDA, FROM_NPM, FROM_PYPI };
 
 /* A list in a string is separated by spaces. */
 struct toolchain {
-    const char *name;            /* as the config's `tools` has it */
-    const char *aliases;         /* other names there, and in .tool-versions */
-    const char *programs;        /* the first shows whether the image has it */
-    const char *version_option;  /* for that program; --version if NULL */
-    const char *files;           /* that hold nothing but a version */
-    const char *action;          /* a pattern for the actions that set it up */
-    const char *input;           /* theirs that names the version */
-    const char *needs;           /* another toolchain */
+    const char *name;           /* as the config's `tools` has it */
+    const char *aliases;        /* other names there, and in .tool-versions */
+    const char *programs;       /* the first shows whether the image has it */
+    const char *version_option; /* for that program; --version if NULL */
+    const char *files;          /* that hold nothing but a version */
+    const char *action;         /* a pattern for the actions that set it up */
+    const char *input;          /* theirs that names the version */
+    const char *needs;          /* another toolchain */
     enum tool_origin origin;
     const char *package;
-    const char *without;         /* how the names of dependencies begin that are left out */
-    unsigned series;             /* how many parts of a version name a release series */
-    const char *prefer;          /* among versions that fit: see install-tools.py */
-    bool ages_fast;              /* with no pin, the image's is too old to be taken */
-    const char *env;             /* for every command, if it is fetched */
-    const char *project_env;     /* for every command, wherever it comes from */
+    const char *without;      /* how the names of dependencies begin that are left out */
+    unsigned series;          /* how many parts of a version name a release series */
+    const char *prefer;       /* among versions that fit: see install-tools.py */
+    bool ages_fast;           /* with no pin, the image's is too old to be taken */
+    const char *env;          /* for every command, if it is fetched */
+    const char *project_env;  /* for every command, wherever it comes from */
     const char *project_path; /* likewise, for the front of PATH */
 };
 

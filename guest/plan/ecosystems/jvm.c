@@ -7,15 +7,15 @@
 /* Surefire downloads its runner only when it is about to run tests. So go that far, with a
  * JVM that exits at once. A pom's own argLine would win over ours, so the option goes in as a
  * debugger's. Real faults show in the build. */
-#define MAVEN_FETCH                                                    \
+#define MAVEN_FETCH                                                      \
     "--batch-mode --quiet --fail-never -Dmaven.surefire.debug=-version " \
     "-Dmaven.failsafe.debug=-version -Dmaven.test.failure.ignore"
 
 /* Gradle resolves a configuration only when a task uses it. */
-#define GRADLE_FETCH                                                                         \
-    "echo 'allprojects { tasks.register(\"fetchAll\") { def all = project.configurations; "  \
-    "doLast { all.toList().findAll { it.canBeResolved }.each { c -> "                        \
-    "try { c.resolve() } catch (ignored) {} } } } }' >/tmp/fetch.gradle && "                 \
+#define GRADLE_FETCH                                                                        \
+    "echo 'allprojects { tasks.register(\"fetchAll\") { def all = project.configurations; " \
+    "doLast { all.toList().findAll { it.canBeResolved }.each { c -> "                       \
+    "try { c.resolve() } catch (ignored) {} } } } }' >/tmp/fetch.gradle && "                \
     "gradle --no-daemon --no-configuration-cache --init-script /tmp/fetch.gradle fetchAll"
 
 /* The number after the first of `markers` that has one. */
@@ -121,6 +121,9 @@ const struct project_kind maven_ecosystem = {
 };
 
 const struct project_kind gradle_ecosystem = {
-    "Gradle", {"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"},
-    detect_gradle, .rules = gradle_rules, .compiles = true,
+    "Gradle",
+    {"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"},
+    detect_gradle,
+    .rules = gradle_rules,
+    .compiles = true,
 };

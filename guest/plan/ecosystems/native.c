@@ -1,9 +1,9 @@
 /* Meson, CMake, configure scripts and plain Make. */
 #include <string.h>
 
-#include "guest/plan/files/makefile.h"
-#include "guest/plan/ecosystems/ecosystem.h"
 #include "base/text.h"
+#include "guest/plan/ecosystems/ecosystem.h"
+#include "guest/plan/files/makefile.h"
 
 /* Inside the checkout, and unlikely to be the project's own. */
 #define BUILD_DIR "_glovebox"
@@ -221,15 +221,15 @@ static void adapt_make(const struct tree *tree, struct ci_task *task)
     if (tree_first(tree, task->folder, names) == NULL)
         return;
     AUTO_FREE char *text = makefile_text(tree, task->folder);
-    struct span recipe = makefile_recipe(span_of(text), strrchr(task->plain, ' ') == NULL
-                                                            ? ""
-                                                            : strrchr(task->plain, ' ') + 1);
+    struct span recipe = makefile_recipe(
+        span_of(text), strrchr(task->plain, ' ') == NULL ? "" : strrchr(task->plain, ' ') + 1);
     if (task->role == ROLE_BUILD && !makefile_builds_by_default(span_of(text)))
         task->role = ROLE_OTHER;
     if (task->role == ROLE_LINT && shell_repairs(recipe))
         ci_task_skip(task, REPAIRS);
-    if (span_contains(recipe, "docker ") || span_contains(recipe, "tox"))
-        task->obstacle = "its recipe needs Docker or the network";
+    if (span_contains(recipe, "docker ") || span_contains(recipe, "tox") ||
+        span_contains(recipe, "nc -z"))
+        task->obstacle = "its recipe needs Docker, tox or netcat";
 }
 
 static const struct toolchain toolchains[] = {
@@ -239,14 +239,23 @@ static const struct toolchain toolchains[] = {
     {0},
 };
 
-const struct project_kind meson_ecosystem = {"Meson", {"meson.build"}, detect_meson, .fallback = true};
+const struct project_kind meson_ecosystem = {
+    "Meson", {"meson.build"}, detect_meson, .fallback = true};
 const struct project_kind cmake_ecosystem = {
-    "CMake", {"CMakeLists.txt"}, detect_cmake,
-    .toolchains = toolchains, .rules = generator_rules, .fallback = true,
+    "CMake",
+    {"CMakeLists.txt"},
+    detect_cmake,
+    .toolchains = toolchains,
+    .rules = generator_rules,
+    .fallback = true,
 };
 const struct project_kind autotools_ecosystem = {
     "Autotools", {"configure.ac", "configure"}, detect_configure, .fallback = true};
 const struct project_kind make_ecosystem = {
-    "Make", {"GNUmakefile", "makefile", "Makefile"}, detect_make,
-    .rules = make_rules, .adapt = adapt_make, .fallback = true,
+    "Make",
+    {"GNUmakefile", "makefile", "Makefile"},
+    detect_make,
+    .rules = make_rules,
+    .adapt = adapt_make,
+    .fallback = true,
 };

@@ -1,9 +1,9 @@
 /* package.json, with npm, pnpm, Yarn or Bun. */
 #include <string.h>
 
+#include "base/text.h"
 #include "guest/plan/ecosystems/ecosystem.h"
 #include "guest/plan/ecosystems/workspace.h"
-#include "base/text.h"
 
 enum node_manager { NPM, PNPM, YARN_CLASSIC, YARN_BERRY, BUN };
 
@@ -71,9 +71,10 @@ static void pin_manager(const struct node_project *node, struct project *project
 
 static char *setup_command(const struct node_project *node)
 {
-    static const char *const locks[] = {
-        [PNPM] = "pnpm-lock.yaml", [YARN_CLASSIC] = "yarn.lock", [YARN_BERRY] = "yarn.lock",
-        [BUN] = "bun.lock*"};
+    static const char *const locks[] = {[PNPM] = "pnpm-lock.yaml",
+                                        [YARN_CLASSIC] = "yarn.lock",
+                                        [YARN_BERRY] = "yarn.lock",
+                                        [BUN] = "bun.lock*"};
     if (node->manager == NPM) {
         static const char *const names[] = {"package-lock.json", "npm-shrinkwrap.json", NULL};
         bool locked = tree_first(node->tree, node->folder, names) != NULL;
@@ -110,10 +111,10 @@ static const char *script_obstacle(const json_t *package, struct span script, bo
         if (shell_matches("?(* )@(playwright test|cypress run|karma start|wdio|testcafe)*", plain))
             return NEEDS_BROWSER;
         AUTO_FREE char *name = script_called(plain);
-        const char *found = depth == MAX_SCRIPT_DEPTH
-                                ? NULL
-                                : script_obstacle(package, package_script(package, name), lint,
-                                                  depth + 1, budget);
+        const char *found =
+            depth == MAX_SCRIPT_DEPTH
+                ? NULL
+                : script_obstacle(package, package_script(package, name), lint, depth + 1, budget);
         if (found != NULL || *budget == 0)
             return found;
     }
@@ -197,8 +198,10 @@ static void add_test(const struct node_project *node, struct project *project)
     if (obstacle_in(node->package, script, false) != NULL)
         test = without_browser(node->package, script);
     if (test != NULL)
-        strlist_addf(&project->notes, "The parts of the `test` script in `%s` that need a browser "
-                     "are left out.", project->source);
+        strlist_addf(&project->notes,
+                     "The parts of the `test` script in `%s` that need a browser "
+                     "are left out.",
+                     project->source);
     else
         test = script_command(node, "test");
     if (test == NULL && node->manager == BUN && tree_has_any(node->tree, node->folder, "*.test.*"))

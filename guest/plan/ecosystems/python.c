@@ -169,7 +169,8 @@ static void add_installs(const struct tree *tree, const char *folder, const json
 
 static char *pip_setup(const char *installs)
 {
-    static const char get_pytest[] = "python3 -c 'import pytest' 2>/dev/null || " PIP_INSTALL " pytest";
+    static const char get_pytest[] =
+        "python3 -c 'import pytest' 2>/dev/null || " PIP_INSTALL " pytest";
     return installs[0] == '\0' ? xstrdup(get_pytest) : xasprintf("%s{ %s; }", installs, get_pytest);
 }
 
@@ -186,9 +187,12 @@ static char *uv_setup(const json_t *pyproject)
 /* These have no wheels, and are built against a system library. */
 static void add_libraries(const char *requirements, struct strlist *packages)
 {
-    static const char *const libraries[][2] = {
-        {"mysqlclient", "mariadb-connector-c"}, {"psycopg2", "libpq"}, {"psycopg-c", "libpq"},
-        {"psycopg[c]", "libpq"}, {"python-ldap", "openldap"}, {"pycairo", "cairo"}};
+    static const char *const libraries[][2] = {{"mysqlclient", "mariadb-connector-c"},
+                                               {"psycopg2", "libpq"},
+                                               {"psycopg-c", "libpq"},
+                                               {"psycopg[c]", "libpq"},
+                                               {"python-ldap", "openldap"},
+                                               {"pycairo", "cairo"}};
     for (size_t i = 0; i < ARRAY_LEN(libraries); i++) {
         const char *at = strstr(requirements, libraries[i][0]);
         if (at != NULL && !span_starts(span_of(at + strlen(libraries[i][0])), "-binary"))
@@ -326,7 +330,10 @@ static const struct toolchain toolchains[] = {
 const struct project_kind python_ecosystem = {
     "Python",
     {"pyproject.toml", "setup.py", "requirements.txt", "requirements-dev.txt", "Pipfile"},
-    detect_python, toolchains, rules, .adapt = adapt_python,
+    detect_python,
+    toolchains,
+    rules,
+    .adapt = adapt_python,
 };
 
 const struct project_kind pytest_ecosystem = {"Python", .detect = detect_pytest, .fallback = true};

@@ -5,9 +5,13 @@
 #include "base/text.h"
 
 static const struct service_kind kinds[] = {
-    {"postgresql", "?(*/)postgres?(ql)", "5432",
+    {"postgresql",
+     "?(*/)postgres?(ql)",
+     "5432",
      {"POSTGRES_USER", "POSTGRES_PASSWORD", "POSTGRES_DB"}},
-    {"mysql", "?(*/)@(mysql|mariadb)", "3306",
+    {"mysql",
+     "?(*/)@(mysql|mariadb)",
+     "3306",
      {"MYSQL_USER", "MYSQL_PASSWORD", "MYSQL_DATABASE", "MYSQL_ROOT_PASSWORD"}},
     {"redis", "?(*/)@(redis|valkey)", "6379", {NULL}},
 };

@@ -1,8 +1,8 @@
 /* workspace.h: package.json files, and the members of a Node workspace. */
 #pragma once
 
-#include "guest/plan/files/tree.h"
 #include "base/json.h"
+#include "guest/plan/files/tree.h"
 
 /* Empty if there is none. */
 struct span package_script(const json_t *package, const char *name);

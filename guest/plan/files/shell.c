@@ -122,10 +122,10 @@ bool shell_is_sequence(struct span script)
 static bool skip_wrapper(struct span *plain)
 {
     static const char *const wrappers[] = {
-        "then ",        "else ",        "do ",         "time ",      "env ",
-        "exec ",        "python -m ",   "python3 -m ", "python -Im ", "npx ",
-        "bunx ",        "uvx ",         "uv run ",     "poetry run ", "pdm run ",
-        "pipenv run ",  "bundle exec ", "pnpm exec ",  "cross-env ",  "coverage run ",
+        "then ",       "else ",        "do ",         "time ",       "env ",
+        "exec ",       "python -m ",   "python3 -m ", "python -Im ", "npx ",
+        "bunx ",       "uvx ",         "uv run ",     "poetry run ", "pdm run ",
+        "pipenv run ", "bundle exec ", "pnpm exec ",  "cross-env ",  "coverage run ",
     };
     static const char *const valued = "--@(group|extra|with|python|only-group|package|source|omit)";
     size_t i = 0;
@@ -228,7 +228,9 @@ char *shell_join(const struct strlist *commands)
         /* `sh -e` goes on after a failure on the left of an `&&`, but not after a subshell's. */
         bool enclosed = lines || strstr(command, "&&") != NULL || command[0] == '!';
         buf_addf(&all, "%s%s%s%s", i == 0 ? "" : "\n", enclosed ? "(" : "", command,
-                 lines ? "\n)" : enclosed ? ")" : "");
+                 lines      ? "\n)"
+                 : enclosed ? ")"
+                            : "");
     }
     return buf_take(&all);
 }

@@ -80,7 +80,8 @@ static bool holds(const char *sign, const struct version *have, const struct ver
 
 static const char *take_sign(struct span *text)
 {
-    static const char *const signs[] = {">=", "<=", "==", "!=", "~=", "~>", ">", "<", "=", "^", "~"};
+    static const char *const signs[] = {">=", "<=", "==", "!=", "~=", "~>",
+                                        ">",  "<",  "=",  "^",  "~"};
     /* "18 - 20" reads as ">=18 <=20". */
     if (span_skip(text, "- "))
         return "<=";

@@ -23,7 +23,7 @@ void ci_job_release(struct ci_job *job)
 }
 
 struct ci_task *ci_job_add_task(struct ci_job *job, struct span text, const char *folder,
-                             const struct strlist *env, const char *source)
+                                const struct strlist *env, const char *source)
 {
     struct ci_task *task = ARRAY_PUSH(job->tasks, job->task_count);
     *task = (struct ci_task){

@@ -22,8 +22,8 @@ void ci_job_release(struct ci_job *job);
 
 /* Adds a task with no role yet. It borrows all that it is given. */
 NONNULL_RESULT struct ci_task *ci_job_add_task(struct ci_job *job, struct span text,
-                                            const char *folder, const struct strlist *env,
-                                            const char *source);
+                                               const char *folder, const struct strlist *env,
+                                               const char *source);
 
 /* Sets a variable in a list of "NAME=value". Those that suit only GitHub's runners are dropped. */
 void ci_env_set(struct strlist *env, struct span name, const char *value);

@@ -31,7 +31,8 @@ static int64_t score_text(const char *key, const char *text, const struct instal
         return EXOTIC;
     if (strcmp(text, "stable") == 0 || span_starts(span_of(text), "lts"))
         return STABLE;
-    const struct toolchain *tool = toolchain_named(span_before(span_before(span_of(key), "-"), "_"));
+    const struct toolchain *tool =
+        toolchain_named(span_before(span_before(span_of(key), "-"), "_"));
     int64_t rank = (int64_t)version_rank(span_of(text));
     if (tool == NULL || rank == 0)
         return strchr(text, '.') != NULL ? rank : 0;

@@ -87,9 +87,9 @@ static void classify_whole(const struct tree *tree, const char *title, struct ci
     bool installs = false;
     for (struct span command; shell_take_command(&rest, &command);) {
         struct ci_task part = {.text = span_dup(command),
-                            .plain = shell_plain(command),
-                            .folder = xstrdup(whole->folder),
-                            .whole = true};
+                               .plain = shell_plain(command),
+                               .folder = xstrdup(whole->folder),
+                               .whole = true};
         classify(tree, title, &part);
         installs |= part.role == ROLE_INSTALL;
         if (part.obstacle != NULL && whole->role != ROLE_SKIP)

@@ -13,7 +13,7 @@
 #define MAX_YAML_BYTES (256 * KIB)
 
 /* They do for GitHub's runner what a review does not need. */
-#define NEEDLESS_ACTIONS                                                                  \
+#define NEEDLESS_ACTIONS \
     "@(actions/@(cache*|upload-*)|*/rust-cache|*/harden-runner|codecov/*|coverallsapp/*)"
 
 struct step_reader {
@@ -141,8 +141,10 @@ static void read_service(struct step_reader *r, const char *name, const struct n
     AUTO_FREE char *untagged = span_dup(span_before(repository, "@"));
     const struct service_kind *kind = service_of_image(untagged);
     if (kind == NULL) {
-        strlist_addf(&r->job->notes, "The service `%s` in `%s` is not started: only PostgreSQL, "
-                     "MySQL and Redis are.", untagged, source);
+        strlist_addf(&r->job->notes,
+                     "The service `%s` in `%s` is not started: only PostgreSQL, "
+                     "MySQL and Redis are.",
+                     untagged, source);
         return;
     }
     const struct node *variables = node_at(service, "env");
@@ -191,7 +193,8 @@ static bool mentions_any(const char *text, const struct strlist *names)
 static void read_run(struct step_reader *r, const struct node *step, const char *source)
 {
     const char *raw = node_text_at(step, "run");
-    const char *shell = node_text_at(step, "shell") != NULL ? node_text_at(step, "shell") : r->shell;
+    const char *shell =
+        node_text_at(step, "shell") != NULL ? node_text_at(step, "shell") : r->shell;
     const char *path = node_text_at(step, "working-directory");
     path = path != NULL ? path : r->folder;
     AUTO_STRLIST env = {0};
@@ -201,8 +204,8 @@ static void read_run(struct step_reader *r, const struct node *step, const char 
     AUTO_FREE char *folder = find_folder(r, path == NULL ? "" : path);
     AUTO_FREE char *title = span_dup(span_head(span_of(node_text_at(step, "name")), 100));
 
-    struct ci_script script = {text == NULL ? raw : text, title, folder == NULL ? "" : folder,
-                               &env, source, NULL};
+    struct ci_script script = {
+        text == NULL ? raw : text, title, folder == NULL ? "" : folder, &env, source, NULL};
     if (secrets.len > 0 || names_secret(raw) || mentions_any(raw, &r->secrets))
         script.refusal = "it needs a secret";
     else if (span_is(span_of(node_text_at(step, "continue-on-error")), "true"))
@@ -309,7 +312,8 @@ static void read_steps(struct step_reader *r, const struct node *steps)
         if (!expression_may_hold(r->from.contexts, node_text_at(step, "if")))
             continue;
         const struct node *run = node_at(step, "run");
-        AUTO_FREE char *source = xasprintf("%s:%zu", r->from.file, (run != NULL ? run : step)->line);
+        AUTO_FREE char *source =
+            xasprintf("%s:%zu", r->from.file, (run != NULL ? run : step)->line);
         if (node_text_at(step, "run") != NULL)
             read_run(r, step, source);
         else if (node_text_at(step, "uses") != NULL)

@@ -47,7 +47,7 @@ static const struct {
 };
 
 /* Programs with the same name in both. */
-#define SAME_NAME                                                                             \
+#define SAME_NAME                                                                           \
     "@(autoconf|automake|bc|bison|cmake|ffmpeg|fish|flex|gawk|gettext|gperf|jq|meson|nasm|" \
     "pandoc|rsync|shellcheck|swig|tmux|tree|unzip|zip|zsh|zstd)"
 

@@ -121,8 +121,8 @@ static void find_absences(const struct workflow_reader *r, struct ci_job *job)
             task->obstacle = "its program is not installed";
         if (task->obstacle == NULL && !prepares && !tree_has_folder(r->tree, task->folder))
             task->obstacle = "its folder is not in the repository";
-        installs |= task->role == ROLE_INSTALL ||
-                    (task->role == ROLE_OTHER && task->ecosystem != NULL);
+        installs |=
+            task->role == ROLE_INSTALL || (task->role == ROLE_OTHER && task->ecosystem != NULL);
         prepares |= task->role == ROLE_OTHER || task->role == ROLE_BUILD;
     }
 }
@@ -162,13 +162,15 @@ static int score(const struct ci_job *job)
     const struct ci_task *test = ci_job_test(job);
     if (test == NULL)
         return 0;
-    AUTO_FREE char *file = span_dup(span_head(span_before(span_of(path_name(job->source)), "."), 60));
+    AUTO_FREE char *file =
+        span_dup(span_head(span_before(span_of(path_name(job->source)), "."), 60));
     AUTO_FREE char *names = xasprintf("%s %.60s", file, job->name);
     int score = 100;
     if (matrix_is_exotic(job->name) ||
-        shell_matches("*@(msrv|minim|min[-_]|legacy|old|cover|valgrind|sanit|[atm]san|miri|loom|bench|fuzz|"
-                      "e2e|integration|docs|example|cross|compat|smoke|multiple|downstream)*",
-                      names))
+        shell_matches(
+            "*@(msrv|minim|min[-_]|legacy|old|cover|valgrind|sanit|[atm]san|miri|loom|bench|fuzz|"
+            "e2e|integration|docs|example|cross|compat|smoke|multiple|downstream)*",
+            names))
         score -= 50;
     score += 20 * (ci_job_obstacle(job, test) == NULL);
     score += 8 * shell_matches("@(ci|test|tests|main|build|run-tests)", file);

@@ -34,8 +34,10 @@ static inline bool image_has(const char *name)
 
 static inline struct span image_version(const struct toolchain *tool)
 {
-    static const char *const versions[][2] = {{"node", "20.19.2"}, {"python", "3.13.5"},
-                                              {"go", "1.24.4"},    {"rust", "1.85.0"},
+    static const char *const versions[][2] = {{"node", "20.19.2"},
+                                              {"python", "3.13.5"},
+                                              {"go", "1.24.4"},
+                                              {"rust", "1.85.0"},
                                               {"java", "21.0.4.1"}};
     for (size_t i = 0; i < ARRAY_LEN(versions); i++) {
         if (strcmp(tool->name, versions[i][0]) == 0)
@@ -88,13 +90,15 @@ static inline char *plan_text(const char *request, const char *const *files, boo
     return buf_take(&text);
 }
 
-static inline void assert_plan_for(const char *request, const char *const *files, const char *expected)
+static inline void assert_plan_for(const char *request, const char *const *files,
+                                   const char *expected)
 {
     AUTO_FREE char *plan = plan_text(request, files, false);
     assert_string_equal(plan, expected);
 }
 
-static inline void assert_plan_for_has(const char *request, const char *const *files, const char *part)
+static inline void assert_plan_for_has(const char *request, const char *const *files,
+                                       const char *part)
 {
     AUTO_FREE char *plan = plan_text(request, files, true);
     if (strstr(plan, part) == NULL)

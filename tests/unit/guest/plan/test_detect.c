@@ -41,7 +41,8 @@ TEST(other_c_builds_win_over_make_if_they_have_tests)
 TEST(python)
 {
     assert_plan(FILES("sum.py", "", "tests/test_sum.py", ""),
-                "setup: python3 -c 'import pytest' 2>/dev/null || " PIP " pytest\ntest: " PYTEST "\n");
+                "setup: python3 -c 'import pytest' 2>/dev/null || " PIP " pytest\ntest: " PYTEST
+                "\n");
     assert_plan_has(
         FILES("pyproject.toml",
               "[project]\nrequires-python = \">=3.9\"\n[project.optional-dependencies]\n"
@@ -73,7 +74,8 @@ TEST(node)
                     " pnpm@9.1.0\nsetup: pnpm install --frozen-lockfile\n");
     assert_plan_has(FILES("package.json", "{\"packageManager\": \"pnpm@$(ls)\"}"),
                     " pnpm\nsetup: pnpm install\n");
-    assert_plan_has(FILES("package.json", "{}", "pnpm-lock.yaml", "lockfileVersion: '6.0'\n"), " pnpm@8\n");
+    assert_plan_has(FILES("package.json", "{}", "pnpm-lock.yaml", "lockfileVersion: '6.0'\n"),
+                    " pnpm@8\n");
     assert_plan_has(FILES("package.json", NPM_TEST, "yarn.lock", ""),
                     "yarn install --frozen-lockfile\ntest: yarn test");
     assert_plan_has(FILES("package.json", NPM_TEST, "yarn.lock", "", ".yarnrc.yml", ""),
@@ -86,14 +88,12 @@ TEST(a_workspace_is_one_project)
                       "packages/a/package.json", NPM_TEST),
                 "setup: npm install --no-audit --no-fund\n"
                 "test: npm run --workspaces --if-present test\n");
-    assert_plan(
-        FILES("Cargo.toml", "[workspace]\n[workspace.package]\nrust-version = '1.90'\n",
-              "a/Cargo.toml", ""),
-        "setup: cargo fetch\nbuild: cargo test --offline --workspace --no-run\n"
-        "test: cargo test --offline --workspace --no-fail-fast\n");
-    assert_plan_has(
-        FILES("go.work", "go 1.30\n", "a/go.mod", ""),
-        "test: go test -json $(go list -m -f '{{.Path}}/...')\n");
+    assert_plan(FILES("Cargo.toml", "[workspace]\n[workspace.package]\nrust-version = '1.90'\n",
+                      "a/Cargo.toml", ""),
+                "setup: cargo fetch\nbuild: cargo test --offline --workspace --no-run\n"
+                "test: cargo test --offline --workspace --no-fail-fast\n");
+    assert_plan_has(FILES("go.work", "go 1.30\n", "a/go.mod", ""),
+                    "test: go test -json $(go list -m -f '{{.Path}}/...')\n");
     assert_plan_has(FILES("pom.xml", "", "core/pom.xml", ""), "test: mvn --batch-mode --offline");
 }
 
@@ -222,7 +222,8 @@ TEST(python_projects_of_other_tools)
 
 TEST(what_a_compiled_project_leaves_out)
 {
-    assert_plan_has(FILES("go.mod", "go 1.20 // why\n", "tool/go.mod", ""), "keep go >=1.20 in go.mod");
+    assert_plan_has(FILES("go.mod", "go 1.20 // why\n", "tool/go.mod", ""),
+                    "keep go >=1.20 in go.mod");
     assert_plan_has(FILES("go.mod", "", "tool/go.mod", ""), "further projects in `tool/`");
     assert_plan_has(FILES("Cargo.toml", "[ workspace ]\ndefault-members = [\"a\"]\n"),
                     "test: cargo test --offline --no-fail-fast\n");
@@ -230,8 +231,10 @@ TEST(what_a_compiled_project_leaves_out)
 
 TEST(each_step_is_detected_only_where_the_config_is_silent)
 {
-    const char *const *files = FILES("package.json", "{\"scripts\": {\"test\": \"a\", \"build\": \"b\"}}");
-    assert_plan_for("{'build': '', " UNIT "}", files, "setup: npm install --no-audit --no-fund\nunit: ./t\n");
+    const char *const *files =
+        FILES("package.json", "{\"scripts\": {\"test\": \"a\", \"build\": \"b\"}}");
+    assert_plan_for("{'build': '', " UNIT "}", files,
+                    "setup: npm install --no-audit --no-fund\nunit: ./t\n");
     assert_plan_for("{'setup': './s', 'services': './db'}", files,
                     "setup: ./s\nbuild: npm run build\nservices: ./db\ntest: npm test\n");
 }
@@ -254,33 +257,45 @@ TEST(given_checks_get_the_dependencies_of_a_subfolder)
 
 TEST(toml_is_parsed_in_any_of_its_forms)
 {
-    assert_plan_has(FILES("pyproject.toml", "\xEF\xBB\xBF[project]\r\noptional-dependencies.test = [\"a\"]\r\n"),
+    assert_plan_has(FILES("pyproject.toml",
+                          "\xEF\xBB\xBF[project]\r\noptional-dependencies.test = [\"a\"]\r\n"),
                     " -e '.[test]'");
-    assert_plan_has(FILES("pyproject.toml", "project = {optional-dependencies = {tests = []}}"), " -e '.[tests]'");
+    assert_plan_has(FILES("pyproject.toml", "project = {optional-dependencies = {tests = []}}"),
+                    " -e '.[tests]'");
     assert_plan_has(FILES("Cargo.toml", "\n[package"), "`Cargo.toml` is not valid TOML: line 2");
 }
 
 TEST(a_toolchain_is_fetched_unless_the_images_fits)
 {
-    assert_online_plan_has(FILES("package.json", NPM_TEST, ".nvmrc", "v22.1\r\n"), "\"range\":\"22.1.*\"");
-    assert_online_plan_has(FILES("package.json", NPM_TEST, ".nvmrc", "20"), "keep node 20 in .nvmrc");
+    assert_online_plan_has(FILES("package.json", NPM_TEST, ".nvmrc", "v22.1\r\n"),
+                           "\"range\":\"22.1.*\"");
+    assert_online_plan_has(FILES("package.json", NPM_TEST, ".nvmrc", "20"),
+                           "keep node 20 in .nvmrc");
     assert_online_plan_has(FILES("package.json", NPM_TEST), "env PATH=/work/tools/node/bin:/bin\n");
-    assert_online_plan_has(FILES("package.json", NPM_TEST, ".tool-versions", "nodejs 24.1.0 # lts"), "fetch node 24.1.0 in .tool-versions");
-    assert_online_plan_has(FILES("setup.py", "", "mise.toml", "[tools]\npython = '3.11'"), "fetch python 3.11 in mise.toml");
+    assert_online_plan_has(FILES("package.json", NPM_TEST, ".tool-versions", "nodejs 24.1.0 # lts"),
+                           "fetch node 24.1.0 in .tool-versions");
+    assert_online_plan_has(FILES("setup.py", "", "mise.toml", "[tools]\npython = '3.11'"),
+                           "fetch python 3.11 in mise.toml");
     assert_online_plan_has(FILES("setup.py", ""), "keep python ");
-    assert_online_plan_has(FILES("Cargo.toml", "package.rust-version = '1.70'"), "fetch rust >=1.70");
+    assert_online_plan_has(FILES("Cargo.toml", "package.rust-version = '1.70'"),
+                           "fetch rust >=1.70");
     assert_online_plan_has(FILES("pom.xml", "<java.version>25</java.version>"), "fetch java >=25");
-    assert_online_plan_has(FILES("pom.xml", "", ".java-version", "temurin-17"), "\"range\":\"17.*\"");
-    assert_plan_for_has("{'conda': true, 'prefer_image': true}", FILES("Cargo.toml", ""), "keep rust");
-    assert_plan_for_has("{'conda': true, 'tools': {'node': '24'}}", FILES("package.json", NPM_TEST, ".nvmrc", "20"), "fetch node 24 in the config");
-    assert_plan_has(FILES("package.json", NPM_TEST, ".nvmrc", "24"), "`.nvmrc` asks for node `24`, but the image has 20.19.2");
+    assert_online_plan_has(FILES("pom.xml", "", ".java-version", "temurin-17"),
+                           "\"range\":\"17.*\"");
+    assert_plan_for_has("{'conda': true, 'prefer_image': true}", FILES("Cargo.toml", ""),
+                        "keep rust");
+    assert_plan_for_has("{'conda': true, 'tools': {'node': '24'}}",
+                        FILES("package.json", NPM_TEST, ".nvmrc", "20"),
+                        "fetch node 24 in the config");
+    assert_plan_has(FILES("package.json", NPM_TEST, ".nvmrc", "24"),
+                    "`.nvmrc` asks for node `24`, but the image has 20.19.2");
 }
 
 TEST(ranges_are_written_for_conda)
 {
     static const char *const cases[][2] = {
-        {"20.x", "20.*"}, {"^18.2 || >=22", ">=18.2,18.*|>=22"}, {"~=3.9", ">=3.9,3.*"},
-        {"18 - 20", ">=18,<21"}, {">3.8, !=3.9.1", ">=3.9,!=3.9.1.*"}, {"*", ">=0"}};
+        {"20.x", "20.*"},        {"^18.2 || >=22", ">=18.2,18.*|>=22"}, {"~=3.9", ">=3.9,3.*"},
+        {"18 - 20", ">=18,<21"}, {">3.8, !=3.9.1", ">=3.9,!=3.9.1.*"},  {"*", ">=0"}};
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *spec = version_for_conda(span_of(cases[i][0]));
         assert_string_equal(spec, cases[i][1]);
@@ -292,7 +307,8 @@ TEST(ranges_are_written_for_conda)
 TEST(the_config_gets_what_its_commands_and_tools_name)
 {
     const char *const *none = FILES("README", "");
-    assert_plan_for_has("{'registries': true, 'setup': 'cd a && poetry install'}", none, "fetch poetry");
+    assert_plan_for_has("{'registries': true, 'setup': 'cd a && poetry install'}", none,
+                        "fetch poetry");
     assert_plan_for_has("{'setup': 'pip install six'}", none, "env PIP_BREAK_SYSTEM_PACKAGES=1");
     assert_plan_for("{'conda': true, 'tools': {'redis': ''}, 'services': './seed'}", none,
                     "services: sh /work/tools/start-redis.sh 6379\n./seed\n");
@@ -303,20 +319,28 @@ TEST(the_config_gets_what_its_commands_and_tools_name)
 
 TEST(scripts_that_repair_or_need_a_browser_are_left_out)
 {
-    assert_plan(FILES("package.json", "{\"scripts\": {\"test\": \"npm run unit && npm run b\", \"unit\": \"tap\","
-                      "\"b\": \"playwright test\", \"lint\": \"npm run l\", \"l\": \"eslint --fix .\"}}"),
-                "setup: npm install --no-audit --no-fund\ntest: npm run unit\n");
+    assert_plan(
+        FILES("package.json",
+              "{\"scripts\": {\"test\": \"npm run unit && npm run b\", \"unit\": \"tap\","
+              "\"b\": \"playwright test\", \"lint\": \"npm run l\", \"l\": \"eslint --fix .\"}}"),
+        "setup: npm install --no-audit --no-fund\ntest: npm run unit\n");
     assert_plan_has(FILES("package.json", NPM_TEST), "env CYPRESS_INSTALL_BINARY=0");
 }
 
 TEST(further_ecosystems)
 {
-    assert_plan(FILES("package.json", NPM_TEST, "bun.lock", ""), "setup: bun install --frozen-lockfile\ntest: bun run test\n");
-    assert_plan_for(ONLINE, FILES("Gemfile", "", "spec/a_spec.rb", ""), "setup: bundle install\ntest: bundle exec rspec\n");
+    assert_plan(FILES("package.json", NPM_TEST, "bun.lock", ""),
+                "setup: bun install --frozen-lockfile\ntest: bun run test\n");
+    assert_plan_for(ONLINE, FILES("Gemfile", "", "spec/a_spec.rb", ""),
+                    "setup: bundle install\ntest: bundle exec rspec\n");
     assert_online_plan_has(FILES("build.gradle", "", "gradle/wrapper/gradle-wrapper.properties",
-                                 "distributionUrl=https\\://a.invalid/gradle-8.11.1-bin.zip"), "fetch gradle 8.11.1");
-    assert_online_plan_has(FILES("my app.sln", "", "t/A.Tests.csproj", ""), "test: dotnet test --no-build './my app.sln'");
-    assert_online_plan_has(FILES("composer.json", "{}", "phpunit.xml.dist", "", "Makefile", "test:\n"), "The PHP project needs `composer`");
+                                 "distributionUrl=https\\://a.invalid/gradle-8.11.1-bin.zip"),
+                           "fetch gradle 8.11.1");
+    assert_online_plan_has(FILES("my app.sln", "", "t/A.Tests.csproj", ""),
+                           "test: dotnet test --no-build './my app.sln'");
+    assert_online_plan_has(
+        FILES("composer.json", "{}", "phpunit.xml.dist", "", "Makefile", "test:\n"),
+        "The PHP project needs `composer`");
     assert_plan_has(FILES("mix.exs", ""), "a project in Elixir, which is not supported");
 }
 

@@ -4,13 +4,18 @@
 #define CI ".github/workflows/ci.yml"
 #define JOB "on: [push, pull_request]\njobs:\n  test:\n    runs-on: ubuntu-latest\n"
 #define STEPS JOB "    steps:\n"
-#define PACKAGE "package.json", "{\"scripts\": {\"test\": \"a\", \"unit\": \"b\", \"style\": \"c\", \"format\": \"prettier --write .\", \"lint\": \"eslint\"}}"
-#define FROM_MANIFEST "setup: npm install --no-audit --no-fund\ntest: npm test\nlint: npm run lint\n"
+#define PACKAGE                                                                           \
+    "package.json", "{\"scripts\": {\"test\": \"a\", \"unit\": \"b\", \"style\": \"c\", " \
+                    "\"format\": \"prettier --write .\", \"lint\": \"eslint\"}}"
+#define FROM_MANIFEST \
+    "setup: npm install --no-audit --no-fund\ntest: npm test\nlint: npm run lint\n"
 
 TEST(commands_come_from_the_workflow_with_their_lines)
 {
-    const char *const *files = FILES(PACKAGE, CI,
-        "\xEF\xBB\xBF" STEPS "    - run: npm ci --ignore-scripts\r\n    - run: |\r\n        echo hello\r\n"
+    const char *const *files = FILES(
+        PACKAGE, CI,
+        "\xEF\xBB\xBF" STEPS
+        "    - run: npm ci --ignore-scripts\r\n    - run: |\r\n        echo hello\r\n"
         "        npm run lint # first\r\n        cd . && npm run unit\r\n      env: {A: b c}\r\n");
     assert_plan(files, "setup: npm ci --ignore-scripts\nlint: export 'A=b c' && npm run lint\n"
                        "test: export 'A=b c' && npm run unit\n");
@@ -26,7 +31,8 @@ TEST(only_linux_jobs_of_pull_requests_count)
         "on: pull_request_target\njobs: {a: {steps: [run: npm run unit]}}",
         "on: pull_request\njobs: {a: {runs-on: windows-2022, steps: [run: npm run unit]}}",
         "on: pull_request\njobs: {a: {environment: live, steps: [run: npm run unit]}}",
-        "on: pull_request\njobs: {a: {if: github.event_name == 'push', steps: [run: npm run unit]}}",
+        "on: pull_request\njobs: {a: {if: github.event_name == 'push', steps: [run: npm run "
+        "unit]}}",
         "on: [",
     };
     for (size_t i = 0; i < ARRAY_LEN(others); i++)
@@ -36,10 +42,12 @@ TEST(only_linux_jobs_of_pull_requests_count)
 
 TEST(nothing_publishes_repairs_or_needs_a_secret)
 {
-    const char *const *files = FILES(PACKAGE, "ship.sh", "#!/bin/sh\ntwine upload dist/*\n", CI,
-        STEPS "    - run: npm ci\n    - run: ./login\n      env: {T: '${{ secrets.T }}'}\n"
-              "    - run: npm run format\n    - run: npm publish\n    - run: ./deploy.sh\n    - run: ./ship.sh\n"
-              "    - run: npm run unit\n    - uses: some/release@v1\n");
+    const char *const *files =
+        FILES(PACKAGE, "ship.sh", "#!/bin/sh\ntwine upload dist/*\n", CI,
+              STEPS "    - run: npm ci\n    - run: ./login\n      env: {T: '${{ secrets.T }}'}\n"
+                    "    - run: npm run format\n    - run: npm publish\n    - run: ./deploy.sh\n   "
+                    " - run: ./ship.sh\n"
+                    "    - run: npm run unit\n    - uses: some/release@v1\n");
     assert_plan(files, "setup: npm ci\ntest: npm run unit\n");
     assert_plan_has(files, "`./login` in `" CI ":7` is skipped: it needs a secret.");
     assert_plan_has(files, "`npm run format` in `" CI ":9` is skipped: it repairs files.");
@@ -49,35 +57,47 @@ TEST(nothing_publishes_repairs_or_needs_a_secret)
 
 TEST(a_job_that_cannot_run_still_gives_its_versions)
 {
-    const char *const *files = FILES(PACKAGE, CI,
-        STEPS "    - uses: actions/setup-node@v4\n      with: {node-version: 22}\n"
-              "    - run: sudo apt-get install -y libpq-dev libodd-dev\n    - run: docker compose up -d\n    - run: npm run unit\n");
+    const char *const *files =
+        FILES(PACKAGE, CI,
+              STEPS "    - uses: actions/setup-node@v4\n      with: {node-version: 22}\n"
+                    "    - run: sudo apt-get install -y libpq-dev libodd-dev\n    - run: docker "
+                    "compose up -d\n    - run: npm run unit\n");
     assert_plan(files, FROM_MANIFEST);
     assert_online_plan_has(files, "fetch node 22 in " CI ":6");
     assert_online_plan_has(files, "\"packages\":[\"libpq\"]");
     assert_online_plan_has(files, "installs `libodd-dev`, which is left out");
 }
 
-#define MATRIX(cells) FILES(PACKAGE, CI, "on: pull_request\njobs:\n  test:\n    runs-on: ${{ matrix.os }}\n" \
-    "    strategy: {matrix: " cells "}\n    steps:\n    - uses: actions/setup-node@v4\n" \
-    "      with:\n        node-version: ${{ matrix.node }}\n    - run: npm test\n")
+#define MATRIX(cells)                                                                          \
+    FILES(PACKAGE, CI,                                                                         \
+          "on: pull_request\njobs:\n  test:\n    runs-on: ${{ matrix.os }}\n"                  \
+          "    strategy: {matrix: " cells "}\n    steps:\n    - uses: actions/setup-node@v4\n" \
+          "      with:\n        node-version: ${{ matrix.node }}\n    - run: npm test\n")
 
 TEST(one_cell_of_a_matrix_is_taken)
 {
-    assert_online_plan_has(MATRIX("{os: [macos-14, ubuntu-24.04], node: [22, 24, 25-nightly]}"), "fetch node 24 ");
+    assert_online_plan_has(MATRIX("{os: [macos-14, ubuntu-24.04], node: [22, 24, 25-nightly]}"),
+                           "fetch node 24 ");
     assert_online_plan_has(MATRIX("{os: [ubuntu-24.04], node: [18, 20.x, 24]}"), "keep node 20.x ");
-    assert_online_plan_has(MATRIX("{os: [ubuntu-24.04], node: [22, 24], exclude: [{node: 24}]}"), "fetch node 22 ");
-    assert_online_plan_has(MATRIX("{include: [{os: windows-11, node: 24}, {os: ubuntu, node: 18}]}"), "fetch node 18 ");
+    assert_online_plan_has(MATRIX("{os: [ubuntu-24.04], node: [22, 24], exclude: [{node: 24}]}"),
+                           "fetch node 22 ");
+    assert_online_plan_has(
+        MATRIX("{include: [{os: windows-11, node: 24}, {os: ubuntu, node: 18}]}"),
+        "fetch node 18 ");
 }
 
 TEST(services_start_as_the_workflow_names_them)
 {
-    const char *const *files = FILES(PACKAGE, CI,
-        JOB "    services:\n      db:\n        image: postgres:16-alpine\n        ports: ['5433:5432']\n"
-            "        env: {POSTGRES_USER: app, POSTGRES_DB: it's}\n      search: {image: elasticsearch}\n"
+    const char *const *files = FILES(
+        PACKAGE, CI,
+        JOB "    services:\n      db:\n        image: postgres:16-alpine\n        ports: "
+            "['5433:5432']\n"
+            "        env: {POSTGRES_USER: app, POSTGRES_DB: it's}\n      search: {image: "
+            "elasticsearch}\n"
             "    env:\n      URL: postgres://app@db:${{ job.services.db.ports[5432] }}/a\n"
             "    steps:\n    - run: npm ci\n    - run: node migrate.js\n    - run: npm test\n");
-    assert_plan_for(ONLINE, files, "setup: npm ci\nservices: POSTGRES_USER=app POSTGRES_DB='it'\\''s' "
+    assert_plan_for(ONLINE, files,
+                    "setup: npm ci\nservices: POSTGRES_USER=app POSTGRES_DB='it'\\''s' "
                     "sh /work/tools/start-postgresql.sh 5433\nnode migrate.js\ntest: npm test\n");
     assert_online_plan_has(files, "fetch postgresql 16 ");
     assert_online_plan_has(files, "env URL=postgres://app@127.0.0.1:5433/a\n");
@@ -86,41 +106,54 @@ TEST(services_start_as_the_workflow_names_them)
 
 TEST(local_actions_and_workflows_are_followed)
 {
-    assert_plan(FILES("web app/package.json", "{}", "web app/run-tests.sh", "",
-                      CI, "on: pull_request\njobs: {a: {uses: ./.github/workflows/b.yml, with: {dir: web app}}}",
-                      ".github/workflows/b.yml",
-                      "on: {workflow_call: {inputs: {dir: {}}}}\njobs:\n  b:\n    steps:\n"
-                      "    - uses: ./.github/set\n      with: {in: '${{ inputs.dir }}'}\n"
-                      "    - {run: ./run-tests.sh, working-directory: '${{ inputs.dir }}'}\n",
-                      ".github/set/action.yml",
-                      "inputs: {in: {}, flag: {default: --force}}\nruns:\n  steps:\n"
-                      "  - {run: 'npm ci ${{ inputs.flag }}', working-directory: '${{ inputs.in }}'}\n"),
-                "setup: cd './web app/' && npm ci --force\nweb app/test: cd './web app/' && ./run-tests.sh\n");
-    assert_plan(FILES(PACKAGE, CI, STEPS "    - uses: ./a\n", "a/action.yml", "runs: {steps: [uses: ./a, uses: ./a]}"),
+    assert_plan(
+        FILES(
+            "web app/package.json", "{}", "web app/run-tests.sh", "", CI,
+            "on: pull_request\njobs: {a: {uses: ./.github/workflows/b.yml, with: {dir: web app}}}",
+            ".github/workflows/b.yml",
+            "on: {workflow_call: {inputs: {dir: {}}}}\njobs:\n  b:\n    steps:\n"
+            "    - uses: ./.github/set\n      with: {in: '${{ inputs.dir }}'}\n"
+            "    - {run: ./run-tests.sh, working-directory: '${{ inputs.dir }}'}\n",
+            ".github/set/action.yml",
+            "inputs: {in: {}, flag: {default: --force}}\nruns:\n  steps:\n"
+            "  - {run: 'npm ci ${{ inputs.flag }}', working-directory: '${{ inputs.in }}'}\n"),
+        "setup: cd './web app/' && npm ci --force\nweb app/test: cd './web app/' && "
+        "./run-tests.sh\n");
+    assert_plan(FILES(PACKAGE, CI, STEPS "    - uses: ./a\n", "a/action.yml",
+                      "runs: {steps: [uses: ./a, uses: ./a]}"),
                 FROM_MANIFEST);
 }
 
 TEST(an_agents_setup_steps_are_followed)
 {
-    assert_plan(FILES("Makefile", "test:\n", ".github/workflows/copilot-setup-steps.yml",
-                      "on: workflow_dispatch\njobs: {copilot-setup-steps: {steps: [run: pip install six]}}"),
-                "setup: pip install six\ntest: make test\n");
+    assert_plan(
+        FILES(
+            "Makefile", "test:\n", ".github/workflows/copilot-setup-steps.yml",
+            "on: workflow_dispatch\njobs: {copilot-setup-steps: {steps: [run: pip install six]}}"),
+        "setup: pip install six\ntest: make test\n");
 }
 
 TEST(tests_are_prepared_for_running_offline)
 {
-    assert_plan(FILES("Cargo.toml", "", CI, STEPS "    - run: cargo build\n    - run: cargo test -F a\n    - run: cargo test -F b\n"
-                      "  style: {steps: [run: cargo fmt --check, run: cargo fmt]}\n"),
-                "setup: cargo fetch\nbuild: cargo test --no-run -F a\ntest: cargo test --no-fail-fast -F a\nlint: cargo fmt --check\n");
-    assert_plan_has(FILES("pom.xml", "", CI, STEPS "    - run: mvn verify\n"), "ignore verify\ntest: mvn --offline --fail-at-end verify\n");
+    assert_plan(
+        FILES("Cargo.toml", "", CI,
+              STEPS
+              "    - run: cargo build\n    - run: cargo test -F a\n    - run: cargo test -F b\n"
+              "  style: {steps: [run: cargo fmt --check, run: cargo fmt]}\n"),
+        "setup: cargo fetch\nbuild: cargo test --no-run -F a\ntest: cargo test --no-fail-fast -F "
+        "a\nlint: cargo fmt --check\n");
+    assert_plan_has(FILES("pom.xml", "", CI, STEPS "    - run: mvn verify\n"),
+                    "ignore verify\ntest: mvn --offline --fail-at-end verify\n");
     assert_plan_has(FILES("setup.py", "", CI, STEPS "    - run: uv run --group t pytest -x\n"),
                     "uv run --group t true\ntest: UV_OFFLINE=1 uv run --group t pytest -x\n");
 }
 
 TEST(a_change_installs_in_its_own_way_and_is_checked_in_bases)
 {
-    const char *request = "{'workflows': true, 'registries': true, 'ci_env': ['A=1'], 'checks': [{'name': 'test', 'command': 'pnpm test'}]}";
-    const char *const *files = FILES(PACKAGE, CI, JOB "    env: {SKIP: all}\n    steps: [run: npm ci, run: npm run unit]\n");
+    const char *request = "{'workflows': true, 'registries': true, 'ci_env': ['A=1'], 'checks': "
+                          "[{'name': 'test', 'command': 'pnpm test'}]}";
+    const char *const *files = FILES(
+        PACKAGE, CI, JOB "    env: {SKIP: all}\n    steps: [run: npm ci, run: npm run unit]\n");
     assert_plan_for(request, files, "setup: export 'SKIP=all'\nnpm ci\ntest: pnpm test\n");
     assert_plan_for_has(request, files, "fetch pnpm");
     AUTO_JSON plan = plan_json(request, files);
@@ -130,11 +163,15 @@ TEST(a_change_installs_in_its_own_way_and_is_checked_in_bases)
 
 TEST(expressions)
 {
-    static const char *const cases[][2] = {
-        {"a ${{ matrix.x }} b ", "a 1 b "}, {"${{ matrix.none || 'it''s' }}", "it's"},
-        {"${{ format('py{0}', matrix['x']) }}", "py1"}, {"${{ !(matrix.x == 1) && 'a' || 'b' }}", "b"},
-        {"${{ startsWith('Linux', 'lin') }}", "true"}, {"${{ steps.a.b && false }}", "false"},
-        {"${{ steps.a.b }}", NULL}, {"${{ matrix.x", NULL}, {"${{ hashFiles('a') }}", NULL}};
+    static const char *const cases[][2] = {{"a ${{ matrix.x }} b ", "a 1 b "},
+                                           {"${{ matrix.none || 'it''s' }}", "it's"},
+                                           {"${{ format('py{0}', matrix['x']) }}", "py1"},
+                                           {"${{ !(matrix.x == 1) && 'a' || 'b' }}", "b"},
+                                           {"${{ startsWith('Linux', 'lin') }}", "true"},
+                                           {"${{ steps.a.b && false }}", "false"},
+                                           {"${{ steps.a.b }}", NULL},
+                                           {"${{ matrix.x", NULL},
+                                           {"${{ hashFiles('a') }}", NULL}};
     AUTO_JSON contexts = json_pack("{s{ss}}", "matrix", "x", "1");
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *text = expression_expand(contexts, cases[i][0]);

@@ -24,9 +24,10 @@ TEST(test_files_are_known_by_name)
 
 TEST(new_tests_run_under_the_checks_that_test)
 {
-    struct planned_check checks[] = {{.name = (char[]){"lint"}, .command = (char[]){"ruff tests"}},
-                                     {.name = (char[]){"ci"}, .command = (char[]){"./ci.sh"}},
-                                     {.name = (char[]){"eslint-plugin/test"}, .command = (char[]){"./t"}}};
+    struct planned_check checks[] = {
+        {.name = (char[]){"lint"}, .command = (char[]){"ruff tests"}},
+        {.name = (char[]){"ci"}, .command = (char[]){"./ci.sh"}},
+        {.name = (char[]){"eslint-plugin/test"}, .command = (char[]){"./t"}}};
     struct plan plan = {.checks = checks, .check_count = 2};
     assert_false(new_tests_suits(&plan, &checks[0]));
     assert_true(new_tests_suits(&plan, &checks[1]));
