@@ -8,7 +8,6 @@ for the maintainer.
 """
 
 import asyncio
-import datetime
 import json
 import os
 import re
@@ -16,6 +15,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +31,14 @@ def numbers(text: str) -> Version:
     return tuple(map(int, found[0].split("."))) if found else ()
 
 
-def node_lts(today: datetime.date) -> int:
+def node_lts(year: int, month: int) -> int:
     """One series a year becomes LTS, late in October. From 27 on, it is named for the year."""
-    year = today.year - (today.month < 11)
+    year -= month < 11
     return year - 2000 if year > 2026 else 2 * (year - 2013)
 
 
 def preferred(versions: list[Version], prefer: str, series: int) -> Version:
-    lts = node_lts(datetime.datetime.now(datetime.timezone.utc).date())
+    lts = node_lts(*time.gmtime()[:2])
     liked = {
         "node-lts": [v for v in versions if v[0] <= lts and (v[0] % 2 == 0 or v[0] > 26)],
         "java-lts": [v for v in versions if v[0] in (8, 11) or (v[0] >= 17 and v[0] % 4 == 1)],

@@ -1,6 +1,5 @@
 """How the installer of toolchains chooses among the versions that are served."""
 
-import datetime
 import runpy
 
 from support.product import ROOT
@@ -19,5 +18,5 @@ def test_long_term_releases_are_preferred():
     assert INSTALLER["preferred"]([(17, 1), (21, 2), (24, 1)], "java-lts", 1) == (21, 2)
     assert INSTALLER["preferred"]([(22, 1), (23, 1), (999, 0)], "node-lts", 1) == (22, 1)
     assert INSTALLER["preferred"]([(23, 1)], "node-lts", 1) == (23, 1)
-    days = [(2025, 10, 1), (2025, 11, 1), (2027, 12, 1)]
-    assert [INSTALLER["node_lts"](datetime.date(*day)) for day in days] == [22, 24, 27]
+    months = [(2025, 10), (2025, 11), (2027, 12)]
+    assert [INSTALLER["node_lts"](*month) for month in months] == [22, 24, 27]

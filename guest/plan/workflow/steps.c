@@ -56,6 +56,13 @@ static char *expand_at(const json_t *contexts, const struct node *map, const cha
     return expression_expand(contexts, node_text_at(map, key));
 }
 
+static bool names_secret(const char *text)
+{
+    return text != NULL && strstr(text, "${{") != NULL &&
+           (strstr(text, "secrets.") != NULL || strstr(text, "secrets[") != NULL ||
+            strstr(text, "github.token") != NULL);
+}
+
 json_t *steps_inputs(const json_t *contexts, const struct node *declared, const struct node *with)
 {
     json_t *inputs = json_object();
@@ -64,17 +71,13 @@ json_t *steps_inputs(const json_t *contexts, const struct node *declared, const 
         AUTO_FREE char *text = node_at(with, name) != NULL
                                    ? expand_at(contexts, with, name)
                                    : expand_at(contexts, node_at(declared, name), "default");
-        if (text != NULL)
+        /* It stays an expression, so that a step which uses it is seen to need a secret. */
+        if (names_secret(node_text_at(with, name)))
+            json_put_str(inputs, name, node_text_at(with, name));
+        else if (text != NULL)
             json_put(inputs, name, expression_value(&(struct node){NODE_TEXT, .text = text}));
     }
     return inputs;
-}
-
-static bool names_secret(const char *text)
-{
-    return text != NULL && strstr(text, "${{") != NULL &&
-           (strstr(text, "secrets.") != NULL || strstr(text, "secrets[") != NULL ||
-            strstr(text, "github.token") != NULL);
 }
 
 /* In a job's container, a service is reached by its name. In a guest it is on loopback. */
@@ -102,7 +105,7 @@ static void read_env(const struct step_reader *r, const struct node *map, struct
     for (size_t i = 0; i < pair_count(map); i++) {
         const char *name = key_at(map, i);
         AUTO_FREE char *value = expand_at(r->from.contexts, map, name);
-        if (names_secret(node_text_at(map, name))) {
+        if (names_secret(node_text_at(map, name)) || names_secret(value)) {
             strlist_add(secrets, name);
         } else if (value != NULL) {
             AUTO_FREE char *local = with_local_host(r, name, value);
@@ -206,7 +209,8 @@ static void read_run(struct step_reader *r, const struct node *step, const char 
 
     struct ci_script script = {
         text == NULL ? raw : text, title, folder == NULL ? "" : folder, &env, source, NULL};
-    if (secrets.len > 0 || names_secret(raw) || mentions_any(raw, &r->secrets))
+    if (secrets.len > 0 || names_secret(raw) || names_secret(text) ||
+        mentions_any(raw, &r->secrets))
         script.refusal = "it needs a secret";
     else if (span_is(span_of(node_text_at(step, "continue-on-error")), "true"))
         script.refusal = "the workflow lets it fail";

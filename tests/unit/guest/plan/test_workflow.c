@@ -55,6 +55,16 @@ TEST(nothing_publishes_repairs_or_needs_a_secret)
     assert_plan_has(files, "`some/release` in `" CI ":14` is skipped");
 }
 
+TEST(a_secret_is_followed_into_an_action)
+{
+    assert_plan_has(
+        FILES(PACKAGE, CI,
+              STEPS "    - {uses: ./a, with: {t: '${{ secrets.T }}'}}\n    - run: npm test\n",
+              "a/action.yml",
+              "inputs: {t: {}}\nruns: {steps: [{run: ./login, env: {T: '${{ inputs.t }}'}}]}"),
+        "`./login` in `a/action.yml:2` is skipped: it needs a secret.");
+}
+
 TEST(a_job_that_cannot_run_still_gives_its_versions)
 {
     const char *const *files =
@@ -190,6 +200,7 @@ int main(void)
         cmocka_unit_test(commands_come_from_the_workflow_with_their_lines),
         cmocka_unit_test(only_linux_jobs_of_pull_requests_count),
         cmocka_unit_test(nothing_publishes_repairs_or_needs_a_secret),
+        cmocka_unit_test(a_secret_is_followed_into_an_action),
         cmocka_unit_test(a_job_that_cannot_run_still_gives_its_versions),
         cmocka_unit_test(one_cell_of_a_matrix_is_taken),
         cmocka_unit_test(services_start_as_the_workflow_names_them),
