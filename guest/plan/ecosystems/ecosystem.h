@@ -20,9 +20,9 @@ struct toolchain {
     const char *action;         /* a pattern for the actions that set it up */
     const char *input;          /* theirs that names the version */
     const char *needs;          /* another toolchain */
-    enum tool_origin origin;
     const char *package;
-    const char *without;      /* how the names of dependencies begin that are left out */
+    const char *without; /* how the names of dependencies begin that are left out */
+    enum tool_origin origin;
     unsigned series;          /* how many parts of a version name a release series */
     const char *prefer;       /* among versions that fit: see install-tools.py */
     bool ages_fast;           /* with no pin, the image's is too old to be taken */

@@ -162,7 +162,7 @@ bool shell_runs(struct span script, struct span program)
 {
     AUTO_FREE char *name = span_dup(program);
     for (struct span line; span_take_line(&script, &line);) {
-        for (struct span command, word; shell_take_command(&line, &command);) {
+        for (struct span command, word = {0}; shell_take_command(&line, &command);) {
             /* The scripts that the planner writes put commands in brackets. */
             while (span_skip(&command, "(") || span_skip(&command, "{ "))
                 line = span_bytes(command.data, (size_t)(line.data - command.data) + line.len);
