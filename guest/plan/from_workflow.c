@@ -214,7 +214,7 @@ static void add_preparation(struct plan_draft *draft, const struct ci_job *job,
     enum draft_stage stage = DRAFT_SETUP;
     for (const struct ci_task *task = job->tasks; task < end; task++) {
         bool compiled_later = task->role == ROLE_BUILD && task >= last_other && !is_general(task) &&
-                              task->ecosystem->compiles && end < job->tasks + job->task_count &&
+                              task->ecosystem->compiles && end < ci_job_end(job) &&
                               task->ecosystem == end->ecosystem;
         if (task->role < ROLE_OTHER || task->role > ROLE_INSTALL || compiled_later ||
             task->obstacle != NULL)
@@ -236,7 +236,7 @@ static void add_test_job(struct plan_draft *draft, const struct ci_job *job)
     add_preparation(draft, job, first);
     size_t tests = 0;
     bool prepared = true;
-    for (const struct ci_task *task = job->tasks; task < job->tasks + job->task_count; task++) {
+    for (const struct ci_task *task = job->tasks; task < ci_job_end(job); task++) {
         /* Each further set of options would compile everything again. */
         bool recompiles = task > first && !is_general(task) && task->ecosystem->compiles &&
                           task->ecosystem == first->ecosystem;
@@ -280,7 +280,7 @@ static bool runs_script(const struct plan_draft *draft, const char *name)
 /* A linter of a language that the plan has anyway, whose job only installs it by name. */
 static void add_lint_job(struct plan_draft *draft, const struct ci_job *job)
 {
-    for (const struct ci_task *task = job->tasks; task < job->tasks + job->task_count; task++) {
+    for (const struct ci_task *task = job->tasks; task < ci_job_end(job); task++) {
         if (task->role != ROLE_LINT || is_general(task) || count_lints(draft) >= MAX_LINTS ||
             runs_script(draft, task->name) || task->ecosystem->toolchains == NULL ||
             !strlist_has(&draft->wanted, task->ecosystem->toolchains->name) ||
@@ -310,7 +310,7 @@ void workflow_add_commands(struct plan_draft *draft, const struct ci_jobs *jobs,
     for (size_t i = 0; i < jobs->count; i++) {
         const struct ci_job *job = &jobs->items[i];
         if (job->only_setup && !any) {
-            add_preparation(draft, job, job->tasks + job->task_count);
+            add_preparation(draft, job, ci_job_end(job));
             draft->from_workflow = true;
         } else if (!job->only_setup && !chosen[i] && draft->has_tests) {
             add_lint_job(draft, job);

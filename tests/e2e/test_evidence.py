@@ -201,13 +201,12 @@ def test_a_broken_build_and_what_the_review_does_without(glovebox, tmp_path):
         ".gitattributes": "*.bin filter=lfs\n",
         "model.bin": pointer,
     }
-    change = {"answer": "41\n", "c/Makefile": "all:\n\t@grep 42 ../answer\n"}
+    change = {"answer": "41\n", "c/Makefile": "all:\n\t@grep 42 ../answer\ntest:\n\t@true\n"}
     repo = changed_repo(tmp_path / "repo", base | config(setup=""), change)
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/kit")
     repo.git("commit", "-qm", "Add a submodule")
     report = glovebox.review(repo, **QUICK)
 
-    # The change took the `test` target away, but detection reads the base branch.
     not_run = dict.fromkeys(["c/test", "go/test", "py/test"], "not_run")
     assert verdicts(report) == {"build": "broken"} | not_run
     assert by_name(report)["build"]["head"]["failures"] == 4

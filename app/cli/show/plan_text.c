@@ -38,8 +38,8 @@ static void print_tools(const struct plan *plan, FILE *to)
     if (plan->tool_count + plan->packages.len == 0)
         return;
     fputs("tools\n", to);
-    for (const struct planned_tool *tool = plan->tools; tool < plan->tools + plan->tool_count;
-         tool++) {
+    for (size_t i = 0; i < plan->tool_count; i++) {
+        const struct planned_tool *tool = &plan->tools[i];
         print_line(to, "  ", tool->name, "");
         if (tool->version != NULL && tool->source != NULL) {
             print_line(to, " ", tool->version, "");
@@ -57,8 +57,8 @@ void plan_print(const struct plan *plan, FILE *to)
     print_tools(plan, to);
     for (size_t i = 0; i < plan->ci_env.len; i++)
         print_line(to, i == 0 ? "env (the workflow)\n  " : "  ", plan->ci_env.items[i], "\n");
-    for (const struct planned_step *step = plan->steps; step < plan->steps + plan->step_count;
-         step++) {
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const struct planned_step *step = &plan->steps[i];
         if (step->name == STEP_TOOLS)
             continue;
         fputs(step_name(step->name), to);

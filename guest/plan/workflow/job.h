@@ -20,6 +20,12 @@ struct ci_job {
 
 void ci_job_release(struct ci_job *job);
 
+/* Just past its last task. */
+static inline struct ci_task *ci_job_end(const struct ci_job *job)
+{
+    return job->tasks == NULL ? NULL : job->tasks + job->task_count;
+}
+
 /* Adds a task with no role yet. It borrows all that it is given. */
 NONNULL_RESULT struct ci_task *ci_job_add_task(struct ci_job *job, struct span text,
                                                const char *folder, const struct strlist *env,

@@ -35,7 +35,7 @@ void ci_jobs_release(struct ci_jobs *jobs)
 const struct ci_task *ci_job_test(const struct ci_job *job)
 {
     const struct ci_task *first = NULL;
-    for (const struct ci_task *task = job->tasks; task < job->tasks + job->task_count; task++) {
+    for (const struct ci_task *task = job->tasks; task < ci_job_end(job); task++) {
         if (task->role == ROLE_TEST && (first == NULL || first->obstacle != NULL))
             first = first == NULL || task->obstacle == NULL ? task : first;
     }
@@ -108,7 +108,7 @@ static void find_absences(const struct workflow_reader *r, struct ci_job *job)
 {
     bool installs = false;
     bool prepares = false;
-    for (struct ci_task *task = job->tasks; task < job->tasks + job->task_count; task++) {
+    for (struct ci_task *task = job->tasks; task < ci_job_end(job); task++) {
         if (task->role == ROLE_NOISE || task->role == ROLE_SKIP)
             continue;
         AUTO_FREE char *program = span_dup(span_before(span_of(task->plain), " "));
