@@ -91,6 +91,8 @@ static const struct field report_fields[] = {
     {FIELD(report, base_tip, TEXT, OPTIONAL)},
     {FIELD(report, merged, BOOL, FLAGGED), .flag = offsetof(struct report, has_merged)},
     {FIELD(report, notes, TEXTS, REQUIRED)},
+    {FIELD(report, advice, TEXTS, OPTIONAL)},
+    {FIELD(report, plan, POINTER, OPTIONAL), .shape = &plan_shape},
     {FIELD(report, comments, ENUM, FLAGGED), .flag = offsetof(struct report, has_comments),
      .names = comments_names},
     {FIELD(report, files, ARRAY, REQUIRED), .shape = &file_shape,

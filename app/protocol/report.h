@@ -5,6 +5,7 @@
 #include "app/protocol/activity.h"
 #include "app/protocol/check.h"
 #include "app/protocol/finding.h"
+#include "app/protocol/plan.h"
 #include "base/deadline.h"
 
 enum side { SIDE_HEAD, SIDE_BASE };
@@ -86,6 +87,7 @@ struct report {
     int64_t retry_after_ms; /* not before then, if an upstream said so */
     enum skip_reason skipped;
     struct strlist notes;
+    struct strlist advice; /* those of the notes that are for a maintainer or an operator */
 
     char *base, *head; /* NULL until the commits are fetched */
     char *base_tip;    /* likewise; `base` is the merge base */
@@ -125,6 +127,7 @@ struct report {
 
     char *answer;               /* NULL but for `ask` */
     struct command_result *run; /* NULL but for `run` */
+    struct plan *plan;          /* NULL but for `glovebox plan` */
 };
 extern const struct shape report_shape;
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static const char *const kind_names[] = {"review", "ask", "run", NULL};
+static const char *const kind_names[] = {"review", "ask", "run", "plan", "try", NULL};
 
 static const struct field source_fields[] = {
     {FIELD(request_source, url, TEXT, OPTIONAL)},     {FIELD(request_source, path, TEXT, OPTIONAL)},

@@ -4,7 +4,7 @@
 
 #include "app/protocol/history.h"
 
-enum request_kind { REQUEST_REVIEW, REQUEST_ASK, REQUEST_RUN };
+enum request_kind { REQUEST_REVIEW, REQUEST_ASK, REQUEST_RUN, REQUEST_PLAN, REQUEST_TRY };
 
 /* The git repository: a URL, or else a path on this host. */
 struct request_source {

@@ -9,7 +9,7 @@ static void write_summary(const struct page *page, const void *subject)
 {
     const struct report *report = subject;
     if (report_has_result(report)) {
-        summary_add(page, &(struct summary){.report = report});
+        summary_add(page, &(struct summary){.report = report, .with_advice = true});
     } else if (!report_is_held_back(report)) {
         struct span cause = span_of(report->error);
         markdown_add_block(page->out, "text", cause.len > 0 ? cause : span_of("no cause was given"),

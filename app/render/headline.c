@@ -56,6 +56,7 @@ static const char *words_for_step(const struct check_result *step)
     static const struct {
         const char *name, *words;
     } steps[] = {
+        {"tools", "could not fetch the toolchains"},
         {"setup", "could not install dependencies"},
         {"build", "could not build the project"},
         {"services", "could not start the services"},

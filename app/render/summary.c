@@ -51,9 +51,15 @@ static void add_all_findings(const struct page *page, const struct summary *summ
 }
 
 /* They explain what a review had to do without. Beside a whole one they are small print. */
-static void add_notes(const struct page *page, const struct report *report)
+static void add_notes(const struct page *page, const struct summary *summary)
 {
-    size_t count = report->notes.len;
+    const struct report *report = summary->report;
+    AUTO_STRLIST notes = {0};
+    for (size_t i = 0; i < report->notes.len; i++) {
+        if (summary->with_advice || !strlist_has(&report->advice, report->notes.items[i]))
+            strlist_add(&notes, report->notes.items[i]);
+    }
+    size_t count = notes.len;
     bool folded = report->status == REPORT_COMPLETED &&
                   conclusion_of_report(report) != CONCLUSION_NEUTRAL &&
                   (report->merged || !report->has_merged);
@@ -63,7 +69,7 @@ static void add_notes(const struct page *page, const struct report *report)
         markdown_open_fold(page->out, "Notes");
     for (size_t i = 0; i < MIN_OF(count, page->allow.items); i++) {
         buf_add_str(page->out, "- ");
-        markdown_add_text(page->out, span_of(report->notes.items[i]), PAGE_SENTENCE_BYTES);
+        markdown_add_text(page->out, span_of(notes.items[i]), PAGE_SENTENCE_BYTES);
         buf_add_byte(page->out, '\n');
     }
     buf_add_byte(page->out, '\n');
@@ -104,7 +110,7 @@ void summary_add(const struct page *page, const struct summary *summary)
     checks_add_troubled(page, summary->report);
     add_all_findings(page, summary);
     checks_add_rest(page, summary->report);
-    add_notes(page, summary->report);
+    add_notes(page, summary);
     words_add(page, summary->report);
     summary_add_footer(page, summary->report, "Reviewed");
 }

@@ -9,6 +9,7 @@ struct summary {
     const struct report *report;
     bool (*is_inline)(const void *context, const struct finding *finding);
     const void *context;
+    bool with_advice; /* for the check's page, where a maintainer looks */
 };
 
 /* Adds all that follows the verdict. */

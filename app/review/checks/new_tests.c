@@ -89,8 +89,8 @@ static bool copy_from_head(const struct review *review, struct guest *guest,
     return true;
 }
 
-static void build_and_check(const struct review *review, const struct plan *plan,
-                            struct guest *guest, struct transplant *transplant)
+static void build_and_check(const struct plan *plan, struct guest *guest,
+                            struct transplant *transplant)
 {
     if (plan_command(plan, STEP_BUILD) != NULL) {
         trial_step(guest, plan_command(plan, STEP_BUILD), 0, &transplant->trial);
@@ -99,7 +99,7 @@ static void build_and_check(const struct review *review, const struct plan *plan
             return;
         trial_release(&transplant->trial);
     }
-    trial_check(review, guest, transplant->check->command, 0, &transplant->trial);
+    trial_check(guest, transplant->check->command, 0, &transplant->trial);
 }
 
 void new_tests_run(const struct check_context *context, const struct plan *plan,
@@ -115,7 +115,7 @@ void new_tests_run(const struct check_context *context, const struct plan *plan,
         !copy_from_head(context->review, guest, shape, &err))
         trial_abandon(context->review, &transplant->trial, &err);
     else
-        build_and_check(context->review, plan, guest, transplant);
+        build_and_check(plan, guest, transplant);
 }
 
 /* The tests that pass on head, fail here, and did not fail on base as it was. */

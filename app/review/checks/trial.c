@@ -94,18 +94,8 @@ void trial_step(struct guest *guest, const char *command, int64_t limit_ms, stru
 }
 
 /* pytest names its tests in a report only when asked to, and it may hide behind
- * `make test` or a script. The config's own options come last, so they win. */
-static char *pytest_options(const struct config *config)
-{
-    struct span given = {0};
-    for (size_t i = 0; i < config->env.len; i++) {
-        struct span entry = span_of(config->env.items[i]);
-        if (span_skip(&entry, "PYTEST_ADDOPTS="))
-            given = entry;
-    }
-    return xasprintf("PYTEST_ADDOPTS=--junitxml=" RESULTS_REPORTS "/pytest.xml %.*s",
-                     SPAN_ARG(given));
-}
+ * `make test` or a script. The plan's own options are added after this, so they win. */
+#define PYTEST_OPTIONS "PYTEST_ADDOPTS=--junitxml=" RESULTS_REPORTS "/pytest.xml"
 
 /* Fails only if the VM does. */
 static bool read_results(struct guest *guest, const struct vm_result *result, struct results *out,
@@ -121,12 +111,10 @@ static bool read_results(struct guest *guest, const struct vm_result *result, st
     return err->kind != ERR_UNAVAILABLE;
 }
 
-void trial_check(const struct review *review, struct guest *guest, const char *command,
-                 int64_t limit_ms, struct trial *out)
+void trial_check(struct guest *guest, const char *command, int64_t limit_ms, struct trial *out)
 {
     static const char *const wrapper[] = {RESULTS_PROGRAM, RESULTS_FILE, GUEST_WORK, NULL};
-    AUTO_FREE char *options = pytest_options(review->config);
-    const char *const env[] = {options, NULL};
+    static const char *const env[] = {PYTEST_OPTIONS, NULL};
     AUTO_VM_RESULT result = {0};
     struct error err = {0};
     bool ran = guest_script(guest, wrapper, command, env, limit_ms, &result, &err) &&
@@ -161,7 +149,7 @@ void trial_check_in_child(const struct review *review, struct snapshot *parent, 
         struct error err = {0};
         trial_release(out);
         if (guest_start(review, parent, TIER_TASK, purpose, &guest, &err))
-            trial_check(review, guest, command, limit_ms, out);
+            trial_check(guest, command, limit_ms, out);
         else
             trial_abandon(review, out, &err);
     } while (trial_await_retry(review, out, ++tries));

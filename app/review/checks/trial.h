@@ -8,8 +8,7 @@
 void trial_step(struct guest *guest, const char *command, int64_t limit_ms, struct trial *out);
 
 /* Runs a check, and reads its test results. */
-void trial_check(const struct review *review, struct guest *guest, const char *command,
-                 int64_t limit_ms, struct trial *out);
+void trial_check(struct guest *guest, const char *command, int64_t limit_ms, struct trial *out);
 
 /* The same in a new child of `parent`, in TIER_TASK, and again if the run is lost. */
 void trial_check_in_child(const struct review *review, struct snapshot *parent, const char *purpose,

@@ -175,7 +175,7 @@ static bool post_review(struct publication *p, const char *key, struct error *er
 static bool put_summary(const struct publication *p, struct error *err)
 {
     struct marker marker = marker_new("summary", NULL);
-    struct summary summary = {p->report, is_inline, p};
+    struct summary summary = {.report = p->report, .is_inline = is_inline, .context = p};
     AUTO_FREE char *markdown = render_summary(&summary, p->links);
     return marked_put(list_of(p, MARKED_COMMENT), 0, &marker, markdown, p->headline.worth_a_comment,
                       err) ||
