@@ -35,6 +35,7 @@ struct toolchain {
 enum ci_role { ROLE_NOISE, ROLE_OTHER, ROLE_BUILD, ROLE_INSTALL, ROLE_LINT, ROLE_TEST, ROLE_SKIP };
 
 #define REPAIRS "it repairs files"
+#define NARROWED "it runs only some of the tests"
 #define NEEDS_BROWSER "it needs a browser"
 
 struct command_rule {

@@ -47,6 +47,7 @@ static void adapt_go(const struct tree *tree, struct ci_task *task)
 
 static const struct command_rule rules[] = {
     {"go test *-@(fuzz|bench)[= ]*", ROLE_SKIP, "it fuzzes or measures"},
+    {"go test ?(* )-run[= ]*", ROLE_TEST, NARROWED},
     {"@(go test|gotestsum|go tool gotestsum)?( *)", ROLE_TEST, NULL},
     {"go @(fmt|fix|mod tidy)?( *)", ROLE_SKIP, REPAIRS},
     {"@(go vet|gofmt|staticcheck|golangci-lint run)?( *)", ROLE_LINT, NULL},

@@ -21,6 +21,11 @@ static const char *find_tests(const struct tree *tree, const char *folder)
 {
     if (tree_has_any(tree, folder, "test_*.py") || tree_has_any(tree, folder, "*_test.py"))
         return "";
+    /* Its settings may give the files other names. */
+    AUTO_JSON pyproject = tree_toml(tree, folder, "pyproject.toml");
+    if (json_at(pyproject, "tool.pytest.ini_options.python_files") != NULL ||
+        json_at(pyproject, "tool.pytest.python_files") != NULL)
+        return "";
     /* pytest does not look at these by itself. */
     if (tree_has(tree, folder, "tests.py"))
         return " tests.py";

@@ -46,6 +46,10 @@ static const struct command_rule rules[] = {
     {"cargo test *@(--target[= ]|-Z)*", ROLE_TEST, RUSTUP},
     {"cargo *@(--target[= ]|-Z|--manifest-path)*", ROLE_SKIP, "it is for another target or crate"},
     {"cargo test *--no-run*", ROLE_BUILD, NULL},
+    {"cargo test ?(* )@(--doc|--lib|--bin|--test|--example|--package|-p|--nocapture)?([= ]*)",
+     ROLE_TEST, NARROWED},
+    /* A word that is neither an option nor its value is a filter. */
+    {"cargo test ?(* [!-]*([! ]) )[a-zA-Z]*", ROLE_TEST, NARROWED},
     {"cargo test?( *)", ROLE_TEST, NULL},
     {"cargo @(clippy|fmt *--check)*", ROLE_LINT, NULL},
     {"cargo @(fmt|fix)?( *)", ROLE_SKIP, REPAIRS},

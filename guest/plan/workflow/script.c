@@ -22,7 +22,8 @@ static const struct command_rule first_rules[] = {
     {"@(sudo|docker|docker-compose|podman|systemctl|brew|snap|curl|wget|xvfb-run)?( *)", ROLE_OTHER,
      "it needs root, Docker, a display or a download"},
     {"@(echo|printf|cat) *>*", ROLE_OTHER, NULL},
-    {"@(echo|printf|cat|ls|pwd|env|printenv|which|date|uname|nproc|df|free|file|set|tree|true|"
+    {"@(echo|printf|cat|ls|pwd|env|printenv|which|date|uname|nproc|lscpu|df|free|file|set|tree|"
+     "true|"
      "if|elif|fi|for|while|done|case|esac|then|else|do|exit|[{}]|git @(diff|status|log))?( *)",
      ROLE_NOISE, NULL},
     {"+([!\\ ]) @(--version|version)", ROLE_NOISE, NULL},

@@ -40,6 +40,9 @@ TEST(other_c_builds_win_over_make_if_they_have_tests)
 
 TEST(python)
 {
+    assert_plan_has(FILES("pyproject.toml",
+                          "[project]\n[tool.pytest.ini_options]\npython_files = 'tests_*.py'"),
+                    "test: " PYTEST);
     assert_plan(FILES("sum.py", "", "tests/test_sum.py", ""),
                 "setup: python3 -c 'import pytest' 2>/dev/null || " PIP " pytest\ntest: " PYTEST
                 "\n");

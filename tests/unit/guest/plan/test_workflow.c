@@ -158,6 +158,16 @@ TEST(tests_are_prepared_for_running_offline)
                     "uv run --group t true\ntest: UV_OFFLINE=1 uv run --group t pytest -x\n");
 }
 
+TEST(a_filtered_run_does_not_stand_for_the_suite)
+{
+    assert_plan_has(FILES("Cargo.toml", "", CI,
+                          STEPS "    - run: cargo test -v $T one\n    - run: cargo test two\n    - "
+                                "run: cargo test --doc\n    - run: cargo test -F a\n"),
+                    "test: cargo test --no-fail-fast -F a\n");
+    assert_plan_has(FILES("go.mod", "", CI, STEPS "    - run: go test -run One ./...\n"),
+                    "test: go test -json ./...\n");
+}
+
 TEST(a_change_installs_in_its_own_way_and_is_checked_in_bases)
 {
     const char *request = "{'workflows': true, 'registries': true, 'ci_env': ['A=1'], 'checks': "
@@ -207,6 +217,7 @@ int main(void)
         cmocka_unit_test(local_actions_and_workflows_are_followed),
         cmocka_unit_test(an_agents_setup_steps_are_followed),
         cmocka_unit_test(tests_are_prepared_for_running_offline),
+        cmocka_unit_test(a_filtered_run_does_not_stand_for_the_suite),
         cmocka_unit_test(a_change_installs_in_its_own_way_and_is_checked_in_bases),
         cmocka_unit_test(expressions),
     };
