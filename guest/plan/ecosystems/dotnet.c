@@ -31,6 +31,7 @@ static const struct toolchain toolchains[] = {
      .action = "actions/setup-dotnet", .input = "dotnet-version", .package = "dotnet", .series = 1,
      .prefer = "even",
      .env = "DOTNET_ROOT=" TOOLS_DIR "/dotnet/lib/dotnet DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1",
+     .project_path = TOOLS_DIR "/dotnet/lib/dotnet",
      .project_env = "DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 DOTNET_ROLL_FORWARD=Major"},
     {0},
 };

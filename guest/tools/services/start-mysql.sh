@@ -7,16 +7,16 @@ set -eu
 data=/work/mysql-$1
 quoted() { printf %s "$2" | sed "s/[\\\\$1]/&&/g; s/^/$1/; s/\$/$1/" | grep . || echo "$1$1"; }
 {
-    echo "CREATE USER root@'%'; GRANT ALL ON *.* TO root@'%' WITH GRANT OPTION;"
+    printf '%s\n' "CREATE USER root@'%'; GRANT ALL ON *.* TO root@'%' WITH GRANT OPTION;"
     for host in "'%'" localhost; do
-        echo "ALTER USER root@$host IDENTIFIED BY $(quoted "'" "${MYSQL_ROOT_PASSWORD:-}");"
+        printf '%s\n' "ALTER USER root@$host IDENTIFIED BY $(quoted "'" "${MYSQL_ROOT_PASSWORD:-}");"
     done
     [ -z "${MYSQL_DATABASE:-}" ] ||
-        echo "CREATE DATABASE IF NOT EXISTS $(quoted '`' "$MYSQL_DATABASE");"
+        printf '%s\n' "CREATE DATABASE IF NOT EXISTS $(quoted '`' "$MYSQL_DATABASE");"
     if [ "${MYSQL_USER:-root}" != root ]; then
         user=$(quoted "'" "$MYSQL_USER")
-        echo "CREATE USER $user IDENTIFIED BY $(quoted "'" "${MYSQL_PASSWORD:-}");"
-        echo "GRANT ALL ON *.* TO $user;"
+        printf '%s\n' "CREATE USER $user IDENTIFIED BY $(quoted "'" "${MYSQL_PASSWORD:-}");"
+        printf '%s\n' "GRANT ALL ON *.* TO $user;"
     fi
 } >"$data.sql"
 
