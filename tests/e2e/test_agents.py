@@ -445,7 +445,8 @@ def test_an_agent_that_loses_its_vms_is_not_taken_for_content(glovebox, tmp_path
     lost = [(c["command"], c["exit_code"]) for c in report["commands"] if c.get("vm_error")]
     assert lost == [("ls", -1)] * 3
     assert not report["files"][0].get("covered")
-    assert "no longer run commands" in notes(report) and "no longer read files" in notes(report)
+    assert "no longer run commands" in notes(report)
+    assert [vm["purpose"] for vm in report["vms"]].count("reader") == 2
 
 
 def test_the_evidence_stands_when_no_model_can_be_asked(glovebox, tmp_path):

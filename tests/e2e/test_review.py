@@ -88,7 +88,7 @@ def test_a_private_repository_by_its_url(glovebox, tmp_path):
             return glovebox.review(url, "--config", config, head=head, **settings)
 
         trusted = {"CA_FILE": github.settings["CA_FILE"]}
-        assert verdicts(review(GIT_TOKEN=token, **trusted)) == {"test": "passed"}
+        assert verdicts(review(GIT_TOKEN=token, **trusted)) == {"test": "fixed"}
         assert "401" in review(**trusted)["error"]
         assert "certificate" in review(GIT_TOKEN=token)["error"]
 

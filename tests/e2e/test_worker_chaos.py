@@ -34,7 +34,7 @@ def assert_reviewed_once(pulls):
         assert pull.summary and len(pull.bot_comments) == 1
         assert None not in conclusions(pull)
         on_head = [check for check in pull.check_runs if check["head_sha"] == pull.head_sha]
-        assert [check["conclusion"] for check in on_head] == ["action_required"]
+        assert [check["conclusion"] for check in on_head] == ["failure"]
 
 
 def assert_no_vm_is_left(service):

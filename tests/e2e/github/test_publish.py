@@ -79,6 +79,14 @@ def test_a_green_check_that_is_flaky_or_loses_tests_gets_a_comment(pull, client)
     assert "removes or renames: `test_sum`" in pull.summary
 
 
+def test_advice_for_a_maintainer_is_on_the_check_and_in_no_comment(pull, client):
+    advice = "Name another image."
+    given = report(checks=[check("broken")], notes=["For all.", advice], advice=[advice])
+    run = client.post(pull, given)
+    assert advice in run["output"]["summary"]
+    assert "For all." in pull.summary and advice not in pull.summary
+
+
 def test_evidence_alone_is_posted_and_labelled(pull, client):
     seen = finding("Contacts `x.invalid`", agent="evidence", proof="unproven", path=None)
     checks = [check("broken"), check("timed_out", "slow")]
