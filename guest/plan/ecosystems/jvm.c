@@ -1,8 +1,9 @@
-/* The JDK, with Maven or Gradle. */
+/* The JDK, and Maven. */
+#include "guest/plan/ecosystems/jvm.h"
+
 #include <string.h>
 
 #include "guest/plan/ecosystems/ecosystem.h"
-#include "guest/plan/files/version.h"
 
 /* Surefire downloads its runner only when it is about to run tests. So go that far, with a
  * JVM that exits at once. A pom's own argLine would win over ours, so the option goes in as a
@@ -11,15 +12,7 @@
     "--batch-mode --quiet --fail-never -Dmaven.surefire.debug=-version " \
     "-Dmaven.failsafe.debug=-version -Dmaven.test.failure.ignore"
 
-/* Gradle resolves a configuration only when a task uses it. */
-#define GRADLE_FETCH                                                                        \
-    "echo 'allprojects { tasks.register(\"fetchAll\") { def all = project.configurations; " \
-    "doLast { all.toList().findAll { it.canBeResolved }.each { c -> "                       \
-    "try { c.resolve() } catch (ignored) {} } } } }' >/tmp/fetch.gradle && "                \
-    "gradle --no-daemon --no-configuration-cache --init-script /tmp/fetch.gradle fetchAll"
-
-/* The number after the first of `markers` that has one. */
-static struct span number_after(const char *text, const char *const *markers)
+struct span jvm_release_after(const char *text, const char *const *markers)
 {
     for (; *markers != NULL; markers++) {
         const char *at = strstr(text, *markers);
@@ -47,7 +40,7 @@ static bool detect_maven(const struct tree *tree, struct project *project)
     project_add_check(project, "test",
                       modules ? "mvn --batch-mode --offline --fail-at-end package"
                               : "mvn --batch-mode --offline --fail-at-end test");
-    project_pin_at_least(project, "java", number_after(pom, markers), "pom.xml");
+    project_pin_at_least(project, "java", jvm_release_after(pom, markers), "pom.xml");
     return true;
 }
 
@@ -75,35 +68,6 @@ static const struct command_rule maven_rules[] = {
     {0},
 };
 
-static bool detect_gradle(const struct tree *tree, struct project *project)
-{
-    static const char wrapper[] = "gradle/wrapper/gradle-wrapper.properties";
-    static const char *const markers[] = {"JavaLanguageVersion.of(", "jvmToolchain(", NULL};
-    static const char *const scripts[] = {"build.gradle.kts", "build.gradle", NULL};
-    if (tree_has(tree, project->folder, "pom.xml"))
-        return false;
-    strlist_add_all(&project->programs, "gradle", "java", NULL);
-    project->setup = xstrdup(GRADLE_FETCH);
-    project->build = xstrdup("gradle --no-daemon --offline testClasses");
-    project_add_check(project, "test", "gradle --no-daemon --offline --continue test");
-
-    AUTO_FREE char *properties = tree_text(tree, project->folder, wrapper);
-    project_pin(project, "gradle", version_find(span_of(strstr(properties, "/gradle-"))), wrapper);
-    const char *script = tree_first(tree, project->folder, scripts);
-    if (script != NULL) {
-        AUTO_FREE char *text = tree_text(tree, project->folder, script);
-        project_pin(project, "java", number_after(text, markers), script);
-    }
-    return true;
-}
-
-static const struct command_rule gradle_rules[] = {
-    {"@(gradle|./gradlew) ?(* )@(*[tT]est*|check|build)?( *)", ROLE_TEST,
-     "Gradle downloads as it goes"},
-    {"@(gradle|./gradlew)?( *)", ROLE_BUILD, NULL},
-    {0},
-};
-
 static const struct toolchain toolchains[] = {
     {"java", .aliases = "jdk openjdk", .programs = "java javac ./mvnw",
      .version_option = "-fullversion", .files = ".java-version", .action = "actions/setup-java",
@@ -111,19 +75,9 @@ static const struct toolchain toolchains[] = {
      .env = "JAVA_HOME="},
     {"maven", .aliases = "mvn", .programs = "mvn", .needs = "java", .package = "maven",
      .without = "*", .series = 2},
-    {"gradle", .programs = "gradle", .needs = "java", .package = "gradle", .without = "*",
-     .series = 1},
     {0},
 };
 
 const struct project_kind maven_ecosystem = {
     "Maven", {"pom.xml"}, detect_maven, toolchains, maven_rules, adapt_maven, .compiles = true,
-};
-
-const struct project_kind gradle_ecosystem = {
-    "Gradle",
-    {"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"},
-    detect_gradle,
-    .rules = gradle_rules,
-    .compiles = true,
 };
