@@ -3,6 +3,8 @@
 
 #include "guest/plan/ecosystems/installed.h"
 
+#define DRAFT_CONFIG "the config" /* as a source */
+
 enum draft_stage { DRAFT_TOOLS, DRAFT_SETUP, DRAFT_BUILD, DRAFT_SERVICES, DRAFT_STAGES };
 
 struct draft_step {

@@ -6,8 +6,8 @@
 #include "guest/plan/ecosystems/services.h"
 #include "guest/plan/from_workflow.h"
 #include "guest/plan/tools.h"
+#include "guest/plan/version_files.h"
 
-#define CONFIG "the config"
 #define CONFIG_FILE ".github/glovebox.yml"
 #define MAX_NOTES 40
 
@@ -26,7 +26,7 @@ static void read_config_tools(struct plan_draft *draft)
                          name);
             continue;
         }
-        pins_add(&draft->pins, tool->name, span_of(json_string_value(value)), CONFIG);
+        pins_add(&draft->pins, tool->name, span_of(json_string_value(value)), DRAFT_CONFIG);
         strlist_add_once(&draft->wanted, tool->name);
     }
     size_t i = 0;
@@ -49,7 +49,7 @@ static void start_config_services(struct plan_draft *draft)
         AUTO_FREE char *script = xasprintf("/start-%s.sh", kind->tool);
         AUTO_FREE char *command = service_command(kind, kind->port, NULL);
         if (!span_contains(json_span_at(draft->request, "services"), script))
-            draft_add(draft, DRAFT_SERVICES, "", NULL, command, CONFIG);
+            draft_add(draft, DRAFT_SERVICES, "", NULL, command, DRAFT_CONFIG);
     }
     for (size_t i = 0; i < draft->services.len; i++)
         strlist_add_once(&draft->wanted, draft->services.items[i]);
@@ -110,11 +110,11 @@ static void add_project(struct plan_draft *draft, const struct project *project,
 
 static void add_pins(struct plan_draft *draft, const struct detection *found)
 {
-    tools_read_version_files(draft, "");
+    version_files_read(draft, "");
     for (size_t i = 0; i < found->count; i++) {
         const struct project *project = &found->projects[i];
         if (project->folder[0] != '\0')
-            tools_read_version_files(draft, project->folder);
+            version_files_read(draft, project->folder);
         for (size_t p = 0; p < project->pins.count; p++) {
             const struct pin *pin = &project->pins.items[p];
             pins_add(&draft->pins, pin->tool, span_of(pin->range), pin->source);
@@ -190,7 +190,7 @@ static void apply_given(struct plan_draft *draft)
         if (stage == DRAFT_SERVICES)
             start_config_services(draft);
         if (given != NULL && given[0] != '\0')
-            draft_add(draft, stage, "", NULL, given, CONFIG);
+            draft_add(draft, stage, "", NULL, given, DRAFT_CONFIG);
     }
     if (json_is_array(json_at(draft->request, "checks"))) {
         json_decref(draft->checks);

@@ -27,53 +27,6 @@ struct provision {
     struct strlist first, front, back; /* of PATH */
 };
 
-static void pin_from_lines(struct plan_draft *draft, const char *folder)
-{
-    AUTO_FREE char *source = xasprintf("%s.tool-versions", folder);
-    AUTO_FREE char *text = tree_text(draft->tree, folder, ".tool-versions");
-    struct span rest = span_of(text);
-    for (struct span line, name, version; span_take_line(&rest, &line);) {
-        if (!shell_take_word(&line, &name) || !shell_take_word(&line, &version))
-            continue;
-        const struct toolchain *tool = toolchain_named(name);
-        if (tool != NULL)
-            pins_add(&draft->pins, tool->name, version, source);
-    }
-}
-
-static void pin_from_mise(struct plan_draft *draft, const char *folder, const char *file)
-{
-    if (!tree_has(draft->tree, folder, file))
-        return;
-    AUTO_FREE char *source = xasprintf("%s%s", folder, file);
-    AUTO_JSON mise = tree_toml(draft->tree, folder, file);
-    const char *name = NULL;
-    json_t *version = NULL;
-    json_object_foreach (json_at(mise, "tools"), name, version) {
-        const struct toolchain *tool = toolchain_named(span_of(name));
-        if (tool != NULL)
-            pins_add(&draft->pins, tool->name, span_of(json_string_value(version)), source);
-    }
-}
-
-void tools_read_version_files(struct plan_draft *draft, const char *folder)
-{
-    const struct toolchain *tool = NULL;
-    for (size_t i = 0; (tool = toolchain_at(i)) != NULL; i++) {
-        struct span files = span_of(tool->files);
-        for (struct span name; span_take_field(&files, ' ', &name);) {
-            AUTO_FREE char *path = xasprintf("%s%.*s", folder, SPAN_ARG(name));
-            AUTO_FREE char *text = tree_text(draft->tree, "", path);
-            struct span line = span_before(span_before(span_trim(span_of(text)), "\n"), "#");
-            if (!span_starts(line, "["))
-                pins_add(&draft->pins, tool->name, line, path);
-        }
-    }
-    pin_from_lines(draft, folder);
-    pin_from_mise(draft, folder, "mise.toml");
-    pin_from_mise(draft, folder, ".mise.toml");
-}
-
 /* The installer is Python, and gets its library with pip. */
 static bool can_use_conda(const struct plan_draft *draft)
 {
@@ -104,14 +57,43 @@ bool tools_can_provide(const struct plan_draft *draft, const char *program)
     return draft->installed->has(program) || (tool != NULL && can_fetch(draft, tool));
 }
 
-/* "temurin-21.0.2+13" and "ruby-3.3" name a version too. */
+/* "temurin-21.0.2+13", "ruby-3.3" and "lts/iron" name a version too. */
 static struct span plain_range(const struct pin *pin)
 {
+    static const char *const node_series[][2] = {{"lts/fermium", "14"},  {"lts/gallium", "16"},
+                                                 {"lts/hydrogen", "18"}, {"lts/iron", "20"},
+                                                 {"lts/jod", "22"},      {"lts/krypton", "24"}};
     struct span range = span_of(pin == NULL ? NULL : pin->range);
+    for (size_t i = 0; i < ARRAY_LEN(node_series); i++) {
+        if (span_is_nocase(range, node_series[i][0]))
+            return span_of(node_series[i][1]);
+    }
     struct span vendor = span_before(range, "-");
     if (vendor.len < range.len && version_rank(vendor) == 0 && text_is_name(vendor, ""))
         range = span_tail(range, range.len - vendor.len - 1);
     return span_before(range, "+");
+}
+
+static bool names_current(const struct pin *pin)
+{
+    return shell_matches("@(stable|latest|lts|lts/[*]|node)", pin->range);
+}
+
+static bool must_be_exact(const struct plan_draft *draft, const struct toolchain *tool)
+{
+    const json_t *names = json_at(draft->request, "exact");
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        if (toolchain_named(span_of(json_string_value(json_array_get(names, i)))) == tool)
+            return pins_find(&draft->pins, tool->name) != NULL;
+    }
+    return false;
+}
+
+/* True if any later release would do, as for ">=18" and, of Go, "1.x". */
+static bool is_open(const struct toolchain *tool, struct span range)
+{
+    return version_is_floor(range) ||
+           (tool->series == 2 && !version_is_outside(span_of("1.999.0"), range));
 }
 
 static bool image_will_do(const struct plan_draft *draft, const struct toolchain *tool,
@@ -120,13 +102,24 @@ static bool image_will_do(const struct plan_draft *draft, const struct toolchain
     if (!is_installed(draft, tool))
         return false;
     AUTO_FREE char *spec = version_for_conda(plain_range(pin));
-    /* "stable" and "lts/iron" move on, and an image does not. */
-    bool open = spec == NULL || version_is_floor(plain_range(pin));
+    if (must_be_exact(draft, tool) && (spec == NULL || draft->installed->version(tool).len == 0))
+        return false;
+    /* "stable" moves on, and an image does not. */
+    bool open = spec == NULL || is_open(tool, plain_range(pin));
     bool moving = pin != NULL && spec == NULL && tool->origin == FROM_CONDA;
     if (open && (tool->ages_fast || moving) && can_fetch(draft, tool) &&
         !json_true_at(draft->request, "prefer_image"))
         return false;
     return spec == NULL || !version_is_outside(draft->installed->version(tool), plain_range(pin));
+}
+
+/* False for what would be replaced by the current release, such as a nightly. */
+static bool can_ask_for(const struct toolchain *tool, const struct pin *pin)
+{
+    AUTO_FREE char *spec = version_for_conda(plain_range(pin));
+    if (tool->origin != FROM_CONDA)
+        return text_is_name(span_of(pin->range), ".-");
+    return spec != NULL || names_current(pin);
 }
 
 static void set_variables(json_t *env, const char *entries)
@@ -164,12 +157,16 @@ static void fetch_from_conda(struct provision *p, const struct toolchain *tool,
     AUTO_JSON wish = json_pack("{ss so si}", "folder", folder, "packages", words_of(tool->package),
                                "series", (int)tool->series);
     json_put_str(wish, "range", spec);
-    if (spec != NULL || !span_is(span_of(tool->prefer), "oldest"))
+    if (must_be_exact(p->draft, tool))
+        json_put_bool(wish, "exact", true);
+    /* The oldest that fits is the safest only where the project sets no upper limit. */
+    if (!span_is(span_of(tool->prefer), "oldest") ||
+        (spec != NULL && version_is_floor(plain_range(pin))))
         json_put_str(wish, "prefer", tool->prefer);
     if (tool->without != NULL)
         json_put(wish, "without", words_of(tool->without));
     add_wish(p, wish);
-    if (pin != NULL && spec == NULL && !shell_matches("@(stable|latest|lts/[*]|node)", pin->range))
+    if (pin != NULL && !can_ask_for(tool, pin))
         strlist_addf(&p->draft->notes, "`%s` asks for %s `%s`. The current stable release is used.",
                      pin->source, tool->name, pin->range);
     /* A database's folder has programs, such as openssl, that must not hide the image's. */
@@ -214,6 +211,14 @@ static void note_shortfall(struct plan_draft *draft, const struct toolchain *too
                      tool->name);
 }
 
+/* A check that is named for a version must not run on another. */
+static void stop_checks(struct plan_draft *draft, const struct pin *pin)
+{
+    AUTO_FREE char *missing = xasprintf("%s %s", pin->tool, pin->range);
+    for (size_t i = 0; i < json_array_size(draft->checks); i++)
+        json_put(json_array_get(draft->checks, i), "missing_tool", json_text(span_of(missing)));
+}
+
 static void provide(struct provision *p, const struct toolchain *tool)
 {
     const struct pin *pin = pins_find(&p->draft->pins, tool->name);
@@ -221,8 +226,11 @@ static void provide(struct provision *p, const struct toolchain *tool)
     set_variables(p->env, tool->project_env);
     if (tool->project_path != NULL)
         strlist_add_once(&p->first, tool->project_path);
-    if (fetched && !can_fetch(p->draft, tool)) {
+    bool exact = must_be_exact(p->draft, tool);
+    if (fetched && (!can_fetch(p->draft, tool) || (exact && !can_ask_for(tool, pin)))) {
         note_shortfall(p->draft, tool, pin);
+        if (exact)
+            stop_checks(p->draft, pin);
         return;
     }
     json_t *entry = json_pack("{ss sb}", "name", tool->name, "fetched", fetched);
@@ -231,10 +239,13 @@ static void provide(struct provision *p, const struct toolchain *tool)
         json_put(entry, "source", json_text(span_of(pin->source)));
     }
     json_array_append_new(p->tools, entry);
-    if (!fetched)
-        return;
-    strlist_add_once(&p->draft->steps[DRAFT_TOOLS].sources, pin == NULL ? "default" : pin->source);
-    (tool->origin == FROM_CONDA ? fetch_from_conda : fetch_from_registry)(p, tool, pin);
+    if (fetched) {
+        strlist_add_once(&p->draft->steps[DRAFT_TOOLS].sources,
+                         pin == NULL ? "default" : pin->source);
+        (tool->origin == FROM_CONDA ? fetch_from_conda : fetch_from_registry)(p, tool, pin);
+    }
+    if (pin != NULL && strcmp(pin->source, DRAFT_CONFIG) == 0)
+        set_variables(p->env, tool->config_env);
 }
 
 /* What is linked against them finds them by its run path. LD_LIBRARY_PATH would put

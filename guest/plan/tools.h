@@ -4,9 +4,6 @@
 
 #include "guest/plan/draft.h"
 
-/* Pins what the files in a folder say: .nvmrc and its like, .tool-versions and mise.toml. */
-void tools_read_version_files(struct plan_draft *draft, const char *folder);
-
 /* True if the image has the program, or the tools step can fetch it. */
 bool tools_can_provide(const struct plan_draft *draft, const char *program);
 

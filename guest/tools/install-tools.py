@@ -2,8 +2,8 @@
 
 usage: install-tools.py [WISH]...
 
-A wish is a JSON object: `folder`, `packages`, and perhaps `range`, `series`, `prefer` and
-`without`. With none, it prints the channel's address. A line that starts with "note: " is
+A wish is a JSON object: `folder`, `packages`, and perhaps `range`, `series`, `prefer`, `exact`
+and `without`. With none, it prints the channel's address. A line that starts with "note: " is
 for the maintainer.
 """
 
@@ -65,6 +65,8 @@ async def choose(rattler: Any, gateway: Any, wish: Any) -> str:
     fitting = [v for v, text in served.items() if spec.matches(rattler.Version(text))]
     if fitting:
         return served[preferred(fitting, wish.get("prefer", ""), series)]
+    if wish.get("exact"):
+        sys.exit(f"{CHANNEL} has no {name} `{wish['range']}`")
     version = served[nearest(list(served), numbers(wish["range"]), series)]
     print(f"note: {name} `{wish['range']}` is not served, so {version} is used.")
     return version

@@ -27,6 +27,7 @@ struct toolchain {
     const char *prefer;       /* among versions that fit: see install-tools.py */
     bool ages_fast;           /* with no pin, the image's is too old to be taken */
     const char *env;          /* for every command, if it is fetched */
+    const char *config_env;   /* likewise, if the config names its version: so that one holds */
     const char *project_env;  /* for every command, wherever it comes from */
     const char *project_path; /* likewise, for the front of PATH */
 };

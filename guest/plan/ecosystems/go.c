@@ -60,7 +60,8 @@ static const struct toolchain toolchains[] = {
     {"go", .aliases = "golang", .programs = "go gofmt", .version_option = "version",
      .files = ".go-version", .action = "actions/setup-go", .input = "go-version", .package = "go",
      .without = "gcc gxx gfortran binutils sysroot kernel-headers libgcc-devel libstdcxx-devel",
-     .series = 2, .env = "CC=gcc CXX=g++ CGO_ENABLED=1 GOTOOLCHAIN=auto"},
+     .series = 2, .ages_fast = true, .env = "CC=gcc CXX=g++ CGO_ENABLED=1 GOTOOLCHAIN=auto",
+     .config_env = "GOTOOLCHAIN=local"},
     {0},
 };
 

@@ -294,6 +294,31 @@ TEST(a_toolchain_is_fetched_unless_the_images_fits)
                     "`.nvmrc` asks for node `24`, but the image has 20.19.2");
 }
 
+TEST(with_no_pin_a_release_is_current)
+{
+    assert_online_plan_has(FILES("go.mod", "go 1.20\n"), "fetch go >=1.20");
+    assert_online_plan_has(FILES("go.mod", "", ".go-version", "1.x"), "fetch go 1.x");
+    assert_online_plan_has(FILES("go.mod", "", ".go-version", "1.24"), "keep go 1.24");
+    assert_online_plan_has(FILES("package.json", NPM_TEST, ".nvmrc", "lts/jod"),
+                           "\"range\":\"22.*\"");
+    assert_online_plan_has(FILES("pyproject.toml", "project.requires-python = '>=3.8,<3.13'"),
+                           "\"range\":\">=3.8,<3.13\"}");
+}
+
+TEST(an_exact_version_is_never_replaced)
+{
+    const char *const *go = FILES("go.mod", "go 1.20\n");
+    assert_plan_for_has("{'tools': {'go': '1.21'}, 'exact': ['go']}", go, "test: (cannot) go");
+    assert_plan_for_has("{'tools': {'go': '1.21'}}", go, "test: go");
+    assert_plan_for_has("{'tools': {'go': '1.24'}, 'exact': ['go']}", go, "test: go");
+    assert_plan_for_has("{'conda': true, 'tools': {'go': 'tip'}, 'exact': ['go']}", go,
+                        "test: (cannot) go");
+    assert_plan_for_has("{'conda': true, 'tools': {'golang': '1.21'}, 'exact': ['golang']}", go,
+                        "\"exact\":true");
+    assert_plan_for_has("{'conda': true, 'tools': {'go': '1.21'}}", go, "env GOTOOLCHAIN=local");
+    assert_plan_for_has("{'tools': {'go': '1.24'}}", go, "env GOTOOLCHAIN=local");
+}
+
 TEST(ranges_are_written_for_conda)
 {
     static const char *const cases[][2] = {
@@ -371,6 +396,8 @@ int main(void)
         cmocka_unit_test(given_checks_get_the_dependencies_of_a_subfolder),
         cmocka_unit_test(toml_is_parsed_in_any_of_its_forms),
         cmocka_unit_test(a_toolchain_is_fetched_unless_the_images_fits),
+        cmocka_unit_test(with_no_pin_a_release_is_current),
+        cmocka_unit_test(an_exact_version_is_never_replaced),
         cmocka_unit_test(ranges_are_written_for_conda),
         cmocka_unit_test(the_config_gets_what_its_commands_and_tools_name),
         cmocka_unit_test(scripts_that_repair_or_need_a_browser_are_left_out),
