@@ -26,6 +26,7 @@ struct sandbox_options {
 
     /* Shared by all processes with this data folder. 0 bytes means no limit. */
     unsigned max_vms;
+    unsigned extra_slots; /* a large VM counts as this many more */
     uint64_t max_memory_bytes;
     uint64_t max_snapshot_bytes;
 };

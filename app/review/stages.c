@@ -81,8 +81,13 @@ static bool confirm_no_config(const struct review *review, struct error *err)
 static bool open_sandbox(struct review *review, struct error *err)
 {
     struct sandbox_options options;
-    if (!sandbox_settings_load(review->settings, &options, err) ||
-        !sandbox_open(&options, &review->sandbox, err))
+    AUTO_STRLIST advice = {0};
+    if (!sandbox_settings_load(review->settings, &options, err))
+        return false;
+    sandbox_settings_enlarge(review->settings, review->config->vm, &options, &advice);
+    for (size_t i = 0; i < advice.len; i++)
+        record_advice(review->record, "%s", advice.items[i]);
+    if (!sandbox_open(&options, &review->sandbox, err))
         return false;
     if (!sandbox_reserve(review->sandbox, TIER_COUNT, deadline_in(SECOND_MS), err)) {
         if (err->kind != ERR_TIMEOUT)
@@ -108,17 +113,21 @@ static void drop_fetched(struct review *review)
     snapshot_free(TAKE(review->template));
 }
 
-/* Without GitHub's API, only a VM can read the config that names the image. */
+/* Without GitHub's API, only a VM can read the config that says what VMs are like. */
 static bool read_config_in_guest(struct review *review, struct error *err)
 {
-    AUTO_FREE char *first_image = xstrdup(review->config->image);
+    const struct config *config = review->config;
+    AUTO_FREE char *first_image = xstrdup(config->image);
+    struct vm_size first_size = config->vm;
     bool found = false;
     if (!read_config(review, &found, err))
         return false;
-    if (!found || strcmp(first_image, review->config->image) == 0)
+    if (strcmp(first_image, config->image) == 0 &&
+        memcmp(&first_size, &config->vm, sizeof first_size) == 0)
         return true;
     drop_fetched(review);
-    return fetch_and_read(review, err);
+    sandbox_free(TAKE(review->sandbox));
+    return open_sandbox(review, err) && fetch_and_read(review, err);
 }
 
 static void cap_timeout(struct review *review)

@@ -50,6 +50,10 @@ int64_t settings_number(const struct settings *s, const char *name);
 int64_t settings_number_or(const struct settings *s, const char *name, int64_t computed);
 double settings_price_or(const struct settings *s, const char *name, double computed);
 
+/* A size as people write it, such as 8G or 512 MiB; and back, for the caller to free. */
+bool settings_parse_size(struct span text, uint64_t *bytes);
+NONNULL_RESULT char *settings_format_size(uint64_t bytes);
+
 /* The index among the row's choices, or -1; and the choice as the row spells it, or NULL. */
 int settings_choice(const struct settings *s, const char *name);
 const char *settings_choice_name(const struct settings *s, const char *name);

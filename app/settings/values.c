@@ -23,7 +23,7 @@ static int index_of(const char *value, const char *const *choices)
     return -1;
 }
 
-static bool parse_size(struct span text, uint64_t *bytes)
+bool settings_parse_size(struct span text, uint64_t *bytes)
 {
     if (!span_take_decimal(&text, bytes))
         return false;
@@ -37,7 +37,7 @@ static bool parse_size(struct span text, uint64_t *bytes)
     return !__builtin_mul_overflow(*bytes, UINT64_C(1024) << (10 * (unit - size_units)), bytes);
 }
 
-static char *format_size(uint64_t bytes)
+char *settings_format_size(uint64_t bytes)
 {
     size_t steps = 0;
     for (; bytes >= KIB && bytes % KIB == 0 && steps < strlen(size_units); steps++)
@@ -48,8 +48,8 @@ static char *format_size(uint64_t bytes)
 static bool parse_whole(const struct setting *row, const char *value, uint64_t *out)
 {
     struct span text = span_trim(span_of(value));
-    bool parsed =
-        row->type == SETTING_SIZE ? parse_size(text, out) : span_to_number(text, row->max, out);
+    bool parsed = row->type == SETTING_SIZE ? settings_parse_size(text, out)
+                                            : span_to_number(text, row->max, out);
     return parsed && *out >= row->min && *out <= row->max;
 }
 
@@ -95,8 +95,8 @@ static char *list_choices(const char *const *choices)
 
 char *setting_form(const struct setting *row)
 {
-    AUTO_FREE char *least = format_size(row->min);
-    AUTO_FREE char *most = format_size(row->max);
+    AUTO_FREE char *least = settings_format_size(row->min);
+    AUTO_FREE char *most = settings_format_size(row->max);
     switch (row->type) {
     case SETTING_TEXT:
         break;

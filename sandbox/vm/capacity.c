@@ -24,7 +24,7 @@ struct capacity_claim {
 
 struct capacity {
     char *folder;
-    int64_t vm_memory_bytes;
+    int64_t vm_slots, vm_memory_bytes;
     struct capacity_claim limit;
 
     pthread_mutex_t mutex;
@@ -98,6 +98,7 @@ bool capacity_open(const char *folder, const struct sandbox_options *options, st
         return false;
     struct capacity *c = xcalloc(1, sizeof *c);
     *c = (struct capacity){.folder = xstrdup(folder),
+                           .vm_slots = 1 + (int64_t)options->extra_slots,
                            .vm_memory_bytes = (int64_t)options->memory_bytes,
                            .limit = {options->max_vms, limit_of(options->max_memory_bytes),
                                      limit_of(options->max_snapshot_bytes)},
@@ -128,7 +129,7 @@ void capacity_free(struct capacity *c)
 
 static void claim_vms(struct capacity *c, int64_t count)
 {
-    c->ours.vms += count;
+    c->ours.vms += count * c->vm_slots;
     c->ours.memory_bytes += count * c->vm_memory_bytes;
     publish(c);
 }
@@ -140,7 +141,7 @@ static const char *try_claim(struct capacity *c, unsigned count)
     if (flock(c->queue, LOCK_EX | LOCK_NB) < 0)
         return "earlier work is waiting too";
     struct capacity_claim total = survey(c->folder);
-    if (total.vms + count > c->limit.vms)
+    if (total.vms + count * c->vm_slots > c->limit.vms)
         return "GLOVEBOX_SANDBOX_MAX_VMS is reached";
 
     /* On an idle host, waiting would free nothing. */
@@ -166,7 +167,7 @@ bool capacity_reserve(struct capacity *c, unsigned tiers, struct deadline by, st
     LOCKED(&c->mutex);
     if (c->ours.vms > 0 || tiers > CAPACITY_MAX_TIERS)
         return error_set(err, ERR_INVALID, "a second or too large reservation of VMs");
-    if (tiers > c->limit.vms)
+    if (tiers * c->vm_slots > c->limit.vms)
         return error_set(err, ERR_INVALID, "GLOVEBOX_SANDBOX_MAX_VMS must be at least %u", tiers);
     const char *lacking = try_claim(c, tiers);
     while (lacking != NULL && wait_a_little(c, by, lacking, err))

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/document.h"
+#include "app/review/config/machine.h"
+#include "app/review/config/values.h"
 #include "base/fs.h"
 #include "base/glob.h"
 #include "base/text.h"
@@ -12,14 +13,9 @@
 #define MAX_TIMEOUT_S 86400
 #define MAX_CHECKS 32
 #define MAX_AGENTS 16
-#define MAX_NAME_LEN 64
 
 static const char *const builtin_agents[] = {"correctness", "security", "architecture", "bloat",
                                              NULL};
-
-/* Every error about a value reads "line N: KEY ...". */
-#define mistake(node, err, fmt, ...) \
-    error_set(err, ERR_INVALID, "line %zu: " fmt, (node)->line, __VA_ARGS__)
 
 static void replace(char **field, char *value)
 {
@@ -32,50 +28,6 @@ static bool read_text(const char *key, const struct node *value, char **out, str
     if (value->type != NODE_TEXT)
         return mistake(value, err, "%s must be text", key);
     replace(out, xstrdup(value->text));
-    return true;
-}
-
-/* Finds a word in any case. `what` says what kind of word it should be. */
-static bool read_word(const char *what, const struct node *word, const char *const *words,
-                      size_t *index, struct error *err)
-{
-    const char *typed = word->type == NODE_TEXT ? word->text : "";
-    AUTO_BUF known = BUF_INIT(KIB);
-    for (size_t i = 0; words[i] != NULL; i++) {
-        if (span_is_nocase(span_trim(span_of(typed)), words[i])) {
-            *index = i;
-            return true;
-        }
-        buf_addf(&known, "%s%s", i == 0 ? "" : ", ", words[i]);
-    }
-    const char *nearest = text_nearest(typed, words);
-    if (nearest != NULL)
-        return mistake(word, err, "unknown %s \"%.80s\"; did you mean \"%s\"?", what, typed,
-                       nearest);
-    return mistake(word, err, "unknown %s \"%.80s\"; use one of: %s", what, typed, buf_str(&known));
-}
-
-/* One value stands for a list of one. */
-static size_t item_count(const struct node *value)
-{
-    return value->type == NODE_LIST ? value->child_count : value->type != NODE_NULL;
-}
-
-static const struct node *item_at(const struct node *value, size_t i)
-{
-    return value->type == NODE_LIST ? value->children[i] : value;
-}
-
-static bool read_list(const char *key, const struct node *value, struct strlist *out,
-                      struct error *err)
-{
-    strlist_release(out);
-    for (size_t i = 0; i < item_count(value); i++) {
-        const struct node *item = item_at(value, i);
-        if (item->type != NODE_TEXT)
-            return mistake(item, err, "%s must be a list of text", key);
-        strlist_add(out, item->text);
-    }
     return true;
 }
 
@@ -136,56 +88,6 @@ static bool read_env(struct config *config, const struct node *value, struct err
             return mistake(item, err, "%s must map names to values", "env");
         if (!add_variable(config, item, name, rest, err))
             return false;
-    }
-    return true;
-}
-
-static bool add_tool(struct config *config, const struct node *at, struct span name,
-                     struct span version, struct error *err)
-{
-    if (!text_is_name(name, "-_") || name.len > MAX_NAME_LEN)
-        return mistake(at, err, "%s must map names to versions, as in {node: 24}", "tools");
-    if (version.len > MAX_NAME_LEN || text_has_control(version))
-        return mistake(at, err, "tools: the version of %.*s is no version", SPAN_ARG(name));
-    AUTO_FREE char *key = span_dup(name);
-    json_put(config->tools, key, json_text(version));
-    return true;
-}
-
-/* Either a map, or a list of entries such as `redis`, `node@24` and `node: 24`. */
-static bool read_tools(struct config *config, const struct node *value, struct error *err)
-{
-    json_decref(config->tools);
-    config->tools = json_object();
-    for (size_t i = 0; i < item_count(value); i++) {
-        const struct node *item = item_at(value, i);
-        struct span rest = span_of(item->text);
-        struct span name = span_head(rest, item->text == NULL ? 0 : strcspn(item->text, "@= "));
-        rest = span_tail(rest, rest.len - MIN_OF(rest.len, name.len + 1));
-        if (item->type != NODE_MAP && !add_tool(config, item, name, span_trim(rest), err))
-            return false;
-        for (size_t c = 0; item->type == NODE_MAP && c < item->child_count; c += 2) {
-            const struct node *key = item->children[c], *version = item->children[c + 1];
-            if (version->type != NODE_TEXT && version->type != NODE_NULL)
-                return mistake(version, err, "tools: %s takes one version", key->text);
-            if (!add_tool(config, key, span_of(key->text), span_of(version->text), err))
-                return false;
-        }
-    }
-    return true;
-}
-
-/* No colon or slash, with which a name could bring in another channel. */
-static bool read_packages(struct config *config, const struct node *value, struct error *err)
-{
-    strlist_release(&config->packages);
-    for (size_t i = 0; i < item_count(value); i++) {
-        const struct node *item = item_at(value, i);
-        if (!text_is_name(span_of(item->text), "-_.=<>!*") || strlen(item->text) > MAX_NAME_LEN)
-            return mistake(item, err,
-                           "%s must be a list of conda-forge's names, as in [libpq, zlib=1.3]",
-                           "packages");
-        strlist_add_once(&config->packages, item->text);
     }
     return true;
 }
@@ -336,35 +238,12 @@ static bool read_timeout(struct config *config, const struct node *value, struct
     return true;
 }
 
-/* The words come in pairs, of which the second means true. */
-static bool read_switch(const char *what, const struct node *value, const char *const *words,
-                        bool *out, struct error *err)
-{
-    size_t index = 0;
-    if (!read_word(what, value, words, &index, err))
-        return false;
-    *out = index % 2 == 1;
-    return true;
-}
-
 static bool read_comments(struct config *config, const struct node *value, struct error *err)
 {
     size_t index = 0;
     if (!read_word("value of comments", value, comments_names, &index, err))
         return false;
     config->comments = (enum comments)index;
-    return true;
-}
-
-/* Keys match in any case, so two that YAML tells apart may still be one. */
-static bool read_key(const char *what, const struct node *key, const char *const *keys,
-                     unsigned *seen, size_t *index, struct error *err)
-{
-    if (!read_word(what, key, keys, index, err))
-        return false;
-    if ((*seen & 1U << *index) != 0)
-        return mistake(key, err, "%s is given twice", keys[*index]);
-    *seen |= 1U << *index;
     return true;
 }
 
@@ -402,12 +281,16 @@ enum key {
     KEY_SKIP,
     KEY_TOOLS,
     KEY_PACKAGES,
+    KEY_MATRIX,
+    KEY_VM,
+    KEY_SUBMODULES,
+    KEY_LFS,
 };
 
 static const char *const key_names[] = {
-    "image",   "env",    "setup",  "build",        "services", "checks",
-    "timeout", "agents", "ignore", "instructions", "comments", "forks",
-    "drafts",  "skip",   "tools",  "packages",     NULL,
+    "image",  "env",      "setup",        "build",    "services",   "checks", "timeout",
+    "agents", "ignore",   "instructions", "comments", "forks",      "drafts", "skip",
+    "tools",  "packages", "matrix",       "vm",       "submodules", "lfs",    NULL,
 };
 
 static bool read_value(struct config *config, enum key key, const struct node *value,
@@ -426,6 +309,15 @@ static bool read_value(struct config *config, enum key key, const struct node *v
         return read_tools(config, value, err);
     case KEY_PACKAGES:
         return read_packages(config, value, err);
+    case KEY_MATRIX:
+        return read_matrix(config, value, err);
+    case KEY_VM:
+        return read_vm(config, value, err);
+    case KEY_SUBMODULES:
+        return read_switch("value of submodules", value, truth, &config->submodules, err);
+    case KEY_LFS:
+        config->lfs_given = true;
+        return read_switch("value of lfs", value, truth, &config->lfs, err);
     case KEY_SETUP:
         return read_command(name, value, &config->setup, err);
     case KEY_BUILD:
@@ -482,6 +374,7 @@ struct config *config_new(void)
 {
     struct config *config = xcalloc(1, sizeof *config);
     config->image = xstrdup("default");
+    config->submodules = true;
     config->timeout_ms = DEFAULT_TIMEOUT_S * SECOND_MS;
     for (const char *const *name = builtin_agents; *name != NULL; name++)
         push_agent(config, *name, NULL);
@@ -495,6 +388,7 @@ void config_free(struct config *config)
     free(config->image);
     strlist_release(&config->env);
     json_decref(config->tools);
+    json_decref(config->matrix);
     strlist_release(&config->packages);
     free(config->setup);
     free(config->build);

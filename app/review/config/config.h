@@ -14,11 +14,20 @@ struct config_agent {
     char *prompt; /* NULL for a built-in agent */
 };
 
+/* A zero asks for nothing. */
+struct vm_size {
+    uint64_t cpus, memory_bytes, disk_bytes;
+};
+
 /* A NULL step was not given, and may be detected. An empty one is turned off. */
 struct config {
     char *image;
+    struct vm_size vm;
+    bool submodules;
+    bool lfs_given, lfs;
     struct strlist env; /* "NAME=value" */
     json_t *tools;      /* versions by name; may be NULL */
+    json_t *matrix;     /* cells, each like `tools`; may be NULL */
     struct strlist packages;
     char *setup;
     char *build;

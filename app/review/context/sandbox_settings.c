@@ -61,3 +61,38 @@ bool sandbox_settings_load(const struct settings *s, struct sandbox_options *out
             LEAST_VMS);
     return true;
 }
+
+static uint64_t enlarged(const struct settings *s, const char *name, uint64_t computed,
+                         uint64_t usual, uint64_t wanted, struct strlist *advice)
+{
+    uint64_t most = MAX_OF((uint64_t)settings_number_or(s, name, (int64_t)computed), usual);
+    if (wanted <= most)
+        return MAX_OF(wanted, usual);
+    AUTO_FREE char *shown = settings_format_size(most);
+    strlist_addf(advice,
+                 "The config's `vm` asks for more than the %s that " SETTINGS_PREFIX "%s allows.",
+                 shown, name);
+    return most;
+}
+
+void sandbox_settings_enlarge(const struct settings *s, struct vm_size wanted,
+                              struct sandbox_options *options, struct strlist *advice)
+{
+    uint64_t slot_bytes = options->memory_bytes;
+    uint64_t most_slots = options->max_vms / LEAST_VMS;
+    uint64_t fitting = most_slots * slot_bytes;
+    if (options->max_memory_bytes != 0)
+        fitting = MIN_OF(fitting, options->max_memory_bytes / LEAST_VMS / MIB * MIB);
+
+    options->cpus = (unsigned)enlarged(s, "SANDBOX_LARGEST_CPUS", (uint64_t)MIN_OF(host_cpus(), 8),
+                                       options->cpus, wanted.cpus, advice);
+    uint64_t memory =
+        enlarged(s, "SANDBOX_LARGEST_MEMORY", fitting, slot_bytes, wanted.memory_bytes, advice);
+    uint64_t disk = enlarged(s, "SANDBOX_LARGEST_DISK", 2 * options->disk_bytes,
+                             options->disk_bytes, wanted.disk_bytes, advice);
+    options->memory_bytes = memory / MIB * MIB;
+    options->disk_bytes = disk / MIB * MIB;
+    /* Where the operator allows more than fits, such a review has the host to itself. */
+    uint64_t slots = (options->memory_bytes + slot_bytes - 1) / slot_bytes;
+    options->extra_slots = (unsigned)MIN_OF(slots, most_slots) - 1;
+}

@@ -42,6 +42,19 @@ TEST(a_reservation_is_all_or_nothing)
     assert_ok(capacity_reserve(second, 3, NOW, &err));
 }
 
+TEST(a_large_vm_counts_as_several)
+{
+    struct error err = {0};
+    unsigned slot = 0;
+    AUTO(capacity) large = JOIN(.max_vms = 8, .extra_slots = 1);
+    AUTO(capacity) usual = JOIN(.max_vms = 8);
+    assert_ok(capacity_reserve(large, 3, NOW, &err));
+    assert_fails(capacity_reserve(usual, 3, NOW, &err), ERR_TIMEOUT, "MAX_VMS");
+    assert_ok(capacity_reserve(usual, 1, NOW, &err));
+    assert_ok(capacity_take(large, 0, NOW, &slot, &err));
+    assert_fails(capacity_take(large, 0, NOW, &slot, &err), ERR_TIMEOUT, "MAX_VMS");
+}
+
 TEST(a_vm_takes_its_tier_or_a_spare_but_no_other_tier)
 {
     struct error err = {0};
@@ -152,6 +165,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reservation_is_all_or_nothing),
+        cmocka_unit_test(a_large_vm_counts_as_several),
         cmocka_unit_test(a_vm_takes_its_tier_or_a_spare_but_no_other_tier),
         cmocka_unit_test(memory_and_snapshots_hold_back_new_work_but_never_a_tier),
         cmocka_unit_test(spares_do_not_overtake_a_reservation_that_waits),

@@ -177,6 +177,34 @@ TEST(policy_holds_back_all_but_a_maintainers_command)
     assert_policy((struct request_pull){.draft = true, .fork = true}, true, "go");
 }
 
+TEST(a_matrix_has_a_cell_for_each_combination_with_versions_as_typed)
+{
+    AUTO(config) config =
+        parsed("matrix: {python: [3.10, '3.13'], postgresql: [16, 17], node: 24}");
+    assert_int_equal(json_array_size(config->matrix), 4);
+    const json_t *second = json_array_get(config->matrix, 1);
+    assert_true(json_is_at(second, "python", "3.10") && json_is_at(second, "postgresql", "17") &&
+                json_is_at(second, "node", "24"));
+    AUTO(config) none = parsed("matrix: {}");
+    assert_null(none->matrix);
+    assert_mistake("matrix: [3.10]", "must map tools to versions");
+    assert_mistake("matrix: {node: []}", "node has no version");
+    assert_mistake("matrix: {node: [22, 22]}", "twice");
+    assert_mistake("matrix: {include: [{node: 22}]}", "takes a list of versions");
+    assert_mistake("matrix: {a: [1, 2, 3, 4], b: [1, 2, 3, 4]}", "more than 12 cells");
+}
+
+TEST(a_vms_size_is_read_as_people_write_it)
+{
+    AUTO(config) config = parsed("vm: {CPUs: 4, memory: 8 GiB, disk: 40g}");
+    assert_int_equal(config->vm.cpus, 4);
+    assert_int_equal(config->vm.memory_bytes, 8 * GIB);
+    assert_int_equal(config->vm.disk_bytes, 40 * GIB);
+    assert_mistake("vm: {memory: 8}", "must be a size, such as 8G");
+    assert_mistake("vm: {cpu: 2}", "did you mean \"cpus\"");
+    assert_mistake("vm: large", "must hold cpus, memory or disk");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -189,6 +217,8 @@ int main(void)
         cmocka_unit_test(size_nesting_and_aliases_are_capped),
         cmocka_unit_test(a_damaged_file_is_read_or_names_a_line),
         cmocka_unit_test(policy_holds_back_all_but_a_maintainers_command),
+        cmocka_unit_test(a_matrix_has_a_cell_for_each_combination_with_versions_as_typed),
+        cmocka_unit_test(a_vms_size_is_read_as_people_write_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
