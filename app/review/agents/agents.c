@@ -86,8 +86,8 @@ static void find_judge_and_fix(struct agent_pass *pass)
 {
     const struct team *team = pass->team;
     struct candidates *candidates = pass->candidates;
-    size_t width = (size_t)team->options.concurrency;
-    size_t parts = MIN_OF(team->change->part_count, (size_t)team->options.max_parts);
+    size_t width = (size_t)team->model->options.concurrency;
+    size_t parts = MIN_OF(team->change->part_count, (size_t)team->model->options.max_parts);
     coverage_note_limits(team, parts);
     thread_for_each(parts * pass->agent_count, width, review_one, pass);
 
@@ -155,7 +155,7 @@ static void ask_model(const struct review *review, struct evidence *evidence,
     if (transcript_has_ended(sceptic))
         transcript_report(sceptic, report);
     if (report->agent_count > 0)
-        team_report(team, report);
+        model_report(team->model, report);
 }
 
 void agents_review(const struct review *review, struct evidence *evidence, struct report *report)

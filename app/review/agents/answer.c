@@ -1,6 +1,7 @@
 /* agents_answer(): a maintainer's question. */
 #include "app/review/agents/agents.h"
-#include "app/review/agents/model/conversation.h"
+#include "app/review/agents/model/briefing.h"
+#include "app/review/agents/model/workbench.h"
 #include "app/review/agents/text/fence.h"
 #include "app/review/agents/tools.h"
 #include "app/review/context/record.h"
@@ -18,17 +19,18 @@ static bool ask(const struct team *team, struct transcript *transcript, struct s
     buf_add_str(&role, "# Your role: answer\n");
     buf_add(&role, answer_prompt());
     fence_add(&role, "question", question, QUESTION_MAX_BYTES);
+    struct part first = team->change->part_count > 0 ? team->change->parts[0] : (struct part){0};
+    AUTO_FREE char *briefing = briefing_for_part(team, first);
     struct conversation_spec spec = {
-        .purpose = "agent:answer",
         .transcript = transcript,
-        .part = team->change->part_count > 0 ? team->change->parts[0] : (struct part){0},
+        .briefing = span_of(briefing),
         .task = buf_span(&role),
         .tools = agent_tools,
         .role = ROLE_ANSWERER,
         .may_use_reserve = true,
     };
     record_progress(team->review->record, "answering the question");
-    if (!conversation_run(team, &spec, answer, err))
+    if (!workbench_converse(team, "agent:answer", spec, answer, err))
         return false;
     return answer->len > 0 || error_set(err, ERR_PROTOCOL, "the model's answer is empty");
 }
@@ -44,7 +46,7 @@ bool agents_answer(const struct review *review, struct evidence *evidence, struc
     bool ok = ask(team, transcript, question, &answer, err);
     transcript_end(transcript, ok ? NULL : err);
     transcript_report(transcript, report);
-    team_report(team, report);
+    model_report(team->model, report);
     if (!ok)
         return error_wrap(err, "cannot answer");
     report->answer = codec_text(buf_span(&answer));

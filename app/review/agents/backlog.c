@@ -36,7 +36,7 @@ void backlog_judge(const struct team *team, struct transcript *sceptic, struct c
     with_whole_change.background = background;
 
     candidates_sort(unjudged);
-    thread_for_each(unjudged->count, (size_t)team->options.concurrency, judge_one,
+    thread_for_each(unjudged->count, (size_t)team->model->options.concurrency, judge_one,
                     &(struct backlog){&with_whole_change, sceptic, unjudged});
     for (size_t i = 0; i < unjudged->count; i++) {
         const struct candidate *candidate = unjudged->items[i];

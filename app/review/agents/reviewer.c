@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "app/review/agents/model/workbench.h"
+#include "app/review/agents/model/briefing.h"
 #include "app/review/agents/tools.h"
 #include "app/review/context/record.h"
 #include "base/embed.h"
@@ -58,7 +58,7 @@ static void prove(const struct assignment *assignment, struct candidate *candida
     record_progress(record, "%s: running a reproducer", candidate->agent);
     struct error err = {0};
     if (!proof_run(team->review, team->evidence, candidate->reproducer,
-                   budget_deadline(team->budget), &candidate->proof, &err))
+                   budget_deadline(team->model->budget), &candidate->proof, &err))
         record_skipped(record, "A reproducer could not be run %s.", err.message);
     if (candidate->proof.refuted)
         candidate_drop(candidate, CANDIDATE_REFUTED, span_of(candidate->proof.reason));
@@ -123,16 +123,16 @@ static bool converse(struct assignment *assignment, struct error *err)
     AUTO_FREE char *purpose = xasprintf("agent:%s", agent->name);
     AUTO_FREE char *role = xasprintf("%.*s\n# Your role: %s\n%.*s", SPAN_ARG(reporting_prompt()),
                                      agent->name, SPAN_ARG(agent->prompt));
+    AUTO_FREE char *briefing = briefing_for_part(assignment->team, assignment->part);
     struct conversation_spec spec = {
-        .purpose = purpose,
         .transcript = agent->transcript,
-        .part = assignment->part,
+        .briefing = span_of(briefing),
         .task = span_of(role),
         .tools = agent_tools,
         .role = ROLE_REVIEWER,
         .context = assignment,
     };
-    return conversation_run(assignment->team, &spec, NULL, err);
+    return workbench_converse(assignment->team, purpose, spec, NULL, err);
 }
 
 static void review_part(struct assignment assignment, int halvings)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "app/review/agents/findings/candidates.h"
-#include "app/review/agents/model/conversation.h"
 #include "app/review/agents/model/coverage.h"
+#include "app/review/agents/model/workbench.h"
 
 struct reviewer {
     const char *name;

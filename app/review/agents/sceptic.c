@@ -1,5 +1,6 @@
 #include "app/review/agents/sceptic.h"
 
+#include "app/review/agents/model/briefing.h"
 #include "app/review/agents/text/fence.h"
 #include "app/review/agents/tools.h"
 #include "app/review/context/record.h"
@@ -52,10 +53,10 @@ void sceptic_judge(const struct team *team, struct transcript *transcript,
     buf_add_str(&role, "# Your role: sceptic\n");
     buf_add(&role, sceptic_prompt());
     add_finding(team, candidate, &role);
+    AUTO_FREE char *briefing = briefing_for_part(team, candidate->part);
     struct conversation_spec spec = {
-        .purpose = "sceptic",
         .transcript = transcript,
-        .part = candidate->part,
+        .briefing = span_of(briefing),
         .task = buf_span(&role),
         .may_use_reserve = true,
         .tools = agent_tools,
@@ -63,7 +64,7 @@ void sceptic_judge(const struct team *team, struct transcript *transcript,
         .context = candidate,
     };
     struct error err = {0};
-    bool judged = conversation_run(team, &spec, NULL, &err);
+    bool judged = workbench_converse(team, "sceptic", spec, NULL, &err);
     transcript_end(transcript, judged ? NULL : &err);
     if (!judged)
         record_skipped(

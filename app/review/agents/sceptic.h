@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/review/agents/findings/candidate.h"
-#include "app/review/agents/model/conversation.h"
+#include "app/review/agents/model/workbench.h"
 
 /* Confirms the finding or drops it. Without a verdict it is kept unconfirmed, and the
  * review is partial. One whose proof is unfinished is kept so without being asked about. */

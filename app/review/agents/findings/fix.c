@@ -63,7 +63,7 @@ static bool check_mends(const struct team *team, const struct candidate *candida
 {
     AUTO_VM_RESULT result = {0};
     if (!proof_run_once(team->review, fixed, "reproducer:fix", candidate->reproducer,
-                        budget_deadline(team->budget), &result, err))
+                        budget_deadline(team->model->budget), &result, err))
         return false;
     return proof_read_run(&result) == SCRIPT_PASSES ||
            error_set(err, ERR_INVALID, "the reproducer does not pass with it");
@@ -73,7 +73,7 @@ static bool check_fix(const struct team *team, const struct candidate *candidate
 {
     if (!candidate->confirmed)
         return error_set(err, ERR_INVALID, "the finding was not confirmed");
-    if (deadline_passed(budget_deadline(team->budget)))
+    if (deadline_passed(budget_deadline(team->model->budget)))
         return error_set(err, ERR_TIMEOUT, "there was no time to try it");
 
     AUTO(snapshot) fixed = NULL;

@@ -1,22 +1,16 @@
 #include "app/review/agents/model/conversation.h"
 
-#include "app/review/agents/model/briefing.h"
-#include "app/review/agents/model/workbench.h"
 #include "app/review/context/record.h"
-#include "base/embed.h"
 #include "base/text.h"
 
-/* For fences, and our own sentences around them. */
-#define RESULT_EXTRA_BYTES (4 * KIB)
+/* For fences, our own sentences around them, and news. */
+#define RESULT_EXTRA_BYTES (4 * KIB + CONVERSATION_NEWS_MAX_BYTES)
 
 #define WORDS_MAX_BYTES (64 * KIB)
 
-EMBED(system_prompt, "app/review/agents/prompts/system.txt")
-
 struct conversation {
-    const struct team *team;
+    const struct model *model;
     const struct conversation_spec *spec;
-    struct workbench *workbench;
     struct meter meter;
 };
 
@@ -33,7 +27,7 @@ static void account(void *context, const struct llm_usage *usage)
     meter_account(&conversation->meter, usage);
     transcript_add_usage(conversation->spec->transcript, usage);
     if (usage->input_tokens + usage->output_tokens > 0)
-        record_spend(conversation->team->review->record, usage->input_tokens, usage->output_tokens);
+        record_spend(conversation->model->record, usage->input_tokens, usage->output_tokens);
 }
 
 static bool use_tool(struct conversation *conversation, const char *name, const json_t *arguments,
@@ -45,7 +39,7 @@ static bool use_tool(struct conversation *conversation, const char *name, const 
         return error_set(err, ERR_INVALID, "there is no tool of that name");
     const struct tool_call call = {
         .arguments = arguments,
-        .workbench = conversation->workbench,
+        .workbench = spec->workbench,
         .context = spec->context,
         .by = meter_deadline(&conversation->meter),
         .out = &result->text,
@@ -55,7 +49,7 @@ static bool use_tool(struct conversation *conversation, const char *name, const 
 
     int64_t start_ms = clock_monotonic_ms();
     bool ok = tool->run(&call, err);
-    if (tool->gives_results)
+    if (tool->gives_results || tool->waits_for_host)
         meter_add_time(&conversation->meter, clock_monotonic_ms() - start_ms);
     result->final = ok && tool->is_last;
     return ok;
@@ -93,42 +87,37 @@ static void call(void *context, const char *tool, const json_t *arguments,
         text_add_line(&result->text, span_of(err.message));
     }
     transcript_add_step(conversation->spec->transcript, tool, arguments, buf_span(&result->text));
+    if (conversation->spec->add_news != NULL && !result->final)
+        conversation->spec->add_news(conversation->spec->context, &result->text);
     if (meter_is_low(&conversation->meter))
         buf_add_str(&result->text, "\nYour budget is nearly spent. Give your results and end now.");
 }
 
-bool conversation_run(const struct team *team, const struct conversation_spec *spec,
+bool conversation_run(const struct model *model, const struct conversation_spec *spec,
                       struct buf *answer, struct error *err)
 {
-    struct meter early = meter_start(team->budget, spec->may_use_reserve);
-    AUTO(workbench) workbench = NULL;
-    if (!meter_check(&early, err) || !workbench_start(team, spec->purpose, &workbench, err))
-        return false;
-
-    /* The wait for a VM is not the model's time either. */
-    struct conversation conversation = {team, spec, workbench,
-                                        meter_start(team->budget, spec->may_use_reserve)};
+    struct conversation conversation = {model, spec,
+                                        meter_start(model->budget, spec->may_use_reserve)};
     AUTO_JSON definitions = tool_describe_all(spec->tools, spec->role);
     const struct tool *results = results_tool(spec);
-    AUTO_FREE char *briefing = briefing_for_part(team, spec->part);
     struct llm_task task = {
         .tools = definitions,
-        .system = system_prompt(),
-        .shared = span_of(briefing),
+        .system = spec->system,
+        .shared = spec->briefing,
         .own = spec->task,
         .answer_tool = results == NULL ? NULL : results->name,
         .final_tool = last_tool(spec),
-        .result_limit = team_share(team, SHARE_RESULT) + RESULT_EXTRA_BYTES,
+        .result_limit = model_options_share(&model->options, SHARE_RESULT) + RESULT_EXTRA_BYTES,
         .admit = admit,
         .account = account,
         .call = call,
         .context = &conversation,
     };
     if (task.final_tool == NULL)
-        return llm_run(team->llm, &task, answer, err);
+        return llm_run(model->llm, &task, answer, err);
 
     AUTO_BUF words = BUF_INIT(WORDS_MAX_BYTES);
-    bool ok = llm_run(team->llm, &task, &words, err);
+    bool ok = llm_run(model->llm, &task, &words, err);
     transcript_add_words(spec->transcript, buf_span(&words));
     return ok;
 }

@@ -10,18 +10,8 @@ bool team_open(const struct review *review, struct evidence *evidence, const str
     AUTO(team) team = xcalloc(1, sizeof *team);
     team->review = review;
     team->evidence = evidence;
-    if (!model_options_read(review->settings, &team->options, err))
+    if (!model_open(review, &team->model, err))
         return false;
-    if (team->options.llm.model == NULL)
-        return error_set(err, ERR_NOT_FOUND, "no model is set: see GLOVEBOX_LLM_PROVIDER");
-    const char *ban = review->request->evidence_only;
-    if (ban != NULL)
-        return error_set(err, ERR_REFUSED, "%s", ban);
-
-    team->llm = llm_new(&team->options.llm);
-    team->budget = budget_new(
-        &team->options,
-        review->request->has_token_budget ? review->request->token_budget : INT64_MAX, review->by);
     team->change = change_new(scope, review->config, team_share(team, SHARE_DIFF));
     team->background = briefing_background(team, scope, so_far);
     *out = TAKE(team);
@@ -34,14 +24,6 @@ void team_free(struct team *team)
         return;
     free(team->background);
     change_free(team->change);
-    budget_free(team->budget);
-    llm_free(team->llm);
-    model_options_release(&team->options);
+    model_free(team->model);
     free(team);
-}
-
-void team_report(const struct team *team, struct report *report)
-{
-    report->model = xstrdup(team->options.llm.model);
-    report->usage = budget_usage(team->budget);
 }

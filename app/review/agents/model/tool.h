@@ -24,7 +24,7 @@ enum agent_role { ROLE_REVIEWER = 1, ROLE_SCEPTIC = 2, ROLE_ANSWERER = 4 };
 
 struct tool_call {
     const json_t *arguments;     /* they fit the tool's row */
-    struct workbench *workbench; /* the conversation's VM */
+    struct workbench *workbench; /* the conversation's VM, if it has one */
     void *context;               /* the role's own */
     struct deadline by;
     struct buf *out; /* for the model */
@@ -36,9 +36,10 @@ struct tool {
     /* An error is for the model to read. */
     bool (*run)(const struct tool_call *call, struct error *err);
 
-    unsigned roles;     /* a set of enum agent_role */
-    bool gives_results; /* so it runs even when time is up, and its own time is not charged */
-    bool is_last;       /* it must be called, and its first success ends the conversation */
+    unsigned roles;      /* a set of enum agent_role */
+    bool gives_results;  /* so it runs even when time is up, and its own time is not charged */
+    bool waits_for_host; /* for fresh VMs, so its own time is not charged either */
+    bool is_last;        /* it must be called, and its first success ends the conversation */
 
     const char *description;
     const struct tool_argument *arguments; /* up to one with no name */

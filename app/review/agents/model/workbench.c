@@ -7,12 +7,15 @@
 #include "app/review/agents/text/fence.h"
 #include "app/review/context/record.h"
 #include "app/review/repo/reader.h"
+#include "base/embed.h"
 #include "base/text.h"
 
 #define MAX_VM_STARTS 3
 #define DEFAULT_RUN_MS (120 * SECOND_MS)
 #define ARGUMENT_MAX_BYTES (32 * KIB)
 #define PATH_MAX_BYTES (4 * KIB)
+
+EMBED(system_prompt, "app/review/agents/prompts/system.txt")
 
 struct workbench {
     const struct team *team;
@@ -57,23 +60,26 @@ static bool note_if_reader_lost(struct workbench *workbench, const struct error 
     return is_lost && note_loss(workbench, &workbench->lost_reader, "read files");
 }
 
-bool workbench_start(const struct team *team, const char *purpose, struct workbench **out,
-                     struct error *err)
+bool workbench_converse(const struct team *team, const char *purpose, struct conversation_spec spec,
+                        struct buf *answer, struct error *err)
 {
-    AUTO(workbench) workbench = xcalloc(1, sizeof *workbench);
-    *workbench = (struct workbench){.team = team, .purpose = purpose};
-    if (!ensure_guest(workbench, err))
+    /* No VM is started for a conversation that the budget has no room for. */
+    struct meter early = meter_start(team->model->budget, spec.may_use_reserve);
+    if (!meter_check(&early, err))
+        return false;
+    struct workbench workbench = {.team = team, .purpose = purpose};
+    if (!ensure_guest(&workbench, err))
         return error_wrap(err, "its VM did not start");
-    *out = TAKE(workbench);
-    return true;
+    spec.system = system_prompt();
+    spec.workbench = &workbench;
+    bool ok = conversation_run(team->model, &spec, answer, err);
+    guest_free(workbench.guest);
+    return ok;
 }
 
-void workbench_free(struct workbench *workbench)
+const struct team *workbench_team(const struct workbench *workbench)
 {
-    if (workbench == NULL)
-        return;
-    guest_free(workbench->guest);
-    free(workbench);
+    return workbench->team;
 }
 
 bool workbench_is_whole(const struct workbench *workbench)

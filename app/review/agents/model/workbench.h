@@ -3,19 +3,21 @@
  * write_file act on a VM that belongs to this conversation alone. */
 #pragma once
 
+#include "app/review/agents/model/conversation.h"
 #include "app/review/agents/model/team.h"
-#include "app/review/agents/model/tool.h"
 
 #define WORKBENCH_FILE_MAX_BYTES (8 * MIB)
 
 /* One thread at a time. */
 struct workbench;
 
-/* Starts the VM, in TIER_AGENT. `purpose` is borrowed. */
-MUST_USE bool workbench_start(const struct team *team, const char *purpose, struct workbench **out,
-                              struct error *err);
-void workbench_free(struct workbench *workbench);
-DEFINE_CLEANUP(workbench)
+/* Waits for a VM in TIER_AGENT, and holds the conversation with it. It sets the
+ * spec's `system` and `workbench`. The rest is as for conversation_run(). */
+MUST_USE bool workbench_converse(const struct team *team, const char *purpose,
+                                 struct conversation_spec spec, struct buf *answer,
+                                 struct error *err);
+
+NONNULL_RESULT const struct team *workbench_team(const struct workbench *workbench);
 
 /* False once a VM has failed for good, which the record is told. */
 bool workbench_is_whole(const struct workbench *workbench);
