@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/http_aws.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -19,6 +20,7 @@ struct http_client {
     char *proxy;
     char *no_proxy;
     char *ca_file;
+    const struct http_aws *aws;
 };
 
 struct http_exchange {
@@ -106,6 +108,11 @@ void http_client_free(struct http_client *client)
     free(client->no_proxy);
     free(client->ca_file);
     free(client);
+}
+
+void http_sign_for_aws(struct http_client *client, const struct http_aws *aws)
+{
+    client->aws = aws;
 }
 
 static void note_activity(struct http_exchange *x)
@@ -204,6 +211,14 @@ static void set_transport(const struct http_client *client, const struct url *ur
     }
 }
 
+static void set_signature(CURL *curl, const struct http_aws *aws)
+{
+    AUTO_FREE char *scope = xasprintf("aws:amz:%s:%s", aws->region, aws->service);
+    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, scope);
+    curl_easy_setopt(curl, CURLOPT_USERNAME, aws->key_id);
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, aws->secret);
+}
+
 static void set_request(struct http_exchange *x)
 {
     const struct http_request *r = x->request;
@@ -240,10 +255,11 @@ static bool check_request(const struct http_request *request, struct error *err)
     return true;
 }
 
-static struct curl_slist *header_list(const struct http_request *request)
+static struct curl_slist *header_list(const struct http_request *request, bool is_signed)
 {
-    /* An empty Expect saves a round trip before each large body. */
-    struct curl_slist *list = curl_slist_append(NULL, "Expect:");
+    /* An empty Expect saves a round trip before each large body. But libcurl 7.88 would
+     * sign it without sending it, so a signed request names a default header instead. */
+    struct curl_slist *list = curl_slist_append(NULL, is_signed ? "Accept: */*" : "Expect:");
     for (const char *const *h = request->headers; list != NULL && h != NULL && *h != NULL; h++)
         list = curl_slist_append(list, *h);
     if (list == NULL)
@@ -279,7 +295,9 @@ bool http_send(struct http_client *client, const struct http_request *request,
     note_activity(&x);
     set_transport(client, &url);
     set_request(&x);
-    struct curl_slist *headers = header_list(request);
+    if (client->aws != NULL)
+        set_signature(client->curl, client->aws);
+    struct curl_slist *headers = header_list(request, client->aws != NULL);
     char detail[CURL_ERROR_SIZE] = "";
     curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(client->curl, CURLOPT_ERRORBUFFER, detail);

@@ -1,30 +1,36 @@
 /* Anthropic's Messages API. */
+#include "base/text.h"
 #include "llm/arguments.h"
 #include "llm/provider.h"
 
 /* Not a field of the API: where a tool's input gathers until it is whole. */
 #define INPUT_TEXT "partial_json"
 
-static json_t *cache_mark(void)
+/* Google's Vertex has the model in the path, and the version in the body. */
+static bool is_vertex(const char *base)
 {
-    return json_pack("{ss}", "type", "ephemeral");
+    return span_ends(span_of(base), "/publishers/anthropic");
 }
 
-static json_t *text_block(struct span text)
+static char *make_url(const char *base, const char *model)
 {
-    return json_pack("{ss so}", "type", "text", "text", json_text(text));
+    if (!is_vertex(base))
+        return xasprintf("%s/v1/messages", base);
+    AUTO_BUF name = BUF_INIT(4 * KIB);
+    text_add_url_escaped(&name, span_of(model), "@");
+    return xasprintf("%s/models/%s:streamRawPredict", base, buf_str(&name));
 }
 
-static void add_user_blocks(json_t *history, json_t *blocks)
+static bool needs_marks(const char *model)
 {
-    json_array_append_new(history, json_pack("{ss so}", "role", "user", "content", blocks));
+    (void)model;
+    return true;
 }
 
-static void open_history(json_t *history, const struct llm_task *task, struct span own)
+static void open_history(json_t *history, const struct llm_task *task, struct span own, bool marked)
 {
-    json_t *shared = text_block(task->shared);
-    json_put(shared, "cache_control", cache_mark());
-    add_user_blocks(history, json_pack("[oo]", shared, text_block(own)));
+    history_add_user_blocks(history, json_pack("[oo]", history_text_block(task->shared, marked),
+                                               history_text_block(own, false)));
 }
 
 static void add_results(json_t *history, const json_t *results)
@@ -38,16 +44,21 @@ static void add_results(json_t *history, const json_t *results)
                                         json_at(result, "id"), "content", json_at(result, "text"),
                                         "is_error", json_at(result, "failed")));
     }
-    add_user_blocks(history, blocks);
+    history_add_user_blocks(history, blocks);
 }
 
 static json_t *make_request(const struct prompt *prompt)
 {
     json_t *request = json_object();
-    json_put_str(request, "model", prompt->options->model);
+    bool vertex = is_vertex(prompt->options->url);
+    if (vertex)
+        json_put_str(request, "anthropic_version", "vertex-2023-10-16");
+    else
+        json_put_str(request, "model", prompt->model);
     json_put_int(request, "max_tokens", prompt->output_tokens);
     json_put_bool(request, "stream", true);
-    json_put(request, "cache_control", cache_mark());
+    if (prompt->marked && !vertex)
+        history_mark(request);
     if (prompt->options->effort != NULL)
         json_put(request, "output_config", json_pack("{ss}", "effort", prompt->options->effort));
     size_t i;
@@ -59,7 +70,9 @@ static json_t *make_request(const struct prompt *prompt)
                             json_at(tool, "parameters")));
     }
     json_put(request, "system", json_text(prompt->task->system));
-    json_put(request, "messages", json_incref(prompt->history));
+    json_put(request, "messages",
+             prompt->marked && vertex ? history_with_end_marked(prompt->history)
+                                      : json_incref(prompt->history));
     return request;
 }
 
@@ -97,8 +110,10 @@ static void update_usage(json_t *response, json_t *usage)
 static bool read_event(struct draft *draft, json_t *event, struct error *err)
 {
     json_t *response = draft->response;
-    if (json_is_at(event, "type", "content_block_start"))
+    if (json_is_at(event, "type", "content_block_start")) {
+        draft->has_output = true;
         return draft_push(response, "content", json_at(event, "content_block"), err);
+    }
     if (json_is_at(event, "type", "content_block_delta"))
         return read_block_delta(draft, event, err);
 
@@ -178,8 +193,9 @@ static void read_response(json_t *response, const json_t *history, struct reply 
 }
 
 const struct provider provider_anthropic = {
-    .path = "/v1/messages",
     .header = "anthropic-version: 2026-10-21",
+    .url = make_url,
+    .needs_marks = needs_marks,
     .open = open_history,
     .add_results = add_results,
     .request = make_request,

@@ -56,16 +56,32 @@ static char *key_header(const struct llm_options *options)
     return xasprintf("Authorization: Bearer %s", options->api_key);
 }
 
+/* The operator's header replaces ours of the same name. */
+static void add_header(const char **headers, size_t *count, const char *header)
+{
+    if (header == NULL)
+        return;
+    size_t name_len = strcspn(header, ":") + 1;
+    for (size_t i = 0; i < *count; i++) {
+        if (strncasecmp(headers[i], header, name_len) == 0)
+            return;
+    }
+    headers[(*count)++] = header;
+}
+
 static bool post(struct body_receiver *receiver, struct http_response *response, struct error *err)
 {
     const struct llm_attempt *attempt = receiver->attempt;
-    AUTO_FREE char *url = xasprintf("%s%s", attempt->options->url, attempt->provider->path);
+    AUTO_FREE char *url = attempt->provider->url(attempt->options->url, attempt->model);
     AUTO_SECRET key = key_header(attempt->options);
-    const char *headers[4] = {"Content-Type: application/json"};
-    size_t count = 1;
-    if (attempt->provider->header != NULL)
-        headers[count++] = attempt->provider->header;
-    headers[count] = key;
+    const char *headers[LLM_HEADERS_MAX + 4] = {0};
+    size_t count = 0;
+    for (const char *const *h = attempt->options->headers;
+         h != NULL && *h != NULL && count < LLM_HEADERS_MAX; h++)
+        headers[count++] = *h;
+    add_header(headers, &count, "Content-Type: application/json");
+    add_header(headers, &count, attempt->provider->header);
+    add_header(headers, &count, key);
 
     struct http_request request = {
         .method = "POST",
@@ -96,7 +112,7 @@ static void read_refusal(const struct http_response *response, struct span body,
 
     /* The server's advice decides only what we cannot tell ourselves. */
     struct span advice = span_of(http_header(response, "x-should-retry"));
-    if (reply->outcome == OUTCOME_TRANSIENT && span_is(advice, "false"))
+    if (reply_may_pass(reply) && span_is(advice, "false"))
         reply->outcome = OUTCOME_FAILED;
     else if (reply->outcome == OUTCOME_FAILED && span_is(advice, "true"))
         reply->outcome = OUTCOME_TRANSIENT;
@@ -123,6 +139,14 @@ static void hide_key(char *text, size_t text_len, const char *key)
         memset(at, at[0] == '*' ? '#' : '*', len);
 }
 
+static void hide_secrets(char *text, size_t len, const struct llm_options *options)
+{
+    hide_key(text, len, options->api_key);
+    hide_key(text, len, options->aws.secret);
+    for (const char *const *h = options->headers; h != NULL && *h != NULL; h++)
+        hide_key(text, len, *h + strcspn(*h, " ") + 1);
+}
+
 static void log_failure(const struct http_response *response, const struct reply *reply)
 {
     const char *id = http_header(response, "request-id");
@@ -141,7 +165,7 @@ static int64_t asked_wait_ms(const struct http_response *response)
     return http_retry_after_ms(response);
 }
 
-int64_t attempt_send(const struct llm_attempt *attempt, struct reply *reply)
+void attempt_send(const struct llm_attempt *attempt, struct reply *reply)
 {
     struct body_receiver receiver = {.attempt = attempt,
                                      .error_body = BUF_INIT(ERROR_BODY_MAX_BYTES)};
@@ -153,9 +177,13 @@ int64_t attempt_send(const struct llm_attempt *attempt, struct reply *reply)
 
     if (stream != NULL) {
         stream_finish(stream, attempt->history, whole ? NULL : err.message, reply);
-        if (stream_began(stream))
+        if (reply_may_pass(reply) && !stream_has_output(stream))
+            reply->usage = (struct llm_usage){0};
+        else if (stream_has_output(stream) || reply->outcome == OUTCOME_COMPLETE)
             guess_missing_usage(attempt, reply);
     } else if (response.status != 0) {
+        /* Now, since a quote may end in the middle of one. */
+        hide_secrets(error_body.data, error_body.len, attempt->options);
         read_refusal(&response, buf_span(&error_body), reply);
     } else {
         bool may_pass = err.kind == ERR_UNAVAILABLE || err.kind == ERR_TIMEOUT;
@@ -164,12 +192,14 @@ int64_t attempt_send(const struct llm_attempt *attempt, struct reply *reply)
     }
 
     /* Some proxies give their own errors as the model's text. */
-    hide_key(reply->text.data, reply->text.len, attempt->options->api_key);
+    hide_secrets(reply->text.data, reply->text.len, attempt->options);
     if (reply->why.kind != ERR_NONE) {
-        hide_key(reply->why.message, strlen(reply->why.message), attempt->options->api_key);
+        hide_secrets(reply->why.message, strlen(reply->why.message), attempt->options);
         log_failure(&response, reply);
     }
-    if (reply->outcome == OUTCOME_TRANSIENT && deadline_passed(attempt->by))
+    if (reply_may_pass(reply) && deadline_passed(attempt->by))
         reply_fail(reply, OUTCOME_FAILED, "time ran out while waiting for the model");
-    return asked_wait_ms(&response);
+    int64_t asked_ms = asked_wait_ms(&response);
+    if (asked_ms >= 0)
+        reply->wait_ms = asked_ms;
 }

@@ -6,6 +6,7 @@
 struct llm_attempt {
     const struct llm_options *options;
     const struct provider *provider;
+    const char *model;
     struct http_client *http;
     const json_t *history;
     struct span body;
@@ -14,9 +15,8 @@ struct llm_attempt {
     void *context;
 };
 
-/* Fills in `reply`. Returns how many milliseconds the server asks us to wait
- * before another attempt, or -1 if it does not say. */
-int64_t attempt_send(const struct llm_attempt *attempt, struct reply *reply);
+/* Fills in `reply`. */
+void attempt_send(const struct llm_attempt *attempt, struct reply *reply);
 
 /* For where the server has not counted. */
 int64_t attempt_guess_tokens(size_t bytes);

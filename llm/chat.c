@@ -1,4 +1,5 @@
 /* Chat Completions, as the many servers that imitate it really speak it. */
+#include <ctype.h>
 #include <string.h>
 
 #include "base/crypto.h"
@@ -6,16 +7,69 @@
 #include "llm/provider.h"
 
 #define ARGUMENTS_MAX_BYTES (8 * MIB)
+#define CONTENT_MAX_BYTES (32 * MIB)
+
+/* Not every gateway marks Claude's cache by itself. */
+static bool needs_marks(const char *model)
+{
+    return strcasestr(model, "claude") != NULL;
+}
+
+static char *make_url(const char *base, const char *model)
+{
+    (void)model;
+    return xasprintf("%s/chat/completions", base);
+}
 
 /* One user message, since some chat templates refuse two in a row. */
-static void open_history(json_t *history, const struct llm_task *task, struct span own)
+static void open_history(json_t *history, const struct llm_task *task, struct span own, bool marked)
 {
+    history_add_message(history, "system", task->system);
+    if (marked) {
+        history_add_user_blocks(history, json_pack("[oo]", history_text_block(task->shared, true),
+                                                   history_text_block(own, false)));
+        return;
+    }
     AUTO_BUF text = BUF_INIT(task->shared.len + own.len + 1);
     buf_add(&text, task->shared);
     buf_add_byte(&text, '\n');
     buf_add(&text, own);
-    history_add_message(history, "system", task->system);
     history_add_message(history, "user", buf_span(&text));
+}
+
+/* `content` is text, or a list of parts of which some are. */
+static void add_content(struct buf *out, const json_t *content)
+{
+    if (json_is_string(content))
+        buf_add(out, span_bytes(json_string_value(content), json_string_length(content)));
+    size_t i;
+    json_t *part;
+    json_array_foreach (content, i, part) {
+        if (json_is_at(part, "type", "text"))
+            buf_add(out, json_span_at(part, "text"));
+    }
+}
+
+/* A word is a token at least, however well the text around it packs. The model's own turns
+ * are left out, since chat templates drop parts of them. */
+static int64_t fewest_tokens(const json_t *history)
+{
+    int64_t words = 0;
+    size_t i;
+    json_t *message;
+    json_array_foreach (history, i, message) {
+        AUTO_BUF text = BUF_INIT(CONTENT_MAX_BYTES);
+        if (!json_is_at(message, "role", "assistant"))
+            add_content(&text, json_at(message, "content"));
+        bool in_word = false;
+        for (size_t at = 0; at < text.len; at++) {
+            unsigned char byte = (unsigned char)text.data[at];
+            bool is_letter = isalnum(byte) || byte > 0x7f;
+            words += is_letter && !in_word;
+            in_word = is_letter;
+        }
+    }
+    return words;
 }
 
 static void add_results(json_t *history, const json_t *results)
@@ -32,7 +86,7 @@ static void add_results(json_t *history, const json_t *results)
 static json_t *make_request(const struct prompt *prompt)
 {
     json_t *request = json_object();
-    json_put_str(request, "model", prompt->options->model);
+    json_put_str(request, "model", prompt->model);
     json_put_int(request, prompt->options->cap_field, prompt->output_tokens);
     json_put_bool(request, "stream", true);
     json_put(request, "stream_options", json_pack("{sb}", "include_usage", true));
@@ -41,7 +95,9 @@ static json_t *make_request(const struct prompt *prompt)
     json_t *tool;
     json_array_foreach (prompt->task->tools, i, tool)
         json_push(request, "tools", json_pack("{ss sO}", "type", "function", "function", tool));
-    json_put(request, "messages", json_incref(prompt->history));
+    json_put(request, "messages",
+             prompt->marked ? history_with_end_marked(prompt->history)
+                            : json_incref(prompt->history));
     return request;
 }
 
@@ -101,14 +157,67 @@ static bool merge_calls(struct draft *draft, json_t *message, json_t *pieces, st
     return true;
 }
 
+/* The block of reasoning that a piece extends, or NULL if it starts one. A signature ends a
+ * block, and what is encrypted comes whole. */
+static json_t *reasoning_to_extend(const json_t *blocks, const json_t *piece)
+{
+    json_t *last = json_array_get(blocks, json_array_size(blocks) - 1);
+    bool is_same = json_equal(json_at(last, "type"), json_at(piece, "type")) &&
+                   json_int_at(last, "index", -1) == json_int_at(piece, "index", -1);
+    bool is_whole = json_span_at(last, "signature").len > 0 || json_at(last, "data") != NULL;
+    return is_same && !is_whole ? last : NULL;
+}
+
+static bool extend_reasoning(struct draft *draft, json_t *block, json_t *piece, struct error *err)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (piece, key, value) {
+        bool is_text = strcmp(key, "text") == 0 || strcmp(key, "summary") == 0;
+        if (is_text && !draft_append(draft, block, key, json_span_at(piece, key), err))
+            return false;
+        if (!is_text && !json_is_null(value))
+            json_object_set(block, key, value);
+    }
+    return true;
+}
+
+/* OpenRouter streams each block in pieces, and its signature holds only for the whole. */
+static bool merge_reasoning(struct draft *draft, json_t *message, json_t *pieces, struct error *err)
+{
+    size_t i;
+    json_t *piece;
+    json_array_foreach (pieces, i, piece) {
+        json_t *block = reasoning_to_extend(json_at(message, "reasoning_details"), piece);
+        bool merged = block == NULL ? draft_push(message, "reasoning_details", piece, err)
+                                    : extend_reasoning(draft, block, piece, err);
+        if (!merged)
+            return false;
+    }
+    return true;
+}
+
+static bool merge_content(struct draft *draft, json_t *message, const json_t *content,
+                          struct error *err)
+{
+    AUTO_BUF text = BUF_INIT(CONTENT_MAX_BYTES);
+    add_content(&text, content);
+    return draft_append(draft, message, "content", buf_span(&text), err);
+}
+
 /* Unknown fields are merged too: some servers want their reasoning back. */
 static bool merge_field(struct draft *draft, json_t *message, const char *key, json_t *value,
                         struct error *err)
 {
-    if (strcmp(key, "tool_calls") == 0)
-        return merge_calls(draft, message, value, err);
     if (strcmp(key, "role") == 0 || json_is_null(value))
         return true;
+    draft->has_output |= json_string_length(value) > 0 || json_array_size(value) > 0;
+    if (strcmp(key, "tool_calls") == 0)
+        return merge_calls(draft, message, value, err);
+    if (strcmp(key, "reasoning_details") == 0)
+        return merge_reasoning(draft, message, value, err);
+    if (strcmp(key, "content") == 0)
+        return merge_content(draft, message, value, err);
     if (json_is_string(value))
         return draft_append(draft, message, key,
                             span_bytes(json_string_value(value), json_string_length(value)), err);
@@ -140,7 +249,12 @@ static bool read_event(struct draft *draft, json_t *event, struct error *err)
 
 static struct llm_usage read_usage(const json_t *response)
 {
+    /* OpenRouter's name, and LiteLLM's. */
+    int64_t written = reply_tokens_at(response, "usage.prompt_tokens_details.cache_write_tokens");
+    if (written == 0)
+        written = reply_tokens_at(response, "usage.cache_creation_input_tokens");
     return (struct llm_usage){
+        .cache_write_tokens = written,
         .input_tokens = reply_tokens_at(response, "usage.prompt_tokens"),
         .cached_tokens = reply_tokens_at(response, "usage.prompt_tokens_details.cached_tokens"),
         .output_tokens = reply_tokens_at(response, "usage.completion_tokens"),
@@ -155,7 +269,11 @@ static void read_finish_reason(const json_t *choice, struct reply *reply)
         reply_refused(reply, refusal);
     else if (span_is(reason, "length"))
         reply_cut_off(reply);
-    else if (reason.len == 0)
+    else if (span_ends(reason, "MALFORMED_FUNCTION_CALL") ||
+             span_is(reason, "malformed_function_call"))
+        reply_fail(reply, OUTCOME_GARBLED,
+                   "the model's server could not read the model's tool call");
+    else if (reason.len == 0 || span_is(reason, "error"))
         reply_fail(reply, OUTCOME_TRANSIENT, "the model's reply ended without a reason");
     else if (!span_is(reason, "stop") && !span_is(reason, "tool_calls"))
         reply_unknown_stop(reply, reason);
@@ -219,7 +337,9 @@ static void read_response(json_t *response, const json_t *history, struct reply 
         reply_fail(reply, OUTCOME_FAILED, "the model's reply has too many tool calls");
         return;
     }
-    buf_add(&reply->text, json_span_at(message, "content"));
+    add_content(&reply->text, json_at(message, "content"));
+    if (json_is_array(json_at(message, "content")))
+        json_put(message, "content", json_text(buf_span(&reply->text)));
     size_t i;
     json_t *call;
     json_array_foreach (calls, i, call)
@@ -233,9 +353,10 @@ static void read_response(json_t *response, const json_t *history, struct reply 
 }
 
 const struct provider provider_chat = {
-    .path = "/chat/completions",
     .last_event = "[DONE]",
-    .may_truncate = true,
+    .url = make_url,
+    .needs_marks = needs_marks,
+    .fewest_tokens = fewest_tokens,
     .open = open_history,
     .add_results = add_results,
     .request = make_request,

@@ -14,6 +14,14 @@ DEFINE_CLEANUP(client)
 const struct provider *client_provider(const struct client *client);
 const struct llm_options *client_options(const struct client *client);
 
+/* Appends the first messages to an empty history. */
+void client_open(struct client *client, json_t *history, struct span own);
+
+/* Each changes what is sent from now on, or is false if that has been done or cannot be.
+ * The history must then be opened anew. */
+bool client_drop_marks(struct client *client);
+bool client_fall_back(struct client *client);
+
 /* Takes one turn: has it admitted, sends the history, retries what may pass,
  * and accounts for every attempt. `reply` comes from reply_init(). */
 void client_send(struct client *client, json_t *history, int64_t output_tokens,

@@ -9,7 +9,8 @@
 
 struct draft {
     json_t *response;
-    bool ended; /* the final event has come */
+    bool ended;      /* the final event has come */
+    bool has_output; /* the model has begun to think or write, which is billed */
     struct draft_string *strings;
     size_t string_count;
 };

@@ -3,24 +3,32 @@
  * deadline, and reaches a tool only after it has been checked. */
 #pragma once
 
-#include "base/http.h"
+#include "base/http_aws.h"
 #include "base/json.h"
 
 enum llm_provider { LLM_ANTHROPIC, LLM_OPENAI, LLM_OPENAI_COMPATIBLE };
 
+/* Whether requests mark what the server should cache. */
+enum llm_marks { LLM_MARKS_AUTO, LLM_MARKS_ON, LLM_MARKS_OFF };
+
 #define LLM_OUTPUT_TOKENS_MAX 128000
+#define LLM_HEADERS_MAX 32
 
 /* The strings must outlive the llm. */
 struct llm_options {
     enum llm_provider provider;
     const char *url; /* the base that the vendor's SDK takes */
     const char *model;
+    const char *fallback_model; /* takes over after a refusal or an outage; may be NULL */
+    const char *const *headers; /* more, as "Name: value", up to a NULL; may be NULL */
+    struct http_aws aws;        /* signs each request, if it has a secret */
+    enum llm_marks marks;
     const char *api_key;    /* may be NULL */
     const char *key_header; /* NULL for "Authorization: Bearer" */
     const char *effort;     /* NULL for the model's own default */
     const char *cap_field;  /* what Chat Completions calls the output cap */
     int64_t output_tokens;  /* the cap on one reply; raised when one is cut off */
-    int64_t retries;        /* of one request */
+    int64_t retries;        /* of one request; a rate limit does not count */
     int64_t retry_wait_ms;  /* the most that those retries may wait in all */
     int64_t idle_timeout_ms;
     struct http_options http;
@@ -31,6 +39,7 @@ struct llm_usage {
     int64_t cached_tokens;
     int64_t cache_write_tokens;
     int64_t output_tokens;
+    bool used_fallback; /* some of these are the fallback model's */
 };
 
 void llm_usage_add(struct llm_usage *total, const struct llm_usage *more);

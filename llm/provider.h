@@ -2,24 +2,35 @@
 #pragma once
 
 #include "llm/draft.h"
+#include "llm/history.h"
 #include "llm/reply.h"
 
 struct prompt {
     const struct llm_options *options;
     const struct llm_task *task;
+    const char *model;
+    bool marked; /* as when the history was opened */
     const char *cache_key;
     json_t *history; /* only ever appended to */
     int64_t output_tokens;
 };
 
 struct provider {
-    const char *path;
     const char *header;     /* may be NULL */
     const char *last_event; /* data that is not JSON and ends the stream; may be NULL */
-    bool may_truncate;      /* its servers can drop part of a prompt without a word */
+
+    /* Where requests go, for the caller to free. */
+    char *(*url)(const char *base, const char *model);
+
+    /* Whether a model of this name needs cache marks. */
+    bool (*needs_marks)(const char *model);
+
+    /* The fewest tokens that the history can be. NULL unless its servers can drop part of
+     * a prompt without a word. */
+    int64_t (*fewest_tokens)(const json_t *history);
 
     /* Appends the first messages. `own` stands in for the task's. */
-    void (*open)(json_t *history, const struct llm_task *task, struct span own);
+    void (*open)(json_t *history, const struct llm_task *task, struct span own, bool marked);
 
     /* Appends an array of `id`, `text` and `failed`, one for each call. */
     void (*add_results)(json_t *history, const json_t *results);
@@ -35,9 +46,3 @@ struct provider {
 extern const struct provider provider_anthropic;
 extern const struct provider provider_responses;
 extern const struct provider provider_chat;
-
-/* All three take a plain message in this form. */
-static inline void history_add_message(json_t *history, const char *role, struct span text)
-{
-    json_array_append_new(history, json_pack("{ss so}", "role", role, "content", json_text(text)));
-}

@@ -3,6 +3,9 @@
 
 #include "llm/llm.h"
 
+/* The most of a server's own words that an error quotes. */
+#define REPLY_QUOTE_MAX_BYTES 400
+
 enum reply_outcome {
     OUTCOME_COMPLETE,  /* a clean end of turn */
     OUTCOME_PAUSED,    /* keep it, and ask again */
@@ -10,6 +13,9 @@ enum reply_outcome {
     OUTCOME_GARBLED,   /* discard it, and ask again */
     OUTCOME_OVERFLOW,  /* the conversation must shrink */
     OUTCOME_TRANSIENT, /* may work after a wait */
+    OUTCOME_LIMITED,   /* will work after a wait, which can be long */
+    OUTCOME_DECLINED,  /* the model will not do it; another may */
+    OUTCOME_BAD_MARK,  /* ask again without cache marks */
     OUTCOME_FAILED,    /* this conversation is over */
     OUTCOME_BARRED,    /* so is every other one */
 };
@@ -22,6 +28,7 @@ struct reply {
     struct buf text;
     struct llm_usage usage;
     bool usage_is_guess;
+    int64_t wait_ms; /* what the server asks for before another attempt, or -1 */
 };
 
 #define AUTO_REPLY __attribute__((cleanup(reply_release))) struct reply
@@ -34,6 +41,9 @@ PRINTF(3, 4) void reply_fail(struct reply *reply, enum reply_outcome outcome, co
 void reply_cut_off(struct reply *reply);
 void reply_refused(struct reply *reply, struct span category);
 void reply_unknown_stop(struct reply *reply, struct span reason);
+
+/* True if the same request may work later. */
+bool reply_may_pass(const struct reply *reply);
 
 /* Classifies an error object of any provider, which may be NULL or a bare
  * string. `status` is 0 for one that came inside a successful response. */

@@ -1,9 +1,34 @@
 /* OpenAI's Responses API. */
+#include <string.h>
+
 #include "llm/provider.h"
 
-static void open_history(json_t *history, const struct llm_task *task, struct span own)
+static char *make_url(const char *base, const char *model)
 {
-    history_add_message(history, "user", task->shared);
+    (void)model;
+    return xasprintf("%s/responses", base);
+}
+
+/* From gpt-5.6 on, a prefix is shared only up to a mark. Earlier models refuse one. */
+static bool needs_marks(const char *model)
+{
+    const char *family = strcasestr(model, "gpt-");
+    struct span version = span_of(family == NULL ? NULL : family + strlen("gpt-"));
+    uint64_t major = 0, minor = 0;
+    if (!span_take_decimal(&version, &major))
+        return false;
+    bool has_minor = span_skip(&version, ".") && span_take_decimal(&version, &minor);
+    return major > 5 || (major == 5 && has_minor && minor >= 6);
+}
+
+static void open_history(json_t *history, const struct llm_task *task, struct span own, bool marked)
+{
+    if (marked)
+        history_add_user_blocks(history, json_pack("[{ss so s{ss}}]", "type", "input_text", "text",
+                                                   json_text(task->shared),
+                                                   "prompt_cache_breakpoint", "mode", "explicit"));
+    else
+        history_add_message(history, "user", task->shared);
     history_add_message(history, "user", own);
 }
 
@@ -21,7 +46,7 @@ static void add_results(json_t *history, const json_t *results)
 static json_t *make_request(const struct prompt *prompt)
 {
     json_t *request = json_object();
-    json_put_str(request, "model", prompt->options->model);
+    json_put_str(request, "model", prompt->model);
     json_put_int(request, "max_output_tokens", prompt->output_tokens);
     json_put_bool(request, "stream", true);
     /* By default the vendor keeps the conversation, and with it the code. */
@@ -46,13 +71,16 @@ static json_t *make_request(const struct prompt *prompt)
 /* Deltas are of no use here: each item comes again, whole, when it is done. */
 static bool read_event(struct draft *draft, json_t *event, struct error *err)
 {
+    draft->has_output |= span_starts(json_span_at(event, "type"), "response.output_item.");
     if (json_is_at(event, "type", "response.output_item.done"))
         return draft_push(draft->response, "output", json_at(event, "item"), err);
     if (json_is_at(event, "type", "response.completed") ||
         json_is_at(event, "type", "response.incomplete") ||
         json_is_at(event, "type", "response.failed")) {
         json_object_update_missing(draft->response, json_at(event, "response"));
-        draft->ended = true;
+        /* Azure says why it failed only in the event after. */
+        draft->ended = !json_is_at(event, "type", "response.failed") ||
+                       json_is_object(json_at(event, "response.error"));
     }
     return true;
 }
@@ -78,6 +106,8 @@ static void read_status(const json_t *response, struct reply *reply)
         reply_cut_off(reply);
     else if (span_is(reason, "content_filter"))
         reply_refused(reply, reason);
+    else if (span_is(status, "failed"))
+        reply_fail(reply, OUTCOME_TRANSIENT, "the model's server failed, and gave no reason");
     else
         reply_unknown_stop(reply, reason.len > 0 ? reason : status);
 }
@@ -111,7 +141,8 @@ static void read_response(json_t *response, const json_t *history, struct reply 
 }
 
 const struct provider provider_responses = {
-    .path = "/responses",
+    .url = make_url,
+    .needs_marks = needs_marks,
     .open = open_history,
     .add_results = add_results,
     .request = make_request,

@@ -95,6 +95,11 @@ bool stream_began(const struct stream *stream)
     return stream->began;
 }
 
+bool stream_has_output(const struct stream *stream)
+{
+    return stream->draft.has_output;
+}
+
 static void read_document(struct stream *stream)
 {
     AUTO_JSON document = NULL;
@@ -103,6 +108,7 @@ static void read_document(struct stream *stream)
     json_object_update(stream->draft.response, document);
     stream->draft.ended = true;
     stream->began = error_in(document) == NULL;
+    stream->draft.has_output = stream->began;
 }
 
 void stream_finish(struct stream *stream, const json_t *history, const char *cause,

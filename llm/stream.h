@@ -16,6 +16,9 @@ bool stream_feed(struct stream *stream, struct span bytes);
 /* True once the model has begun to reply. */
 bool stream_began(const struct stream *stream);
 
+/* True once it has thought or written anything. */
+bool stream_has_output(const struct stream *stream);
+
 /* Call it once, when the body has ended. `cause`, unless NULL, is why it did. */
 void stream_finish(struct stream *stream, const json_t *history, const char *cause,
                    struct reply *reply);

@@ -86,6 +86,10 @@ static void converse(void *context, size_t index)
     bool ok = llm_run(talk->llm, &task, &answer, &err);
     json_put_str(talk->outcome, ok ? "answer" : "error", ok ? buf_str(&answer) : err.message);
     json_put_str(talk->outcome, "words", buf_str(&answer));
+    json_put_bool(talk->outcome, "used_fallback", talk->usage.used_fallback);
+    json_put_int(talk->outcome, "cache_writes", talk->usage.cache_write_tokens);
+    json_put(talk->outcome, "prices",
+             json_pack("[ff]", talk->options->prices.cached, talk->options->prices.cache_write));
     json_put(talk->outcome, "usage",
              json_pack("[III]", (json_int_t)talk->usage.input_tokens,
                        (json_int_t)talk->usage.output_tokens,

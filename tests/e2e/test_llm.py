@@ -1,47 +1,22 @@
 """The three providers and the tool loop, against the stand-in, with no VMs."""
 
 import json
-import subprocess
 import threading
 import time
 
 import pytest
 from standins.model import KEY, Call, Failure, Model, Reply, call, finish, tries
 from standins.model_replies import QUIRKS
-from support.product import DRIVERS, PATIENCE
+from support.product import PATIENCE
+from support.talk import AT_ONCE, CHAT, ECHO, PROVIDERS, only, run_driver, talk, talk_side_by_side
 
-CHAT = "openai-compatible"
-AT_ONCE = {"retry-after-ms": 1}
-ECHO = call("echo", text="hi")
 YES = {"verdict": "yes", "reason": "r"}
 
 
-@pytest.fixture(params=["anthropic", "openai", CHAT])
+@pytest.fixture(params=PROVIDERS)
 def model(request):
     with Model(request.param) as model:
         yield model
-
-
-def only(*providers):
-    return pytest.mark.parametrize("model", providers, indirect=True)
-
-
-def run_driver(settings, *roles):
-    env = {f"GLOVEBOX_{name}": str(value) for name, value in settings.items()}
-    command = [DRIVERS / "llm", *roles]
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
-
-
-def talk_side_by_side(model, roles, **settings):
-    done = run_driver(model.settings | settings, *roles)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-def talk(model, *turns, role="solo", **settings):
-    model.requests.clear()
-    model.script(role, *turns)
-    return talk_side_by_side(model, [role], **settings)[0]
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ Request to any of those. Functions run on the server's threads, and may block.
 """
 
 import json
+import math
 import re
 import threading
 import time
@@ -69,6 +70,7 @@ class Request:
     body: dict
     headers: dict
     size: int
+    tokens_read: float = math.inf
     at: float = field(default_factory=time.monotonic)
 
     @property
@@ -122,17 +124,25 @@ class Request:
         if self.provider == "openai":
             return [item["output"] for item in self.history if "output" in item]
         if self.provider == "openai-compatible":
-            return [m["content"] for m in self.history if m["role"] == "tool"]
+            contents = [m["content"] for m in self.history if m["role"] == "tool"]
+            return [text if isinstance(text, str) else text[0]["text"] for text in contents]
         blocks = [b for m in self.history if isinstance(m["content"], list) for b in m["content"]]
         return [block["content"] for block in blocks if block["type"] == "tool_result"]
 
 
 class Model:
     """`requests` holds all that it accepted. Leaving the `with` fails if it refused any as
-    malformed; those are in `malformed`. `quirks` are from model_replies.QUIRKS."""
+    malformed; those are in `malformed`. `quirks` are from model_replies.QUIRKS. `cloud` is
+    "bedrock" or "vertex". It also serves the model model_rules.FALLBACK."""
 
-    def __init__(self, provider="anthropic", context_tokens=1_000_000, quirks=()):
+    def __init__(self, provider="anthropic", context_tokens=1_000_000, quirks=(), cloud=None):
         assert set(quirks) <= model_replies.QUIRKS
+        self.name = NAME
+        self.key = KEY
+        self.cloud = cloud
+        self.needs_headers = {}
+        self.takes_marks = True
+        self.tokens_read = math.inf  # Ollama drops the rest of a prompt, without a word.
         self.provider = provider
         self.context_tokens = context_tokens
         self.quirks = set(quirks)
@@ -145,6 +155,8 @@ class Model:
         self._server.model = self
         origin = f"http://127.0.0.1:{self._server.server_port}"
         self.url = origin if provider == "anthropic" else f"{origin}/v1"
+        if cloud == "vertex":
+            self.url += model_rules.VERTEX
         threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
 
     def close(self):
@@ -165,8 +177,8 @@ class Model:
         return {
             "LLM_PROVIDER": self.provider,
             "LLM_URL": self.url,
-            "LLM_MODEL": NAME,
-            "LLM_API_KEY": KEY,
+            "LLM_MODEL": self.name,
+            "LLM_API_KEY": self.key,
         }
 
     def script(self, role, *turns):
@@ -225,12 +237,12 @@ class Handler(BaseHTTPRequestHandler):
         if len(raw) < length:
             raise ConnectionAbortedError
         try:
-            body = model_rules.admit(model, self.path, self.headers, raw, KEY, NAME)
+            body = model_rules.admit(model, self.path, self.headers, raw)
         except model_rules.Refused as refused:
-            if refused.failure.status == 400 and not refused.is_overflow:
+            if refused.failure.status == 400 and not refused.is_expected:
                 model.malformed.append(refused.failure.message)
             return self.send_failure(refused.failure)
-        request = Request(model.provider, body, dict(self.headers), len(raw))
+        request = Request(model.provider, body, dict(self.headers), len(raw), model.tokens_read)
         model.requests.append(request)
         turn = model.next_turn(request)
         if isinstance(turn, Failure):

@@ -16,6 +16,8 @@ QUIRKS = {
     "stop with calls",
     "signed calls",
     "empty first chunk",
+    "reasoning in pieces",
+    "content as parts",
 }
 
 STOPS = {
@@ -71,15 +73,35 @@ class Reply:
     noisy: bool = False  # CRLF, comments, pings and unknown events
     ending: str | Failure | None = None  # "hang up", "stall" or "eof" in place of the last events
     on_begin: Callable | None = None  # called after the first event
+    silent: bool = False  # the ending comes before any output
+    bare_failure: bool = False  # Azure: `response.failed` with no error, before the ending
+
+
+# What OpenRouter must get back, whole.
+REASONING = [
+    {"type": "reasoning.text", "index": 0, "text": "Let me see.", "signature": "first"},
+    {"type": "reasoning.text", "index": 0, "text": "And again.", "signature": "second"},
+    {"type": "reasoning.encrypted", "index": 1, "data": "one"},
+    {"type": "reasoning.encrypted", "index": 1, "data": "two"},
+]
 
 
 def sign(*parts):
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
+def unmarked(value):
+    if isinstance(value, list):
+        return [unmarked(item) for item in value]
+    if isinstance(value, dict):
+        return {key: unmarked(item) for key, item in value.items() if key != "cache_control"}
+    return value
+
+
 def prefix_signature(body, history):
-    """Binds a piece of reasoning to all that came before it."""
-    return sign(body.get("system"), body.get("instructions"), body.get("tools"), history)
+    """Binds a piece of reasoning to its model, and to all that came before it."""
+    before = [body.get(key) for key in ("model", "system", "instructions", "tools")]
+    return sign(*before, unmarked(history))
 
 
 def new_id(prefix):
@@ -92,7 +114,7 @@ def pieces(text):
 
 
 def counts(request, reply):
-    return reply.usage or (request.size // 4, 20, 0)
+    return reply.usage or (min(request.size // 4, request.tokens_read), 20, 0)
 
 
 def stop_word(request, reply):
@@ -201,6 +223,11 @@ def chat_document(request, reply, quirks):
         "content": reply.text or None,
         "reasoning_content": "Let me see.",
     }
+    if "reasoning in pieces" in quirks:
+        message["reasoning_details"] = REASONING
+    if "content as parts" in quirks:
+        thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+        message["content"] = [thought, *({"type": "text", "text": p} for p in pieces(reply.text))]
     if reply.calls:
         message["tool_calls"] = [chat_call(call, quirks) for call in reply.calls]
     reason = "stop" if "stop with calls" in quirks else stop_word(request, reply)
@@ -224,6 +251,10 @@ def chat_events(completion, _, quirks):
     if "empty first chunk" in quirks:
         yield {"choices": [], "prompt_filter_results": []}
     yield chunk({"role": "assistant", "content": None})
+    for block in choice["message"].get("reasoning_details", []):
+        for piece in pieces(block.get("text", "")):
+            yield chunk({"reasoning_details": [block | {"text": piece, "signature": None}]})
+        yield chunk({"reasoning_details": [{k: v for k, v in block.items() if k != "text"}]})
     for key in ("reasoning_content", "content"):
         for piece in pieces(choice["message"][key] or ""):
             yield chunk({key: piece})
@@ -269,7 +300,9 @@ def frame(event, noisy):
 def frames(request, reply, quirks):
     events = list(APIS[request.provider][1](document(request, reply, quirks), reply, quirks))
     if reply.ending:
-        events.pop()
+        events = events[:1] if reply.silent else events[:-1]
+    if reply.bare_failure:
+        events.append({"type": "response.failed", "response": {"status": "failed", "error": None}})
     if isinstance(reply.ending, Failure):
         error = reply.ending.document(request.provider)
         events.append(error["error"] | {"type": "error"} if request.provider == "openai" else error)

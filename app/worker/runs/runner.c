@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "app/protocol/channel.h"
+#include "app/settings/refresh.h"
 #include "base/io.h"
 #include "base/process.h"
 #include "sandbox/sandbox.h"
@@ -49,6 +50,7 @@ bool runner_start(const struct settings *settings, const struct review_request *
     *runner = (struct runner){.channel = -1, .data_dir = xstrdup(data_dir)};
 
     AUTO_JSON share = settings_share(settings, FOR_REVIEW);
+    settings_refresh(share);
     AUTO_JSON opening = codec_encode(&opening_shape, &(struct opening){share, *request});
     if (!spawn(runner, err) ||
         !channel_send(runner->channel, opening, deadline_in(FRAME_TIMEOUT_MS), err))

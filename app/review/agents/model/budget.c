@@ -68,7 +68,8 @@ struct token_usage budget_usage(struct budget *budget)
         .output_tokens = budget->usage.output_tokens,
         .has_cached_tokens = true,
         .cached_tokens = budget->usage.cached_tokens,
-        .has_cost = budget->options->prices.known,
+        /* The prices are not the fallback model's. */
+        .has_cost = budget->options->prices.known && !budget->usage.used_fallback,
         .cost_usd = cost_usd(&budget->options->prices, &budget->usage),
     };
 }

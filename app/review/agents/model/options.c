@@ -1,33 +1,7 @@
 #include "app/review/agents/model/options.h"
 
-#include <stdlib.h>
-
-#include "base/text.h"
-
 /* Code takes more tokens than prose does. */
 #define BYTES_PER_TOKEN 3
-
-static bool read_server(const struct settings *s, struct model_options *out, struct error *err)
-{
-    static const char *const urls[] = {
-        [LLM_ANTHROPIC] = "https://api.anthropic.com",
-        [LLM_OPENAI] = "https://api.openai.com/v1",
-        [LLM_OPENAI_COMPATIBLE] = NULL,
-    };
-    struct llm_options *llm = &out->llm;
-    if (!settings_url(s, "LLM_URL", urls[llm->provider], &out->url, err) ||
-        !settings_require(s, "LLM_MODEL", &llm->model, err))
-        return false;
-    const char *key_header = settings_choice_name(s, "LLM_KEY_HEADER");
-    llm->url = out->url;
-    llm->key_header = span_is(span_of(key_header), "authorization") ? NULL : key_header;
-    llm->http = settings_http(s);
-    llm->api_key = settings_get(s, "LLM_API_KEY");
-    if (text_has_control(span_of(llm->api_key)))
-        return error_set(err, ERR_INVALID, "GLOVEBOX_LLM_API_KEY holds a control character");
-    return llm->provider == LLM_OPENAI_COMPATIBLE ||
-           settings_require(s, "LLM_API_KEY", &llm->api_key, err);
-}
 
 static void read_requests(const struct settings *s, struct model_options *out)
 {
@@ -38,7 +12,6 @@ static void read_requests(const struct settings *s, struct model_options *out)
     out->concurrency = settings_number(s, "LLM_CONCURRENCY");
     llm->output_tokens = settings_number_or(s, "LLM_OUTPUT_TOKENS", usual_cap);
     llm->cap_field = settings_choice_name(s, "LLM_OUTPUT_FIELD");
-    llm->effort = settings_choice_name(s, "LLM_EFFORT");
     llm->retries = settings_number(s, "LLM_RETRIES");
     llm->retry_wait_ms = settings_number(s, "LLM_RETRY_SECONDS") * SECOND_MS;
     llm->idle_timeout_ms = settings_number(s, "LLM_IDLE_SECONDS") * SECOND_MS;
@@ -66,13 +39,12 @@ static bool read_prices(const struct settings *s, struct model_options *out, str
         return error_wrap(err, "a cost needs the prices of input and output");
 
     double input = settings_price_or(s, "LLM_PRICE_INPUT", 0);
-    double surcharge = out->llm.provider == LLM_ANTHROPIC ? 1.25 : 1;
     out->prices = (struct prices){
         .known = true,
         .input = input,
         .output = settings_price_or(s, "LLM_PRICE_OUTPUT", 0),
-        .cached = settings_price_or(s, "LLM_PRICE_CACHED", input),
-        .cache_write = settings_price_or(s, "LLM_PRICE_CACHE_WRITE", input * surcharge),
+        .cached = settings_price_or(s, "LLM_PRICE_CACHED", input / 10),
+        .cache_write = settings_price_or(s, "LLM_PRICE_CACHE_WRITE", input * 1.25),
     };
     return true;
 }
@@ -89,12 +61,12 @@ bool model_options_read(const struct settings *settings, struct model_options *o
         return false;
     out->llm.provider = (enum llm_provider)settings_choice(settings, "LLM_PROVIDER");
     read_requests(settings, out);
-    return read_server(settings, out, err) && read_prices(settings, out, err);
+    return server_read(settings, &out->server, &out->llm, err) && read_prices(settings, out, err);
 }
 
 void model_options_release(struct model_options *options)
 {
-    free(options->url);
+    server_release(&options->server);
     *options = (struct model_options){0};
 }
 

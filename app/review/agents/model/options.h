@@ -1,8 +1,7 @@
 /* options.h: the LLM_ and BUDGET_ settings. */
 #pragma once
 
-#include "app/settings/settings.h"
-#include "llm/llm.h"
+#include "app/review/agents/model/server.h"
 
 struct model_limits {
     int64_t tokens;
@@ -19,7 +18,7 @@ struct prices {
 /* Points into the settings. With no provider set, `llm.model` is NULL. */
 struct model_options {
     struct llm_options llm;
-    char *url;
+    struct model_server server;
     int64_t context_tokens;
     int64_t concurrency;
     int64_t max_parts;

@@ -1,6 +1,8 @@
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "app/settings/env_file.h"
+#include "app/settings/refresh.h"
 #include "app/settings/settings.h"
 #include "base/fs.h"
 #include "base/log.h"
@@ -128,6 +130,8 @@ TEST(choices_are_in_the_order_of_their_enums)
         {"LLM_PROVIDER", "anthropic", LLM_ANTHROPIC},
         {"LLM_PROVIDER", "openai", LLM_OPENAI},
         {"LLM_PROVIDER", "openai-compatible", LLM_OPENAI_COMPATIBLE},
+        {"LLM_CACHE_MARKS", "on", LLM_MARKS_ON},
+        {"LLM_CACHE_MARKS", "off", LLM_MARKS_OFF},
         {"SANDBOX_BACKEND", "firecracker", SANDBOX_FIRECRACKER},
         {"SANDBOX_BACKEND", "qemu", SANDBOX_QEMU},
     };
@@ -157,8 +161,26 @@ TEST(each_process_gets_only_its_own_secrets)
     assert_secrets_of(FOR_WEB,
                       "DATABASE_URL GITHUB_WEBHOOK_SECRET GITHUB_WEBHOOK_SECRET_PREVIOUS ");
     assert_secrets_of(FOR_WORKER, "PROXY DATABASE_URL GITHUB_PRIVATE_KEY ");
-    assert_secrets_of(FOR_REVIEW,
-                      "PROXY LLM_API_KEY GATEWAY_PRIVATE_*_TOKEN GATEWAY_PRIVATE_*_CREDENTIALS ");
+    assert_secrets_of(FOR_REVIEW, "PROXY LLM_API_KEY LLM_HEADERS LLM_AWS_CREDENTIALS "
+                                  "GATEWAY_PRIVATE_*_TOKEN GATEWAY_PRIVATE_*_CREDENTIALS ");
+}
+
+TEST(a_renewed_secret_is_read_again)
+{
+    struct error err = {0};
+    char path[] = "/tmp/glovebox-key-XXXXXX";
+    AUTO_FD fd = mkstemp(path);
+    AUTO_JSON share =
+        json_pack("{ss ss ss}", "LLM_API_KEY", "old", "LLM_API_KEY_FILE", path, "CA_FILE", path);
+    settings_refresh(share);
+    assert_true(json_is_at(share, "LLM_API_KEY", "old"));
+    assert_ok(fs_write(path, span_of("new\n"), 0600, &err));
+    settings_refresh(share);
+    assert_true(json_is_at(share, "LLM_API_KEY", "new"));
+    assert_int_equal(json_object_size(share), 3);
+    unlink(path);
+    settings_refresh(share);
+    assert_true(json_is_at(share, "LLM_API_KEY", "new"));
 }
 
 int main(void)
@@ -168,6 +190,7 @@ int main(void)
         cmocka_unit_test(a_bad_line_is_named_without_its_value),
         cmocka_unit_test(any_quoted_value_comes_back),
         cmocka_unit_test(sizes_take_units),
+        cmocka_unit_test(a_renewed_secret_is_read_again),
         cmocka_unit_test(each_default_passes_its_own_check),
         cmocka_unit_test(choices_are_in_the_order_of_their_enums),
         cmocka_unit_test(each_process_gets_only_its_own_secrets),
