@@ -28,7 +28,7 @@ static char **path_of(struct folder_watch *watch, int descriptor)
 static void note_file(struct folder_watch *watch, const char *folder, const char *name,
                       enum report_sighting sighting)
 {
-    if (!span_ends(span_of(name), ".xml"))
+    if (!span_ends(span_of(name), ".xml") && !span_ends(span_of(name), ".trx"))
         return;
     AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
     reports_note(watch->reports, path, sighting);

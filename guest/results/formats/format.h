@@ -10,7 +10,7 @@
 #include "guest/results/list/name.h"
 #include "guest/results/list/test_list.h"
 
-/* The runners whose JUnit reports say who wrote them. */
+/* The runners whose reports say who wrote them. */
 enum producer {
     PRODUCER_OTHER,
     PRODUCER_PYTEST,
@@ -20,6 +20,10 @@ enum producer {
     PRODUCER_MOCHA,
     PRODUCER_NODE,
     PRODUCER_CTEST,
+    PRODUCER_BUN,
+    PRODUCER_RSPEC,
+    PRODUCER_PHPUNIT,
+    PRODUCER_DOTNET,
     PRODUCER_COUNT,
 };
 
@@ -43,6 +47,8 @@ struct format {
     enum producer producer;
 };
 
-extern const struct format format_automake, format_ctest, format_go_json, format_go_text,
-    format_jest, format_meson, format_mocha, format_node, format_pytest, format_rust,
-    format_surefire, format_tap, format_unittest, format_unity, format_vitest;
+extern const struct format format_automake, format_bun, format_ctest, format_go_json,
+    format_go_text, format_gradle, format_jest, format_meson, format_minitest, format_mocha,
+    format_node, format_phpunit, format_pytest, format_rspec, format_rust, format_surefire,
+    format_tap, format_test_unit, format_testing_platform, format_unittest, format_unity,
+    format_vitest, format_vstest;

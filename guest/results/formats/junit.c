@@ -1,14 +1,12 @@
 #include "guest/results/formats/junit.h"
 
-#include <expat.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "guest/results/formats/xml_repair.h"
+#include "guest/results/formats/trx.h"
+#include "guest/results/formats/xml.h"
 
-/* Expat keeps memory for each open element. Real reports nest a few deep. */
-#define MAX_DEPTH 64
 #define MAX_TEXT_LINE KIB
 
 struct junit_case {
@@ -46,34 +44,20 @@ static const struct {
     {"testsuites", "name", "Mocha Tests", PRODUCER_MOCHA},
     {"testsuite", "name", "Mocha Tests", PRODUCER_MOCHA},
     {"property", "name", "go.version", PRODUCER_GO},
-
+    {"testsuites", "name", "bun test", PRODUCER_BUN},
+    {"testsuite", "name", "rspec", PRODUCER_RSPEC},
 };
 
 bool junit_is_report(struct span head)
 {
-    for (struct span skipped; span_take_field(&head, '<', &skipped);) {
-        if (span_skip(&head, "!--"))
-            head = line_after(head, "-->");
-        else if (!span_starts(head, "?") && !span_starts(head, "!"))
-            return span_starts(head, "testsuite");
-    }
-    return false;
-}
-
-static struct span attribute(const char **attributes, const char *name)
-{
-    for (size_t i = 0; attributes[i] != NULL; i += 2) {
-        if (strcmp(attributes[i], name) == 0)
-            return span_of(attributes[i + 1]);
-    }
-    return span_of(NULL);
+    return span_starts(xml_root(head), "testsuite") || trx_is_report(head);
 }
 
 static void note_producer(struct junit_reader *reader, struct span element, const char **attributes)
 {
     for (size_t i = 0; reader->producer == PRODUCER_OTHER && i < ARRAY_LEN(signatures); i++) {
         if (span_is(element, signatures[i].element) &&
-            span_is(attribute(attributes, signatures[i].attribute), signatures[i].value))
+            span_is(xml_attribute(attributes, signatures[i].attribute), signatures[i].value))
             reader->producer = signatures[i].producer;
     }
 }
@@ -95,9 +79,9 @@ static void note_modules(struct junit_reader *reader, struct span class)
 
 static void open_case(struct junit_reader *reader, const char **attributes)
 {
-    struct span class = attribute(attributes, "classname");
-    struct span name = attribute(attributes, "name");
-    struct span status = attribute(attributes, "status");
+    struct span class = xml_attribute(attributes, "classname");
+    struct span name = xml_attribute(attributes, "name");
+    struct span status = xml_attribute(attributes, "status");
     struct junit_case *test = &reader->test;
     *test = (struct junit_case){
         .depth = reader->depth,
@@ -108,6 +92,9 @@ static void open_case(struct junit_reader *reader, const char **attributes)
     test->mark = test->was_not_run || span_is(status, "disabled") ? MARK_SKIPPED : MARK_PASSED;
     if (reader->producer == PRODUCER_PYTEST)
         note_modules(reader, class);
+    if (reader->producer == PRODUCER_OTHER && xml_attribute(attributes, "class").len > 0 &&
+        xml_attribute(attributes, "assertions").len > 0)
+        reader->producer = PRODUCER_PHPUNIT;
 
     /* CTest and jest-junit repeat the name as the class, and Vitest does for a whole file. */
     bool repeated = span_is(class, name.data);
@@ -175,16 +162,27 @@ static void on_text(void *context, const char *text, int len)
     }
 }
 
+static bool is_risky(struct span type)
+{
+    return span_skip(&type, "PHPUnit\\Framework\\") &&
+           (span_is(type, "RiskyTestError") || span_is(type, "OutputError") ||
+            span_is(type, "UnintentionallyCoveredCodeError"));
+}
+
 static void open_in_case(struct junit_reader *reader, struct span element, const char **attributes)
 {
     struct junit_case *test = &reader->test;
-    struct span message = attribute(attributes, "message");
+    struct span message = xml_attribute(attributes, "message");
     bool skipped = span_is(element, "skipped");
 
     /* CTest writes <skipped> for a test that it could not start, and fails the run. */
     bool not_started = skipped && test->was_not_run && reader->producer == PRODUCER_CTEST &&
                        !span_starts(message, "SKIP_");
-    if (span_is(element, "failure") || span_is(element, "error") || not_started) {
+    /* PHPUnit 9 writes <error> for a test that asserts nothing, and passes the run. */
+    if (reader->producer == PRODUCER_PHPUNIT && span_is(element, "error") &&
+        is_risky(xml_attribute(attributes, "type"))) {
+        test->mark = test->mark == MARK_PASSED ? MARK_SKIPPED : test->mark;
+    } else if (span_is(element, "failure") || span_is(element, "error") || not_started) {
         test->mark = MARK_FAILED;
         test->failed_in_teardown = span_starts(message, "failed on teardown");
         reader->failures_seen++;
@@ -204,7 +202,7 @@ static void on_start(void *context, const char *tag, const char **attributes)
 {
     struct junit_reader *reader = context;
     struct span element = span_of(tag);
-    if (++reader->depth > MAX_DEPTH) {
+    if (++reader->depth > XML_MAX_DEPTH) {
         XML_StopParser(reader->parser, XML_FALSE);
         return;
     }
@@ -219,7 +217,7 @@ static void on_start(void *context, const char *tag, const char **attributes)
     } else if (span_is(element, "testsuite") && reader->depth <= 2) {
         /* Suites may nest, and then an outer one counts the failures of those inside. */
         uint64_t declared = 0;
-        if (span_to_number(attribute(attributes, "failures"), UINT32_MAX, &declared))
+        if (span_to_number(xml_attribute(attributes, "failures"), UINT32_MAX, &declared))
             reader->failures_declared =
                 MAX_OF(reader->failures_declared, reader->failures_seen + declared);
     }
@@ -245,45 +243,18 @@ static void on_comment(void *context, const char *text)
         reader->producer = PRODUCER_NODE;
 }
 
-static void on_doctype(void *context, const char *name, const char *system_id,
-                       const char *public_id, int has_subset)
-{
-    (void)name, (void)system_id, (void)public_id, (void)has_subset;
-    const struct junit_reader *reader = context;
-    XML_StopParser(reader->parser, XML_FALSE);
-}
-
-static bool parse(XML_Parser parser, struct span xml)
-{
-    /* Expat starts a tag again with each piece of it, so small ones are gathered. */
-    AUTO_BUF repaired = BUF_INIT(4 * MIB);
-    for (struct span piece; xml_repair_next(&xml, &piece);) {
-        buf_add(&repaired, piece);
-        if (repaired.len < MIB)
-            continue;
-        if (XML_Parse(parser, repaired.data, (int)repaired.len, XML_FALSE) != XML_STATUS_OK)
-            return false;
-        buf_truncate(&repaired, 0);
-    }
-    return XML_Parse(parser, buf_str(&repaired), (int)repaired.len, XML_TRUE) == XML_STATUS_OK;
-}
-
 enum producer junit_read(struct span xml, struct test_list *out)
 {
     struct junit_reader reader = {
-        .parser = XML_ParserCreate("UTF-8"),
         .out = out,
         .test.name = BUF_INIT(NAME_MAX_RAW),
         .line = BUF_INIT(MAX_TEXT_LINE),
     };
-    if (reader.parser == NULL)
-        abort();
-    XML_SetUserData(reader.parser, &reader);
+    xml_parser_new(&reader.parser);
     XML_SetElementHandler(reader.parser, on_start, on_end);
     XML_SetCharacterDataHandler(reader.parser, on_text);
     XML_SetCommentHandler(reader.parser, on_comment);
-    XML_SetStartDoctypeDeclHandler(reader.parser, on_doctype);
-    bool parsed = parse(reader.parser, span_trim(text_skip_bom(xml)));
+    bool parsed = xml_parse(reader.parser, xml);
     bool whole = parsed && reader.failures_seen >= reader.failures_declared;
     test_list_raise(out, whole ? RESULTS_WHOLE : RESULTS_DAMAGED);
 

@@ -3,7 +3,8 @@
 
 #include "guest/results/formats/format.h"
 
-/* True if a file that starts with `head` has <testsuite> or <testsuites> as its root. */
+/* True if a file that starts with `head` has <testsuite> or <testsuites> as its root,
+ * or is a TRX report. */
 bool junit_is_report(struct span head);
 
 /* Reads one report, and returns who wrote it. One with a DTD is damaged and is not

@@ -20,6 +20,15 @@ struct span line_after(struct span line, const char *text)
     return rest;
 }
 
+struct span line_before_last(struct span line, const char *text)
+{
+    for (size_t len = line.len; len > 0; len--) {
+        if (span_ends(span_head(line, len), text))
+            return span_head(line, len - strlen(text));
+    }
+    return line;
+}
+
 static struct span without_last(struct span text, const char *bytes)
 {
     while (text.len > 0 && span_has_byte(span_of(bytes), text.data[text.len - 1]))
@@ -55,6 +64,28 @@ struct span line_without_time(struct span line)
     head = without_last(head, "0123456789.");
     const char *opening = bracketed ? " (" : " ";
     return span_ends(head, opening) ? span_head(head, head.len - strlen(opening)) : line;
+}
+
+struct span line_without_duration(struct span line, const char *opening, const char *closing)
+{
+    if (!span_ends(line, closing))
+        return line;
+    struct span inside = span_head(line, line.len - strlen(closing));
+    struct span head = line_before_last(inside, opening);
+    struct span time = line_after(span_tail(inside, inside.len - head.len), opening);
+    bool has_unit = without_last(time, "hms").len < time.len;
+    bool has_number = without_last(time, "hms ").len > 0;
+    return has_unit && has_number && without_last(time, "0123456789hms<. ").len == 0 ? head : line;
+}
+
+void line_add_without_addresses(struct buf *out, struct span text)
+{
+    while (text.len > 0) {
+        buf_add(out, span_head(text, span_before(text, ":0x").len + strlen(":0x")));
+        text = line_after(text, ":0x");
+        while (text.len > 0 && isxdigit((unsigned char)text.data[0]))
+            text = span_tail(text, text.len - 1);
+    }
 }
 
 void line_keep(char **kept, struct span text)

@@ -9,6 +9,9 @@ size_t line_take_indent(struct span *line);
 /* What follows the first `text`, or nothing. */
 struct span line_after(struct span line, const char *text);
 
+/* Up to the last `text`, or all of the line if it has none. */
+struct span line_before_last(struct span line, const char *text);
+
 /* The number that comes just before `words`, as 2 in "1 failed, 2 passed", or 0. */
 uint64_t line_count_before(struct span line, const char *words);
 
@@ -17,6 +20,12 @@ uint64_t line_count_after(struct span line, const char *words);
 
 /* Without an ending such as " (12ms)", " (5.1 s)" or " 3ms". */
 struct span line_without_time(struct span line);
+
+/* Without an ending such as " [< 1 ms]" or " (1m 2s 13ms)", between the given brackets. */
+struct span line_without_duration(struct span line, const char *opening, const char *closing);
+
+/* Adds the text, with "0x" for each address, as in Ruby's "#<Order:0x00007f3a1c0d9e28>". */
+void line_add_without_addresses(struct buf *out, struct span text);
 
 /* Replaces the heap string in *kept with a copy of `text`. */
 void line_keep(char **kept, struct span text);

@@ -5,14 +5,35 @@
 #include "base/text.h"
 #include "guest/results/formats/format.h"
 #include "guest/results/formats/junit.h"
+#include "guest/results/formats/trx.h"
 
 #define MAX_LINE (64 * KIB)
 
 /* Those whose lines are least likely to be something else come first. */
 static const struct format *const formats[] = {
-    &format_go_json, &format_pytest,   &format_ctest,    &format_meson, &format_surefire,
-    &format_rust,    &format_unittest, &format_go_text,  &format_jest,  &format_vitest,
-    &format_node,    &format_tap,      &format_automake, &format_unity, &format_mocha,
+    &format_go_json,
+    &format_pytest,
+    &format_ctest,
+    &format_meson,
+    &format_surefire,
+    &format_gradle,
+    &format_bun,
+    &format_phpunit,
+    &format_vstest,
+    &format_minitest,
+    &format_test_unit,
+    &format_rspec,
+    &format_testing_platform,
+    &format_rust,
+    &format_unittest,
+    &format_go_text,
+    &format_jest,
+    &format_vitest,
+    &format_node,
+    &format_tap,
+    &format_automake,
+    &format_unity,
+    &format_mocha,
 };
 
 #define FORMAT_COUNT ARRAY_LEN(formats)
@@ -68,13 +89,21 @@ static void drop_reported(struct test_list *list, const struct reported *reporte
     test_list_drop(list, MARK_SKIPPED);
 }
 
+static enum producer read_report(struct span report, struct test_list *out)
+{
+    if (!trx_is_report(report))
+        return junit_read(report, out);
+    trx_read(report, out);
+    return PRODUCER_DOTNET;
+}
+
 void parse_results(struct span output, const struct span *reports, size_t count,
                    struct test_list *out)
 {
     struct reported reported[PRODUCER_COUNT] = {0};
     for (size_t i = 0; i < count; i++) {
         AUTO_TEST_LIST list = {0};
-        enum producer producer = junit_read(reports[i], &list);
+        enum producer producer = read_report(reports[i], &list);
         reported[producer].reports++;
         reported[producer].passed += list.named.passed;
         reported[producer].failed += list.named.failed;
