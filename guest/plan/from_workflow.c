@@ -5,8 +5,11 @@
 #include "base/text.h"
 
 #define MAX_TEST_JOBS 4
-#define MAX_TESTS_OF_JOB 4
+#define MAX_TESTS_OF_JOB 8
 #define MAX_LINTS 5
+#define MAX_JOBS_NAMED 8
+
+#define DATABASE_CLIENT "@(psql|createdb|createuser|pg_isready|mysql?(admin)|redis-cli)?( *)"
 
 static void add_each(struct strlist *to, const struct strlist *from)
 {
@@ -158,6 +161,8 @@ static void add_command(struct plan_draft *draft, enum draft_stage stage, const 
     env_of(draft, job, task, &env);
     draft_add(draft, stage, task->folder, &env, command, task->source);
     add_each(&draft->packages, &task->packages);
+    if (task->note != NULL)
+        strlist_add_once(&draft->notes, task->note);
     draft_want_for(draft, task->plain);
 }
 
@@ -176,6 +181,16 @@ static char *brief_name(const struct ci_task *task)
                      SPAN_ARG(text_head(second, 24)));
 }
 
+static void add_own_linter(struct plan_draft *draft, const struct ci_task *task,
+                           const struct strlist *env)
+{
+    AUTO_FREE char *command = shell_place(task->folder, env, task->lint);
+    AUTO_FREE char *name = xasprintf("%slint", task->folder);
+    json_t *check = draft_add_check(draft, name, task->name, command, task->source);
+    if (check != NULL)
+        json_put_bool(check, "extra", true);
+}
+
 static bool add_check(struct plan_draft *draft, const struct ci_job *job,
                       const struct ci_task *task)
 {
@@ -190,6 +205,10 @@ static bool add_check(struct plan_draft *draft, const struct ci_job *job,
         return false;
     if (task->role == ROLE_LINT || draft->has_workflow_tests)
         json_put_bool(check, "extra", true);
+    if (task->lint != NULL)
+        add_own_linter(draft, task, &env);
+    if (task->note != NULL)
+        strlist_add_once(&draft->notes, task->note);
     if (task->fetch != NULL)
         add_command(draft, DRAFT_SETUP, job, task, task->fetch);
     if (task->warm != NULL)
@@ -224,8 +243,17 @@ static void add_preparation(struct plan_draft *draft, const struct ci_job *job,
         if (task >= last_install && task->role == ROLE_OTHER && job->services.len > 0 &&
             strstr(task->plain, "install") == NULL && strstr(task->plain, "download") == NULL)
             stage = DRAFT_SERVICES;
-        add_command(draft, stage, job, task, task->text);
+        bool uses_database = job->services.len > 0 && shell_matches(DATABASE_CLIENT, task->plain);
+        add_command(draft, uses_database ? DRAFT_SERVICES : stage, job, task, task->text);
     }
+}
+
+/* The same tests with other options, for which everything would be compiled again. */
+static bool repeats(const struct ci_task *task, const struct ci_task *first)
+{
+    return task > first && !is_general(task) && task->ecosystem->compiles &&
+           task->ecosystem == first->ecosystem && strcmp(task->folder, first->folder) == 0 &&
+           (task->role != ROLE_TEST || first->test_files_named >= first->test_files);
 }
 
 static void add_test_job(struct plan_draft *draft, const struct ci_job *job)
@@ -237,9 +265,7 @@ static void add_test_job(struct plan_draft *draft, const struct ci_job *job)
     size_t tests = 0;
     bool prepared = true;
     for (const struct ci_task *task = job->tasks; task < ci_job_end(job); task++) {
-        /* Each further set of options would compile everything again. */
-        bool recompiles = task > first && !is_general(task) && task->ecosystem->compiles &&
-                          task->ecosystem == first->ecosystem;
+        bool recompiles = repeats(task, first);
         if (task->role == ROLE_NOISE || (task < first && task->role <= ROLE_INSTALL))
             continue;
         if (task->obstacle != NULL)
@@ -299,6 +325,24 @@ static void add_lint_job(struct plan_draft *draft, const struct ci_job *job)
     }
 }
 
+static void note_other_jobs(struct plan_draft *draft, const struct ci_jobs *jobs,
+                            const bool *chosen)
+{
+    AUTO_BUF names = BUF_INIT(4 * KIB);
+    size_t count = 0;
+    for (size_t i = 1; i < jobs->count; i++) {
+        const struct ci_job *job = &jobs->items[i];
+        if (!chosen[i] && ci_job_test(job) != NULL && ++count <= MAX_JOBS_NAMED)
+            buf_addf(&names, "%s`%.*s` in `%s`", count == 1 ? "" : ", ",
+                     SPAN_ARG(text_head(span_of(job->name), 60)), job->source);
+    }
+    if (count > MAX_JOBS_NAMED)
+        buf_addf(&names, " and %zu more", count - MAX_JOBS_NAMED);
+    if (count > 0)
+        strlist_addf(&draft->notes, "Other jobs have tests too, and are not run: %s.",
+                     buf_str(&names));
+}
+
 void workflow_add_commands(struct plan_draft *draft, const struct ci_jobs *jobs, const bool *chosen)
 {
     bool any = false;
@@ -307,6 +351,7 @@ void workflow_add_commands(struct plan_draft *draft, const struct ci_jobs *jobs,
             add_test_job(draft, &jobs->items[i]);
         any |= chosen[i];
     }
+    note_other_jobs(draft, jobs, chosen);
     for (size_t i = 0; i < jobs->count; i++) {
         const struct ci_job *job = &jobs->items[i];
         if (job->only_setup && !any) {

@@ -152,6 +152,15 @@ static void add_detected(struct plan_draft *draft, const struct detection *found
     ci_jobs_release(&jobs);
 }
 
+static bool has_check_in(const struct plan_draft *draft, const char *folder)
+{
+    for (size_t i = 0; i < json_array_size(draft->checks); i++) {
+        if (span_starts(json_span_at(json_array_get(draft->checks, i), "name"), folder))
+            return true;
+    }
+    return false;
+}
+
 static void note_undetected(struct plan_draft *draft, const struct detection *found)
 {
     const char *manifest = NULL;
@@ -169,9 +178,11 @@ static void note_undetected(struct plan_draft *draft, const struct detection *fo
                      ", for example `checks: {test: ./run-tests.sh}`.",
                      json_array_size(draft->checks) == 0 ? "checks" : "checks but a linter");
     AUTO_BUF names = BUF_INIT(4 * KIB);
-    for (size_t i = 0; i < found->passed_over.len; i++)
-        buf_addf(&names, "%s`%s`", i == 0 ? "" : ", ", found->passed_over.items[i]);
-    if (names.len > 0 && !draft->from_workflow)
+    for (size_t i = 0; i < found->passed_over.len; i++) {
+        if (!has_check_in(draft, found->passed_over.items[i]))
+            buf_addf(&names, "%s`%s`", names.len == 0 ? "" : ", ", found->passed_over.items[i]);
+    }
+    if (names.len > 0)
         strlist_addf(&draft->notes,
                      "There seem to be further projects in %s, which were not run. To run them, "
                      "write `setup` and `checks` in " CONFIG_FILE ".",

@@ -88,12 +88,27 @@ def hatch() -> tuple[Iterable[str], list[str]]:
     return [line for name in names for key in keys for line in table(envs, name, key)], []
 
 
+def tox_ini_lines(ini: configparser.ConfigParser, section: str, key: str) -> Iterator[str]:
+    """The option is removed once it is read, so sections that name each other come to an end."""
+    lines = ini.get(section, key, fallback="").splitlines()
+    if lines:
+        ini.remove_option(section, key)
+    for line in lines:
+        other = re.fullmatch(r"\{\[(.+)\](\w+)\}", line)
+        yield from tox_ini_lines(ini, other[1], other[2]) if other else [line]
+
+
 def tox() -> tuple[Iterable[str], list[str]]:
     """A line that starts with a factor, as in `django42: Django<5`, is for some runs only."""
+    toml = tomllib.loads(text_of("tox.toml")) or pyproject("tool", "tox")
     ini = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes="#")
-    ini.read_string(text_of("tox.ini"))
-    lines = ini.get("testenv", "deps", fallback="").replace("{toxinidir}", ".").splitlines()
-    return [line for line in lines if not re.match(r"[\w!{},.-]+:\s", line)], []
+    ini.read_string(toml.get("legacy_tox_ini") or text_of("tox.ini"))
+    lines = [*tox_ini_lines(ini, "testenv", "deps"), *table(toml, "env_run_base", "deps")]
+    return [
+        line.replace("{toxinidir}", ".")
+        for line in lines
+        if isinstance(line, str) and not re.match(r"[\w!{},.-]+:\s|.*\bgit\+", line)
+    ], []
 
 
 def for_pip(line: str) -> str:

@@ -30,6 +30,12 @@ deps =
     py27,py3{7,8}: mock
     -r{toxinidir}/more.txt
     {[base]deps}
+    {[absent]deps}
+[base]
+deps =
+    shared
+    git+https://git.invalid/fork
+    {[testenv]deps}
 """
 CASES = {
     "poetry": (
@@ -55,7 +61,13 @@ CASES = {
         ["six"],
         [],
     ),
-    "tox": ({"tox.ini": TOX}, ["six>=1", "-r HERE/more.txt"], []),
+    "tox": ({"tox.ini": TOX}, ["six>=1", "-r HERE/more.txt", "shared"], []),
+    "tox, embedded": (
+        {"pyproject.toml": '[tool.tox]\nlegacy_tox_ini = "[testenv]\\ndeps = six"\n'},
+        ["six"],
+        [],
+    ),
+    "tox, as TOML": ({"tox.toml": 'env_run_base.deps = ["six", {replace = "ref"}]'}, ["six"], []),
 }
 
 
@@ -65,7 +77,7 @@ def test_each_tools_list_is_written_for_pip(tool, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     script = ROOT / "guest/tools/requirements.py"
-    subprocess.run([sys.executable, script, tool, "out"], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, script, tool.split(",")[0], "out"], cwd=tmp_path, check=True)
     lines = (tmp_path / "out").read_text().replace(tmp_path.as_uri(), "HERE").splitlines()
     assert lines == ["-c out.pins", *wanted]
     assert (tmp_path / "out.pins").read_text().splitlines() == pins

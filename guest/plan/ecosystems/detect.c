@@ -115,7 +115,7 @@ static bool is_side_folder(const char *path)
         "node_modules", "vendor",   "third_party", "third-party", "external", "deps",
         "subprojects",  "doc",      "docs",        "example",     "examples", "samples",
         "fixtures",     "testdata", "bench",       "benchmarks",  "fuzz",     "debian",
-        "templates",    "contrib",  NULL};
+        "templates",    "contrib",  "_examples",   "tutorials",   NULL};
     return path[0] == '.' || path_is_under(path, names) || text_has_control(span_of(path));
 }
 

@@ -1,6 +1,7 @@
 #include "guest/plan/ecosystems/ecosystem.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const struct project_kind *const ecosystems[] = {
     &node_ecosystem,   &python_ecosystem,    &go_ecosystem,   &rust_ecosystem,     &maven_ecosystem,
@@ -17,6 +18,8 @@ void ci_task_release(struct ci_task *task)
     free(task->name);
     free(task->fetch);
     free(task->warm);
+    free(task->lint);
+    free(task->note);
     strlist_release(&task->env);
     strlist_release(&task->packages);
     *task = (struct ci_task){0};
@@ -32,6 +35,37 @@ void ci_task_rewrite(struct ci_task *task, char *text)
 {
     free(task->text);
     task->text = text;
+}
+
+static size_t count_files(const struct tree *tree, const char *place, const char *pattern)
+{
+    static const char *const foreign[] = {"vendor", "third_party", "examples", "testdata", NULL};
+    size_t count = 0;
+    for (size_t i = 0; i < tree->files->len; i++) {
+        const char *path = tree->files->items[i];
+        /* A place ends in a slash, even where it is a file. */
+        bool named = span_is(span_head(span_of(place), strlen(place) - 1), path);
+        count += (named || span_starts(span_of(path), place)) &&
+                 shell_matches(pattern, path_name(path)) && !path_is_under(path, foreign);
+    }
+    return count;
+}
+
+void ci_task_count_test_files(const struct tree *tree, struct ci_task *task, const char *pattern)
+{
+    if (strpbrk(task->plain, "$`*") != NULL)
+        return;
+    struct span rest = span_of(task->plain);
+    bool is_value = true;
+    for (struct span word; span_take_field(&rest, ' ', &word);) {
+        AUTO_FREE char *text = span_dup(span_before(span_before(word, "::"), "..."));
+        AUTO_FREE char *place = folder_join(task->folder, text);
+        if (!is_value && place != NULL)
+            task->test_files_named += count_files(tree, place, pattern);
+        is_value = shell_matches("-@(-ignore|-deselect|-cov|-rootdir|coverpkg)", text);
+    }
+    if (task->test_files_named > 0)
+        task->test_files = count_files(tree, task->folder, pattern);
 }
 
 const struct toolchain *toolchain_at(size_t index)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "guest/plan/ecosystems/project.h"
+#include "guest/plan/files/effects.h"
 #include "guest/plan/files/shell.h"
 
 /* Each tool that is fetched has a folder here. */
@@ -35,9 +36,8 @@ struct toolchain {
 /* What a command of a workflow is for. Of a script's commands, the last in this order counts. */
 enum ci_role { ROLE_NOISE, ROLE_OTHER, ROLE_BUILD, ROLE_INSTALL, ROLE_LINT, ROLE_TEST, ROLE_SKIP };
 
-#define REPAIRS "it repairs files"
 #define NARROWED "it runs only some of the tests"
-#define NEEDS_BROWSER "it needs a browser"
+#define MAY_FAIL "the workflow lets it fail"
 
 struct command_rule {
     const char *pattern; /* for shell_matches(). The first that fits counts */
@@ -62,8 +62,11 @@ struct ci_task {
     char *name;  /* for its check */
     char *fetch; /* for setup: downloads what it would, since checks are offline */
     char *warm;  /* for build: compiles once what each VM would */
+    char *lint;  /* a linter that was taken out of its command */
+    char *note;  /* for the maintainer, if it is run */
     struct strlist packages;
-    bool portable; /* a linter that needs nothing from its own job's steps */
+    size_t test_files, test_files_named; /* in its folder; among those, under the paths it names */
+    bool portable;                       /* a linter that needs nothing from its own job's steps */
 };
 
 void ci_task_release(struct ci_task *task);
@@ -71,6 +74,9 @@ void ci_task_skip(struct ci_task *task, const char *reason);
 
 /* Takes `text` in place of the task's. */
 void ci_task_rewrite(struct ci_task *task, char *text);
+
+/* Counts the files that fit the pattern, if the task names the paths that it tests. */
+void ci_task_count_test_files(const struct tree *tree, struct ci_task *task, const char *pattern);
 
 struct project_kind {
     const char *name;

@@ -36,10 +36,13 @@ static bool detect_go(const struct tree *tree, struct project *project)
 
 static void adapt_go(const struct tree *tree, struct ci_task *task)
 {
-    (void)tree;
     task->portable = shell_matches("@(go vet|gofmt) *", task->plain);
     if (task->whole || !shell_matches("go test?( !(*[|>]*))", task->plain))
         return;
+    ci_task_count_test_files(tree, task, "*_test.go");
+    /* One red test on base would hide the rest. */
+    if (strstr(task->plain, "-failfast") != NULL)
+        ci_task_rewrite(task, shell_remove_option(task->text, "?(-)-failfast", false));
     task->warm = compile_tests(task->text);
     if (strstr(task->plain, "-json") == NULL)
         ci_task_rewrite(task, shell_add_option(task->text, "test", "-json"));
@@ -51,7 +54,9 @@ static const struct command_rule rules[] = {
     {"@(go test|gotestsum|go tool gotestsum)?( *)", ROLE_TEST, NULL},
     {"go @(fmt|fix|mod tidy)?( *)", ROLE_SKIP, REPAIRS},
     {"@(go vet|gofmt|staticcheck|golangci-lint run)?( *)", ROLE_LINT, NULL},
-    {"go @(build|generate)?( *)", ROLE_BUILD, NULL},
+    /* The tests may need what these write. */
+    {"go @(generate|build ?(* )-o)?( *)", ROLE_OTHER, NULL},
+    {"go build?( *)", ROLE_BUILD, NULL},
     {"go @(version|env|tool cover)*", ROLE_NOISE, NULL},
     {0},
 };

@@ -60,9 +60,12 @@ static void adapt_maven(const struct tree *tree, struct ci_task *task)
 
 static const struct command_rule maven_rules[] = {
     {"@(mvn|./mvnw) @(-v|--version)", ROLE_NOISE, NULL},
+    /* A later command may need the jars that this installs. */
+    {"@(mvn|./mvnw) @(*install*-DskipTests|*-DskipTests*install)*", ROLE_OTHER, NULL},
     {"@(mvn|./mvnw) *-D@(skipTests|maven.test.skip)?(=true)?( *)", ROLE_BUILD, NULL},
     {"@(mvn|./mvnw) ?(* )@(-X|--debug|site|*coveralls*|*sonar*)?( *)", ROLE_TEST,
      "it reports more than the tests"},
+    {"@(mvn|./mvnw) ?(* )@(-Dtest=[!!]|-pl [!!-]|--projects [!!-])*", ROLE_TEST, NARROWED},
     {"@(mvn|./mvnw) ?(* )@(test|verify|package|install)?( *)", ROLE_TEST, NULL},
     {"@(mvn|./mvnw)?( *)", ROLE_BUILD, NULL},
     {0},

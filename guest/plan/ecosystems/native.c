@@ -1,15 +1,16 @@
-/* Meson, CMake, configure scripts and plain Make. */
+/* Meson, CMake and configure scripts. */
 #include <string.h>
 
 #include "base/text.h"
 #include "guest/plan/ecosystems/ecosystem.h"
-#include "guest/plan/files/makefile.h"
+#include "guest/plan/ecosystems/make.h"
 
 /* Inside the checkout, and unlikely to be the project's own. */
 #define BUILD_DIR "_glovebox"
 #define JOBS "-j\"$(nproc)\""
 #define MAX_TEST_OPTIONS_BYTES 512
 #define MAX_BUILD_FILES 20
+#define MAX_CMAKE_FILES 40
 
 /* Finds the next line that calls `function`, in any case, and gives its first argument. */
 static bool take_call(struct span *text, const char *function, struct span *argument)
@@ -61,6 +62,8 @@ static bool detect_meson(const struct tree *tree, struct project *project)
     if (!calls(text, "project"))
         return false;
     strlist_add_all(&project->programs, "meson", "ninja", "cc", NULL);
+    if (tree_find(tree, project->folder, "subprojects/*.wrap") != NULL)
+        project->setup = xstrdup("meson subprojects download || true");
     project->build = xstrdup("meson setup " BUILD_DIR " && meson compile -C " BUILD_DIR);
     if (meson_has_tests(tree, project->folder))
         project_add_check(project, "test", "meson test -C " BUILD_DIR " --print-errorlogs");
@@ -114,6 +117,22 @@ static bool cmake_has_tests(const char *text)
     return calls(text, "enable_testing");
 }
 
+static bool cmake_downloads(const struct tree *tree, const char *folder)
+{
+    size_t read = 0;
+    for (size_t i = 0; i < tree->files->len && read < MAX_CMAKE_FILES; i++) {
+        struct span path = span_of(tree->files->items[i]);
+        if (!span_skip(&path, folder) ||
+            !(span_ends(path, "CMakeLists.txt") || span_ends(path, ".cmake")))
+            continue;
+        read++;
+        AUTO_FREE char *text = tree_text(tree, folder, path.data);
+        if (calls(text, "FetchContent_Declare") || calls(text, "CPMAddPackage"))
+            return true;
+    }
+    return false;
+}
+
 static bool detect_cmake(const struct tree *tree, struct project *project)
 {
     AUTO_FREE char *text = tree_text(tree, project->folder, "CMakeLists.txt");
@@ -122,6 +141,11 @@ static bool detect_cmake(const struct tree *tree, struct project *project)
     AUTO_BUF options = BUF_INIT(MAX_TEST_OPTIONS_BYTES);
     add_test_options(span_of(text), &options);
     strlist_add_all(&project->programs, "cmake", "make", "cc", NULL);
+    /* CMake downloads while it configures. Real faults show in the build. */
+    if (cmake_downloads(tree, project->folder))
+        project->setup = xasprintf("cmake -S . -B " BUILD_DIR
+                                   "%s -DFETCHCONTENT_UPDATES_DISCONNECTED=ON || true",
+                                   buf_str(&options));
     project->build = xasprintf("cmake -S . -B " BUILD_DIR "%s && cmake --build " BUILD_DIR " " JOBS,
                                buf_str(&options));
     if (cmake_has_tests(text))
@@ -129,13 +153,6 @@ static bool detect_cmake(const struct tree *tree, struct project *project)
                           "ctest --test-dir " BUILD_DIR
                           " --output-on-failure --no-tests=error --output-junit ctest.xml");
     return true;
-}
-
-static void add_make_check(struct project *project, struct span makefile)
-{
-    AUTO_FREE char *command = makefile_test_command(makefile);
-    if (command != NULL)
-        project_add_check(project, "test", command);
 }
 
 static bool detect_configure(const struct tree *tree, struct project *project)
@@ -156,43 +173,8 @@ static bool detect_configure(const struct tree *tree, struct project *project)
     if (automake)
         project_add_check(project, "test", "make -k check VERBOSE=1");
     else
-        add_make_check(project, span_of(template));
+        make_add_check(project, span_of(template));
     return true;
-}
-
-/* With the files that it includes by a plain name, each in its place. */
-static char *makefile_text(const struct tree *tree, const char *folder)
-{
-    static const char *const names[] = {"GNUmakefile", "makefile", "Makefile", NULL};
-    AUTO_FREE char *text = tree_text(tree, folder, tree_first(tree, folder, names));
-    AUTO_BUF all = BUF_INIT(MAX_BUILD_FILES * MIB);
-    struct span rest = span_of(text);
-    size_t read = 0;
-    for (struct span line; span_take_line(&rest, &line);) {
-        if (read < MAX_BUILD_FILES &&
-            (span_skip(&line, "include ") || span_skip(&line, "-include "))) {
-            read++;
-            line = span_trim(line);
-            span_skip(&line, "./");
-            AUTO_FREE char *name = span_dup(line);
-            AUTO_FREE char *included = tree_text(tree, folder, name);
-            buf_add_str(&all, included);
-        } else {
-            buf_add(&all, line);
-        }
-        buf_add_byte(&all, '\n');
-    }
-    return buf_take(&all);
-}
-
-static bool detect_make(const struct tree *tree, struct project *project)
-{
-    AUTO_FREE char *text = makefile_text(tree, project->folder);
-    strlist_add(&project->programs, "make");
-    if (makefile_builds_by_default(span_of(text)))
-        project->build = xstrdup("make");
-    add_make_check(project, span_of(text));
-    return project->build != NULL || project->check_count > 0;
 }
 
 /* A workflow's own lines for these mostly choose among compilers that a guest does not have. */
@@ -202,35 +184,6 @@ static const struct command_rule generator_rules[] = {
      "it is built from its own build files"},
     {0},
 };
-
-static const struct command_rule make_rules[] = {
-    {"make *@(lint|vet|typecheck|mypy|@(fmt|format)?([-_])check|check?([-_])@(fmt|format))*",
-     ROLE_LINT, NULL},
-    {"make ?(* )@(fmt|format|fix|tidy)?( *)", ROLE_SKIP, REPAIRS},
-    {"make *@(docker|e2e|bench)*", ROLE_SKIP, "it needs more than a VM has"},
-    {"make @(*test*|?(* )@(check|ci|cover|coverage)?( *))", ROLE_TEST, NULL},
-    {"make *@(install|deps|init|setup|bootstrap|venv|develop)*", ROLE_OTHER, NULL},
-    {"@(make|cc|gcc|g++)?( *)", ROLE_BUILD, NULL},
-    {0},
-};
-
-/* A target's name does not say all that its recipe does. */
-static void adapt_make(const struct tree *tree, struct ci_task *task)
-{
-    static const char *const names[] = {"GNUmakefile", "makefile", "Makefile", NULL};
-    if (tree_first(tree, task->folder, names) == NULL)
-        return;
-    AUTO_FREE char *text = makefile_text(tree, task->folder);
-    struct span recipe = makefile_recipe(
-        span_of(text), strrchr(task->plain, ' ') == NULL ? "" : strrchr(task->plain, ' ') + 1);
-    if (task->role == ROLE_BUILD && !makefile_builds_by_default(span_of(text)))
-        task->role = ROLE_OTHER;
-    if (task->role == ROLE_LINT && shell_repairs(recipe))
-        ci_task_skip(task, REPAIRS);
-    if (span_contains(recipe, "docker ") || span_contains(recipe, "tox") ||
-        span_contains(recipe, "nc -z"))
-        task->obstacle = "its recipe needs Docker, tox or netcat";
-}
 
 static const struct toolchain toolchains[] = {
     {"cmake", .programs = "cmake ctest", .package = "cmake", .series = 2},
@@ -251,11 +204,3 @@ const struct project_kind cmake_ecosystem = {
 };
 const struct project_kind autotools_ecosystem = {
     "Autotools", {"configure.ac", "configure"}, detect_configure, .fallback = true};
-const struct project_kind make_ecosystem = {
-    "Make",
-    {"GNUmakefile", "makefile", "Makefile"},
-    detect_make,
-    .rules = make_rules,
-    .adapt = adapt_make,
-    .fallback = true,
-};

@@ -3,12 +3,10 @@
 
 #include "base/text.h"
 #include "guest/plan/ecosystems/ecosystem.h"
+#include "guest/plan/ecosystems/node_scripts.h"
 #include "guest/plan/ecosystems/workspace.h"
 
 enum node_manager { NPM, PNPM, YARN_CLASSIC, YARN_BERRY, BUN };
-
-#define MAX_SCRIPT_DEPTH 4
-#define MAX_SCRIPTS_READ 200
 
 struct node_project {
     const struct tree *tree;
@@ -69,77 +67,23 @@ static void pin_manager(const struct node_project *node, struct project *project
     }
 }
 
-static char *setup_command(const struct node_project *node)
+static bool is_locked(const struct node_project *node)
 {
-    static const char *const locks[] = {[PNPM] = "pnpm-lock.yaml",
+    static const char *const locks[] = {[NPM] = "package-lock.json",
+                                        [PNPM] = "pnpm-lock.yaml",
                                         [YARN_CLASSIC] = "yarn.lock",
                                         [YARN_BERRY] = "yarn.lock",
                                         [BUN] = "bun.lock*"};
-    if (node->manager == NPM) {
-        static const char *const names[] = {"package-lock.json", "npm-shrinkwrap.json", NULL};
-        bool locked = tree_first(node->tree, node->folder, names) != NULL;
-        return xasprintf("npm %s --no-audit --no-fund", locked ? "ci" : "install");
-    }
+    return tree_find(node->tree, node->folder, locks[node->manager]) != NULL ||
+           (node->manager == NPM && tree_has(node->tree, node->folder, "npm-shrinkwrap.json"));
+}
+
+static char *setup_command(const struct node_project *node)
+{
+    if (node->manager == NPM)
+        return xasprintf("npm %s --no-audit --no-fund", is_locked(node) ? "ci" : "install");
     const char *frozen = node->manager == YARN_BERRY ? " --immutable" : " --frozen-lockfile";
-    bool locked = tree_find(node->tree, node->folder, locks[node->manager]) != NULL;
-    return xasprintf("%s install%s", program(node), locked ? frozen : "");
-}
-
-/* The script that a command such as `npm run --silent lint` runs, for the caller to free. */
-static char *script_called(const char *plain)
-{
-    struct span rest = span_of(plain);
-    struct span word = {0};
-    if (!shell_matches("@(npm|pnpm|yarn|bun) *", plain) || shell_matches("bun test?( *)", plain))
-        return xstrdup("");
-    span_take_field(&rest, ' ', &word);
-    while (span_take_field(&rest, ' ', &word)) {
-        if (!span_starts(word, "-") && !span_is(word, "run") && !span_is(word, "run-script"))
-            return span_is(word, "t") ? xstrdup("test") : span_dup(word);
-    }
-    return xstrdup("");
-}
-
-/* Why a script, or one that it calls, must not run; or NULL. `budget` bounds the search. */
-static const char *script_obstacle(const json_t *package, struct span script, bool lint,
-                                   unsigned depth, unsigned *budget)
-{
-    if (lint && shell_repairs(script))
-        return REPAIRS;
-    for (struct span command; *budget > 0 && shell_take_command(&script, &command); --*budget) {
-        AUTO_FREE char *plain = shell_plain(command);
-        if (shell_matches("?(* )@(playwright test|cypress run|karma start|wdio|testcafe)*", plain))
-            return NEEDS_BROWSER;
-        AUTO_FREE char *name = script_called(plain);
-        const char *found =
-            depth == MAX_SCRIPT_DEPTH
-                ? NULL
-                : script_obstacle(package, package_script(package, name), lint, depth + 1, budget);
-        if (found != NULL || *budget == 0)
-            return found;
-    }
-    return NULL;
-}
-
-static const char *obstacle_in(const json_t *package, struct span script, bool lint)
-{
-    unsigned budget = MAX_SCRIPTS_READ;
-    return script_obstacle(package, script, lint, 0, &budget);
-}
-
-/* Of a script such as `npm run unit && npm run e2e`, the calls that need no browser; or NULL. */
-static char *without_browser(const json_t *package, struct span script)
-{
-    AUTO_BUF kept = BUF_INIT(SHELL_MAX_BYTES);
-    for (struct span command; shell_take_command(&script, &command);) {
-        AUTO_FREE char *plain = shell_plain(command);
-        if (obstacle_in(package, command, false) != NULL)
-            continue;
-        if (!shell_matches("@(npm|pnpm|yarn|bun) *", plain))
-            return NULL;
-        buf_addf(&kept, "%s%.*s", kept.len == 0 ? "" : " && ", SPAN_ARG(command));
-    }
-    return kept.len == 0 ? NULL : buf_take(&kept);
+    return xasprintf("%s install%s", program(node), is_locked(node) ? frozen : "");
 }
 
 static bool has_workspaces(const struct node_project *node)
@@ -191,31 +135,54 @@ static char *script_command(const struct node_project *node, const char *name)
     return xasprintf("%s %s", in_each[node->manager], name);
 }
 
-static void add_test(const struct node_project *node, struct project *project)
+static struct node_scripts scripts_of(const struct node_project *node)
 {
-    struct span script = package_script(node->package, "test");
-    AUTO_FREE char *test = NULL;
-    if (obstacle_in(node->package, script, false) != NULL)
-        test = without_browser(node->package, script);
-    if (test != NULL)
-        strlist_addf(&project->notes,
-                     "The parts of the `test` script in `%s` that need a browser "
-                     "are left out.",
-                     project->source);
-    else
-        test = script_command(node, "test");
+    return (struct node_scripts){node->package, program(node), node->manager != YARN_BERRY};
+}
+
+static char *note_left_out(const char *folder, const char *name, const char *obstacle, bool all)
+{
+    return xasprintf("%s `%s` script in `%spackage.json` is left out: %s.",
+                     all ? "The" : "A part of the", name, folder, obstacle);
+}
+
+/* As script_command(), less what must not run. */
+static char *safe_command(const struct node_project *node, struct project *project,
+                          const char *name, struct buf *linters)
+{
+    const struct node_scripts scripts = scripts_of(node);
+    const char *obstacle = script_obstacle(node->package, name, script_role(name));
+    char *rest = script_without_obstacles(&scripts, name, script_role(name), linters);
+    if (rest == NULL && linters != NULL)
+        buf_truncate(linters, 0);
+    if (obstacle == NULL)
+        return rest != NULL ? rest : script_command(node, name);
+    AUTO_FREE char *note = note_left_out(node->folder, name, obstacle, rest == NULL);
+    strlist_add(&project->notes, note);
+    return rest;
+}
+
+/* With no lock file, a new release of a linter can turn base red, and the tests after it would
+ * never run. So there it becomes a check of its own. */
+static void add_test(const struct node_project *node, struct project *project, struct buf *linters)
+{
+    AUTO_FREE char *test = safe_command(node, project, "test", is_locked(node) ? NULL : linters);
     if (test == NULL && node->manager == BUN && tree_has_any(node->tree, node->folder, "*.test.*"))
         test = xstrdup("bun test");
     if (test != NULL)
         project_add_check(project, "test", test);
 }
 
-static void add_lint(const struct node_project *node, struct project *project)
+static void add_lint(const struct node_project *node, struct project *project, const char *of_tests)
 {
     static const char *const names[] = {"lint", "lint:check"};
+    if (of_tests[0] != '\0') {
+        project_add_check(project, "lint", of_tests);
+        return;
+    }
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
         if (!package_has_script(node->package, names[i]) ||
-            obstacle_in(node->package, package_script(node->package, names[i]), true) != NULL)
+            script_obstacle(node->package, names[i], ROLE_LINT) != NULL)
             continue;
         AUTO_FREE char *lint = script_command(node, names[i]);
         project_add_check(project, "lint", lint);
@@ -234,9 +201,10 @@ static bool detect_node(const struct tree *tree, struct project *project)
     strlist_add_all(&project->programs, "node", program(&node), NULL);
     project->workspace = has_workspaces(&node);
     project->setup = setup_command(&node);
-    project->build = script_command(&node, "build");
-    add_test(&node, project);
-    add_lint(&node, project);
+    project->build = safe_command(&node, project, "build", NULL);
+    AUTO_BUF linters = BUF_INIT(SHELL_MAX_BYTES);
+    add_test(&node, project, &linters);
+    add_lint(&node, project, buf_str(&linters));
 
     pin_manager(&node, project);
     project_pin(project, "node", json_span_at(package, "volta.node"), "package.json");
@@ -244,35 +212,36 @@ static bool detect_node(const struct tree *tree, struct project *project)
     return true;
 }
 
-static enum ci_role role_of_script(const char *name)
-{
-    if (shell_matches("*@(lint|format|fmt|prettier|check|types|tsc)*", name))
-        return ROLE_LINT;
-    if (shell_matches("*@(test|cover|spec|unit)*", name) || strcmp(name, "ci") == 0)
-        return ROLE_TEST;
-    return shell_matches("*@(build|compile)*", name) ? ROLE_BUILD : ROLE_OTHER;
-}
-
 /* What a script is for shows in its name, and whether it may run in what it calls. */
 static void adapt_node(const struct tree *tree, struct ci_task *task)
 {
     AUTO_JSON package = tree_json(tree, task->folder, "package.json");
     AUTO_FREE char *name = script_called(task->plain);
-    struct span script = package_script(package, name);
-    task->portable = script.len > 0;
+    bool known = package_script(package, name).len > 0;
+    task->portable = known;
     if (task->role != ROLE_OTHER || task->obstacle != NULL)
         return;
-    task->role = role_of_script(script.len > 0 ? name : strrchr(task->plain, ' ') + 1);
-    if (script.len > 0 && text_is_name(span_of(name), ":-_."))
+    task->role = script_role(known ? name : strrchr(task->plain, ' ') + 1);
+    if (known && text_is_name(span_of(name), ":-_."))
         task->name = xstrdup(name);
-    const char *obstacle = obstacle_in(package, script, task->role == ROLE_LINT);
-    if (obstacle == NULL)
-        return;
-    char *rest = task->role == ROLE_TEST && !task->whole ? without_browser(package, script) : NULL;
-    if (rest != NULL)
+
+    struct node_project node = {.tree = tree, .folder = task->folder, .package = package};
+    choose_manager(&node);
+    const struct node_scripts scripts = scripts_of(&node);
+    const char *obstacle = script_obstacle(package, name, task->role);
+    /* Arguments are for the script as a whole. */
+    bool divisible = !task->whole && task->role != ROLE_LINT && task->name != NULL &&
+                     shell_matches("+([a-z]) ?(run )+([!\\ ])", task->text);
+    AUTO_BUF linters = BUF_INIT(SHELL_MAX_BYTES);
+    struct buf *apart = task->role == ROLE_TEST && !is_locked(&node) ? &linters : NULL;
+    char *rest = divisible ? script_without_obstacles(&scripts, name, task->role, apart) : NULL;
+    if (rest != NULL) {
         ci_task_rewrite(task, rest);
-    else
+        task->lint = linters.len > 0 ? buf_take(&linters) : NULL;
+        task->note = obstacle != NULL ? note_left_out(task->folder, name, obstacle, false) : NULL;
+    } else if (obstacle != NULL) {
         ci_task_skip(task, obstacle);
+    }
 }
 
 static const struct command_rule rules[] = {

@@ -128,6 +128,8 @@ static const char *other_tool(const struct tree *tree, const char *folder, const
         return "pipenv";
     if (json_at(pyproject, "tool.hatch.envs") != NULL)
         return "hatch";
+    if (json_at(pyproject, "tool.tox") != NULL || tree_has(tree, folder, "tox.toml"))
+        return "tox";
     AUTO_FREE char *tox = tree_text(tree, folder, "tox.ini");
     return strstr(tox, "[testenv]") != NULL && strstr(tox, "deps") != NULL ? "tox" : NULL;
 }
@@ -275,7 +277,6 @@ static void fetch_for_uv_run(struct ci_task *task)
 
 static void adapt_python(const struct tree *tree, struct ci_task *task)
 {
-    (void)tree;
     if (task->role == ROLE_INSTALL)
         add_libraries(task->plain, &task->packages);
     if (task->whole)
@@ -283,8 +284,17 @@ static void adapt_python(const struct tree *tree, struct ci_task *task)
     /* A copy of the package would not follow a suggested fix. */
     if (shell_matches("pip?(3) install .?(\\[*\\])?( *)", task->plain))
         ci_task_rewrite(task, shell_add_option(task->text, "install", "-e"));
+    /* uv can have only the Python that the plan provides. */
+    if (shell_matches("uv @(sync|run) ?(* )--python[ =]*", task->text))
+        ci_task_rewrite(task, shell_remove_option(task->text, "--python?(=*)", true));
     if (task->role != ROLE_TEST && task->role != ROLE_LINT)
         return;
+    if (shell_matches("py?(.)test?( *)", task->plain))
+        ci_task_count_test_files(tree, task, "@(test_*|*_test).py");
+    /* One red test on base would hide the rest. */
+    if (shell_matches("py?(.)test ?(* )@(-x|--exitfirst|--maxfail=+([0-9]))?( *)", task->plain))
+        ci_task_rewrite(task,
+                        shell_remove_option(task->text, "@(-x|--exitfirst|--maxfail=*)", false));
     if (span_starts(span_of(task->text), "uv run "))
         fetch_for_uv_run(task);
     else if (span_starts(span_of(task->text), "uvx "))
@@ -305,6 +315,8 @@ static const struct command_rule rules[] = {
     {"pip?(3) install ?(-U |--upgrade )@(pip|wheel|setuptools)*( pip| wheel| setuptools)",
      ROLE_OTHER, NULL},
     {"@(pip?(3) install|uv sync|@(poetry|pdm|pipenv) @(install|sync))?( *)", ROLE_INSTALL, NULL},
+    {"py?(.)test ?(* )-[km] !(not *)", ROLE_TEST, NARROWED},
+    {"py?(.)test ?(* )--@(collect-only|co)?( *)", ROLE_NOISE, NULL},
     {"@(pytest|py.test|unittest|?(python?(3) )?(*/)@(manage.py test|runtests.py))?( *)", ROLE_TEST,
      NULL},
     {"@(black|isort|ruff format) ?(* )--@(check|check-only|diff)?( *)", ROLE_LINT, NULL},

@@ -1,6 +1,9 @@
 #include "guest/plan/files/makefile.h"
+#include "guest/plan/files/shell.h"
 
 #include <string.h>
+
+#define MAX_TARGETS 50
 
 struct rule {
     struct span targets, prerequisites, recipe;
@@ -53,6 +56,14 @@ static bool split_rule(struct span line, struct rule *rule)
     return !span_has_byte(before_recipe, '=') && !span_has_byte(rule->targets, '=');
 }
 
+static bool is_condition(struct span line)
+{
+    struct span word = {0};
+    take_word(&line, &word);
+    AUTO_FREE char *first = span_dup(word);
+    return shell_matches("@(if?(n)@(eq|def)|else|endif)", first);
+}
+
 static bool take_rule(struct span *text, struct rule *rule)
 {
     bool defining = false;
@@ -63,8 +74,13 @@ static bool take_rule(struct span *text, struct rule *rule)
         defining = span_starts(line, "define ") || (defining && !span_starts(line, "endef"));
     } while (defining || !split_rule(line, rule));
     rule->recipe = *text;
-    while (span_starts(*text, "\t"))
-        take_line(text, &line);
+    /* Blank lines, comments and conditions do not end a recipe. */
+    for (struct span rest = *text; take_line(&rest, &line);) {
+        if (span_starts(line, "\t"))
+            *text = rest;
+        else if (span_trim(line).len > 0 && !span_starts(line, "#") && !is_condition(line))
+            break;
+    }
     rule->recipe.len -= text->len;
     return true;
 }
@@ -157,4 +173,20 @@ struct span makefile_recipe(struct span makefile, const char *target)
 {
     struct rule rule = {0};
     return find_rule(makefile, target, &rule) ? rule.recipe : span_of(NULL);
+}
+
+void makefile_add_prerequisites(struct span makefile, struct strlist *targets)
+{
+    for (size_t i = 0; i < targets->len; i++) {
+        struct span rest = makefile;
+        for (struct rule rule; take_rule(&rest, &rule);) {
+            if (!has_word(rule.targets, targets->items[i]))
+                continue;
+            struct span names = span_before(rule.prerequisites, ";");
+            for (struct span word; targets->len < MAX_TARGETS && take_word(&names, &word);) {
+                AUTO_FREE char *name = span_dup(word);
+                strlist_add_once(targets, name);
+            }
+        }
+    }
 }

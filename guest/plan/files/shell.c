@@ -175,16 +175,6 @@ bool shell_runs(struct span script, struct span program)
     return false;
 }
 
-bool shell_repairs(struct span script)
-{
-    AUTO_FREE char *text = xasprintf(" %.*s ", SPAN_ARG(span_head(script, 4 * KIB)));
-    for (char *c = text; *c != '\0'; c++)
-        *c = (char)(isspace((unsigned char)*c) || *c == '"' ? ' ' : *c);
-    return shell_matches("* --@(fix|write|apply|apply-unsafe|in-place|autocorrect)[ =]*", text) ||
-           shell_matches("*@(prettier|gofmt|gofumpt|goimports)* -w *", text) ||
-           shell_matches("*@(clang-format* -i|rubocop* -[aA]) *", text);
-}
-
 char *shell_add_option(const char *command, const char *word, const char *option)
 {
     struct span rest = span_of(command);
@@ -193,6 +183,20 @@ char *shell_add_option(const char *command, const char *word, const char *option
             return xasprintf("%.*s %s%s", (int)(rest.data - command), command, option, rest.data);
     }
     return xstrdup(command);
+}
+
+char *shell_remove_option(const char *command, const char *pattern, bool valued)
+{
+    AUTO_BUF kept = BUF_INIT(strlen(command) + 1);
+    struct span rest = span_of(command);
+    for (struct span word; shell_take_word(&rest, &word);) {
+        AUTO_FREE char *text = span_dup(word);
+        if (!shell_matches(pattern, text))
+            buf_addf(&kept, "%s%s", kept.len == 0 ? "" : " ", text);
+        else if (valued && !span_has_byte(word, '='))
+            shell_take_word(&rest, &word);
+    }
+    return buf_take(&kept);
 }
 
 char *shell_place(const char *folder, const struct strlist *env, const char *command)

@@ -29,11 +29,12 @@ bool shell_matches(const char *pattern, const char *plain);
 /* True if one of the script's commands starts with this program. */
 bool shell_runs(struct span script, struct span program);
 
-/* True if it has an option by which a linter or formatter rewrites files. */
-bool shell_repairs(struct span script);
-
 /* The command with `option` put in after the first `word`, for the caller to free. */
 NONNULL_RESULT char *shell_add_option(const char *command, const char *word, const char *option);
+
+/* The command without the words that fit the pattern, for the caller to free. With `valued`, the
+ * word after each goes too. */
+NONNULL_RESULT char *shell_remove_option(const char *command, const char *pattern, bool valued);
 
 /* The command, run in a folder with "NAME=value" variables, which may be NULL. */
 NONNULL_RESULT char *shell_place(const char *folder, const struct strlist *env,

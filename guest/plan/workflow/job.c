@@ -47,9 +47,19 @@ static bool suits_only_runners(const char *entry)
            shell_matches("@(RUST?(DOC)FLAGS=*@(-D|-Z|--deny)*|C?(XX)FLAGS=*-Werror*)", entry);
 }
 
+/* What is left may be a --cfg that turns tests on. */
+static char *without_denials(const char *flags)
+{
+    AUTO_FREE char *rest = shell_remove_option(flags, "@(-D|--deny?(=*))", true);
+    return shell_remove_option(rest, "-D*", false);
+}
+
 void ci_env_set(struct strlist *env, struct span name, const char *value)
 {
-    AUTO_FREE char *entry = xasprintf("%.*s=%s", SPAN_ARG(name), value);
+    AUTO_FREE char *lenient = span_is(name, "RUSTFLAGS") ? without_denials(value) : NULL;
+    if (lenient != NULL && lenient[0] == '\0')
+        return;
+    AUTO_FREE char *entry = xasprintf("%.*s=%s", SPAN_ARG(name), lenient != NULL ? lenient : value);
     AUTO_FREE char *start = span_dup(span_head(span_of(entry), 200));
     if (!text_is_name(name, "_") || suits_only_runners(start))
         return;

@@ -139,3 +139,17 @@ json_t *matrix_choose(const struct node *matrix, const struct installed *install
     }
     return best == NULL ? json_object() : json_incref(best);
 }
+
+bool matrix_divides_tests(json_t *cell)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (cell, key, value) {
+        if (shell_matches(
+                "?(test[-_])@(shard*|split*|chunk*|partition*|group|suite|package|module|"
+                "project|crate|workspace|service|app|dir|?(working-)directory|folder|path)",
+                key))
+            return true;
+    }
+    return false;
+}

@@ -9,3 +9,6 @@ NONNULL_RESULT json_t *matrix_choose(const struct node *matrix, const struct ins
 
 /* True for a runner, a version or a name that says: not plain Linux on x86-64. */
 bool matrix_is_exotic(const char *text);
+
+/* True if the cell seems to run only its share of the tests: one shard, say, or one package. */
+bool matrix_divides_tests(json_t *cell);

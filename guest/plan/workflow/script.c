@@ -10,15 +10,25 @@
 #define MAX_SCRIPT_BYTES (16 * KIB)
 #define SENDING "@(publish|deploy|release|upload|push)"
 
-static const char publishes[] = "it publishes or deploys";
+/* Their arguments are paths and profiles, whatever those are called. */
+#define RUNNERS                                                                                    \
+    "@(py?(.)test|go @(test|build|vet)|cargo @(test|build|clippy)|jest|vitest|mocha|cmake|ctest) " \
+    "*"
+#define OWN_DATABASE "*@(prisma|drizzle-kit|db:)*"
+
+static const struct command_rule sending_rules[] = {
+    {"@(twine|gh|goreleaser|semantic-release|changeset|vercel|netlify|wrangler|aws|gcloud|az|"
+     "kubectl|helm|terraform|scp|ssh|fly|flyctl|heroku)?( *)",
+     ROLE_SKIP, PUBLISHES},
+    {"?(*[ /])?(+([a-z])[:-])" SENDING "?(.sh|[:-]+([a-z:-]))?( *)", ROLE_SKIP, PUBLISHES},
+    {"?(* )*(+([a-z./])[:/-])@(codecov|coveralls|goveralls)*", ROLE_SKIP, UPLOADS},
+    {0},
+};
 
 /* These come before any ecosystem's. */
 static const struct command_rule first_rules[] = {
-    {"@(twine|gh|goreleaser|semantic-release|changeset|vercel|netlify|wrangler|aws|gcloud|az|"
-     "kubectl|helm|terraform|scp|ssh|fly|flyctl|heroku)?( *)",
-     ROLE_SKIP, publishes},
-    {"?(*[ /])?(+([a-z])[:-])" SENDING "?(.sh|[:-]+([a-z:-]))?( *)", ROLE_SKIP, publishes},
-    {"?(* )*(+([a-z./])[:/-])@(codecov|coveralls|goveralls)*", ROLE_SKIP, "it uploads a report"},
+    {"", ROLE_NOISE, NULL}, /* only an assignment */
+    {"@(task|just|mage) *test*", ROLE_TEST, "its task runner is not installed"},
     {"@(sudo|docker|docker-compose|podman|systemctl|brew|snap|curl|wget|xvfb-run)?( *)", ROLE_OTHER,
      "it needs root, Docker, a display or a download"},
     {"@(echo|printf|cat) *>*", ROLE_OTHER, NULL},
@@ -57,9 +67,27 @@ static enum ci_role guess_role(const char *plain, const char *title)
     return strstr(plain, "build") != NULL ? ROLE_BUILD : ROLE_OTHER;
 }
 
+/* What holds for a command of any ecosystem. */
+static void find_obstacles(struct ci_task *task)
+{
+    bool checks = task->role == ROLE_TEST || task->role == ROLE_LINT;
+    const char *effect = (task->role == ROLE_LINT ? effect_of_linter : effect_of)(task->plain);
+    if (task->role == ROLE_SKIP)
+        return;
+    if (effect != NULL)
+        ci_task_skip(task, effect);
+    else if (checks && shell_matches("* || @(true|:|exit 0|echo !(*exit*))", task->plain))
+        task->obstacle = MAY_FAIL;
+    else if (task->role == ROLE_TEST &&
+             shell_matches("* --@(shard|shard-id|splits|partition|test-group)[ =]*", task->plain))
+        task->obstacle = NARROWED;
+}
+
 static void classify(const struct tree *tree, const char *title, struct ci_task *task)
 {
-    if (apply(first_rules, task))
+    bool may_send =
+        !shell_matches(RUNNERS, task->plain) && !shell_matches(OWN_DATABASE, task->plain);
+    if ((may_send && apply(sending_rules, task)) || apply(first_rules, task))
         return;
     for (size_t i = 0; ecosystems[i] != NULL && task->ecosystem == NULL; i++) {
         if (apply(ecosystems[i]->rules, task))
@@ -69,8 +97,7 @@ static void classify(const struct tree *tree, const char *title, struct ci_task 
         task->role = guess_role(task->plain, title);
     else if (task->ecosystem->adapt != NULL)
         task->ecosystem->adapt(tree, task);
-    if (task->role == ROLE_LINT && shell_repairs(span_of(task->plain)))
-        ci_task_skip(task, REPAIRS);
+    find_obstacles(task);
 }
 
 static void use_bash(struct ci_task *task)
@@ -92,6 +119,9 @@ static void classify_whole(const struct tree *tree, const char *title, struct ci
                                .folder = xstrdup(whole->folder),
                                .whole = true};
         classify(tree, title, &part);
+        /* Its packages have been taken, so a script that does no more is not needed. */
+        if (system_packages_is_command(part.plain))
+            part.role = ROLE_NOISE;
         installs |= part.role == ROLE_INSTALL;
         if (part.obstacle != NULL && whole->role != ROLE_SKIP)
             whole->obstacle = part.obstacle;
@@ -135,9 +165,14 @@ static void look_inside(const struct tree *tree, const struct installed *install
             task->role = task->role == ROLE_OTHER ? ROLE_NOISE : task->role;
         else
             classify(tree, "", &part);
-        if (part.obstacle == publishes)
-            ci_task_skip(task, publishes);
-        else if (part.role == ROLE_TEST && task->role == ROLE_TEST && part.obstacle != NULL)
+        if (span_is(span_of(part.obstacle), PUBLISHES))
+            ci_task_skip(task, PUBLISHES);
+        else if (span_is(span_of(part.obstacle), REPAIRS) && task->role == ROLE_TEST)
+            task->obstacle = REPAIRS;
+        else if (span_is(span_of(part.obstacle), REPAIRS) && task->role != ROLE_NOISE)
+            ci_task_skip(task, REPAIRS);
+        else if (part.role == ROLE_TEST && task->role == ROLE_TEST && part.obstacle != NULL &&
+                 strcmp(part.obstacle, NARROWED) != 0)
             task->obstacle = part.obstacle;
         else if (part.role == ROLE_SKIP && task->role == ROLE_LINT)
             ci_task_skip(task, part.obstacle);

@@ -154,7 +154,10 @@ static void read_service(struct step_reader *r, const char *name, const struct n
     AUTO_JSON env = json_object();
     for (size_t i = 0; i < pair_count(variables); i++) {
         AUTO_FREE char *value = expand_at(r->from.contexts, variables, key_at(variables, i));
-        json_put_str(env, key_at(variables, i), value);
+        struct span key = span_of(key_at(variables, i));
+        const char *prefix = span_skip(&key, "MARIADB_") ? "MYSQL_" : "";
+        AUTO_FREE char *usual = xasprintf("%s%.*s", prefix, SPAN_ARG(key));
+        json_put_str(env, usual, value);
     }
     AUTO_FREE char *port = service_port(r, service, kind);
     AUTO_FREE char *command = service_command(kind, port, env);
@@ -213,7 +216,7 @@ static void read_run(struct step_reader *r, const struct node *step, const char 
         mentions_any(raw, &r->secrets))
         script.refusal = "it needs a secret";
     else if (span_is(span_of(node_text_at(step, "continue-on-error")), "true"))
-        script.refusal = "the workflow lets it fail";
+        script.refusal = MAY_FAIL;
     size_t first = r->job->task_count;
     script_read(&script, r->from.tree, r->from.installed, r->job);
 
@@ -255,11 +258,40 @@ static void read_composite(struct step_reader *r, const struct node *step, const
     r->folder = outer_folder;
 }
 
+/* Of an input such as `go-version-file`. Lists of tools and manifests are read in any case. */
+static void read_version_file(const struct step_reader *r, const struct toolchain *tool,
+                              const struct node *with)
+{
+    AUTO_FREE char *input = xasprintf("%s-file", tool->input);
+    AUTO_FREE char *given = expand_at(r->from.contexts, with, input);
+    AUTO_FREE char *path = given == NULL ? NULL : find_folder(r, given);
+    if (path == NULL || path[0] == '\0')
+        return;
+    path[strlen(path) - 1] = '\0';
+    AUTO_FREE char *text = tree_text(r->from.tree, "", path);
+    struct span rest = span_trim(span_of(text));
+    if (!span_ends(span_of(path), "go.mod")) {
+        if (version_rank(rest) > 0)
+            pins_add(&r->job->pins, tool->name, rest, path);
+        return;
+    }
+    for (struct span line; span_take_line(&rest, &line);) {
+        if (!span_skip(&line, "go "))
+            continue;
+        AUTO_FREE char *series = xasprintf("~%.*s", SPAN_ARG(version_find(line)));
+        pins_add(&r->job->pins, tool->name, span_of(series), path);
+    }
+}
+
 static void read_version(const struct step_reader *r, const struct toolchain *tool,
                          const struct node *step, struct span ref, const char *source)
 {
     const struct node *with = node_at(step, "with");
     strlist_add_once(&r->job->tools, tool->name);
+    /* The actions of Python's package managers can set Python up too. */
+    AUTO_FREE char *python = expand_at(r->from.contexts, with, "python-version");
+    if (tool->origin == FROM_PYPI)
+        pins_add(&r->job->pins, "python", span_of(python), source);
     if (tool->input == NULL)
         return;
     AUTO_FREE char *given = expand_at(r->from.contexts, with, tool->input);
@@ -273,6 +305,7 @@ static void read_version(const struct step_reader *r, const struct toolchain *to
         version_rank(ref) > 0)
         version = ref;
     pins_add(&r->job->pins, tool->name, version, source);
+    read_version_file(r, tool, with);
 }
 
 static void read_action(struct step_reader *r, const struct node *step, const char *source)

@@ -5,7 +5,9 @@ static const struct {
     const char *evidence; /* a program or a file that shows that the image has it */
     const char *conda;    /* NULL if only an image can have it */
 } known[] = {
-    {"@(build-essential|gcc|g++|make|libc6-dev|ca-certificates|locales*|tzdata)", "cc", NULL},
+    {"@(build-essential|gcc|g++|make|libc6-dev|ca-certificates|locales*|tzdata|sudo|"
+     "libatomic1|libgomp1|libitm1)",
+     "cc", NULL},
     {"?(lib)python3-@(dev|pip|venv|setuptools)", "python3", NULL},
     {"libtool?(-bin)", "libtoolize", "libtool"},
     {"pkg?(-)conf?(ig)", "pkg-config", "pkg-config"},
@@ -42,13 +44,17 @@ static const struct {
     {"libgtest-dev", "/usr/include/gtest", "gtest"},
     {"libboost*-dev", "/usr/include/boost", "libboost-devel"},
     {"protobuf-compiler", "protoc", "libprotobuf"},
+    {"xz-utils", "xz", "xz"},
+    {"@(lz4|liblz4-tool)", "lz4", "lz4-c"},
+    {"netcat*", "nc", NULL},
+    {"shfmt", "shfmt", "go-shfmt"},
     {"graphviz", "dot", "graphviz"},
     {"ripgrep", "rg", "ripgrep"},
 };
 
 /* Programs with the same name in both. */
-#define SAME_NAME                                                                           \
-    "@(autoconf|automake|bc|bison|cmake|ffmpeg|fish|flex|gawk|gettext|gperf|jq|meson|nasm|" \
+#define SAME_NAME                                                                                  \
+    "@(autoconf|automake|bc|bison|brotli|cmake|ffmpeg|fish|flex|gawk|gettext|gperf|jq|meson|nasm|" \
     "pandoc|rsync|shellcheck|swig|tmux|tree|unzip|zip|zsh|zstd)"
 
 static bool provide(const char *name, const struct installed *installed, struct strlist *packages)
@@ -70,10 +76,15 @@ static bool provide(const char *name, const struct installed *installed, struct 
     return true;
 }
 
+bool system_packages_is_command(const char *plain)
+{
+    return shell_matches("?(sudo ?(* ))@(apt|apt-get) *", plain);
+}
+
 bool system_packages_read(const char *plain, const struct installed *installed, const char *source,
                           struct ci_job *job)
 {
-    if (!shell_matches("?(sudo ?(* ))@(apt|apt-get) *", plain))
+    if (!system_packages_is_command(plain))
         return false;
     struct span rest = span_of(plain);
     bool installing = false;

@@ -32,12 +32,21 @@ void ci_jobs_release(struct ci_jobs *jobs)
     *jobs = (struct ci_jobs){0};
 }
 
+/* Another run of the same compiler's tests is as good. Anything else may be a lesser suite. */
+static bool can_stand_in(const struct ci_task *task, const struct ci_task *first)
+{
+    return task->obstacle == NULL && task->ecosystem != NULL &&
+           task->ecosystem == first->ecosystem &&
+           (task->ecosystem->compiles || strcmp(first->obstacle, NARROWED) == 0);
+}
+
 const struct ci_task *ci_job_test(const struct ci_job *job)
 {
     const struct ci_task *first = NULL;
     for (const struct ci_task *task = job->tasks; task < ci_job_end(job); task++) {
-        if (task->role == ROLE_TEST && (first == NULL || first->obstacle != NULL))
-            first = first == NULL || task->obstacle == NULL ? task : first;
+        if (task->role == ROLE_TEST &&
+            (first == NULL || (first->obstacle != NULL && can_stand_in(task, first))))
+            first = task;
     }
     return job->only_setup ? NULL : first;
 }
@@ -63,12 +72,27 @@ static bool has_event(const struct node *workflow, const char *event)
 }
 
 /* A push to any branch is a push to a pull request's too. */
+static bool lists(const struct node *names, const char *pattern)
+{
+    for (size_t i = 0; i < names->child_count; i++) {
+        if (lists(names->children[i], pattern))
+            return true;
+    }
+    return names->text != NULL && shell_matches(pattern, names->text);
+}
+
+/* A push to any branch is a push to a pull request's too. Closing or labelling one is not. */
 static bool runs_on_pulls(const struct node *workflow)
 {
     const struct node *push = node_at(node_at(workflow, "on"), "push");
-    return has_event(workflow, "pull_request") ||
-           (has_event(workflow, "push") && node_at(push, "branches") == NULL &&
-            node_at(push, "tags") == NULL);
+    const struct node *branches = node_at(push, "branches");
+    const struct node *types = node_at(node_at(node_at(workflow, "on"), "pull_request"), "types");
+    if (has_event(workflow, "pull_request") &&
+        (types == NULL || lists(types, "@(opened|synchronize)")))
+        return true;
+    if (branches != NULL)
+        return lists(branches, "+([*])");
+    return has_event(workflow, "push") && node_at(push, "tags") == NULL;
 }
 
 static json_t *new_contexts(json_t *inputs)
@@ -127,6 +151,28 @@ static void find_absences(const struct workflow_reader *r, struct ci_job *job)
     }
 }
 
+/* True if all of the job's runs of this kind leave out most of the folder's test files. */
+static bool names_few_files(const struct ci_job *job, const struct ci_task *test)
+{
+    size_t named = 0;
+    for (const struct ci_task *task = job->tasks; task < ci_job_end(job); task++) {
+        if (task->role == ROLE_TEST && task->obstacle == NULL &&
+            task->ecosystem == test->ecosystem && strcmp(task->folder, test->folder) == 0)
+            named += task->test_files > 0 ? task->test_files_named : test->test_files;
+    }
+    return 2 * named < test->test_files;
+}
+
+/* A part of the suite must not stand for the whole. */
+static void find_narrowed(struct ci_job *job, bool divided)
+{
+    for (struct ci_task *task = job->tasks; task < ci_job_end(job); task++) {
+        if (task->role == ROLE_TEST && task->obstacle == NULL &&
+            (divided || names_few_files(job, task)))
+            task->obstacle = NARROWED;
+    }
+}
+
 static void read_jobs(struct workflow_reader *r, const char *file, const struct node *workflow,
                       json_t *inputs)
 {
@@ -153,6 +199,7 @@ static void read_jobs(struct workflow_reader *r, const char *file, const struct 
         steps_read_job(&(struct ci_reader){r->tree, r->installed, file, workflow, contexts}, job,
                        read);
         find_absences(r, read);
+        find_narrowed(read, matrix_divides_tests(json_at(contexts, "matrix")));
     }
 }
 

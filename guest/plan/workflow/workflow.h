@@ -12,7 +12,7 @@ void workflows_read(const struct tree *tree, const struct installed *installed,
                     struct ci_jobs *out);
 void ci_jobs_release(struct ci_jobs *jobs);
 
-/* Its first test that may run, else its first test, else NULL. */
+/* Its first test; or if that cannot run, a later one that is as good; or NULL. */
 const struct ci_task *ci_job_test(const struct ci_job *job);
 
 /* The first task that cannot run, up to and including `task`; or NULL. */

@@ -162,6 +162,15 @@ TEST(makefiles_of_other_kinds)
                 "");
 }
 
+TEST(a_c_build_downloads_during_setup)
+{
+    assert_plan_has(
+        FILES("CMakeLists.txt", "project(x)", "tests/CMakeLists.txt", " FetchContent_Declare(\n"),
+        "setup: cmake -S . -B _glovebox -DFETCHCONTENT_UPDATES_DISCONNECTED=ON");
+    assert_plan_has(FILES("meson.build", "project('x')", "subprojects/a.wrap", ""),
+                    "setup: meson subprojects download");
+}
+
 TEST(only_plain_cmake_tests_are_turned_on)
 {
     assert_plan_has(
@@ -213,6 +222,7 @@ TEST(python_projects_of_other_tools)
                     PIP " -r /work/requirements.txt");
     assert_plan_has(FILES("pyproject.toml", "[project]\n[tool.hatch.envs.test]\n"), ".py hatch ");
     assert_plan_has(FILES("setup.py", "", "tox.ini", "[testenv]\ndeps = six"), ".py tox ");
+    assert_plan_has(FILES("pyproject.toml", "[project]\n[tool.tox]\n"), ".py tox ");
     assert_plan_has(FILES("Pipfile", ""), ".py pipenv ");
     assert_plan_has(FILES("requirements.txt", "", "manage.py", "import django", "a/tests.py", ""),
                     "test: python3 manage.py test");
@@ -385,6 +395,7 @@ int main(void)
         cmocka_unit_test(version_ranges),
         cmocka_unit_test(a_test_program_is_run_and_not_only_built),
         cmocka_unit_test(makefiles_of_other_kinds),
+        cmocka_unit_test(a_c_build_downloads_during_setup),
         cmocka_unit_test(only_plain_cmake_tests_are_turned_on),
         cmocka_unit_test(a_check_that_would_run_nothing_is_not_made),
         cmocka_unit_test(a_placeholder_does_not_turn_a_workspace_red),

@@ -33,6 +33,7 @@ TEST(only_linux_jobs_of_pull_requests_count)
         "on: pull_request\njobs: {a: {environment: live, steps: [run: npm run unit]}}",
         "on: pull_request\njobs: {a: {if: github.event_name == 'push', steps: [run: npm run "
         "unit]}}",
+        "on: {pull_request: {types: [closed]}}\njobs: {a: {steps: [run: npm run unit]}}",
         "on: [",
     };
     for (size_t i = 0; i < ARRAY_LEN(others); i++)
@@ -154,8 +155,8 @@ TEST(tests_are_prepared_for_running_offline)
         "a\nlint: cargo fmt --check\n");
     assert_plan_has(FILES("pom.xml", "", CI, STEPS "    - run: mvn verify\n"),
                     "ignore verify\ntest: mvn --offline --fail-at-end verify\n");
-    assert_plan_has(FILES("setup.py", "", CI, STEPS "    - run: uv run --group t pytest -x\n"),
-                    "uv run --group t true\ntest: UV_OFFLINE=1 uv run --group t pytest -x\n");
+    assert_plan_has(FILES("setup.py", "", CI, STEPS "    - run: uv run --group t pytest -q\n"),
+                    "uv run --group t true\ntest: UV_OFFLINE=1 uv run --group t pytest -q\n");
 }
 
 TEST(a_filtered_run_does_not_stand_for_the_suite)
@@ -179,6 +180,50 @@ TEST(a_change_installs_in_its_own_way_and_is_checked_in_bases)
     AUTO_JSON plan = plan_json(request, files);
     assert_string_equal(json_str_at(plan, "env.A"), "1");
     assert_null(json_at(plan, "env.SKIP"));
+}
+
+TEST(versions_come_from_other_inputs_too)
+{
+    assert_online_plan_has(
+        FILES("go.mod", "module a\ngo 1.23.2\n", CI,
+              STEPS "    - {uses: actions/setup-go@v5, with: {go-version-file: go.mod}}\n"
+                    "    - run: go test ./...\n"),
+        "fetch go ~1.23.2 in go.mod");
+    const char *const *uv =
+        FILES("setup.py", "", CI,
+              STEPS "    - {uses: astral-sh/setup-uv@v5, with: {python-version: 3.11}}\n"
+                    "    - run: uv run --python 3.11 pytest\n");
+    assert_online_plan_has(uv, "fetch python 3.11 ");
+    assert_online_plan_has(uv, "test: UV_OFFLINE=1 uv run pytest\n");
+    assert_online_plan_has(FILES("go.mod", "", CI,
+                                 STEPS
+                                 "    - {uses: actions/setup-go@v5, with: {go-version: 1.22}}\n"
+                                 "    - run: task test\n"),
+                           "fetch go 1.22 ");
+}
+
+TEST(a_database_is_used_only_once_it_runs)
+{
+    assert_plan_for(ONLINE,
+                    FILES(PACKAGE, CI,
+                          JOB "    services: {db: {image: mariadb, env: {MARIADB_DATABASE: a}}}\n"
+                              "    steps: [run: mysql -e x, run: npm ci, run: npm test]\n"),
+                    "setup: npm ci\nservices: MYSQL_DATABASE=a sh /work/tools/start-mysql.sh 3306\n"
+                    "mysql -e x\ntest: npm test\n");
+}
+
+TEST(only_steps_that_the_tests_need_are_run)
+{
+    assert_plan(FILES(PACKAGE, CI,
+                      STEPS
+                      "    - run: if true; then sudo apt-get install jq; fi\n"
+                      "    - run: A=$(ls); cat $A\n    - run: npm ci\n    - run: npm run unit\n"),
+                "setup: npm ci\ntest: npm run unit\n");
+    assert_plan_has(FILES("go.mod", "", CI, STEPS "    - run: go generate\n    - run: go test\n"),
+                    "\ngo generate\n");
+    assert_plan_has(
+        FILES("pom.xml", "", CI, STEPS "    - run: mvn install -DskipTests\n    - run: mvn test\n"),
+        "setup: mvn install -DskipTests\n");
 }
 
 TEST(expressions)
@@ -219,6 +264,9 @@ int main(void)
         cmocka_unit_test(tests_are_prepared_for_running_offline),
         cmocka_unit_test(a_filtered_run_does_not_stand_for_the_suite),
         cmocka_unit_test(a_change_installs_in_its_own_way_and_is_checked_in_bases),
+        cmocka_unit_test(versions_come_from_other_inputs_too),
+        cmocka_unit_test(a_database_is_used_only_once_it_runs),
+        cmocka_unit_test(only_steps_that_the_tests_need_are_run),
         cmocka_unit_test(expressions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,82 @@
+/* No plan takes a part of a suite for the whole. */
+#include "tests/unit/guest/plan/planned.h"
+
+#define CI ".github/workflows/ci.yml"
+#define JOB "on: pull_request\njobs:\n  test:\n"
+#define RUN(command) CI, JOB "    steps:\n    - run: " command "\n"
+#define THEN "\n    - run: "
+#define PYTHON \
+    "setup.py", "", "tests/a/test_1.py", "", "tests/b/test_2.py", "", "tests/b/test_3.py", ""
+#define WITH_PYTEST "pip install pytest" THEN
+#define ALL_OF_PYTEST "\ntest: python3 -m pytest --continue-on-collection-errors\n"
+#define GO "go.mod", "", "a/a_test.go", "", "b/b_test.go", "", "b/c_test.go", ""
+#define NODE "package.json", "{\"scripts\": {\"test\": \"a\", \"test:dts\": \"b\"}}"
+
+TEST(a_selection_gives_way_to_the_manifests)
+{
+    assert_plan_has(FILES(PYTHON, RUN(WITH_PYTEST "pytest -k smoke")), ALL_OF_PYTEST);
+    assert_plan_has(FILES(PYTHON, RUN(WITH_PYTEST "pytest tests/a")), ALL_OF_PYTEST);
+    assert_plan_has(FILES(PYTHON, RUN(WITH_PYTEST "pytest tests/a/test_1.py::one")), ALL_OF_PYTEST);
+    assert_plan_has(FILES(GO, RUN("go test ./a/...")), "\ntest: go test -json ./...\n");
+    assert_plan_has(FILES(NODE, RUN("npm test -- --shard=1/4")), "\ntest: npm test\n");
+    assert_plan_has(FILES("pom.xml", "", RUN("mvn -pl core verify")), "--fail-at-end test\n");
+    assert_plan_has(FILES(NODE, CI,
+                          JOB "    strategy: {matrix: {suite: [a, b]}}\n    steps:\n"
+                              "    - run: npm test ${{ matrix.suite }}\n"),
+                    "\ntest: npm test\n");
+}
+
+TEST(the_workflows_own_choice_of_most_tests_holds)
+{
+    assert_plan_has(FILES(PYTHON, RUN(WITH_PYTEST "pytest -m 'not slow' --ignore tests/a")),
+                    "\ntest: pytest -m 'not slow' --ignore tests/a\n");
+    assert_plan_has(FILES(PYTHON, RUN(WITH_PYTEST "pytest tests/a" THEN "pytest tests/b")),
+                    "\ntest: pytest tests/a\ntest (pytest): pytest tests/b\n");
+    assert_plan_has(FILES(GO, RUN("go test ./a/..." THEN "go test ./b/...")),
+                    "\ntest: go test -json ./a/...\ntest (go test): go test -json ./b/...\n");
+    assert_plan_has(FILES("Cargo.toml", "", RUN("cargo test --profile release")),
+                    "\ntest: cargo test --no-fail-fast --profile release\n");
+}
+
+TEST(a_lesser_suite_is_no_stand_in)
+{
+    assert_plan_has(
+        FILES(NODE, RUN("npm test\n      env: {T: '${{ secrets.T }}'}" THEN "npm run test:dts")),
+        "\ntest: npm test\n");
+}
+
+TEST(a_check_can_fail_and_goes_on_after_a_failure)
+{
+    assert_plan_has(FILES(NODE, RUN("npm test || true")), "\ntest: npm test\n");
+    assert_plan_has(FILES(PYTHON, RUN(WITH_PYTEST "pytest -x -q")), "\ntest: pytest -q\n");
+    assert_plan_has(FILES(GO, RUN("go test -failfast ./...")), "\ntest: go test -json ./...\n");
+}
+
+TEST(flags_that_turn_tests_on_are_kept)
+{
+    assert_plan_has(FILES("Cargo.toml", "", CI,
+                          JOB "    env: {RUSTFLAGS: -D warnings --cfg more -Dunused}\n"
+                              "    steps: [run: cargo test]\n"),
+                    "env RUSTFLAGS=--cfg more\n");
+}
+
+TEST(what_is_not_run_is_named)
+{
+    const char *const *files =
+        FILES(NODE, "api/go.mod", "", RUN("npm test\n  more: {steps: [run: npm run test:dts]}"));
+    assert_plan_has(files, "are not run: `more` in `" CI ":6`.");
+    assert_plan_has(files, "further projects in `api/`");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_selection_gives_way_to_the_manifests),
+        cmocka_unit_test(the_workflows_own_choice_of_most_tests_holds),
+        cmocka_unit_test(a_lesser_suite_is_no_stand_in),
+        cmocka_unit_test(a_check_can_fail_and_goes_on_after_a_failure),
+        cmocka_unit_test(flags_that_turn_tests_on_are_kept),
+        cmocka_unit_test(what_is_not_run_is_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
