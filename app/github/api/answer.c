@@ -41,6 +41,15 @@ int64_t answer_wait_ms(const struct http_response *answer)
     return MIN_OF(wait_ms, LONGEST_WAIT_MS);
 }
 
+/* A 422 is not always the request's fault. Only its words tell. */
+static enum error_kind kind_of_422(struct span body)
+{
+    if (span_contains(body, "No commit found"))
+        return ERR_NOT_FOUND;
+    bool may_pass = span_contains(body, "too quickly") || span_contains(body, "ry again");
+    return may_pass ? ERR_UNAVAILABLE : ERR_INVALID;
+}
+
 static enum error_kind kind_of(const struct http_response *answer)
 {
     if (answer->status >= 500 || answer->status == 408 || answer_wait_ms(answer) >= 0)
@@ -53,7 +62,7 @@ static enum error_kind kind_of(const struct http_response *answer)
     case 410:
         return ERR_NOT_FOUND;
     case 422:
-        return ERR_INVALID;
+        return kind_of_422(buf_span(&answer->body));
     default:
         return ERR_PROTOCOL;
     }

@@ -1,5 +1,6 @@
 #include "app/github/api/client.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,10 @@
 #define BRIEF_TIMEOUT_MS (5 * SECOND_MS)
 #define MAX_ATTEMPTS 4
 #define FIRST_PAUSE_MS INT64_C(250)
+/* A replica is seldom far behind. Each pause is three times the one before. */
+#define FIRST_LAG_PAUSE_MS INT64_C(50)
+#define LONGEST_LAG_PAUSE_MS (2 * SECOND_MS)
+#define LAG_RETRIES 3
 #define STOP_POLL_MS 100
 
 /* A longer rate limit is the caller's to wait out, without holding a thread. */
@@ -32,6 +37,7 @@ struct github_exchange {
     const char *page_url; /* takes the place of the call's path */
     struct http_response answer;
     json_t *result;
+    int lag_retries;
 };
 
 void github_client_release(struct github_client *client)
@@ -50,6 +56,19 @@ bool github_wait(struct github_client *client, struct deadline until, struct err
         deadline_sleep(deadline_earlier(until, deadline_in(STOP_POLL_MS)));
     }
     return true;
+}
+
+int64_t github_limit_left_ms(const struct github_client *client)
+{
+    struct deadline shared = {client->shared_limit_ms == NULL ? 0 : *client->shared_limit_ms};
+    return MAX_OF(deadline_left_ms(client->not_before), deadline_left_ms(shared));
+}
+
+static void note_limit(struct github_client *client, int64_t wait_ms)
+{
+    client->not_before = deadline_in(wait_ms);
+    if (client->shared_limit_ms != NULL && *client->shared_limit_ms < client->not_before.at_ms)
+        *client->shared_limit_ms = client->not_before.at_ms;
 }
 
 bool github_require_sha(const char *sha, struct error *err)
@@ -150,13 +169,16 @@ static bool attempt(struct github_exchange *x, const char *credential, struct er
     client->clock_ahead_ms = answer_clock_ahead_ms(&x->answer);
     int64_t wait_ms = answer_wait_ms(&x->answer);
     if (wait_ms >= 0)
-        client->not_before = deadline_in(wait_ms);
+        note_limit(client, wait_ms);
+    const char *sunset = http_header(&x->answer, "Sunset");
+    if (sunset != NULL)
+        snprintf(client->sunset, sizeof client->sunset, "%s", sunset);
     return answer_read(&x->answer, &x->result, err);
 }
 
 static bool can_wait_out_limit(const struct github_exchange *x)
 {
-    return deadline_left_ms(x->client->not_before) <= (x->call->brief ? 0 : PATIENCE_MS);
+    return github_limit_left_ms(x->client) <= (x->call->brief ? 0 : PATIENCE_MS);
 }
 
 /* All that comes before an attempt. A failure here is not retried: each step
@@ -166,8 +188,8 @@ static bool prepare(struct github_exchange *x, bool stale, char **credential, st
     struct github_client *client = x->client;
     if (!can_wait_out_limit(x))
         return error_set(err, ERR_UNAVAILABLE, "GitHub's rate limit lasts another %d s",
-                         (int)(deadline_left_ms(client->not_before) / SECOND_MS));
-    if (!github_wait(client, client->not_before, err))
+                         (int)(github_limit_left_ms(client) / SECOND_MS));
+    if (!github_wait(client, deadline_in(github_limit_left_ms(client)), err))
         return false;
     if (client->authorize == NULL)
         *credential = client->token == NULL ? NULL : xstrdup(client->token);
@@ -189,26 +211,66 @@ static bool pause_after(struct github_exchange *x, int attempts, struct error *e
     return github_wait(x->client, deadline_in(pause_ms), err);
 }
 
-static bool persist(struct github_exchange *x, struct error *err)
+static bool is_refusal(const struct github_exchange *x, const struct error *err)
+{
+    if (x->answer.status == 404)
+        return x->call->presence != GITHUB_OFTEN_ABSENT;
+    return err->kind == ERR_REFUSED && (x->answer.status == 401 || x->answer.status == 403);
+}
+
+/* Whether the answer may be from a replica that has yet to hear of the token, or of the thing. */
+static bool may_be_lag(const struct github_exchange *x, const struct error *err)
+{
+    const struct github_trial *trial = &x->client->trials[x->call->scope];
+    bool has_retries = x->lag_retries < LAG_RETRIES;
+    if (is_refusal(x, err) && !deadline_passed(trial->young_until))
+        return has_retries || !trial->passed;
+    return has_retries && err->kind == ERR_NOT_FOUND && x->call->presence == GITHUB_KNOWN_THERE;
+}
+
+static bool pause_for_lag(struct github_exchange *x, struct error *err)
+{
+    int64_t pause_ms = FIRST_LAG_PAUSE_MS;
+    for (int i = 0; i < x->lag_retries; i++)
+        pause_ms = MIN_OF(3 * pause_ms, LONGEST_LAG_PAUSE_MS);
+    x->lag_retries++;
+    return github_wait(x->client, deadline_in(pause_ms), err);
+}
+
+/* Succeeds if another attempt is in order, or if the write turns out to have landed. */
+static bool recover(struct github_exchange *x, int attempts, bool *landed, struct error *err)
 {
     const struct github_call *call = x->call;
-    bool stale = false;
-    for (int attempts = 1;; attempts++) {
+    if (is_refusal(x, err) && x->client->on_refusal != NULL)
+        x->client->on_refusal(x->client, call);
+    if (!pause_after(x, attempts, err))
+        return false;
+    return call->has_landed == NULL || call->has_landed(call->context, landed, err);
+}
+
+static bool persist(struct github_exchange *x, struct error *err)
+{
+    bool stale = false, renewed = false, landed = false;
+    for (int attempts = 0; !landed;) {
         AUTO_SECRET credential = NULL;
         if (!prepare(x, stale, &credential, err))
             return false;
-        if (attempt(x, credential, err))
+        if (attempt(x, credential, err)) {
+            x->client->trials[x->call->scope].passed = true;
             return true;
-        stale = x->answer.status == 401 && !stale && x->client->authorize != NULL;
-        if (stale)
-            continue;
-        bool landed = false;
-        if (!pause_after(x, attempts, err) ||
-            (call->has_landed != NULL && !call->has_landed(call->context, &landed, err)))
+        }
+
+        stale = false;
+        if (may_be_lag(x, err)) {
+            if (!pause_for_lag(x, err))
+                return false;
+        } else if (x->answer.status == 401 && !renewed && x->client->authorize != NULL) {
+            stale = renewed = true;
+        } else if (!recover(x, ++attempts, &landed, err)) {
             return false;
-        if (landed)
-            return true;
+        }
     }
+    return true;
 }
 
 /* `next_page` may be NULL. */

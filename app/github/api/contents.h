@@ -5,8 +5,8 @@
 
 /* Appends the file at `commit` to out, whose ceiling is the size cap, up to 1 MiB.
  * `api_url` is the repository in GitHub's API, and `http` may be NULL.
- * A missing file or a folder is ERR_NOT_FOUND, and one past the cap ERR_TOO_BIG.
- * client.h describes the other errors. */
+ * A file that is shown to be absent, or a folder, is ERR_NOT_FOUND. One past the cap is
+ * ERR_TOO_BIG. client.h describes the other errors. */
 MUST_USE bool github_read_file(const struct http_options *http, const char *api_url,
                                const char *token, const char *commit, const char *path,
                                struct buf *out, struct error *err);

@@ -5,7 +5,7 @@ json_t *github_needed_permissions(void)
     json_t *permissions = json_object();
     json_put_str(permissions, "checks", "write");
     json_put_str(permissions, "contents", "read");
-    json_put_str(permissions, "issues", "write");
+    json_put_str(permissions, "issues", "read");
     json_put_str(permissions, "merge_queues", "read");
     json_put_str(permissions, "metadata", "read");
     json_put_str(permissions, "pull_requests", "write");

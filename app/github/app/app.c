@@ -8,6 +8,7 @@
 #include "app/github/api/hosts.h"
 #include "app/github/app/internal.h"
 #include "app/github/app/jwt.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
 
@@ -17,11 +18,13 @@ struct github_app {
     char *web_url;
     char *api_url;
     struct http_options http;
+    struct tokens *tokens;
+    _Atomic int64_t limit_ms; /* the end of a rate limit on the App's own calls */
+    atomic_bool told_of_sunset;
 
     pthread_mutex_t mutex; /* guards the rest */
     char *slug;
     int64_t clock_ahead_ms;
-    struct deadline not_before;
 };
 
 static bool try_key(const struct github_app *app, struct error *err)
@@ -35,6 +38,7 @@ bool github_app_new(const struct settings *settings, struct github_app **out, st
 {
     AUTO(github_app) app = xcalloc(1, sizeof *app);
     pthread_mutex_init(&app->mutex, NULL);
+    app->tokens = tokens_new();
     app->http = settings_http(settings);
     const char *id = NULL;
     if (!github_hosts(settings, &app->web_url, &app->api_url, err) ||
@@ -53,6 +57,7 @@ void github_app_free(struct github_app *app)
     if (app == NULL)
         return;
     pthread_mutex_destroy(&app->mutex);
+    tokens_free(app->tokens);
     free(app->web_url);
     free(app->api_url);
     free(app->slug);
@@ -67,6 +72,17 @@ int64_t github_app_id(const struct github_app *app)
 const char *github_app_web_url(const struct github_app *app)
 {
     return app->web_url;
+}
+
+struct tokens *github_app_tokens(const struct github_app *app)
+{
+    return app->tokens;
+}
+
+void github_app_note_sunset(struct github_app *app, const char *sunset)
+{
+    if (sunset[0] != '\0' && !atomic_exchange(&app->told_of_sunset, true))
+        log_warn("GitHub ends this version of its API on %s: upgrade glovebox before then", sunset);
 }
 
 static int64_t github_now_ms(struct github_app *app, const struct github_client *refused)
@@ -89,22 +105,16 @@ static bool authorize(struct github_client *client, const struct github_call *ca
 
 struct github_client github_app_client(struct github_app *app)
 {
-    return (struct github_client){
-        .url = xstrdup(app->api_url), .http = app->http, .authorize = authorize, .context = app};
+    return (struct github_client){.url = xstrdup(app->api_url),
+                                  .http = app->http,
+                                  .authorize = authorize,
+                                  .context = app,
+                                  .shared_limit_ms = &app->limit_ms};
 }
 
 int64_t github_app_retry_after_ms(struct github_app *app)
 {
-    LOCKED(&app->mutex);
-    return deadline_left_ms(app->not_before);
-}
-
-/* Keeps the wait that a failed client was told, and returns false. */
-static bool note_failure(struct github_app *app, const struct github_client *client)
-{
-    LOCKED(&app->mutex);
-    app->not_before.at_ms = MAX_OF(app->not_before.at_ms, client->not_before.at_ms);
-    return false;
+    return deadline_left_ms((struct deadline){app->limit_ms});
 }
 
 /* Returns the slug if it is known. `learnt` may be NULL. */
@@ -131,7 +141,7 @@ bool github_app_slug_by(struct github_client *client, const char **out, struct e
 bool github_app_slug(struct github_app *app, const char **out, struct error *err)
 {
     AUTO_GITHUB_CLIENT client = github_app_client(app);
-    return github_app_slug_by(&client, out, err) || note_failure(app, &client);
+    return github_app_slug_by(&client, out, err);
 }
 
 bool github_is_suspended(struct github_app *app, int64_t installation_id, bool *out,
@@ -140,8 +150,10 @@ bool github_is_suspended(struct github_app *app, int64_t installation_id, bool *
     AUTO_GITHUB_CLIENT client = github_app_client(app);
     AUTO_FREE char *path = xasprintf("/app/installations/%" PRId64, installation_id);
     AUTO_JSON about = NULL;
-    if (!github_call(&client, &(struct github_call){.path = path}, &about, err))
-        return note_failure(app, &client) || error_wrap(err, "reading the installation");
+    /* One that is gone has no runs to hold. */
+    if (!github_call(&client, &(struct github_call){.path = path}, &about, err) &&
+        err->kind != ERR_NOT_FOUND)
+        return error_wrap(err, "reading the installation");
     *out = json_str_at(about, "suspended_at") != NULL;
     return true;
 }
@@ -192,7 +204,7 @@ bool github_missed_deliveries(struct github_app *app, int64_t since_unix_ms,
     struct delivery_log log = {since_unix_ms - since_unix_ms % SECOND_MS, by_guid};
     struct github_call call = {.path = "/app/hook/deliveries?per_page=100"};
     if (!github_list(&client, &call, NULL, note_attempt, &log, err))
-        return note_failure(app, &client) || error_wrap(err, "listing webhook deliveries");
+        return error_wrap(err, "listing webhook deliveries");
 
     *out = NULL;
     *count = 0;
@@ -219,5 +231,5 @@ bool github_redeliver(struct github_app *app, int64_t delivery_id, struct error 
     AUTO_GITHUB_CLIENT client = github_app_client(app);
     AUTO_FREE char *path = xasprintf("/app/hook/deliveries/%" PRId64 "/attempts", delivery_id);
     return github_call(&client, &(struct github_call){.method = "POST", .path = path}, NULL, err) ||
-           note_failure(app, &client) || error_wrap(err, "asking for a redelivery");
+           error_wrap(err, "asking for a redelivery");
 }

@@ -45,7 +45,8 @@ static bool look_for_check(void *context, bool *found, struct error *err)
     AUTO_FREE char *path = xasprintf("/commits/%s/check-runs?check_name=" GITHUB_CHECK_NAME
                                      "&app_id=%" PRId64 "&filter=all&per_page=100",
                                      search->head_sha, github_repo_app_id(search->repo));
-    struct github_call call = {.path = path, .scope = SCOPE_CHECKS_WRITE};
+    struct github_call call = {
+        .path = path, .scope = SCOPE_CHECKS_WRITE, .presence = GITHUB_KNOWN_THERE};
     if (!github_list(github_repo_client(search->repo), &call, "check_runs", match_check, search,
                      err))
         return error_wrap(err, "listing check runs");
@@ -94,6 +95,7 @@ bool github_check_start(struct github_repo *repo, const char *head_sha, const ch
     struct github_call call = {.method = "POST",
                                .path = "/check-runs",
                                .scope = SCOPE_CHECKS_WRITE,
+                               .presence = GITHUB_KNOWN_THERE,
                                .body = body,
                                .has_landed = look_for_check,
                                .context = &search};
@@ -108,8 +110,12 @@ static bool update(struct github_repo *repo, int64_t id, const json_t *body, boo
                    struct error *err)
 {
     AUTO_FREE char *path = xasprintf("/check-runs/%" PRId64, id);
-    struct github_call call = {
-        .method = "PATCH", .path = path, .scope = SCOPE_CHECKS_WRITE, .body = body, .brief = brief};
+    struct github_call call = {.method = "PATCH",
+                               .path = path,
+                               .scope = SCOPE_CHECKS_WRITE,
+                               .presence = GITHUB_KNOWN_THERE,
+                               .body = body,
+                               .brief = brief};
     return github_call(github_repo_client(repo), &call, NULL, err) ||
            error_wrap(err, "updating the check run");
 }

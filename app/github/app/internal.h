@@ -8,6 +8,11 @@ struct github_client github_app_client(struct github_app *app);
 MUST_USE bool github_app_slug_by(struct github_client *client, const char **out, struct error *err);
 NONNULL_RESULT const char *github_app_web_url(const struct github_app *app);
 
+NONNULL_RESULT struct tokens *github_app_tokens(const struct github_app *app);
+
+/* Warns, once, that our version of the API ends then. `sunset` may be empty. */
+void github_app_note_sunset(struct github_app *app, const char *sunset);
+
 /* The client of a repository, whose paths follow /repos/OWNER/NAME. */
 NONNULL_RESULT struct github_client *github_repo_client(struct github_repo *repo);
 int64_t github_repo_app_id(const struct github_repo *repo);

@@ -19,10 +19,11 @@ static bool copy_sha(const json_t *root, const char *path, char out[static GITHU
     return true;
 }
 
+/* For what an event or an earlier answer has named. */
 static bool get(struct github_repo *repo, enum github_scope scope, const char *path, json_t **out,
                 struct error *err)
 {
-    struct github_call call = {.path = path, .scope = scope};
+    struct github_call call = {.path = path, .scope = scope, .presence = GITHUB_KNOWN_THERE};
     return github_call(github_repo_client(repo), &call, out, err);
 }
 
@@ -123,9 +124,11 @@ bool github_merge_base(struct github_repo *repo, const char *base_sha, const cha
         return false;
     AUTO_FREE char *path = xasprintf("/compare/%s...%s?per_page=1", base_sha, head_sha);
     AUTO_JSON comparison = NULL;
-    if (!get(repo, SCOPE_CONTENTS_READ, path, &comparison, err) ||
+    struct github_call call = {
+        .path = path, .scope = SCOPE_CONTENTS_READ, .presence = GITHUB_KNOWN_THERE, .brief = true};
+    if (!github_call(github_repo_client(repo), &call, &comparison, err) ||
         !copy_sha(comparison, "merge_base_commit.sha", out, err))
-        return error_wrap(err, "finding the merge base");
+        return error_wrap(err, "comparing the commits");
     return true;
 }
 

@@ -37,7 +37,8 @@ MUST_USE bool github_find_pull(struct github_repo *repo, const char *head_sha, i
 MUST_USE bool github_branch_tip(struct github_repo *repo, const char *branch,
                                 char out[static GITHUB_SHA_SIZE], struct error *err);
 
-/* Of two commit ids. ERR_NOT_FOUND if they share no history. */
+/* Of two commit ids. One brief attempt: GitHub makes every patch of the change to answer,
+ * and fails on a large one. */
 MUST_USE bool github_merge_base(struct github_repo *repo, const char *base_sha,
                                 const char *head_sha, char out[static GITHUB_SHA_SIZE],
                                 struct error *err);

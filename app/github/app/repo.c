@@ -17,7 +17,6 @@ static const struct {
     [SCOPE_CONTENTS_READ] = {"contents", "read"},
     [SCOPE_PULLS_READ] = {"pull_requests", "read"},
     [SCOPE_PULLS_WRITE] = {"pull_requests", "write"},
-    [SCOPE_ISSUES_WRITE] = {"issues", "write"},
     [SCOPE_CHECKS_WRITE] = {"checks", "write"},
 };
 
@@ -60,12 +59,6 @@ static bool set_name(struct github_repo *repo, const char *full_name, struct err
     return true;
 }
 
-void github_token_release(struct github_token *token)
-{
-    secret_free(token->secret);
-    *token = (struct github_token){0};
-}
-
 static bool take_token(struct github_repo *repo, const json_t *answer, struct github_token *out,
                        struct error *err)
 {
@@ -85,6 +78,7 @@ static bool take_token(struct github_repo *repo, const json_t *answer, struct gi
     int64_t life_ms = expires_ms - (clock_unix_ms() + repo->as_app.clock_ahead_ms);
     github_token_release(out);
     out->secret = xstrdup(secret);
+    out->young_until = deadline_in(GITHUB_TOKEN_YOUNG_MS);
     out->renew_by = deadline_in(life_ms - MIN_OF(RENEW_EARLY_MS, life_ms / 2));
     return true;
 }
@@ -100,22 +94,49 @@ static bool mint(struct github_repo *repo, enum github_scope scope, bool brief,
     AUTO_JSON answer = NULL;
     if (github_call(&repo->as_app, &call, &answer, err))
         return take_token(repo, answer, out, err);
-    /* A 422 here means that the installation lacks the repository or the permission. */
-    if (err->kind == ERR_INVALID)
+    /* The installation lacks the repository or the permission, or is gone. */
+    if (err->kind == ERR_INVALID || err->kind == ERR_NOT_FOUND)
         err->kind = ERR_REFUSED;
     return error_wrap(err, "asking for a token with %s: %s", scopes[scope].permission,
                       scopes[scope].level);
+}
+
+static struct token_key key_of(const struct github_repo *repo, enum github_scope scope)
+{
+    return (struct token_key){repo->installation_id, repo->id, scope};
+}
+
+static void drop_token(struct github_client *client, const struct github_call *call)
+{
+    struct github_repo *repo = client->context;
+    github_token_release(&repo->tokens[call->scope]);
+    tokens_drop(github_app_tokens(repo->app), key_of(repo, call->scope));
+}
+
+static bool obtain_token(struct github_repo *repo, const struct github_call *call,
+                         struct error *err)
+{
+    struct tokens *kept = github_app_tokens(repo->app);
+    struct token_key key = key_of(repo, call->scope);
+    struct github_token *token = &repo->tokens[call->scope];
+    if (!tokens_find(kept, key, repo->name, token)) {
+        if (!mint(repo, call->scope, call->brief, token, err))
+            return false;
+        tokens_keep(kept, key, repo->name, token);
+    }
+    repo->client.trials[call->scope] = (struct github_trial){.young_until = token->young_until};
+    return true;
 }
 
 static bool authorize(struct github_client *client, const struct github_call *call, bool stale,
                       char **out, struct error *err)
 {
     struct github_repo *repo = client->context;
-    struct github_token *token = &repo->tokens[call->scope];
+    const struct github_token *token = &repo->tokens[call->scope];
     if (stale)
-        github_token_release(token);
-    if ((token->secret == NULL || deadline_passed(token->renew_by)) &&
-        !mint(repo, call->scope, call->brief, token, err))
+        drop_token(client, call);
+    bool has_token = token->secret != NULL && !deadline_passed(token->renew_by);
+    if (!has_token && !obtain_token(repo, call, err))
         return false;
     *out = xstrdup(token->secret);
     return true;
@@ -124,7 +145,14 @@ static bool authorize(struct github_client *client, const struct github_call *ca
 /* A token is issued by the repository's id, so unlike a name it is proof. */
 static bool is_in_reach(struct github_repo *repo, struct error *err)
 {
-    return mint(repo, SCOPE_METADATA_READ, false, &repo->tokens[SCOPE_METADATA_READ], err);
+    AUTO_GITHUB_TOKEN token = {0};
+    return mint(repo, SCOPE_METADATA_READ, false, &token, err);
+}
+
+static void set_installation(struct github_repo *repo, int64_t id)
+{
+    repo->installation_id = id;
+    repo->client.shared_limit_ms = tokens_limit(github_app_tokens(repo->app), id);
 }
 
 static bool follow_name(struct github_repo *repo, struct error *err)
@@ -135,7 +163,7 @@ static bool follow_name(struct github_repo *repo, struct error *err)
         return error_wrap(err, "finding the repository's installation");
     for (size_t i = 0; i < SCOPE_COUNT; i++)
         github_token_release(&repo->tokens[i]);
-    repo->installation_id = json_int_at(about, "id", 0);
+    set_installation(repo, json_int_at(about, "id", 0));
     return true;
 }
 
@@ -154,14 +182,17 @@ bool github_repo_new(struct github_app *app, int64_t installation_id, int64_t re
 {
     AUTO(github_repo) repo = xcalloc(1, sizeof *repo);
     repo->app = app;
-    repo->installation_id = installation_id;
     repo->id = repository_id;
     repo->as_app = github_app_client(app);
     /* A token changes nothing that anyone sees, so asking for one needs no lease. */
     repo->as_app.guard = guard;
     repo->as_app.guard.may_write = NULL;
-    repo->client = (struct github_client){
-        .http = repo->as_app.http, .guard = guard, .authorize = authorize, .context = repo};
+    repo->client = (struct github_client){.http = repo->as_app.http,
+                                          .guard = guard,
+                                          .authorize = authorize,
+                                          .on_refusal = drop_token,
+                                          .context = repo};
+    set_installation(repo, installation_id);
     if (!set_name(repo, full_name, err))
         return false;
     *out = TAKE(repo);
@@ -174,6 +205,7 @@ void github_repo_free(struct github_repo *repo)
         return;
     for (size_t i = 0; i < SCOPE_COUNT; i++)
         github_token_release(&repo->tokens[i]);
+    github_app_note_sunset(repo->app, repo->client.sunset);
     github_client_release(&repo->as_app);
     github_client_release(&repo->client);
     free(repo->name);
@@ -184,8 +216,7 @@ void github_repo_free(struct github_repo *repo)
 
 int64_t github_retry_after_ms(const struct github_repo *repo)
 {
-    return MAX_OF(deadline_left_ms(repo->client.not_before),
-                  deadline_left_ms(repo->as_app.not_before));
+    return MAX_OF(github_limit_left_ms(&repo->client), github_limit_left_ms(&repo->as_app));
 }
 
 const char *github_repo_name(const struct github_repo *repo)

@@ -1,11 +1,12 @@
 /* repo.h: one repository, as one installation of the App sees it.
  *
  * Each call uses a token for this repository alone, with only the permission
- * that the call needs. Tokens are renewed when they expire or meet a 401.
+ * that the call needs. Tokens serve later jobs too, until they expire or are refused.
  * app/github/api/client.h describes the errors. */
 #pragma once
 
 #include "app/github/app/app.h"
+#include "app/github/app/tokens.h"
 
 /* One thread at a time. */
 struct github_repo;
@@ -36,15 +37,6 @@ MUST_USE bool github_repo_locate(struct github_repo *repo, int64_t *installation
 
 /* The user name that goes with a token in git's HTTP Basic credentials. */
 #define GITHUB_GIT_USER "x-access-token"
-
-struct github_token {
-    char *secret;
-    struct deadline renew_by; /* some minutes before it expires */
-};
-
-/* AUTO_GITHUB_TOKEN token = {0}; Releasing wipes it, but does not revoke it. */
-#define AUTO_GITHUB_TOKEN __attribute__((cleanup(github_token_release))) struct github_token
-void github_token_release(struct github_token *token);
 
 /* A new token that can only read this repository's contents, for a review. */
 MUST_USE bool github_read_token(struct github_repo *repo, struct github_token *out,

@@ -7,6 +7,8 @@
 
 #define FIRST_BACK_OFF_MS SECOND_MS
 #define LONGEST_BACK_OFF_MS (15 * MINUTE_MS)
+/* An event can come this long before GitHub's API shows what it tells of. */
+#define EVENT_LAG_MS (2 * MINUTE_MS)
 #define LONGEST_OUTAGE_MS (72 * HOUR_MS)
 
 bool task_refresh(struct task *task, bool renew_lease, struct error *err)
@@ -120,11 +122,17 @@ bool task_retry(struct task *task, const struct error *cause)
         postpone(task, 0, false);
         return true;
     }
+    if (cause->kind == ERR_NOT_FOUND && task->job.age_ms < EVENT_LAG_MS) {
+        log_info("waiting for GitHub to catch up: %s", cause->message);
+        postpone(task, MAX_OF(task->job.age_ms / 4, FIRST_BACK_OFF_MS), false);
+        return true;
+    }
     if (cause->kind != ERR_UNAVAILABLE)
         return false;
 
     /* Waiting out a rate limit is no failure, however often it takes. */
-    int64_t asked_ms = task->repo ? github_retry_after_ms(task->repo) : 0;
+    int64_t asked_ms = task->repo ? github_retry_after_ms(task->repo)
+                                  : github_app_retry_after_ms(task->worker->app);
     if (asked_ms == 0 && task->job.attempts >= task->worker->options.attempts)
         return false;
     int64_t delay_ms = asked_ms > 0 ? asked_ms : back_off_ms(task->job.attempts);

@@ -14,10 +14,12 @@ bool reply_with_reaction(struct github_repo *repo, struct command_comment to,
     AUTO_FREE char *path =
         xasprintf("/%s/comments/%" PRId64 "/reactions", in_thread ? "pulls" : "issues", to.id);
     AUTO_JSON body = json_pack("{s:s}", "content", names[reaction]);
-    /* GitHub keeps one of each, so a repeat does no harm. */
+    /* GitHub keeps one of each, so a repeat does no harm. On a pull request's
+     * comments it goes by that permission, though the path says "issues". */
     struct github_call call = {.method = "POST",
                                .path = path,
-                               .scope = in_thread ? SCOPE_PULLS_WRITE : SCOPE_ISSUES_WRITE,
+                               .scope = SCOPE_PULLS_WRITE,
+                               .presence = GITHUB_KNOWN_THERE,
                                .body = body};
     return github_call(github_repo_client(repo), &call, NULL, err) || err->kind == ERR_NOT_FOUND ||
            error_wrap(err, "reacting to a comment");

@@ -1,10 +1,12 @@
 #include "app/worker/runs/request.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "app/store/work/pulls.h"
 #include "app/store/work/spend.h"
 #include "app/worker/runs/comeback.h"
+#include "base/log.h"
 
 static struct request_pull *describe_pull(const struct github_pull *pull)
 {
@@ -24,21 +26,31 @@ static struct request_pull *describe_pull(const struct github_pull *pull)
     return out;
 }
 
+/* GitHub's merge base saves a clone of the history. Without it, git finds one in a guest. */
+static bool add_base(struct github_repo *repo, const char *branch, struct review_request *request,
+                     struct error *err)
+{
+    char tip[GITHUB_SHA_SIZE], merge_base[GITHUB_SHA_SIZE];
+    if (!github_branch_tip(repo, branch, tip, err))
+        return error_wrap(err, "finding the base branch");
+    request->base_tip = xstrdup(tip);
+
+    struct error failure = {0};
+    if (github_merge_base(repo, tip, request->head, merge_base, &failure))
+        request->merge_base = xstrdup(merge_base);
+    else
+        log_info("leaving the merge base to git: %s", failure.message);
+    return true;
+}
+
 static bool add_pull(struct github_repo *repo, const struct run *run,
                      const struct github_pull *pull, struct review_request *request,
                      struct error *err)
 {
-    char tip[GITHUB_SHA_SIZE], merge_base[GITHUB_SHA_SIZE];
-    if (!github_branch_tip(repo, pull->base_ref, tip, err))
-        return error_wrap(err, "finding the base branch");
-    if (!github_merge_base(repo, tip, run->head, merge_base, err))
-        return error_wrap(err, "finding the merge base");
-    request->base_tip = xstrdup(tip);
-    request->merge_base = xstrdup(merge_base);
     request->pull = describe_pull(pull);
     if (pull->author_is_bot && !run->spec.commanded)
         request->evidence_only = xstrdup("A bot opened this pull request.");
-    return true;
+    return add_base(repo, pull->base_ref, request, err);
 }
 
 static void add_merge_group(const struct run *run, struct review_request *request)

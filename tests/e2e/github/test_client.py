@@ -1,6 +1,7 @@
 """Authentication, reads and transport, against the GitHub stand-in."""
 
 import base64
+import re
 import subprocess
 import time
 
@@ -23,15 +24,14 @@ def test_each_token_has_one_repository_and_one_permission(github, pull, client):
         {"pull_requests": "read"},
         {"contents": "read"},
         {"metadata": "read"},
-        {"issues": "write"},
-        {"checks": "write"},
         {"pull_requests": "write"},
+        {"checks": "write"},
     ]
 
 
 @pytest.mark.parametrize("long_tokens", [True, False])
 def test_the_read_token_fetches_one_repository_until_revoked(github, pull, client, long_tokens):
-    github.long_tokens = long_tokens
+    github.long_tokens, github.lag.tokens = long_tokens, 0
     github.add_repository(pull.repo.source, "acme/other")
     token = client.token()
     basic = base64.b64encode(f"x-access-token:{token['secret']}".encode()).decode()
@@ -47,6 +47,44 @@ def test_the_read_token_fetches_one_repository_until_revoked(github, pull, clien
     assert not refs(f"{github.url}/acme/other.git")
     client.revoke()
     assert not refs(token["git_url"])
+
+
+def test_a_new_token_is_tried_until_github_knows_it_and_serves_later_jobs(github, pull, client):
+    github.lag.tokens = 4
+    for _ in range(2):
+        client.use(pull.repo)
+        assert client.pull(pull=1)["sha"] == pull.head_sha
+    assert [request.status for request in github.lag.refused] == [401, 403, 404, 401]
+    assert len(github.tokens) == 1
+
+
+def test_only_a_listed_folder_shows_that_a_file_is_absent(github, pull, client):
+    pull.push({"d/a.yml": "here"})
+    token = client.token()
+
+    def read(path):
+        place = {"api_url": token["api_url"], "commit": pull.head_sha, "path": path}
+        return client.read_file(token=token["secret"], cap=200, **place)
+
+    github.faults.add("repos/get-content", "404", times=2)
+    assert read("d/a.yml") == "here"
+    for absent in ("d/b.yml", "e/a.yml"):
+        with pytest.raises(Failure, match="not found"):
+            read(absent)
+
+
+def test_a_rate_limit_binds_the_whole_installation_and_no_other(github, pull, client):
+    source = pull.repo.source
+    sibling, other = (github.add_repository(source, name) for name in ("acme/b", "other/c"))
+    github.faults.add("pulls/get", "primary-403", wait=600)
+    with pytest.raises(Failure, match="unavailable"):
+        client.pull(pull=1)
+    client.use(sibling)
+    with pytest.raises(Failure, match="rate limit lasts") as failure:
+        client.tip(branch="main")
+    assert failure.value.wait_ms > 60_000 and not github.calls("git/get-ref")
+    client.use(other)
+    assert client.tip(branch="main") == pull.base_sha
 
 
 def test_a_token_is_reused_and_renewed_before_it_expires(github, client):
@@ -200,15 +238,15 @@ def test_what_may_work_later_is_told_from_what_will_not(github, pull, client):
 
     github.faults.add("pulls/get", "502", times=4)
     assert failure() == "unavailable: reading pull request 1: GitHub answered 502"
+    client.pull(pull=1)
     github.tokens[-1].permissions = {}
-    assert failure().startswith("refused") and "needs pull_requests=read" in failure()
-    github.expire_tokens()
+    assert re.match("refused.*needs pull_requests=read", failure())
     del github.installation.permissions["pull_requests"]
     assert failure().startswith("refused") and "pull_requests: read" in failure()
     github.installation.change("suspend")
     assert failure().startswith("refused") and "suspended" in failure()
     github.installation.change("deleted")
-    assert failure().startswith("not found")
+    assert failure().startswith("refused") and "404" in failure()
 
 
 def test_missed_deliveries_are_listed_and_sent_again(github, pull, client):

@@ -265,7 +265,7 @@ def test_a_token_that_has_expired_is_replaced(github, pull, client):
     for write in WRITES:
         github.faults.before(write, github.expire_tokens)
     assert client.post(pull, report(finding()))["conclusion"] == "failure"
-    assert all([r.status == 401 for r in github.calls(write)] == [True, False] for write in WRITES)
+    assert all(github.calls(write)[0].status == 401 for write in WRITES)
     assert len(pull.reviews) == len(pull.comments) == len(pull.check_runs) == 1
 
 
@@ -287,7 +287,9 @@ def test_a_finding_is_posted_once_and_answered_when_fixed(pull, client):
     assert titles(pull) == ["one", "two", "two"]
 
 
-@pytest.mark.parametrize("kind", ["502", "502-after", "drop", "drop-after"])
+@pytest.mark.parametrize(
+    "kind", ["502", "502-after", "drop", "drop-after", "422-too-quickly", "422-try-again"]
+)
 def test_a_write_that_fails_is_made_exactly_once(github, pull, client, kind):
     for write in WRITES:
         github.faults.add(write, kind)
@@ -311,6 +313,7 @@ def test_a_review_that_github_left_pending_is_replaced(github, pull, client):
 
 
 def test_a_job_that_is_cut_off_at_any_write_resumes(github, pull, client):
+    github.lag.tokens = github.lag.checks = 0  # A write that is refused uses up the lease too.
     given = report(finding(), checks=[check("broken")])
     for done in range(len(WRITES) - 1):
         client.use(pull.repo, writes=1)
@@ -378,6 +381,6 @@ def test_a_command_gets_one_reaction_and_one_reply(github, pull, client, in_thre
 def test_a_reply_outlives_its_thread(pull, client):
     to = {"pull": 1, "id": 5, "thread": 4}
     for _ in range(2):
-        client.react(**to)
         client.reply(**to, text="Done.")
+        client.react(**to)
     assert len(pull.bot_comments) == 1

@@ -24,6 +24,8 @@ maya has write permission and ada has admin; anyone else is a stranger (`repo.pe
     github.faults.before("checks/update", github.expire_tokens)
     github.calls("checks/create"), github.tokens             # what was asked for and issued
 
+GitHub is a little behind by default, with new tokens and after events: see lag.py.
+
 Every request and answer is checked against GitHub's OpenAPI description. Leaving the `with`
 block fails if one did not fit.
 """

@@ -1,5 +1,6 @@
 """Who is calling, and what they may do."""
 
+import base64
 import functools
 import json
 
@@ -41,6 +42,13 @@ def _signed_claims(credential):
     except jwt.PyJWTError:
         raise Refusal(401, "A JSON web token could not be decoded") from None
     return json.loads(signed)
+
+
+def credential_of(request):
+    scheme, _, value = request.headers.get("Authorization", "").partition(" ")
+    return (
+        base64.b64decode(value).decode().partition(":")[2] if scheme.lower() == "basic" else value
+    )
 
 
 def check_jwt(github, credential):

@@ -62,6 +62,7 @@ def create_token(request, installation_id):
     if not own.keys() >= set(ids or []):
         raise Refusal(422, "There is at least one repository that is not accessible.")
     token = github.issue_token(installation, permissions, ids)
+    github.lag.note_token(token)
     answer = {"token": token.secret, "expires_at": views.timestamp(token.expires)}
     return 201, answer | ({"repositories": [views.repository(own[i]) for i in ids]} if ids else {})
 

@@ -67,6 +67,9 @@ class Delivery:
 
     def send(self, **options):
         """One attempt, with the options of request(). Returns the status, or 0 for no answer."""
+        with self.github.lock:
+            if not any(attempt.delivery is self for attempt in self.github.attempts):
+                self.github.lag.note_event(self)
         return self._record(self._post(*self.request(**options)))
 
     def lose(self):

@@ -1,5 +1,6 @@
 """Failures on request, or at random from a seed."""
 
+import json
 import random
 from collections import defaultdict, deque
 from dataclasses import dataclass
@@ -15,7 +16,21 @@ KINDS = [
     "primary-429",
     "secondary-403",
     "secondary-429",
+    "422-too-quickly",
+    "422-try-again",
 ]
+REFUSALS = {
+    "404": {"message": "Not Found"},
+    "422": {"message": "Validation Failed"},
+    "422-too-quickly": {
+        "message": "Validation Failed",
+        "errors": [{"code": "custom", "message": "was submitted too quickly"}],
+    },
+    "422-try-again": {
+        "message": "Unprocessable Entity",
+        "errors": ["An internal error occurred, please try again."],
+    },
+}
 
 
 @dataclass
@@ -33,8 +48,8 @@ class Fault:
             return None
         if self.kind.startswith("5"):
             return int(self.kind[:3]), {"Content-Type": "text/html"}, b"<h1>Unicorn!</h1>"
-        if self.kind == "404":
-            return 404, {}, b'{"message": "Not Found"}'
+        if self.kind in REFUSALS:
+            return int(self.kind[:3]), {}, json.dumps(REFUSALS[self.kind]).encode()
         limit, status = self.kind.split("-")
         if limit == "primary":
             headers = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(now) + self.wait}
@@ -53,8 +68,8 @@ class Faults:
         self.calm()
 
     def add(self, operation, kind, times=1, wait=1):
-        """Fails the next calls of that operation. "404" is a replica that lags, and no chaos."""
-        assert kind in [*KINDS, "404"]
+        """Fails the next calls of that operation. A bare "404" or "422" is no chaos."""
+        assert kind in [*KINDS, *REFUSALS]
         self._queued[operation].extend([Fault(kind, wait)] * times)
 
     def before(self, operation, action):

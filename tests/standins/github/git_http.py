@@ -1,6 +1,5 @@
 """Git's smart HTTP protocol, for fetching, served by git itself."""
 
-import base64
 import gzip
 import re
 import subprocess
@@ -15,13 +14,12 @@ ANNOUNCEMENT = b"001e# service=git-upload-pack\n0000"
 
 
 def _admit(request, repo, service):
-    scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
+    scheme = request.headers.get("Authorization", "").partition(" ")[0]
     if not scheme and not repo.private and service == "git-upload-pack":
         return
     if scheme.lower() != "basic":
         raise access.Refusal(401, "Unauthorized", {"WWW-Authenticate": 'Basic realm="GitHub"'})
-    password = base64.b64decode(encoded).decode().partition(":")[2]
-    request.token = access.check_token(request.github, password)
+    request.token = access.check_token(request.github, access.credential_of(request))
     level = "read" if service == "git-upload-pack" else "write"
     access.check_scope(request.token, repo, f"contents={level}")
 
@@ -34,10 +32,14 @@ def answer(request):
 
     protocol = request.headers.get("Git-Protocol", "")
     zipped = request.headers.get("Content-Encoding") == "gzip"
+    body = gzip.decompress(request.body) if zipped else request.body
+    for sha in re.findall(rb"want (\w+)", body):
+        if request.github.lag.hides_commit(sha.decode()):
+            body = body.replace(sha, sha[::-1])
     mode = ["--stateless-rpc", *(["--advertise-refs"] if advertise else [])]
     output = subprocess.run(
         ["git", *OPTIONS, "upload-pack", *mode, repo.path],
-        input=gzip.decompress(request.body) if zipped else request.body,
+        input=body,
         env=GIT_ENV | {"GIT_PROTOCOL": protocol},
         capture_output=True,
     ).stdout

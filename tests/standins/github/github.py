@@ -11,13 +11,14 @@ from pathlib import Path
 from . import keys, views
 from .deliveries import Delivery, example_payload
 from .faults import Faults
+from .lag import Lag
 from .repository import Repository
 from .server import Server
 
 PERMISSIONS = {
     "checks": "write",
     "contents": "read",
-    "issues": "write",
+    "issues": "read",
     "merge_queues": "read",
     "metadata": "read",
     "pull_requests": "write",
@@ -81,7 +82,8 @@ class GitHub:
         self.token_lifetime = 3600
         self.clock_skew = 0  # seconds by which GitHub's clock is ahead
         self.echo = False  # send the App's own comments back to it as events
-        self.faults = Faults()
+        self.sunset = None  # the date on which the API's version ends, once that is announced
+        self.faults, self.lag = Faults(), Lag()
 
         self.installations, self.repositories, self.tokens = [], [], []
         self.requests = []  # each a server.Request

@@ -157,6 +157,7 @@ class Operation:
         self.name, self.method, self.query = name, method, query
         self.request, self.responses = request, responses
         pattern = re.sub(r"\{(ref|path)\}", r"(?P<\1>.+)", path.replace(".", r"\."))
+        pattern = pattern.replace("/(?P<path>.+)", "(?:/(?P<path>.+))?")  # the root has none
         self.pattern = re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", pattern))
 
     def request_misfits(self, query, body):

@@ -159,7 +159,8 @@ def _react(request, pulls, comment_id):
     return 201 if is_new else 200, {"content": reaction[1], "user": views.user(request.github.bot)}
 
 
-@handles("reactions/create-for-issue-comment", "issues=write")
+# Every comment here is on a pull request, so that permission decides.
+@handles("reactions/create-for-issue-comment", "pull_requests=write")
 def react_in_conversation(request, repo, comment_id):
     pulls = [p for p in repo.pulls for c in p.comments if str(c["id"]) == comment_id]
     return _react(request, pulls, comment_id)

@@ -25,7 +25,7 @@ def compare(request, repo, base, head):
 
 
 @handles("repos/get-content", "contents=read")
-def get_content(request, repo, path):
+def get_content(request, repo, path=""):
     name = f"{found(repo.commit_id(request.query.get('ref', 'main')))}:{path}"
     if found(repo.git("cat-file", "-t", name)) == b"tree\n":
         entries = repo.git("ls-tree", "--name-only", name).decode().splitlines()
@@ -79,6 +79,7 @@ def create_check(request, repo):
         "app": views.app(request.github),
         "output": {"title": None, "summary": None, "text": None, "annotations_count": 0},
     }
+    request.github.lag.note_check(run)
     repo.check_runs.append(_apply(run, request.json))
     return 201, run
 

@@ -61,7 +61,7 @@ def match(request):
         parts = operation.pattern.fullmatch(request.api_path)
         if parts and operation.method == request.method:
             request.operation = operation.name
-            return operation, {k: unquote(v) for k, v in parts.groupdict().items()}
+            return operation, {k: unquote(v) for k, v in parts.groupdict().items() if v}
     return None
 
 
@@ -84,7 +84,7 @@ def _enter_repository(request, needs, arguments):
 
 
 def _admit(request, needs, arguments):
-    credential = request.headers.get("Authorization", "").removeprefix("Bearer ")
+    credential = access.credential_of(request)
     if needs == "jwt":
         access.check_jwt(request.github, credential)
     elif needs != "nothing":

@@ -46,6 +46,8 @@ def _answer(request):
     if not matched and git_http.PATH.fullmatch(request.path):
         request.operation = "git"
     with github.lock:
+        if behind := github.lag.answer(request, matched[1] if matched else {}):
+            return behind
         github.requests.append(request)
         hook = github.faults.hook_for(request.operation)
     if hook:
@@ -87,6 +89,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_response_only(request.status)
         usual = {"Date": self.date_time_string(github.now()), "Content-Length": len(body)}
         usual["Content-Type"] = "application/json; charset=utf-8"
+        if github.sunset:
+            usual["Sunset"] = github.sunset
         for name, value in (usual | headers).items():
             self.send_header(name, str(value))
         self.end_headers()

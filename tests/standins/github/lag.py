@@ -1,0 +1,74 @@
+"""Replicas that are behind. Lag is counted in requests, so that it costs little time."""
+
+import itertools
+from collections import Counter
+
+from .access import Refusal, credential_of
+
+MESSAGES = {401: "Bad credentials", 403: "Resource not accessible by integration", 404: "Not Found"}
+
+
+class Lag:
+    """Each number is how many requests are refused. Those are in `refused`, and nowhere else.
+
+    tokens   with a token that the App has just been given, in the API and again in git
+    events   for the pull request, comparison and commit that an event has just told of
+    checks   for a check run that has just been made
+    fetches  for a commit that an event has just told of. Each costs a VM, so the default is none
+    """
+
+    def __init__(self):
+        self.tokens = self.events = self.checks = 1
+        self.fetches = 0
+        self.refused = []
+        self._behind = Counter()
+        self._statuses = itertools.cycle(MESSAGES)
+
+    def note_token(self, token):
+        self._behind["api", token.secret] = self._behind["git", token.secret] = self.tokens
+
+    def note_check(self, run):
+        self._behind["checks/update", str(run["id"])] = self.checks
+
+    def note_event(self, delivery):
+        payload = delivery.payload if isinstance(delivery.payload, dict) else {}
+        if delivery.event != "pull_request" or payload.get("action") not in (
+            "opened",
+            "synchronize",
+        ):
+            return
+        pull = payload["pull_request"]
+        if payload["action"] == "opened":
+            self._behind["pulls/get", str(pull["number"])] = self.events
+        for operation in ("repos/compare-commits", "checks/create"):
+            self._behind[operation, pull["head"]["sha"]] = self.events
+        self._behind["fetch", pull["head"]["sha"]] = self.fetches
+
+    def _take(self, *key):
+        if self._behind[key] <= 0:
+            return False
+        self._behind[key] -= 1
+        return True
+
+    def hides_commit(self, sha):
+        return self._take("fetch", sha)
+
+    def answer(self, request, arguments):
+        """What a replica that is behind answers, or None."""
+        if refusal := self._refusal(request, arguments):
+            request.status = refusal.answer[0]
+            self.refused.append(request)
+        return refusal and refusal.answer
+
+    def _refusal(self, request, arguments):
+        operation = request.operation
+        if operation != "git" and self._take("api", credential_of(request)):
+            status = next(self._statuses)
+            return Refusal(status, MESSAGES[status])
+        if any(self._take(operation, value) for value in arguments.values()):
+            return Refusal(404, MESSAGES[404])
+        if operation == "checks/create":
+            for name, sha in list(self._behind):
+                if name == operation and sha.encode() in request.body and self._take(name, sha):
+                    return Refusal(422, f"No commit found for SHA: {sha}")
+        return None
