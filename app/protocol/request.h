@@ -38,6 +38,7 @@ struct review_request {
     char *cache_key;       /* if results of base may be kept: the name to keep them under */
     char *head, *base_tip; /* commit ids; from the command line, any refs */
     char *merge_base;      /* if it is known; else a guest works it out */
+    char *default_tip;     /* if a pull request is into another branch than the default one */
 
     /* If a config takes the place of the base branch's. */
     char *config_name, *config_text;

@@ -17,7 +17,7 @@ static void write_summary(const struct page *page, const void *subject)
         buf_add_str(page->out, "This says nothing about the change. To try again, re-run this "
                                "check or comment `/glovebox review`.\n");
     } else {
-        buf_add_str(page->out, "The base branch's `.github/glovebox.yml` holds this review back. A "
+        buf_add_str(page->out, "The repository's `.github/glovebox.yml` holds this review back. A "
                                "maintainer can start it by commenting `/glovebox review`.\n");
     }
 }

@@ -252,6 +252,8 @@ static bool run_in_order(struct review *review, struct report *report, struct er
     if (config_needs_no_vm(review->request) && !read_config(review, &config_found, err))
         return false;
 
+    if (!policy_follow_default_branch(review->config, review->settings, review->request, err))
+        return false;
     report->skipped = policy_holds_back(review->config, review->request);
     if (report->skipped != SKIP_NONE)
         return true;

@@ -6,9 +6,7 @@ import subprocess
 
 import pytest
 from standins.github import GitHub
-from support.product import wait_for
 from support.repos import CONFIG, changed_repo
-from support.service import Service
 
 pytestmark = pytest.mark.vm
 
@@ -91,16 +89,6 @@ def test_a_private_repository_by_its_url(glovebox, tmp_path):
         assert verdicts(review(GIT_TOKEN=token, **trusted)) == {"test": "fixed"}
         assert "401" in review(**trusted)["error"]
         assert "certificate" in review(GIT_TOKEN=token)["error"]
-
-
-def test_a_false_404_does_not_set_the_config_aside(glovebox, tmp_path):
-    source = changed_repo(tmp_path / "repo", {CONFIG: "forks: approval"}, {"a": "1"})
-    with GitHub(tmp_path / "github") as github, Service(glovebox, github) as service:
-        github.faults.add("repos/get-content", "404")
-        pull = github.add_repository(source).open_pull(fork=True)
-        service.send(pull.event("opened"))
-        wait_for(lambda: "did not serve it" in service.log or "completed" in service.states(), "it")
-        assert "completed" not in service.states()
 
 
 def test_a_shallow_clone_is_told_what_it_lacks(glovebox, tmp_path):

@@ -22,6 +22,13 @@ def propose(repo, files=None, **fields):
     return repo.open_pull(branch, **fields)
 
 
+def branch_off(repo, name, files):
+    """A branch of the hosted repository, from main."""
+    repo.source.git("switch", "-q", "main")
+    repo.source.commit(files, branch=name)
+    repo.push(name)
+
+
 def advance_main(repo, files):
     repo.source.commit(files, branch="main")
     repo.push("main")

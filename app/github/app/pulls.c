@@ -43,6 +43,7 @@ void github_pull_release(struct github_pull *pull)
     strlist_release(&pull->labels);
     free(pull->head_ref);
     free(pull->base_ref);
+    free(pull->default_ref);
     *pull = (struct github_pull){0};
 }
 
@@ -66,6 +67,7 @@ bool github_get_pull(struct github_repo *repo, int64_t number, struct github_pul
     pull.author_is_bot = json_is_at(about, "user.type", "Bot");
     pull.head_ref = text_at(about, "head.ref");
     pull.base_ref = text_at(about, "base.ref");
+    pull.default_ref = text_at(about, "base.repo.default_branch");
     const json_t *labels = json_at(about, "labels");
     for (size_t i = 0; i < json_array_size(labels); i++)
         strlist_add_span(&pull.labels, json_span_at(json_array_get(labels, i), "name"));

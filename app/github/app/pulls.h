@@ -20,6 +20,7 @@ struct github_pull {
     struct strlist labels;
     char *head_ref;
     char *base_ref;
+    char *default_ref; /* the repository's default branch */
     char head_sha[GITHUB_SHA_SIZE];
 };
 

@@ -43,6 +43,18 @@ static bool add_base(struct github_repo *repo, const char *branch, struct review
     return true;
 }
 
+static bool add_default_branch(struct github_repo *repo, const struct github_pull *pull,
+                               struct review_request *request, struct error *err)
+{
+    char tip[GITHUB_SHA_SIZE];
+    if (strcmp(pull->base_ref, pull->default_ref) == 0)
+        return true;
+    if (!github_branch_tip(repo, pull->default_ref, tip, err))
+        return error_wrap(err, "finding the default branch");
+    request->default_tip = xstrdup(tip);
+    return true;
+}
+
 static bool add_pull(struct github_repo *repo, const struct run *run,
                      const struct github_pull *pull, struct review_request *request,
                      struct error *err)
@@ -50,7 +62,8 @@ static bool add_pull(struct github_repo *repo, const struct run *run,
     request->pull = describe_pull(pull);
     if (pull->author_is_bot && !run->spec.commanded)
         request->evidence_only = xstrdup("A bot opened this pull request.");
-    return add_base(repo, pull->base_ref, request, err);
+    return add_base(repo, pull->base_ref, request, err) &&
+           add_default_branch(repo, pull, request, err);
 }
 
 static void add_merge_group(const struct run *run, struct review_request *request)
