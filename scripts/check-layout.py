@@ -26,7 +26,7 @@ ARROWS: dict[str, list[str]] = {
     "app/web": ["app/settings", "app/protocol", "app/store/db", "app/store/inbox", "webhooks"],
     "app/worker": [
         *("app/settings", "app/protocol", "app/store", "app/github", "app/render"),
-        *("webhooks", "sandbox/sandbox.h"),
+        *("webhooks", "sandbox/sandbox.h", "sandbox/image/image.h"),
     ],
     "app/review": [
         *("app/settings", "app/protocol", "app/github/api"),

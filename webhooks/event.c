@@ -83,7 +83,8 @@ static char *copy_text(const json_t *root, const char *path)
 static bool read_pull(const json_t *root, struct event *event, struct error *err)
 {
     /* Of all edits, only a new base changes what there is to review. */
-    if (json_is_at(root, "action", "edited") && !json_at(root, "changes.base")) {
+    event->retargeted = json_at(root, "changes.base") != NULL;
+    if (json_is_at(root, "action", "edited") && !event->retargeted) {
         event->kind = EVENT_IGNORED;
         return true;
     }
@@ -159,24 +160,44 @@ static bool read_rerun(const json_t *root, struct event *event, struct error *er
     return read_sha(check, "head_sha", event->head, err);
 }
 
+/* Its `base_sha` is the entry ahead in the queue, whose code and config are not merged yet. */
 static bool read_merge_group(const json_t *root, struct event *event, struct error *err)
 {
+    struct span branch = span_of(json_str_at(root, "merge_group.base_ref"));
+    span_skip(&branch, "refs/heads/");
+    if (branch.len == 0)
+        return bad_field("merge_group.base_ref", err);
+    event->base_ref = span_dup(branch);
     return read_repository(root, event, err) &&
-           read_sha(root, "merge_group.head_sha", event->head, err) &&
-           read_sha(root, "merge_group.base_sha", event->base, err);
+           read_sha(root, "merge_group.head_sha", event->head, err);
+}
+
+static bool read_list(const json_t *root, const char *key, struct event *event, struct error *err)
+{
+    size_t i = 0;
+    const json_t *repository = NULL;
+    json_array_foreach (json_at(root, key), i, repository) {
+        struct event_repository *entry = ARRAY_PUSH(event->repositories, event->repository_count);
+        if (!read_id(repository, "id", &entry->id, err) ||
+            !read_full_name(repository, "full_name", &entry->name, err))
+            return error_wrap(err, "%s", key);
+    }
+    return true;
+}
+
+static bool read_installed(const json_t *root, struct event *event, struct error *err)
+{
+    return read_list(root, "repositories", event, err);
+}
+
+static bool read_added(const json_t *root, struct event *event, struct error *err)
+{
+    return read_list(root, "repositories_added", event, err);
 }
 
 static bool read_removed(const json_t *root, struct event *event, struct error *err)
 {
-    size_t i = 0;
-    const json_t *repository = NULL;
-    json_array_foreach (json_at(root, "repositories_removed"), i, repository) {
-        struct event_repository *removed = ARRAY_PUSH(event->removed, event->removed_count);
-        if (!read_id(repository, "id", &removed->id, err) ||
-            !read_full_name(repository, "full_name", &removed->name, err))
-            return error_wrap(err, "repositories_removed");
-    }
-    return true;
+    return read_list(root, "repositories_removed", event, err);
 }
 
 static const struct event_reader {
@@ -190,6 +211,7 @@ static const struct event_reader {
     {"pull_request", "synchronize", EVENT_PULL, read_pull},
     {"pull_request", "ready_for_review", EVENT_PULL, read_pull},
     {"pull_request", "converted_to_draft", EVENT_PULL, read_pull},
+    {"pull_request", "labeled", EVENT_PULL, read_pull},
     {"pull_request", "unlabeled", EVENT_PULL, read_pull},
     {"pull_request", "edited", EVENT_PULL, read_pull},
     {"pull_request", "closed", EVENT_PULL, read_pull},
@@ -200,9 +222,11 @@ static const struct event_reader {
     {"check_suite", "rerequested", EVENT_RERUN, read_rerun},
     {"merge_group", "checks_requested", EVENT_MERGE_REQUESTED, read_merge_group},
     {"merge_group", "destroyed", EVENT_MERGE_DESTROYED, read_merge_group},
+    {"installation", "created", EVENT_REPOSITORIES_ADDED, read_installed},
     {"installation", "suspend", EVENT_SUSPENDED, NULL},
     {"installation", "unsuspend", EVENT_UNSUSPENDED, NULL},
     {"installation", "deleted", EVENT_UNINSTALLED, NULL},
+    {"installation_repositories", "added", EVENT_REPOSITORIES_ADDED, read_added},
     {"installation_repositories", "removed", EVENT_REPOSITORIES_REMOVED, read_removed},
 };
 
@@ -213,9 +237,10 @@ void event_release(struct event *event)
     free(event->comment.body);
     free(event->comment.path);
     free(event->external_id);
-    for (size_t i = 0; i < event->removed_count; i++)
-        free(event->removed[i].name);
-    free(event->removed);
+    free(event->base_ref);
+    for (size_t i = 0; i < event->repository_count; i++)
+        free(event->repositories[i].name);
+    free(event->repositories);
     *event = (struct event){0};
 }
 
@@ -228,13 +253,18 @@ bool event_is_used(const char *name)
     return false;
 }
 
-static const struct event_reader *find_reader(const char *name, const json_t *root)
+static const struct event_reader *find_reader(const char *name, const char *action)
 {
     for (size_t i = 0; i < ARRAY_LEN(readers); i++) {
-        if (strcmp(readers[i].name, name) == 0 && json_is_at(root, "action", readers[i].action))
+        if (strcmp(readers[i].name, name) == 0 && strcmp(readers[i].action, action) == 0)
             return &readers[i];
     }
     return NULL;
+}
+
+bool event_action_is_used(const char *name, const char *action)
+{
+    return find_reader(name, action) != NULL;
 }
 
 bool event_parse(const char *name, struct span json, struct event *out, struct error *err)
@@ -250,7 +280,7 @@ bool event_parse(const char *name, struct span json, struct event *out, struct e
         return bad_field("action", err);
 
     /* A repository's own webhook names no installation, so there is no way to act on it. */
-    const struct event_reader *reader = find_reader(name, root);
+    const struct event_reader *reader = find_reader(name, json_str_at(root, "action"));
     if (!reader || !json_at(root, "installation"))
         return true;
 

@@ -17,6 +17,7 @@ enum event_kind {
     EVENT_SUSPENDED,
     EVENT_UNSUSPENDED,
     EVENT_UNINSTALLED,
+    EVENT_REPOSITORIES_ADDED, /* also by a new installation */
     EVENT_REPOSITORIES_REMOVED,
 };
 
@@ -46,13 +47,14 @@ struct event {
     char head[EVENT_SHA_SIZE];
     char *sender; /* who commented or pressed the button */
 
+    bool retargeted;             /* EVENT_PULL: it has a new base branch */
     bool reopened;               /* EVENT_PULL */
     char before[EVENT_SHA_SIZE]; /* EVENT_PULL: the head that a push replaced, or empty */
     struct event_comment comment;
-    char *external_id;                /* EVENT_RERUN: NULL for a whole suite */
-    char base[EVENT_SHA_SIZE];        /* of a merge group */
-    struct event_repository *removed; /* EVENT_REPOSITORIES_REMOVED */
-    size_t removed_count;
+    char *external_id;                     /* EVENT_RERUN: NULL for a whole suite */
+    char *base_ref;                        /* the branch that a merge group is for */
+    struct event_repository *repositories; /* that were added or removed */
+    size_t repository_count;
 };
 
 /* AUTO_EVENT event = {0}; */
@@ -62,6 +64,9 @@ void event_release(struct event *event);
 
 /* False for an X-GitHub-Event whose every action is ignored. */
 bool event_is_used(const char *name);
+
+/* The same for one action. */
+bool event_action_is_used(const char *name, const char *action);
 
 /* Release *out whatever the result. An unknown event or action is
  * EVENT_IGNORED, as are the comments and button presses of bots. */

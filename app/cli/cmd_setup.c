@@ -30,6 +30,8 @@ static const char help[] =
     "  --org NAME     the organization that owns the App; else your own account\n"
     "  --name NAME    the App's name, which you can still change on GitHub\n"
     "  --public       let accounts other than its owner install it\n"
+    "  --rulesets     also ask for Commit statuses, so that an organization's\n"
+    "                 ruleset can require the check from this App\n"
     "  --output FILE  the settings file to create or add to (glovebox.env)\n"
     "  --port PORT    the port on 127.0.0.1 for the browser; else any free one\n";
 
@@ -40,19 +42,17 @@ struct choices {
     const char *output;
     const char *port;
     bool is_public;
+    bool for_rulesets;
 };
 
 /* False once the complaint has been printed. */
 static bool read_options(int argc, char **argv, struct choices *c)
 {
     static const struct option options[] = {
-        {"url", required_argument, NULL, 'u'},
-        {"org", required_argument, NULL, 'o'},
-        {"name", required_argument, NULL, 'n'},
-        {"output", required_argument, NULL, 'f'},
-        {"port", required_argument, NULL, 'p'},
-        {"public", no_argument, NULL, 'a'},
-        {0},
+        {"url", required_argument, NULL, 'u'},  {"org", required_argument, NULL, 'o'},
+        {"name", required_argument, NULL, 'n'}, {"output", required_argument, NULL, 'f'},
+        {"port", required_argument, NULL, 'p'}, {"public", no_argument, NULL, 'a'},
+        {"rulesets", no_argument, NULL, 'r'},   {0},
     };
     for (int option; (option = command_next_option(argc, argv, options)) != -1;) {
         if (option == 'u')
@@ -65,6 +65,8 @@ static bool read_options(int argc, char **argv, struct choices *c)
             c->output = optarg;
         else if (option == 'a')
             c->is_public = true;
+        else if (option == 'r')
+            c->for_rulesets = true;
         else if (option == 'p')
             c->port = optarg;
         else
@@ -121,12 +123,14 @@ static void show_instructions(const struct browser *browser, const char *page)
 {
     AUTO_BUF encoded = BUF_INIT(MIB);
     crypto_add_base64(&encoded, span_of(page));
-    fprintf(stderr,
-            "If your browser is on another machine, copy this into its address bar:\n\n"
-            "data:text/html;base64,%s\n\n"
-            "It will end at a page on 127.0.0.1 that does not load. Paste that address here.\n\n"
-            "If your browser is on this machine, just open %s\n",
-            buf_str(&encoded), browser_page_url(browser));
+    fprintf(
+        stderr,
+        "First sign in to GitHub in your browser, since a sign-in on the way loses the form.\n\n"
+        "If your browser is on another machine, copy this into its address bar:\n\n"
+        "data:text/html;base64,%s\n\n"
+        "It will end at a page on 127.0.0.1 that does not load. Paste that address here.\n\n"
+        "If your browser is on this machine, just open %s\n",
+        buf_str(&encoded), browser_page_url(browser));
 }
 
 static bool save(const struct output *output, const json_t *app, struct error *err)
@@ -197,8 +201,10 @@ static bool create(const struct choices *c, const struct output *output, struct 
         !github_hosts(output->settings, &web_url, &api_url, err))
         return false;
     if (is_loopback(webhook_url) && !is_loopback(web_url))
-        fprintf(stderr, "GitHub cannot reach %s. It needs a public URL, such as a tunnel's.\n\n",
-                webhook_url);
+        return error_set(err, ERR_INVALID,
+                         "GitHub cannot reach %s, and refuses it. Give --url a public "
+                         "address, such as a tunnel's",
+                         webhook_url);
     if (!browser_new((unsigned)port, &browser, err) || !manifest_try_api(api_url, http, err))
         return false;
 
@@ -206,9 +212,9 @@ static bool create(const struct choices *c, const struct output *output, struct 
     char suffix[5];
     crypto_random_id(suffix, sizeof suffix);
     AUTO_FREE char *name = c->name != NULL ? xstrdup(c->name) : xasprintf("glovebox-%s", suffix);
-    AUTO_FREE char *page =
-        manifest_page(&(struct manifest){web_url, c->organization, name, webhook_url, c->is_public,
-                                         browser_return_url(browser), browser_state(browser)});
+    AUTO_FREE char *page = manifest_page(
+        &(struct manifest){web_url, c->organization, name, webhook_url, c->is_public,
+                           c->for_rulesets, browser_return_url(browser), browser_state(browser)});
     show_instructions(browser, page);
 
     AUTO_JSON app = NULL;
@@ -216,6 +222,8 @@ static bool create(const struct choices *c, const struct output *output, struct 
         return false;
     AUTO_FREE char *install_url =
         xasprintf("%.*s/installations/new", SPAN_ARG(json_span_at(app, "html_url")));
+    if (!manifest_await_page(install_url, http))
+        printf("GitHub does not show the App's page yet. If it says 404, reload it in a minute.\n");
     browser_finish(browser, "The App is created. Go back to the terminal.\n", install_url);
     show_next_steps(output, install_url);
     return true;

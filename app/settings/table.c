@@ -13,7 +13,7 @@ static const struct setting general[] = {
     {"DATA_DIR", SETTING_TEXT, FOR_WEB | FOR_WORKER | FOR_REVIEW | FOR_RUNS,
      .computed = "`$XDG_STATE_HOME/glovebox`, else `~/.local/state/glovebox`",
      .about = "The database, templates and caches"},
-    {"IMAGE_DIR", SETTING_TEXT, FOR_REVIEW,
+    {"IMAGE_DIR", SETTING_TEXT, FOR_WORKER | FOR_REVIEW,
      .computed = "`images` beside the program if that exists, as after `make image`; else in the "
                  "data folder",
      .about = "Guest images"},
@@ -66,9 +66,13 @@ static const struct setting github[] = {
     {"GITHUB_API_URL", SETTING_URL, FOR_WORKER | FOR_SETUP,
      .computed = "`https://api.HOST` for github.com and `*.ghe.com`, else `GITHUB_URL/api/v3`",
      .about = "The REST API"},
-    {"GITHUB_ALLOWED_ACCOUNTS", SETTING_LIST, FOR_WORKER | FOR_SETUP, .computed = "All",
+    {"GITHUB_ALLOWED_ACCOUNTS", SETTING_LIST, FOR_WORKER | FOR_SETUP,
+     .about = "The users and organizations that are served besides the App's owner. `*` serves "
+              "anyone who installs it, at your cost"},
+    {"GITHUB_DEPENDENCY_BOTS", SETTING_LIST, FOR_WORKER,
+     .fallback = "dependabot[bot], renovate[bot], depfu[bot], pre-commit-ci[bot]",
      .about =
-         "The users and organizations whose repositories are served. Set it if the App is public"},
+         "Authors whose pull requests get the checks but no model, and wait behind all others"},
     {0},
 };
 
@@ -76,7 +80,7 @@ static const struct setting worker[] = {
     {"WORKER_REVIEWS", SETTING_NUMBER, FOR_WORKER, .fallback = "2", .min = 1, .max = 256,
      .about = "Reviews that this worker runs at once. They share `SANDBOX_MAX_VMS`"},
     {"WORKER_SETTLE_SECONDS", SETTING_NUMBER, FOR_WORKER, .fallback = "5", .max = 3600,
-     .about = "The wait after a push, in case another follows"},
+     .about = "The wait before a review starts, in case another push or a label follows"},
     {"WORKER_ATTEMPTS", SETTING_NUMBER, FOR_WORKER, .fallback = "12", .min = 1, .max = 1000,
      .about = "Attempts at each step of a job"},
     {"WORKER_LEASE_SECONDS", SETTING_NUMBER, FOR_WORKER, .fallback = "120", .min = 5, .max = 3600,
@@ -188,6 +192,9 @@ static const struct setting budgets[] = {
      .about = "Input and output tokens a day for each repository"},
     {"BUDGET_DAILY_FORK_TOKENS", SETTING_NUMBER, FOR_WORKER, .fallback = "10000000",
      .max = MOST_TOKENS, .about = "Tokens a day for a repository's pull requests from forks"},
+    {"BUDGET_DAILY_AUTHOR_TOKENS", SETTING_NUMBER, FOR_WORKER,
+     .computed = "A quarter of the forks' budget", .max = MOST_TOKENS,
+     .about = "The part of that which one author can spend without a maintainer's command"},
     {0},
 };
 

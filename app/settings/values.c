@@ -218,7 +218,8 @@ const char *settings_choice_name(const struct settings *s, const char *name)
 void settings_list(const struct settings *s, const char *name, struct strlist *out)
 {
     static const char separators[] = ", \t\r\n";
-    const char *rest = settings_is_set(s, name) ? settings_get(s, name) : "";
+    const char *value = settings_get(s, name);
+    const char *rest = value != NULL ? value : "";
     while (*(rest += strspn(rest, separators)) != '\0') {
         size_t len = strcspn(rest, separators);
         strlist_add_span(out, span_bytes(rest, len));

@@ -7,6 +7,7 @@
 #include "app/protocol/metrics.h"
 #include "app/store/inbox/inbox.h"
 #include "app/store/work/runs.h"
+#include "app/worker/jobs/faults.h"
 #include "base/frame.h"
 #include "base/log.h"
 #include "base/thread.h"
@@ -50,15 +51,31 @@ static bool gather(struct health_reporter *r, struct buf *out, struct error *err
     return true;
 }
 
+/* True if there is none. */
+static bool add_faults(struct buf *out)
+{
+    bool any = false;
+    metrics_describe(out, "worker_fault", "1 while this keeps the worker from taking jobs.");
+    for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
+        bool present = faults_has(fault);
+        metrics_add_labelled(out, "worker_fault", "cause", fault_name(fault), present);
+        any |= present;
+    }
+    return !any;
+}
+
 static void *report(void *context)
 {
     struct health_reporter *r = context;
     struct error err = {0};
     for (char question; io_read_exact(r->fd, &question, 1, DEADLINE_NEVER, &err);) {
         AUTO_BUF metrics = BUF_INIT(METRICS_MAX_BYTES);
-        bool ready = gather(r, &metrics, &err);
-        if (!ready)
+        bool gathered = gather(r, &metrics, &err);
+        if (!gathered)
             log_debug("not ready: %s", err.message);
+        if (r->db != NULL && db_is_damaged(r->db) && !gathered)
+            faults_set(FAULT_DATABASE, err.message);
+        bool ready = add_faults(&metrics) && gathered;
         if (!frame_write(r->fd, ready ? HEALTH_READY : HEALTH_NOT_READY, buf_span(&metrics),
                          DEADLINE_NEVER, &err))
             break;

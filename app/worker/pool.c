@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "app/worker/events/triage.h"
+#include "app/worker/jobs/faults.h"
 #include "app/worker/runs/attempt.h"
 #include "base/log.h"
 #include "base/thread.h"
@@ -113,8 +114,9 @@ static bool fill_queue(struct pool *pool, enum job_queue queue, int64_t room, st
 
 bool pool_fill(struct pool *pool, struct error *err)
 {
+    int64_t reviews = faults_has(FAULT_IMAGE) ? 0 : pool->worker->options.reviews;
     return fill_queue(pool, JOB_QUICK, QUICK_TASKS, err) &&
-           fill_queue(pool, JOB_REVIEW, pool->worker->options.reviews, err);
+           fill_queue(pool, JOB_REVIEW, reviews, err);
 }
 
 static bool tend_thread(const struct pool *pool, struct pool_thread *running, struct error *err)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "app/worker/events/intake.h"
+#include "app/worker/jobs/faults.h"
 #include "app/worker/jobs/upkeep.h"
 #include "app/worker/pool.h"
 #include "base/log.h"
@@ -18,13 +19,13 @@
 /* A flood of deliveries must not keep leases from being renewed. */
 #define INTAKE_SLICE_MS 200
 
-#define COMPLAINT_INTERVAL_MS (30 * SECOND_MS)
+#define IMAGE_INTERVAL_MS (2 * SECOND_MS)
 
 struct dispatcher {
     struct worker worker;
     struct db_waiter *waiter;
     int signal_fd;
-    struct deadline quiet_until;
+    struct deadline next_image_check;
 };
 
 bool worker_check_settings(const struct settings *settings, struct error *err)
@@ -61,6 +62,9 @@ static bool dispatcher_open(struct dispatcher *d, struct error *err)
         !db_waiter_open(w->settings, &d->waiter, err))
         return false;
 
+    faults_verify_database(w->settings);
+    if (faults_has(FAULT_DATABASE))
+        return true;
     /* A SQLite file has one writer, so the jobs of a killed one need not wait. */
     return db_is_postgres(w->db) || jobs_expire_leases(w->db, err);
 }
@@ -75,37 +79,46 @@ static void dispatcher_release(struct dispatcher *d)
     fd_close(&d->signal_fd);
 }
 
-/* An outage fails every tick, which is not worth a line each. */
-static void complain(struct dispatcher *d, const struct error *err)
-{
-    if (!deadline_passed(d->quiet_until))
-        return;
-    log_error("the queue is stalled: %s", err->message);
-    d->quiet_until = deadline_in(COMPLAINT_INTERVAL_MS);
-}
-
-/* True if deliveries are still waiting. */
-static bool take_in_deliveries(struct dispatcher *d)
+/* *more says that deliveries are still waiting. */
+static bool take_in_deliveries(struct dispatcher *d, bool *more, struct error *err)
 {
     struct deadline by = deadline_in(INTAKE_SLICE_MS);
-    struct error err = {0};
-    bool found = true;
-    while (found && !deadline_passed(by)) {
-        if (!intake_next(&d->worker, &found, &err)) {
-            complain(d, &err);
+    for (*more = true; *more && !deadline_passed(by);) {
+        if (!intake_next(&d->worker, more, err))
             return false;
-        }
     }
-    return found;
+    return true;
+}
+
+static void look_for_faults(struct dispatcher *d)
+{
+    if (db_is_damaged(d->worker.db))
+        faults_set(FAULT_DATABASE, "work.db in the data folder is damaged");
+    if (deadline_passed(d->next_image_check)) {
+        faults_look_for_image(d->worker.settings);
+        d->next_image_check = deadline_in(IMAGE_INTERVAL_MS);
+    }
+}
+
+/* True if deliveries are still waiting. With a damaged database they stay in the inbox,
+ * where they outlast its repair. */
+static bool take_work(struct dispatcher *d, struct pool *pool)
+{
+    struct error err = {0};
+    bool more = false;
+    bool sound = !faults_has(FAULT_DATABASE);
+    bool taken = !sound || take_in_deliveries(d, &more, &err);
+    bool tended = pool_tend(pool, &err);
+    bool filled = !sound || (tended && pool_fill(pool, &err));
+    faults_set(FAULT_QUEUE, taken && tended && filled ? NULL : err.message);
+    return taken && more;
 }
 
 static void dispatch(struct dispatcher *d, struct pool *pool)
 {
     while (!take_signal(d)) {
-        bool more = take_in_deliveries(d);
-        struct error err = {0};
-        if (!pool_tend(pool, &err) || !pool_fill(pool, &err))
-            complain(d, &err);
+        look_for_faults(d);
+        bool more = take_work(d, pool);
         db_waiter_wait(d->waiter, d->signal_fd, deadline_in(more ? 0 : TICK_MS));
     }
 }
@@ -117,7 +130,7 @@ static void drain(struct dispatcher *d, struct pool *pool)
     for (;;) {
         struct error err = {0};
         if (!pool_tend(pool, &err))
-            complain(d, &err);
+            faults_set(FAULT_QUEUE, err.message);
         if (pool_size(pool) == 0 || deadline_passed(by))
             return;
         db_waiter_wait(d->waiter, -1, deadline_in(TICK_MS));

@@ -9,6 +9,7 @@
 #include "app/github/app/diagnose.h"
 #include "app/github/app/pulls.h"
 #include "app/worker/publish/publish.h"
+#include "webhooks/event.h"
 
 static struct settings *settings;
 static struct github_app *app;
@@ -79,7 +80,7 @@ static bool do_missed(struct error *err)
 {
     AUTO_FREE struct github_delivery *missed = NULL;
     size_t count = 0;
-    if (!github_missed_deliveries(app, number("since"), &missed, &count, err))
+    if (!github_missed_deliveries(app, number("since"), event_action_is_used, &missed, &count, err))
         return false;
     value = json_array();
     for (size_t i = 0; i < count; i++)
@@ -123,11 +124,11 @@ static bool do_pull(struct error *err)
 {
     AUTO_GITHUB_PULL p = {0};
     return github_get_pull(repo, number("pull"), &p, err) &&
-           give(json_pack("{s:b, s:b, s:b, s:b, s:s, s:s, s:s, s:s, s:s, s:s, s:o, s:I}", "open",
-                          p.open, "draft", p.draft, "fork", p.fork, "bot", p.author_is_bot, "title",
-                          p.title, "body", p.body, "author", p.author, "head", p.head_ref, "base",
-                          p.base_ref, "sha", p.head_sha, "labels", json_from_strlist(&p.labels),
-                          "updated_ms", p.updated_ms));
+           give(json_pack("{s:b, s:b, s:b, s:s, s:s, s:s, s:s, s:s, s:s, s:o, s:I}", "open", p.open,
+                          "draft", p.draft, "fork", p.fork, "title", p.title, "body", p.body,
+                          "author", p.author, "head", p.head_ref, "base", p.base_ref, "sha",
+                          p.head_sha, "labels", json_from_strlist(&p.labels), "updated_ms",
+                          p.updated_ms));
 }
 
 static bool do_find_pull(struct error *err)
@@ -163,7 +164,8 @@ static bool do_check_find(struct error *err)
 static bool do_check_start(struct error *err)
 {
     int64_t id = 0;
-    return github_check_start(repo, text("sha"), text("key"), &id, err) && give(json_integer(id));
+    return github_check_queue(repo, text("sha"), text("key"), 0, &id, err) &&
+           give(json_integer(id));
 }
 
 static bool do_check_progress(struct error *err)

@@ -137,10 +137,10 @@ def test_a_worker_that_lost_its_lease_cannot_publish(tmp_path, github, postgres)
                 os.kill(pid, signal.SIGSTOP)
             frozen.extend(family)
 
-        # It has its report, and is about to learn that there is no check yet.
+        # It is about to learn that there is no check yet.
         github.faults.before("checks/list-for-ref", freeze)
         assert pull.event("opened").send() == 202
-        wait_for(lambda: frozen, "the first worker to start publishing")
+        wait_for(lambda: frozen, "the first worker to look for its check")
         try:
             # Its answer is worked out before the second worker has made a check.
             with Service(Glovebox(tmp_path / "new"), github, "worker", DATABASE_URL=url):
@@ -151,7 +151,7 @@ def test_a_worker_that_lost_its_lease_cannot_publish(tmp_path, github, postgres)
         wait_for(lambda: "no longer holds the job" in old.log, "the first worker to find out")
 
     assert conclusions(pull) == ["skipped"]
-    assert len(github.calls("checks/update")) == len(github.calls("repos/get-content")) == 1
+    assert len(github.calls("checks/update")) == len(github.calls("checks/create")) == 1
 
 
 @pytest.mark.vm

@@ -1,12 +1,16 @@
 """Comment commands and buttons. A mistaken config ends each run before any VM starts."""
 
 import pytest
+from support.product import wait_for
 from support.scenes import MISTAKEN, conclusions, host, propose
 
 
 @pytest.fixture
-def pull(github):
-    return propose(host(github, MISTAKEN), {"a.c": "int a;\n"}, fork=True)
+def pull(github, service):
+    """From a fork, and older than the App's installation."""
+    pull = propose(host(github, MISTAKEN), {"a.c": "int a;\n"}, fork=True)
+    service.settle(github.installation.change("created"))
+    return pull
 
 
 def reactions(pull):
@@ -41,6 +45,16 @@ def test_each_form_of_review_starts_exactly_one_run(service, github, pull):
     assert [request.get("agent") for request in requests] == [None, "security", None]
     assert all(request["commanded"] for request in requests)
     assert reactions(pull) == ["eyes"] * 3
+
+
+def test_the_first_command_on_an_old_and_idle_fork_is_carried_out(service, pull):
+    service.stop()
+    service.change("UPDATE pulls SET touched_ms = 0")
+    service.change("INSERT INTO commands VALUES ('pruned after the pull requests', 0, '')")
+    service.start()
+    wait_for(lambda: not service.query("commands", ["key"]), "old records to be deleted")
+    service.settle(pull.comment("/glovebox review"))
+    assert len(service.runs()) == 1 and pull.bot_comments == []
 
 
 def test_help_is_given_once_where_it_was_asked_for(service, github, pull):

@@ -14,14 +14,15 @@ from support.service import Service
 from support.serving import request_head
 
 
-def test_every_example_payload_is_read_or_ignored(service, github):
+def test_every_example_payload_is_read_or_ignored(glovebox, github):
     examples = [
         Delivery(github, name, payload)
         for name, payloads in webhook_examples().items()
         for payload in payloads
     ]
     assert len(examples) > 200
-    service.settle(*examples)
+    with Service(glovebox, github, GITHUB_ALLOWED_ACCOUNTS="*") as service:
+        service.settle(*examples)
 
     # The stand-in knows none of the examples' installations, so that is all that may go wrong.
     assert service.runs()
@@ -113,17 +114,16 @@ def test_a_push_whose_event_is_lost_is_still_followed(service, github):
     github.faults.before("repos/get-content", lambda: pull.push({"notes.txt": "later"}))
     service.settle(pull.event("opened"))
     assert service.states() == ["superseded", "skipped"]
-    assert [check["head_sha"] for check in pull.check_runs] == [pull.head_sha]
+    assert conclusions(pull) == ["cancelled", "skipped"] and pull.check == pull.check_runs[1]
 
 
 def test_policy_holds_reviews_back(service, github):
     repo = host(github, "forks: approval\nskip: {labels: [wip], authors: ['deps[bot]']}\n")
     draft = propose(repo, draft=True, fork=True)
     labelled = propose(repo, labels=["wip"], fork=True)
-    by_bot = propose(repo, author="deps[bot]")
+    propose(repo, author="deps[bot]")
     service.settle(*(pull.event("opened") for pull in repo.pulls))
     assert [conclusions(pull) for pull in repo.pulls] == [[], ["skipped"], ["skipped"]]
-    assert "bot" in service.runs(by_bot)[0]["request"]["evidence_only"]
 
     service.settle(
         draft.change("ready_for_review", draft=False), labelled.change("unlabeled", labels=[])
@@ -133,12 +133,16 @@ def test_policy_holds_reviews_back(service, github):
     assert not github.calls("git")
 
 
-def test_only_listed_accounts_may_use_the_app(glovebox, github):
-    ours, theirs = host(github, SKIP_ALL), host(github, SKIP_ALL, name="acme-fake/widgets")
-    with Service(glovebox, github, GITHUB_ALLOWED_ACCOUNTS="someone, ACME") as running:
-        running.settle(propose(theirs).event("opened"), propose(ours).event("opened"))
-        assert [run["repository"] for run in running.runs()] == ["acme/widgets"]
-    assert {token.installation for token in github.tokens} == {ours.installation}
+def test_an_event_that_comes_before_its_data_costs_no_attempt(glovebox, github):
+    github.lag.events = 5
+    github.sunset = "Fri, 10 Mar 2028 00:00:00 GMT"
+    pull = propose(host(github, SKIP_ALL))
+    with Service(glovebox, github, WORKER_ATTEMPTS=1) as running:
+        running.settle(pull.event("opened"))
+        (run,) = running.runs()
+    assert conclusions(pull) == ["skipped"] and "merge_base" not in run["request"]
+    assert "waiting for GitHub to catch up: making the check run" in running.log
+    assert running.log.count("ends this version of its API on Fri, 10 Mar 2028") == 1
 
 
 def test_deliveries_that_were_missed_are_asked_for_at_start_and_on_a_timer(glovebox, github):
@@ -146,12 +150,22 @@ def test_deliveries_that_were_missed_are_asked_for_at_start_and_on_a_timer(glove
     early, late = propose(repo), propose(repo)
     early.event("opened").lose()
     github.event("star", "created").lose()
+    github.event("check_run", "completed").lose()
     with Service(glovebox, github, WORKER_CATCH_UP_SECONDS=1) as running:
         wait_for(lambda: conclusions(early) == ["skipped"], "the first missed delivery")
         late.event("opened").lose()
         wait_for(lambda: conclusions(late) == ["skipped"], "the second missed delivery")
         running.settle()
-    assert "star" not in [a.delivery.event for a in github.attempts if a.redelivery]
+    assert {a.delivery.event for a in github.attempts if a.redelivery} == {"pull_request"}
+
+    # A restart does not read the three days again.
+    github.clock_skew = -3600
+    old = propose(repo).event("opened")
+    old.lose()
+    github.clock_skew, listed = 0, len(github.calls("apps/list-webhook-deliveries"))
+    with Service(glovebox, github, WORKER_CATCH_UP_SECONDS=1):
+        wait_for(lambda: len(github.calls("apps/list-webhook-deliveries")) > listed + 1, "a round")
+    assert github.attempts[-1].delivery is old and not github.attempts[-1].redelivery
 
 
 def test_attempts_are_bounded_but_rate_limits_cost_none(glovebox, github):
@@ -204,6 +218,8 @@ def test_a_check_is_concluded_after_an_outage_that_outlasts_the_attempts(glovebo
 
 
 def test_renames_transfers_and_removals(service, github, glovebox):
+    service.stop()
+    service.start(GITHUB_ALLOWED_ACCOUNTS="other")
     repo, sibling = host(github, SKIP_ALL), host(github, SKIP_ALL, name="acme/gadgets")
     pull = propose(repo)
     under_old_name = pull.event("opened")
@@ -249,7 +265,7 @@ def test_a_removal_that_comes_after_the_repository_is_back_deletes_nothing(servi
     assert [run["repository"] for run in service.runs()] == ["acme/widgets"]
 
 
-def test_a_run_follows_a_transfer_but_not_to_an_account_that_is_not_served(glovebox, github):
+def test_a_run_follows_a_transfer_and_leaves_no_check_open_if_it_may_not_go_on(glovebox, github):
     def transfer_while_publishing(owner):
         pull = propose(host(github, SKIP_ALL, name=f"acme/for-{owner}"))
         github.faults.before("checks/update", lambda: pull.repo.rename(f"{owner}/widgets"))
@@ -258,28 +274,30 @@ def test_a_run_follows_a_transfer_but_not_to_an_account_that_is_not_served(glove
 
     with Service(glovebox, github, GITHUB_ALLOWED_ACCOUNTS="acme,friend") as running:
         assert transfer_while_publishing("friend") == (["skipped"], ["skipped"])
-        assert transfer_while_publishing("stranger") == (["failed"], [None])
+        assert transfer_while_publishing("stranger") == (["cancelled"], ["cancelled"])
 
 
-def test_the_removal_that_a_transfer_brings_spares_a_run_under_way(glovebox, github):
-    repo = host(github, SKIP_ALL)
-    pull = propose(repo)
-    with Service(glovebox, github, WORKER_SETTLE_SECONDS=3600) as running:
-        running.settle(pull.event("opened"))
-        running.send(pull.push({"notes.txt": "more"}))
+def test_the_removal_that_a_transfer_brings_leaves_no_check_open(glovebox, github):
+    def transfer_while_queued(owner):
+        pull = propose(repo := host(github, SKIP_ALL, name=f"acme/for-{owner}"))
+        running.send_and_await_checks(pull.event("opened"))
         removal = repo.uninstall()
         repo.installed = True
-        repo.rename("other/widgets")
+        repo.rename(f"{owner}/widgets")
         running.send(removal)
-        assert running.states() == ["queued"]
         running.settle(repo.installation.change("unsuspend"))  # This ends the wait.
-    assert conclusions(pull) == ["skipped", "skipped"]
+        return conclusions(pull)
+
+    settings = {"WORKER_SETTLE_SECONDS": 3600, "GITHUB_ALLOWED_ACCOUNTS": "friend"}
+    with Service(glovebox, github, **settings) as running:
+        assert transfer_while_queued("friend") == ["skipped"]
+        assert transfer_while_queued("stranger") == ["cancelled"]
 
 
 def test_a_suspension_holds_a_run_until_it_is_lifted(glovebox, github):
     pull = propose(host(github, SKIP_ALL))
     with Service(glovebox, github, WORKER_SETTLE_SECONDS=3600) as running:
-        running.send(pull.push({"notes.txt": "more"}))
+        running.send_and_await_checks(pull.push({"notes.txt": "more"}))
         queued = running.query("jobs", ["ready_ms"])
         late = github.installation.change("suspend")
         github.installation.change("unsuspend")

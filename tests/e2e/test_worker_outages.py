@@ -1,8 +1,6 @@
 """What the service does when evidence is missing, in real VMs."""
 
-import sqlite3
 import time
-from contextlib import closing
 
 import pytest
 from support.gateway import Page, Upstream
@@ -19,8 +17,7 @@ def due_in_seconds(service):
 
 
 def make_due(service):
-    with closing(sqlite3.connect(service.glovebox.data_dir / "work.db", timeout=60)) as db, db:
-        db.execute("UPDATE jobs SET ready_ms = 0")
+    service.change("UPDATE jobs SET ready_ms = 0")
 
 
 def test_an_outage_is_waited_out_then_named_and_then_reviewed_again(glovebox, github):

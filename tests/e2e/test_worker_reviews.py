@@ -70,6 +70,7 @@ def test_a_running_review_is_ended_by_a_push_a_crash_a_signal_and_a_command(serv
 def test_a_maintainer_runs_a_command_and_a_merge_queue_gets_its_check(service, github):
     repo = host(github, "forks: approval\nchecks: {test: test -e notes.txt}\n")
     pull = propose(repo, {"notes.txt": "seen-in-the-vm\n"}, fork=True)
+    service.settle(github.installation.change("created"))
     command = pull.comment("/glovebox run cat notes.txt; exit 3")
     queued = repo.merge_group(pull.head_sha)
     service.settle(command, queued)
@@ -83,13 +84,16 @@ def test_a_maintainer_runs_a_command_and_a_merge_queue_gets_its_check(service, g
 
 def test_a_change_too_large_for_githubs_diff_is_reviewed(glovebox, github):
     files = {f"part{n}.py": f"value = {n}\n" * 20 for n in range(301)}
-    pull = propose(host(github, "checks: {}\nagents: [correctness]\n"), files)
+    pull = propose(host(github, "checks: {}\nagents: [correctness]\n"), files, fork=True)
+    github.faults.add("repos/compare-commits", "500", times=100)
     with Model() as model:
         model.script("correctness")
         with Service(glovebox, github, **model.settings, BUDGET_REVIEW_PARTS=1) as service:
             service.settle(pull.event("opened"))
             (run,) = service.runs()
-
+            (spent,) = service.query("author_spend", ["author", "tokens"])
+    assert spent == {"author": "sam", "tokens": run["input_tokens"] + run["output_tokens"]}
+    assert run["report"]["base"] == pull.base_sha
     unread = 301 - model.requests[0].data("diff").count("   20 +value")
     assert len(run["report"]["files"]) == 301 and conclusions(pull) == ["neutral"]
     assert 0 < unread < 301 and f"{unread} files" in pull.summary

@@ -144,6 +144,23 @@ class Service:
         self.send(*deliveries)
         self._wait_for_jobs("")
 
+    def send_and_await_checks(self, *deliveries):
+        """Returns once their runs show as queued, and wait for a review process."""
+        self.send(*deliveries)
+        self._wait_for_jobs("WHERE queue = 0")
+
+    def change(self, statement, *values):
+        """Writes to the service's SQLite database behind its back."""
+        path = self.glovebox.data_dir / "work.db"
+        with contextlib.closing(sqlite3.connect(path, timeout=60)) as db, db:
+            db.execute(statement, values)
+
+    def make_due(self, run_id):
+        self.change("UPDATE jobs SET ready_ms = 0 WHERE run_id = ?", run_id)
+
+    def wait_for_run(self, run_id):
+        self._wait_for_jobs(f"WHERE run_id = '{run_id}'")
+
     def _wait_for_jobs(self, which):
         def is_idle():
             assert self.process.poll() is None, self.log[-4000:]

@@ -18,8 +18,9 @@ static struct error err;
 
 static int work_db_open(__attribute__((unused)) void **state)
 {
-    static const char *const wipes[] = {"DELETE FROM jobs", "DELETE FROM runs", "DELETE FROM pulls",
-                                        "DELETE FROM commands", "DELETE FROM spend"};
+    static const char *const wipes[] = {"DELETE FROM jobs",  "DELETE FROM runs",
+                                        "DELETE FROM pulls", "DELETE FROM commands",
+                                        "DELETE FROM spend", "DELETE FROM author_spend"};
     char folder[] = "/tmp/glovebox-test-XXXXXX";
     assert_non_null(mkdtemp(folder));
     AUTO_JSON values = json_object();

@@ -80,7 +80,9 @@ static bool can_read(const struct settings *settings, const struct db_schema *sc
                      struct error *err)
 {
     AUTO(db) db = NULL;
-    return db_open(settings, schema, DB_READ, &db, err) || err->kind == ERR_NOT_FOUND;
+    if (!db_open(settings, schema, DB_READ, &db, err))
+        return err->kind == ERR_NOT_FOUND;
+    return db_verify(db, err);
 }
 
 void doctor_check_database(struct doctor *d)
@@ -93,7 +95,8 @@ void doctor_check_database(struct doctor *d)
     else
         doctor_fail(d, "Database", err.message,
                     postgres ? "Check that URL, and that the server runs."
-                             : "Check the files' owner, or restore a backup.");
+                             : "Check the files' owner. For a damaged one, see Backup in "
+                               "docs/operators/operating.md.");
 }
 
 void doctor_check_settings(struct doctor *d)

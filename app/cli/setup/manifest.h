@@ -12,6 +12,7 @@ struct manifest {
     const char *name;
     const char *webhook_url;
     bool is_public;
+    bool for_rulesets;
     const char *return_url;
     const char *state; /* comes back with the code, to show that it is ours */
 };
@@ -21,6 +22,9 @@ NONNULL_RESULT char *manifest_page(const struct manifest *manifest);
 
 /* Fails if the API does not answer at all. */
 MUST_USE bool manifest_try_api(const char *api_url, struct http_options http, struct error *err);
+
+/* A new App's page can be a few seconds late. False if it is still not there after some. */
+bool manifest_await_page(const char *url, struct http_options http);
 
 /* *out has at least `id` and `pem`. */
 MUST_USE bool manifest_convert(const char *api_url, struct http_options http, const char *code,

@@ -12,6 +12,9 @@
 #include "base/text.h"
 #include "base/thread.h"
 
+/* An account can be renamed, and an App transferred. */
+#define OWNER_FRESH_MS MINUTE_MS
+
 struct github_app {
     int64_t id;
     const char *key_pem;
@@ -24,6 +27,8 @@ struct github_app {
 
     pthread_mutex_t mutex; /* guards the rest */
     char *slug;
+    json_t *owner;
+    struct deadline owner_fresh_until;
     int64_t clock_ahead_ms;
 };
 
@@ -61,6 +66,7 @@ void github_app_free(struct github_app *app)
     free(app->web_url);
     free(app->api_url);
     free(app->slug);
+    json_decref(app->owner);
     free(app);
 }
 
@@ -144,6 +150,38 @@ bool github_app_slug(struct github_app *app, const char **out, struct error *err
     return github_app_slug_by(&client, out, err);
 }
 
+bool github_owner_is(const json_t *owner, struct span account)
+{
+    const char *login = json_str_at(owner, "login");
+    return login != NULL ? span_is_nocase(account, login) : json_str_at(owner, "slug") != NULL;
+}
+
+/* False if GitHub must be asked first. */
+static bool recall_owner(struct github_app *app, struct span account, bool *out)
+{
+    LOCKED(&app->mutex);
+    *out = github_owner_is(app->owner, account);
+    return !deadline_passed(app->owner_fresh_until);
+}
+
+bool github_app_is_owned_by(struct github_app *app, struct span account, bool *out,
+                            struct error *err)
+{
+    if (recall_owner(app, account, out))
+        return true;
+    AUTO_GITHUB_CLIENT client = github_app_client(app);
+    AUTO_JSON about = NULL;
+    if (!github_call(&client, &(struct github_call){.path = "/app"}, &about, err))
+        return error_wrap(err, "asking for the App's owner");
+
+    LOCKED(&app->mutex);
+    json_decref(app->owner);
+    app->owner = json_deep_copy(json_at(about, "owner"));
+    app->owner_fresh_until = deadline_in(OWNER_FRESH_MS);
+    *out = github_owner_is(app->owner, account);
+    return true;
+}
+
 bool github_is_suspended(struct github_app *app, int64_t installation_id, bool *out,
                          struct error *err)
 {
@@ -160,6 +198,7 @@ bool github_is_suspended(struct github_app *app, int64_t installation_id, bool *
 
 struct delivery_log {
     int64_t since_ms;
+    github_wanted_fn *is_wanted;
     json_t *attempts; /* arrays by GUID; all is newest first */
 };
 
@@ -169,7 +208,9 @@ static bool note_attempt(void *context, json_t *attempt)
     if (json_time_at(attempt, "delivered_at") < log->since_ms)
         return false;
     const char *guid = json_str_at(attempt, "guid");
-    if (guid != NULL)
+    const char *event = json_str_at(attempt, "event");
+    const char *action = json_str_at(attempt, "action");
+    if (guid != NULL && event != NULL && action != NULL && log->is_wanted(event, action))
         json_push(log->attempts, guid, json_incref(attempt));
     return true;
 }
@@ -195,15 +236,17 @@ static int by_id(const void *a, const void *b)
 }
 
 bool github_missed_deliveries(struct github_app *app, int64_t since_unix_ms,
-                              struct github_delivery **out, size_t *count, struct error *err)
+                              github_wanted_fn *is_wanted, struct github_delivery **out,
+                              size_t *count, struct error *err)
 {
     AUTO_GITHUB_CLIENT client = github_app_client(app);
     AUTO_JSON by_guid = json_object();
     /* GitHub's times are whole seconds. Its filter for failures overlooks
      * attempts that got no answer, so we read them all. */
-    struct delivery_log log = {since_unix_ms - since_unix_ms % SECOND_MS, by_guid};
+    struct delivery_log log = {since_unix_ms - since_unix_ms % SECOND_MS, is_wanted, by_guid};
     struct github_call call = {.path = "/app/hook/deliveries?per_page=100"};
-    if (!github_list(&client, &call, NULL, note_attempt, &log, err))
+    /* Of a list that is too long to read, the newest part is better than none. */
+    if (!github_list(&client, &call, NULL, note_attempt, &log, err) && err->kind != ERR_TOO_BIG)
         return error_wrap(err, "listing webhook deliveries");
 
     *out = NULL;
@@ -217,6 +260,8 @@ bool github_missed_deliveries(struct github_app *app, int64_t since_unix_ms,
         struct github_delivery *missed = ARRAY_PUSH(*out, *count);
         missed->id = json_int_at(latest, "id", 0);
         missed->attempts = (unsigned)json_array_size(attempts);
+        missed->first_ms =
+            json_time_at(json_array_get(attempts, missed->attempts - 1), "delivered_at");
         snprintf(missed->guid, sizeof missed->guid, "%s", guid);
         snprintf(missed->event, sizeof missed->event, "%.*s",
                  SPAN_ARG(json_span_at(latest, "event")));

@@ -21,6 +21,11 @@ int64_t github_app_id(const struct github_app *app);
  * App's comments are by the login SLUG[bot]. */
 MUST_USE bool github_app_slug(struct github_app *app, const char **out, struct error *err);
 
+/* Whether the account owns the App. An enterprise's App can be installed only on its own
+ * organizations, so each of those counts. */
+MUST_USE bool github_app_is_owned_by(struct github_app *app, struct span account, bool *out,
+                                     struct error *err);
+
 MUST_USE bool github_is_suspended(struct github_app *app, int64_t installation_id, bool *out,
                                   struct error *err);
 
@@ -33,12 +38,15 @@ struct github_delivery {
     char guid[64];
     char event[64];
     unsigned attempts;
+    int64_t first_ms; /* the Unix time of its first attempt */
 };
 
-/* Those first tried at `since_unix_ms` or later, oldest first. Free *out. */
+typedef bool github_wanted_fn(const char *event, const char *action);
+
+/* The wanted ones that were first tried at `since_unix_ms` or later, oldest first. Free *out. */
 MUST_USE bool github_missed_deliveries(struct github_app *app, int64_t since_unix_ms,
-                                       struct github_delivery **out, size_t *count,
-                                       struct error *err);
+                                       github_wanted_fn *is_wanted, struct github_delivery **out,
+                                       size_t *count, struct error *err);
 
 /* GitHub sends it again, later, under the same GUID. */
 MUST_USE bool github_redeliver(struct github_app *app, int64_t delivery_id, struct error *err);

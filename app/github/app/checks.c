@@ -21,20 +21,29 @@ static const char *const conclusion_names[] = {
     [GITHUB_ACTION_REQUIRED] = "action_required",
 };
 
+bool github_conclusion_passes(enum github_conclusion conclusion)
+{
+    return conclusion == GITHUB_SUCCESS || conclusion == GITHUB_NEUTRAL ||
+           conclusion == GITHUB_SKIPPED;
+}
+
 struct check_search {
     struct github_repo *repo;
     const char *head_sha;
     const char *external_id;
+    int64_t after;
     int64_t id;
 };
 
 static bool match_check(void *context, json_t *run)
 {
     struct check_search *search = context;
-    if (json_is_at(run, "external_id", search->external_id) &&
+    int64_t id = json_int_at(run, "id", 0);
+    if (id > MAX_OF(search->after, search->id) &&
+        json_is_at(run, "external_id", search->external_id) &&
         json_int_at(run, "app.id", 0) == github_repo_app_id(search->repo))
-        search->id = json_int_at(run, "id", 0);
-    return search->id == 0;
+        search->id = id;
+    return true;
 }
 
 static bool look_for_check(void *context, bool *found, struct error *err)
@@ -57,7 +66,7 @@ static bool look_for_check(void *context, bool *found, struct error *err)
 bool github_check_find(struct github_repo *repo, const char *head_sha, const char *external_id,
                        int64_t *id, struct error *err)
 {
-    struct check_search search = {repo, head_sha, external_id, 0};
+    struct check_search search = {repo, head_sha, external_id, 0, 0};
     bool found = false;
     if (!look_for_check(&search, &found, err))
         return false;
@@ -81,17 +90,18 @@ static json_t *new_plain_output(const char *title, const char *text)
     return new_output(title, buf_span(&summary));
 }
 
-bool github_check_start(struct github_repo *repo, const char *head_sha, const char *external_id,
-                        int64_t *id, struct error *err)
+bool github_check_queue(struct github_repo *repo, const char *head_sha, const char *external_id,
+                        int64_t after, int64_t *id, struct error *err)
 {
-    struct check_search search = {repo, head_sha, external_id, 0};
+    struct check_search search = {repo, head_sha, external_id, after, 0};
     bool found = false;
     if (!look_for_check(&search, &found, err))
         return false;
 
-    AUTO_JSON body = json_pack("{s:s, s:s, s:o, s:s, s:o}", "name", GITHUB_CHECK_NAME, "head_sha",
-                               head_sha, "external_id", json_text(span_of(external_id)), "status",
-                               "in_progress", "output", new_plain_output("Reviewing", "Starting"));
+    AUTO_JSON body =
+        json_pack("{s:s, s:s, s:o, s:s, s:o}", "name", GITHUB_CHECK_NAME, "head_sha", head_sha,
+                  "external_id", json_text(span_of(external_id)), "status", "queued", "output",
+                  new_plain_output("Queued", "Waiting for its turn"));
     struct github_call call = {.method = "POST",
                                .path = "/check-runs",
                                .scope = SCOPE_CHECKS_WRITE,
@@ -101,7 +111,7 @@ bool github_check_start(struct github_repo *repo, const char *head_sha, const ch
                                .context = &search};
     AUTO_JSON run = NULL;
     if (!found && !github_call(github_repo_client(repo), &call, &run, err))
-        return error_wrap(err, "starting the check run");
+        return error_wrap(err, "making the check run");
     *id = json_int_at(run, "id", search.id);
     return *id != 0 || error_set(err, ERR_PROTOCOL, "GitHub gave no id for the check run");
 }
@@ -120,6 +130,13 @@ static bool update(struct github_repo *repo, int64_t id, const json_t *body, boo
            error_wrap(err, "updating the check run");
 }
 
+bool github_check_begin(struct github_repo *repo, int64_t id, struct error *err)
+{
+    AUTO_JSON body = json_pack("{s:s, s:o}", "status", "in_progress", "output",
+                               new_plain_output("Reviewing", "Starting"));
+    return update(repo, id, body, false, err);
+}
+
 void github_check_progress(struct github_repo *repo, int64_t id, const char *line)
 {
     if (!github_repo_progress_is_due(repo, PROGRESS_INTERVAL_MS))
@@ -134,8 +151,13 @@ void github_check_progress(struct github_repo *repo, int64_t id, const char *lin
 static bool conclude(struct github_repo *repo, int64_t id, enum github_conclusion conclusion,
                      json_t *output, struct error *err)
 {
-    AUTO_JSON body = json_pack("{s:s, s:s, s:o}", "status", "completed", "conclusion",
-                               conclusion_names[conclusion], "output", output);
+    AUTO_JSON body = json_pack("{s:s, s:s, s:o, s:[]}", "status", "completed", "conclusion",
+                               conclusion_names[conclusion], "output", output, "actions");
+    /* GitHub promises its own Re-run button only on a check that has failed. */
+    if (conclusion == GITHUB_ACTION_REQUIRED)
+        json_push(body, "actions",
+                  json_pack("{s:s, s:s, s:s}", "label", "Approve and run", "description",
+                            "Run this commit's code, and review it", "identifier", "run"));
     return update(repo, id, body, false, err);
 }
 

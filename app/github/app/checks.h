@@ -18,14 +18,20 @@ enum github_conclusion {
     GITHUB_ACTION_REQUIRED,
 };
 
-/* Our check run on that commit with that external_id. *id is 0 without one. */
+bool github_conclusion_passes(enum github_conclusion conclusion);
+
+/* Our newest check run on that commit with that external_id. *id is 0 without one. */
 MUST_USE bool github_check_find(struct github_repo *repo, const char *head_sha,
                                 const char *external_id, int64_t *id, struct error *err);
 
-/* Finds that check run, or else creates it, in progress. The external_id must
- * be the same for each attempt at one job, and differ between jobs. */
-MUST_USE bool github_check_start(struct github_repo *repo, const char *head_sha,
-                                 const char *external_id, int64_t *id, struct error *err);
+/* Finds such a check run with an id above `after`, or else creates one, queued. The
+ * external_id must be the same for each attempt at one job, and differ between jobs. */
+MUST_USE bool github_check_queue(struct github_repo *repo, const char *head_sha,
+                                 const char *external_id, int64_t after, int64_t *id,
+                                 struct error *err);
+
+/* Shows a queued one as in progress. */
+MUST_USE bool github_check_begin(struct github_repo *repo, int64_t id, struct error *err);
 
 /* Shows one line. Progress is not worth a wait, so this makes one attempt at
  * most, logs a failure, and drops lines that come within seconds of the last. */

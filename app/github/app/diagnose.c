@@ -1,6 +1,9 @@
 #include "app/github/app/diagnose.h"
 
+#include <inttypes.h>
+
 #include "app/github/api/needs.h"
+#include "app/github/app/accounts.h"
 #include "app/github/app/internal.h"
 #include "base/text.h"
 
@@ -13,6 +16,7 @@ struct examination {
     void *context;
     struct github_client client;
     json_t *needed;
+    struct strlist allowed;
 };
 
 PRINTF(5, 6)
@@ -59,7 +63,9 @@ static void examine_permissions(const struct examination *e, json_t *granted)
     AUTO_BUF missing = BUF_INIT(2 * KIB);
     AUTO_BUF extra = BUF_INIT(2 * KIB);
     add_excess(&missing, e->needed, granted);
-    add_excess(&extra, granted, e->needed);
+    AUTO_JSON useful = json_copy(e->needed);
+    json_put_str(useful, GITHUB_RULESET_PERMISSION, "write");
+    add_excess(&extra, granted, useful);
     if (missing.len > 0)
         say(e, "App permissions", GITHUB_BROKEN,
             APP_PAGE
@@ -121,7 +127,44 @@ static void examine_webhook(struct examination *e)
         say(e, "App webhook", GITHUB_HEALTHY, NULL, "%.*s", SPAN_ARG(json_span_at(hook, "url")));
 }
 
+/* GitHub does not reveal the secret, but it tells how we answered. */
+static void examine_deliveries(struct examination *e)
+{
+    static const char subject[] = "App deliveries";
+    AUTO_JSON latest = NULL;
+    struct error err = {0};
+    struct github_call call = {.path = "/app/hook/deliveries?per_page=1"};
+    if (!github_call(&e->client, &call, &latest, &err)) {
+        say(e, subject, GITHUB_WARNING, "Try again later.", "%s", err.message);
+        return;
+    }
+    int64_t status = json_int_at(json_array_get(latest, 0), "status_code", 0);
+    if (json_array_size(latest) == 0)
+        say(e, subject, GITHUB_HEALTHY, NULL, "GitHub has sent none lately");
+    else if (status / 100 == 2)
+        say(e, subject, GITHUB_HEALTHY, NULL, "the last one was accepted");
+    else if (status == 401)
+        say(e, subject, GITHUB_BROKEN,
+            APP_PAGE "set the webhook's secret to GLOVEBOX_GITHUB_WEBHOOK_SECRET. Then redeliver "
+                     "one under Advanced.",
+            "the last one got 401: the secrets differ");
+    else
+        say(e, subject, GITHUB_WARNING,
+            "If the service was running, check that the webhook's URL leads to it.",
+            "the last one failed, with the status %" PRId64, status);
+}
+
+static void examine_version(const struct examination *e)
+{
+    if (e->client.sunset[0] != '\0')
+        say(e, "GitHub's API", GITHUB_WARNING, "Upgrade glovebox before then.",
+            "the version that glovebox uses ends on %s", e->client.sunset);
+}
+
 struct census {
+    const struct strlist *allowed;
+    const json_t *owner;
+    struct buf unserved;
     json_t *needed;
     size_t count;
     size_t troubled;
@@ -134,23 +177,32 @@ static bool count_installation(void *context, json_t *installation)
     AUTO_BUF missing = BUF_INIT(2 * KIB);
     add_excess(&missing, census->needed, json_at(installation, "permissions"));
     bool suspended = json_str_at(installation, "suspended_at") != NULL;
+    struct span account = json_span_at(installation, "account.login");
     census->count++;
+    if (!github_owner_is(census->owner, account) && !accounts_include(census->allowed, account)) {
+        add_item(&census->unserved, account);
+        return true;
+    }
     if ((suspended || missing.len > 0) && census->troubled++ < ACCOUNTS_SHOWN) {
-        add_item(&census->accounts, json_span_at(installation, "account.login"));
+        add_item(&census->accounts, account);
         buf_addf(&census->accounts, " %s%s", suspended ? "is suspended" : "has not granted ",
                  suspended ? "" : buf_str(&missing));
     }
     return true;
 }
 
-static void examine_installations(struct examination *e, struct span app_url)
+static void examine_installations(struct examination *e, const json_t *app)
 {
     static const char subject[] = "App installations";
-    struct census census = {.needed = e->needed, .accounts = BUF_INIT(4 * KIB)};
+    struct census census = {.allowed = &e->allowed,
+                            .owner = json_at(app, "owner"),
+                            .unserved = BUF_INIT(KIB),
+                            .needed = e->needed,
+                            .accounts = BUF_INIT(4 * KIB)};
     struct github_call call = {.path = "/app/installations?per_page=100"};
     AUTO_BUF install = BUF_INIT(4 * KIB);
     buf_add_str(&install, "Install it at ");
-    text_add_line(&install, app_url);
+    text_add_line(&install, json_span_at(app, "html_url"));
     buf_add_str(&install, "/installations/new");
     struct error err = {0};
     if (!github_list(&e->client, &call, NULL, count_installation, &census, &err))
@@ -163,6 +215,11 @@ static void examine_installations(struct examination *e, struct span app_url)
             buf_str(&census.accounts));
     else
         say(e, subject, GITHUB_HEALTHY, NULL, "%zu", census.count);
+    if (census.unserved.len > 0)
+        say(e, "App accounts", GITHUB_WARNING,
+            "To serve them, list them in GLOVEBOX_GITHUB_ALLOWED_ACCOUNTS.",
+            "installed, but not served: %s", buf_str(&census.unserved));
+    buf_release(&census.unserved);
     buf_release(&census.accounts);
 }
 
@@ -190,7 +247,9 @@ static void examine(struct examination *e)
     examine_permissions(e, json_at(about, "permissions"));
     examine_events(e, json_at(about, "events"));
     examine_webhook(e);
-    examine_installations(e, json_span_at(about, "html_url"));
+    examine_deliveries(e);
+    examine_installations(e, about);
+    examine_version(e);
 }
 
 void github_diagnose(const struct settings *settings, github_diagnosis_fn *show, void *context)
@@ -205,6 +264,10 @@ void github_diagnose(const struct settings *settings, github_diagnosis_fn *show,
         return;
     }
     e.client = github_app_client(app);
+    /* The check of the worker's settings reports a mistake in this one. */
+    if (!accounts_load(settings, &e.allowed, &err))
+        strlist_release(&e.allowed);
     examine(&e);
+    strlist_release(&e.allowed);
     github_client_release(&e.client);
 }

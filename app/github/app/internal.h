@@ -8,6 +8,9 @@ struct github_client github_app_client(struct github_app *app);
 MUST_USE bool github_app_slug_by(struct github_client *client, const char **out, struct error *err);
 NONNULL_RESULT const char *github_app_web_url(const struct github_app *app);
 
+/* `owner` is as GitHub describes the App's. */
+bool github_owner_is(const json_t *owner, struct span account);
+
 NONNULL_RESULT struct tokens *github_app_tokens(const struct github_app *app);
 
 /* Warns, once, that our version of the API ends then. `sunset` may be empty. */

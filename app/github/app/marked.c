@@ -41,6 +41,14 @@ bool marker_is_on(const struct marker *marker, const json_t *comment)
     return span_starts(json_span_at(comment, "body"), marker->text);
 }
 
+struct marker marker_on(const json_t *comment)
+{
+    struct span first_line = span_before(json_span_at(comment, "body"), "\n");
+    struct marker marker;
+    snprintf(marker.text, sizeof marker.text, "%.*s", SPAN_ARG(first_line));
+    return marker;
+}
+
 static char *path_of(struct marked_list list, const char *rest)
 {
     return xasprintf("/%s/%" PRId64 "/%s%s", paths[list.kind].collection, list.pull,

@@ -19,6 +19,9 @@ NONNULL_RESULT json_t *marker_body(const struct marker *marker, const char *mark
 
 bool marker_is_on(const struct marker *marker, const json_t *comment);
 
+/* The marker of a comment whose body marker_body() made. */
+struct marker marker_on(const json_t *comment);
+
 enum marked_kind { MARKED_COMMENT, MARKED_INLINE, MARKED_REVIEW };
 
 struct marked_list {

@@ -7,6 +7,7 @@
 #include "app/github/app/internal.h"
 #include "base/text.h"
 
+#define OPEN_PULLS "/pulls?state=open&sort=created&direction=asc&per_page=100"
 #define PATH_MAX_BYTES (8 * KIB)
 
 static bool copy_sha(const json_t *root, const char *path, char out[static GITHUB_SHA_SIZE],
@@ -35,6 +36,11 @@ static char *text_at(const json_t *root, const char *path)
     return buf_take(&text);
 }
 
+static bool is_from_fork(const json_t *pull)
+{
+    return json_int_at(pull, "head.repo.id", -1) != json_int_at(pull, "base.repo.id", -2);
+}
+
 void github_pull_release(struct github_pull *pull)
 {
     free(pull->title);
@@ -59,12 +65,11 @@ bool github_get_pull(struct github_repo *repo, int64_t number, struct github_pul
 
     pull.open = json_is_at(about, "state", "open");
     pull.draft = json_true_at(about, "draft");
-    pull.fork = json_int_at(about, "head.repo.id", -1) != json_int_at(about, "base.repo.id", -2);
+    pull.fork = is_from_fork(about);
     pull.updated_ms = json_time_at(about, "updated_at");
     pull.title = text_at(about, "title");
     pull.body = text_at(about, "body");
     pull.author = text_at(about, "user.login");
-    pull.author_is_bot = json_is_at(about, "user.type", "Bot");
     pull.head_ref = text_at(about, "head.ref");
     pull.base_ref = text_at(about, "base.ref");
     pull.default_ref = text_at(about, "base.repo.default_branch");
@@ -93,14 +98,41 @@ bool github_find_pull(struct github_repo *repo, const char *head_sha, int64_t *n
                       struct error *err)
 {
     struct head_search search = {.sha = head_sha};
-    struct github_call call = {.path = "/pulls?state=open&sort=created&direction=asc&per_page=100",
-                               .scope = SCOPE_PULLS_READ};
+    struct github_call call = {.path = OPEN_PULLS, .scope = SCOPE_PULLS_READ};
     if (!github_list(github_repo_client(repo), &call, NULL, match_head, &search, err))
         return error_wrap(err, "listing pull requests");
     if (search.number == 0)
         return error_set(err, ERR_NOT_FOUND, "no open pull request has the head %s", head_sha);
     *number = search.number;
     return true;
+}
+
+struct head_list {
+    struct github_head *items;
+    size_t count;
+};
+
+static bool add_fork_head(void *context, json_t *pull)
+{
+    struct head_list *list = context;
+    struct github_head head = {.number = json_int_at(pull, "number", 0),
+                               .updated_ms = json_time_at(pull, "updated_at")};
+    struct error malformed = {0};
+    if (is_from_fork(pull) && head.updated_ms != 0 &&
+        copy_sha(pull, "head.sha", head.sha, &malformed))
+        *ARRAY_PUSH(list->items, list->count) = head;
+    return true;
+}
+
+bool github_fork_heads(struct github_repo *repo, struct github_head **out, size_t *count,
+                       struct error *err)
+{
+    struct head_list list = {0};
+    struct github_call call = {.path = OPEN_PULLS, .scope = SCOPE_PULLS_READ};
+    bool listed = github_list(github_repo_client(repo), &call, NULL, add_fork_head, &list, err);
+    *out = list.items;
+    *count = list.count;
+    return listed || error_wrap(err, "listing pull requests");
 }
 
 bool github_branch_tip(struct github_repo *repo, const char *branch,

@@ -16,7 +16,6 @@ struct github_pull {
     char *title;
     char *body;
     char *author;
-    bool author_is_bot;
     struct strlist labels;
     char *head_ref;
     char *base_ref;
@@ -34,6 +33,16 @@ MUST_USE bool github_get_pull(struct github_repo *repo, int64_t number, struct g
 /* The oldest open pull request with this head, for a re-run that names none. */
 MUST_USE bool github_find_pull(struct github_repo *repo, const char *head_sha, int64_t *number,
                                struct error *err);
+
+struct github_head {
+    int64_t number;
+    int64_t updated_ms;
+    char sha[GITHUB_SHA_SIZE];
+};
+
+/* Of the open pull requests from forks. Free *out whatever the result. */
+MUST_USE bool github_fork_heads(struct github_repo *repo, struct github_head **out, size_t *count,
+                                struct error *err);
 
 MUST_USE bool github_branch_tip(struct github_repo *repo, const char *branch,
                                 char out[static GITHUB_SHA_SIZE], struct error *err);

@@ -78,7 +78,7 @@ static bool take_token(struct github_repo *repo, const json_t *answer, struct gi
     int64_t life_ms = expires_ms - (clock_unix_ms() + repo->as_app.clock_ahead_ms);
     github_token_release(out);
     out->secret = xstrdup(secret);
-    out->young_until = deadline_in(GITHUB_TOKEN_YOUNG_MS);
+    out->trial.young_until = deadline_in(GITHUB_TOKEN_YOUNG_MS);
     out->renew_by = deadline_in(life_ms - MIN_OF(RENEW_EARLY_MS, life_ms / 2));
     return true;
 }
@@ -124,7 +124,7 @@ static bool obtain_token(struct github_repo *repo, const struct github_call *cal
             return false;
         tokens_keep(kept, key, repo->name, token);
     }
-    repo->client.trials[call->scope] = (struct github_trial){.young_until = token->young_until};
+    repo->client.trials[call->scope] = token->trial;
     return true;
 }
 
@@ -199,12 +199,21 @@ bool github_repo_new(struct github_app *app, int64_t installation_id, int64_t re
     return true;
 }
 
+/* The next job need not doubt a token that has served this one. */
+static void hand_on_token(struct github_repo *repo, enum github_scope scope)
+{
+    struct github_token *token = &repo->tokens[scope];
+    if (token->secret != NULL && !token->trial.passed && repo->client.trials[scope].passed)
+        tokens_note_passed(github_app_tokens(repo->app), token->secret);
+    github_token_release(token);
+}
+
 void github_repo_free(struct github_repo *repo)
 {
     if (repo == NULL)
         return;
-    for (size_t i = 0; i < SCOPE_COUNT; i++)
-        github_token_release(&repo->tokens[i]);
+    for (enum github_scope scope = 0; scope < SCOPE_COUNT; scope++)
+        hand_on_token(repo, scope);
     github_app_note_sunset(repo->app, repo->client.sunset);
     github_client_release(&repo->as_app);
     github_client_release(&repo->client);

@@ -32,7 +32,7 @@ void github_token_release(struct github_token *token)
 
 static struct github_token copy_token(const struct github_token *token)
 {
-    return (struct github_token){xstrdup(token->secret), token->young_until, token->renew_by};
+    return (struct github_token){xstrdup(token->secret), token->trial, token->renew_by};
 }
 
 struct tokens *tokens_new(void)
@@ -83,6 +83,15 @@ bool tokens_find(struct tokens *tokens, struct token_key key, const char *name,
         }
     }
     return false;
+}
+
+void tokens_note_passed(struct tokens *tokens, const char *secret)
+{
+    LOCKED(&tokens->mutex);
+    for (size_t i = 0; i < tokens->count; i++) {
+        if (strcmp(tokens->kept[i].token.secret, secret) == 0)
+            tokens->kept[i].token.trial.passed = true;
+    }
 }
 
 /* Those that have run out go too. Call it with the lock held. */

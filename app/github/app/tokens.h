@@ -6,7 +6,7 @@
 
 struct github_token {
     char *secret;
-    struct deadline young_until;
+    struct github_trial trial;
     struct deadline renew_by; /* some minutes before it expires */
 };
 
@@ -31,6 +31,7 @@ bool tokens_find(struct tokens *tokens, struct token_key key, const char *name,
                  struct github_token *out);
 void tokens_keep(struct tokens *tokens, struct token_key key, const char *name,
                  const struct github_token *token);
+void tokens_note_passed(struct tokens *tokens, const char *secret);
 void tokens_drop(struct tokens *tokens, struct token_key key);
 
 /* For a client's `shared_limit_ms`. It lives as long as `tokens`. */

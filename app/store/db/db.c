@@ -57,6 +57,18 @@ void db_free(struct db *db)
     free(db);
 }
 
+bool db_verify(struct db *db, struct error *err)
+{
+    LOCKED(&db->lock);
+    return db->backend->verify == NULL || db->backend->verify(db->connection, err);
+}
+
+bool db_is_damaged(struct db *db)
+{
+    LOCKED(&db->lock);
+    return db->backend->is_damaged != NULL && db->backend->is_damaged(db->connection);
+}
+
 static const char *take_dialect_word(const struct db_dialect *dialect, struct span *sql)
 {
     if (span_skip(sql, "{id}"))

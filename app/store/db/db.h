@@ -28,6 +28,8 @@ struct db_schema {
      * from version i to i + 1. Never change one that was released. */
     const char *const *migrations;
 
+    /* If DB_READ can do with an older version than the latest: the oldest. */
+    int64_t oldest_readable;
     /* NULL, or pragmas that a writer of the SQLite file runs before all others. */
     const char *sqlite_tuning;
 };
@@ -54,6 +56,12 @@ DEFINE_CLEANUP(db)
 MUST_USE bool db_migrate(struct db *db, const struct db_schema *schema, struct error *err);
 
 bool db_is_postgres(const struct db *db);
+
+/* Reads every page of a SQLite file. PostgreSQL is left to look after its own. */
+MUST_USE bool db_verify(struct db *db, struct error *err);
+
+/* Whether db_verify() or any statement has found the file damaged. */
+bool db_is_damaged(struct db *db);
 
 enum db_type { DB_TYPE_NULL, DB_TYPE_INT, DB_TYPE_TEXT, DB_TYPE_BYTES };
 

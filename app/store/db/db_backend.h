@@ -36,6 +36,10 @@ struct db_backend {
     /* Ends the transaction, if one is still open. */
     void (*rollback)(void *connection);
 
+    /* Both may be NULL. */
+    bool (*verify)(void *connection, struct error *err);
+    bool (*is_damaged)(void *connection);
+
     /* A backend wakes waiters from inside the transaction or after it. */
     const char *notify;
     void (*notify_committed)(void *connection);

@@ -91,7 +91,7 @@ static bool prepare(struct db *db, const struct db_schema *schema, enum db_mode 
         return start_writing(db, schema, err) && db_migrate(db, schema, err);
     if (version == 0)
         return error_set(err, ERR_NOT_FOUND, "`glovebox serve` has not run with this database");
-    if (version < latest_version(schema))
+    if (version < (schema->oldest_readable > 0 ? schema->oldest_readable : latest_version(schema)))
         return error_set(err, ERR_UNAVAILABLE,
                          "the %s tables are from an older glovebox: restart `glovebox serve`",
                          schema->name);

@@ -24,11 +24,21 @@ struct sqlite_connection {
     int lock_fd;
     sqlite3_stmt **statements;
     size_t statement_count;
+    bool damaged;
 };
 
-static bool fail(const struct sqlite_connection *c, struct error *err)
+/* An operator can mend it, so no job is given up meanwhile. */
+static bool fail_as_damaged(struct sqlite_connection *c, struct error *err)
+{
+    c->damaged = true;
+    return error_set(err, ERR_UNAVAILABLE, "%s is damaged", c->path);
+}
+
+static bool fail(struct sqlite_connection *c, struct error *err)
 {
     int code = sqlite3_errcode(c->handle);
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        return fail_as_damaged(c, err);
     bool passing = code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_BUSY ||
                    code == SQLITE_CANTOPEN || code == SQLITE_NOMEM || code == SQLITE_PROTOCOL;
     return error_set(err, passing ? ERR_UNAVAILABLE : ERR_SYSTEM, "%s: %s", c->path,
@@ -207,6 +217,21 @@ static bool sqlite_run(void *connection, const char *sql, struct db_args args, s
     return succeeded;
 }
 
+static bool sqlite_verify(void *connection, struct error *err)
+{
+    AUTO(db_rows) rows = db_rows_new();
+    if (!sqlite_run(connection, "PRAGMA quick_check(1)", DB_NO_ARGS, rows, err))
+        return false;
+    bool is_sound = db_next(rows) && span_is(db_column_span(rows, 0), "ok");
+    return is_sound || fail_as_damaged(connection, err);
+}
+
+static bool sqlite_is_damaged(void *connection)
+{
+    const struct sqlite_connection *c = connection;
+    return c->damaged;
+}
+
 /* If this fails, nobody listens or wake-ups are already waiting. Opening the pipe
  * for reading too rules out SIGPIPE. */
 static void sqlite_notify(void *connection)
@@ -271,6 +296,8 @@ const struct db_backend db_sqlite = {
     .run = sqlite_run,
     .script = sqlite_script,
     .rollback = sqlite_rollback,
+    .verify = sqlite_verify,
+    .is_damaged = sqlite_is_damaged,
     .notify_committed = sqlite_notify,
     .listener_open = sqlite_listener_open,
     .listener_drain = sqlite_listener_drain,

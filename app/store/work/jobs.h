@@ -1,9 +1,9 @@
 /* jobs.h: the durable queue that all workers share.
  *
- * Repositories take turns: a new job goes behind those of its own repository,
- * but not behind another's backlog. The jobs of one lane run one at a time, in
- * the order in which they were added. A claim is a lease. Once another worker
- * has claimed the job, every call with the old lease fails with ERR_CLOSED. */
+ * Authors take turns, and so do repositories for jobs that have no author: a new job goes
+ * behind its own party's, but not behind another's backlog. The jobs of one lane run one at a time,
+ * in the order in which they were added. A claim is a lease. Once another worker has claimed the
+ * job, every call with the old lease fails with ERR_CLOSED. */
 #pragma once
 
 #include "app/store/work/runs.h"
@@ -21,7 +21,9 @@ enum job_stop { JOB_GO_ON, JOB_CANCELLED, JOB_SUPERSEDED };
 /* A job either carries out a run, or acts on an event. */
 struct job_spec {
     enum job_queue queue;
-    bool yields; /* waits while any job that does not is ready */
+    bool yields;        /* waits while any job that does not is ready */
+    const char *author; /* may be NULL */
+    bool alone;         /* a review that waits while another of its author's runs */
     const char *lane;
     int64_t delay_ms;
     int64_t installation_id;
@@ -34,7 +36,8 @@ struct job_spec {
 };
 
 struct job {
-    int64_t id; /* 0 for no job */
+    int64_t id;           /* 0 for no job */
+    enum job_queue queue; /* that it was claimed from */
     char lease[JOB_LEASE_SIZE];
     int64_t attempts; /* this one included */
     int64_t age_ms;   /* when it was claimed */
@@ -66,6 +69,11 @@ MUST_USE bool jobs_hold(struct db *db, const struct job *job, int64_t lease_ms, 
  * queue, with a fresh set of attempts. The lease stays. */
 MUST_USE bool jobs_turn_quick(struct db *db, const struct job *job, struct error *err);
 
+/* The way back, for a run that has been announced: ends the lease, and lines the job up as `spec`
+ * says, with a fresh set of attempts. Call it in a transaction. */
+MUST_USE bool jobs_line_up(struct db *db, const struct job *job, const struct job_spec *spec,
+                           struct error *err);
+
 /* Both end the lease. Unless `counts`, this attempt is given back. */
 MUST_USE bool jobs_postpone(struct db *db, const struct job *job, int64_t delay_ms, bool counts,
                             struct error *err);
@@ -74,6 +82,9 @@ MUST_USE bool jobs_finish(struct db *db, const struct job *job, struct error *er
 /* Asks each job of the lane to stop. Each is still claimed, without delay and
  * from the quick queue, because its check may need concluding. */
 MUST_USE bool jobs_stop(struct db *db, const char *lane, enum job_stop why, struct error *err);
+
+/* The same for all runs of a repository. */
+MUST_USE bool jobs_cancel_all(struct db *db, int64_t repository_id, struct error *err);
 
 /* Whether the run has a job in the lane that was not asked to stop. */
 MUST_USE bool jobs_is_wanted(struct db *db, const char *lane, const char *run_id, bool *out,

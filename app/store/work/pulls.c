@@ -27,6 +27,25 @@ bool pulls_lock(struct db *db, struct pull_key key, int64_t installation_id, con
     return true;
 }
 
+bool pulls_set_open_fork(struct db *db, struct pull_key key, bool is_open_fork, struct error *err)
+{
+    return db_exec(
+        db, "UPDATE pulls SET is_open_fork = $3 WHERE repository_id = $1 AND number = $2",
+        DB_ARGS(db_int(key.repository_id), db_int(key.number), db_int(is_open_fork)), err);
+}
+
+bool pulls_add_open_fork(struct db *db, struct pull_key key, int64_t installation_id,
+                         const char *head, int64_t updated_ms, struct error *err)
+{
+    return db_exec(db,
+                   "INSERT INTO pulls (repository_id, number, installation_id, head, head_ms,"
+                   " touched_ms, is_open_fork) VALUES ($1, $2, $3, $4, $5, {now}, 1)"
+                   " ON CONFLICT DO NOTHING",
+                   DB_ARGS(db_int(key.repository_id), db_int(key.number), db_int(installation_id),
+                           db_str(head), db_int(updated_ms)),
+                   err);
+}
+
 bool pulls_set_paused(struct db *db, struct pull_key key, bool paused, struct error *err)
 {
     return db_exec(db, "UPDATE pulls SET paused = $3 WHERE repository_id = $1 AND number = $2",

@@ -21,6 +21,13 @@ MUST_USE bool pulls_lock(struct db *db, struct pull_key key, int64_t installatio
                          const char *head, int64_t updated_ms, struct pull_state *out,
                          struct error *err);
 
+/* When a fork's head was first seen decides what a command approves, so that is kept for as
+ * long as it is open. The second notes an open one of which nothing is known yet. */
+MUST_USE bool pulls_set_open_fork(struct db *db, struct pull_key key, bool is_open_fork,
+                                  struct error *err);
+MUST_USE bool pulls_add_open_fork(struct db *db, struct pull_key key, int64_t installation_id,
+                                  const char *head, int64_t updated_ms, struct error *err);
+
 MUST_USE bool pulls_set_paused(struct db *db, struct pull_key key, bool paused, struct error *err);
 
 /* *out is left alone if there is none, or none that can be decoded. */

@@ -23,8 +23,10 @@ bool retention_prune(struct db *db, int64_t keep_ms, bool *more, struct error *e
     if (*more)
         return true;
 
-    /* A pause outlasts the records, but the findings, which quote code, do not. */
-    return db_exec(db, "DELETE FROM pulls WHERE touched_ms <= {now} - $1 AND paused = 0",
+    /* A pause and a fork's head outlast the records, but the findings, which quote code, do not. */
+    return db_exec(db,
+                   "DELETE FROM pulls WHERE touched_ms <= {now} - $1"
+                   " AND paused = 0 AND is_open_fork = 0",
                    DB_ARGS(db_int(keep_ms)), err) &&
            db_exec(db,
                    "UPDATE pulls SET earlier = NULL"

@@ -11,6 +11,10 @@ static const struct field run_spec_fields[] = {
     {FIELD(run_spec, base_ref, TEXT, OPTIONAL)},
     {FIELD(run_spec, facts, TEXT, OPTIONAL)},
     {FIELD(run_spec, comebacks, INT, OPTIONAL)},
+    {FIELD(run_spec, author, TEXT, OPTIONAL)},
+    {FIELD(run_spec, fork, BOOL, OPTIONAL)},
+    {FIELD(run_spec, draft, BOOL, OPTIONAL)},
+    {FIELD(run_spec, paused, BOOL, OPTIONAL)},
     {0},
 };
 const struct shape run_spec_shape = {sizeof(struct run_spec), run_spec_fields, NULL};

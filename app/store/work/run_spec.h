@@ -15,11 +15,16 @@ struct run_spec {
 
     int64_t comebacks; /* how many runs before it an outage left without a result */
 
-    char *base; /* of a merge queue's commit */
+    bool paused; /* it only takes the place of a check that no longer holds */
 
-    /* The pull request's base branch, and a digest of all else that policy looks at. */
+    char *base; /* of a merge queue's commit, in records that have no `base_ref` */
+
+    /* The base branch, and a digest of all else that policy looks at. */
     char *base_ref;
     char *facts;
+
+    char *author; /* of the pull request */
+    bool fork, draft;
 };
 extern const struct shape run_spec_shape;
 

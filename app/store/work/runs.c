@@ -249,6 +249,41 @@ bool runs_add_tokens(struct db *db, const char *id, int64_t input, int64_t outpu
                    DB_ARGS(db_str(id), db_int(input), db_int(output)), err);
 }
 
+bool runs_get_check(struct db *db, const char *id, int64_t *out, struct error *err)
+{
+    AUTO(db_rows) rows = NULL;
+    if (!db_query(db, "SELECT check_id FROM runs WHERE id = $1", DB_ARGS(db_str(id)), &rows, err))
+        return false;
+    *out = db_next(rows) ? db_column_int(rows, 0) : 0;
+    return true;
+}
+
+bool runs_set_check(struct db *db, const char *id, int64_t check_id, struct error *err)
+{
+    return db_exec(db, "UPDATE runs SET check_id = $2 WHERE id = $1",
+                   DB_ARGS(db_str(id), db_int(check_id)), err);
+}
+
+bool runs_sharing_commit(struct db *db, int64_t repository_id, int64_t pull_number,
+                         const char *head, struct strlist *ids, int64_t *newest_check,
+                         struct error *err)
+{
+    AUTO(db_rows) rows = NULL;
+    if (!db_query(db,
+                  "SELECT id, newest_check FROM runs JOIN"
+                  " (SELECT MAX(serial) AS newest, MAX(check_id) AS newest_check FROM runs"
+                  "  WHERE repository_id = $1 AND head = $2 AND pull_number <> $3"
+                  "  AND kind IN ('review', 'merge') GROUP BY pull_number) AS others"
+                  " ON serial = newest ORDER BY serial",
+                  DB_ARGS(db_int(repository_id), db_str(head), db_int(pull_number)), &rows, err))
+        return false;
+    for (*newest_check = 0; db_next(rows);) {
+        strlist_add(ids, db_column_str(rows, 0));
+        *newest_check = MAX_OF(*newest_check, db_column_int(rows, 1));
+    }
+    return true;
+}
+
 bool runs_reopen(struct db *db, const char *id, struct error *err)
 {
     return db_exec(db,

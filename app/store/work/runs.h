@@ -115,6 +115,16 @@ MUST_USE bool runs_mark_started(struct db *db, const char *id, struct error *err
 MUST_USE bool runs_add_tokens(struct db *db, const char *id, int64_t input, int64_t output,
                               struct error *err);
 
+/* The id of its check on GitHub, or 0. */
+MUST_USE bool runs_get_check(struct db *db, const char *id, int64_t *out, struct error *err);
+MUST_USE bool runs_set_check(struct db *db, const char *id, int64_t check_id, struct error *err);
+
+/* Of each other pull request that has had this head, and of a merge queue: the id of its
+ * newest run there. *newest_check is the greatest id among all of their checks, or 0. */
+MUST_USE bool runs_sharing_commit(struct db *db, int64_t repository_id, int64_t pull_number,
+                                  const char *head, struct strlist *ids, int64_t *newest_check,
+                                  struct error *err);
+
 /* Queues a finished run again, keeping its report. */
 MUST_USE bool runs_reopen(struct db *db, const char *id, struct error *err);
 

@@ -69,7 +69,26 @@ static const char *const migrations[] = {
     "  fork BIGINT NOT NULL,"
     "  tokens BIGINT NOT NULL,"
     "  PRIMARY KEY (repository_id, day, fork));",
+
+    "ALTER TABLE jobs ADD COLUMN party TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE jobs ADD COLUMN alone BIGINT NOT NULL DEFAULT 0;"
+    "CREATE INDEX jobs_by_party ON jobs (party, queue, priority, turn);"
+    "CREATE INDEX jobs_leased ON jobs (queue, priority, turn) WHERE lease IS NOT NULL;"
+    "ALTER TABLE runs ADD COLUMN check_id BIGINT NOT NULL DEFAULT 0;"
+    "CREATE INDEX runs_by_commit ON runs (repository_id, head);"
+    "ALTER TABLE pulls ADD COLUMN is_open_fork BIGINT NOT NULL DEFAULT 0;"
+
+    "CREATE TABLE author_spend ("
+    "  repository_id BIGINT NOT NULL,"
+    "  day BIGINT NOT NULL,"
+    "  author TEXT NOT NULL,"
+    "  tokens BIGINT NOT NULL,"
+    "  PRIMARY KEY (repository_id, day, author));"
+
+    "CREATE TABLE catch_up (complete_until_ms BIGINT NOT NULL);"
+    "INSERT INTO catch_up VALUES (0);",
     NULL,
 };
 
-const struct db_schema work_schema = {.name = "work", .migrations = migrations};
+const struct db_schema work_schema = {
+    .name = "work", .migrations = migrations, .oldest_readable = 1};

@@ -132,7 +132,7 @@ static bool change_schedule(struct db *db, const struct given_command *given,
         return pulls_set_paused(db, key, true, err);
     case CHAT_RESUME:
         return pulls_set_paused(db, key, false, err) &&
-               schedule_follow(db, given->origin, &given->pull, false, TRIGGER_RESUME, 0, err);
+               schedule_follow(db, given->origin, &given->pull, false, TRIGGER_RESUME, err);
     default:
         return start_run(db, given, run_id, err);
     }
@@ -242,30 +242,38 @@ static bool find_pressed_run(struct db *db, const struct event *event, struct ru
 
 struct merge_rerun {
     struct given_command *given;
-    const char *base;
+    const struct run_spec *spec;
 };
 
 static bool repeat_merge(struct db *db, void *context, struct error *err)
 {
     const struct merge_rerun *m = context;
-    return schedule_merge(db, m->given->origin, m->given->event->head, m->base, true, err) &&
+    return schedule_merge(db, m->given->origin, m->given->event->head, m->spec, true, err) &&
            note_handled(db, m->given, err);
 }
 
-/* On a fork's commit, GitHub names no pull request. */
+static bool has_pressed_head(const struct given_command *given)
+{
+    return given->pull.open && strcmp(given->pull.head_sha, given->event->head) == 0;
+}
+
+/* On a fork's commit, GitHub names no pull request. And the one whose check was
+ * pressed may have been closed, while another has the same head. */
 static bool repeat_review(struct given_command *given, int64_t known_number, struct error *err)
 {
     struct github_repo *repo = given->task->repo;
     int64_t number = known_number ? known_number : given->event->pull_number;
-    if (!number && !github_find_pull(repo, given->event->head, &number, err)) {
-        if (err->kind != ERR_NOT_FOUND)
-            return false;
-        return ignore(given, "no pull request has that head", err);
-    }
-    if (!github_get_pull(repo, number, &given->pull, err))
+    if (number && !github_get_pull(repo, number, &given->pull, err))
         return false;
-    if (!given->pull.open || strcmp(given->pull.head_sha, given->event->head) != 0)
-        return ignore(given, "the commit is no longer the head of an open pull request", err);
+    if (!has_pressed_head(given)) {
+        bool found = github_find_pull(repo, given->event->head, &number, err);
+        if (!found && err->kind != ERR_NOT_FOUND)
+            return false;
+        if (found && !github_get_pull(repo, number, &given->pull, err))
+            return false;
+    }
+    if (!has_pressed_head(given))
+        return ignore(given, "the commit is not the head of an open pull request", err);
     given->command.verb = CHAT_REVIEW;
     return task_finish(given->task, carry_out, given, err);
 }
@@ -286,7 +294,7 @@ bool commands_on_rerun(struct task *task, const struct origin *origin, const str
     if (!find_pressed_run(task->worker->db, event, &pressed, err))
         return false;
     if (pressed.kind == RUN_MERGE) {
-        struct merge_rerun m = {&given, pressed.spec.base};
+        struct merge_rerun m = {&given, &pressed.spec};
         return task_finish(task, repeat_merge, &m, err);
     }
     return repeat_review(&given, pressed.pull_number, err);

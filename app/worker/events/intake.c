@@ -16,18 +16,11 @@ static bool record_unreadable(struct db *db, const struct inbox_delivery *delive
     return schedule_record_failure(db, &origin, 0, error, err);
 }
 
-static bool is_wanted(const struct worker *worker, const struct event *event)
+static bool is_wanted(const struct event *event)
 {
-    if (event->kind == EVENT_IGNORED)
-        return false;
-    if (event->kind == EVENT_COMMENT && !chat_may_address(event->comment.body, NULL))
-        return false;
-    if (event->repository && !worker_options_allow(&worker->options, event->repository)) {
-        log_warn("ignoring %s: its owner is not in GLOVEBOX_GITHUB_ALLOWED_ACCOUNTS",
-                 event->repository);
-        return false;
-    }
-    return true;
+    if (event->kind == EVENT_COMMENT)
+        return chat_may_address(event->comment.body, NULL);
+    return event->kind != EVENT_IGNORED;
 }
 
 static bool queue_event(struct db *db, const struct inbox_delivery *delivery,
@@ -54,6 +47,7 @@ static bool queue_event(struct db *db, const struct inbox_delivery *delivery,
 static bool take_in(struct db *db, const struct inbox_delivery *delivery, void *context,
                     struct error *err)
 {
+    (void)context;
     log_set_ids(delivery->id, NULL);
     if (delivery->fault)
         return record_unreadable(db, delivery, delivery->fault, err);
@@ -62,12 +56,12 @@ static bool take_in(struct db *db, const struct inbox_delivery *delivery, void *
     struct error fault = {0};
     if (!event_parse(delivery->event, delivery->payload, &event, &fault))
         return record_unreadable(db, delivery, fault.message, err);
-    return !is_wanted(context, &event) || queue_event(db, delivery, &event, err);
+    return !is_wanted(&event) || queue_event(db, delivery, &event, err);
 }
 
 bool intake_next(struct worker *worker, bool *found, struct error *err)
 {
-    bool ok = inbox_consume(worker->inbox, take_in, worker, found, err);
+    bool ok = inbox_consume(worker->inbox, take_in, NULL, found, err);
     log_set_ids(NULL, NULL);
     return ok;
 }

@@ -20,6 +20,7 @@ struct triage {
     struct origin origin;
     struct github_pull pull;
     struct error cause;
+    bool served; /* its repository is known to be one that the operator serves */
 };
 
 /* A head that came and went before we looked may be the one that a maintainer
@@ -39,11 +40,9 @@ static bool follow_pull(struct db *db, void *context, struct error *err)
     enum review_trigger trigger = t->task->job.redelivered ? TRIGGER_REDELIVERY
                                   : t->event.reopened      ? TRIGGER_RESUME
                                                            : TRIGGER_EVENT;
-    /* Pushes come in bursts, and only the last is worth a VM. */
-    int64_t delay_ms = t->event.before[0] ? t->task->worker->options.settle_ms : 0;
     struct pull_state state = {0};
     return note_other_head(db, t, err) && schedule_lock(db, &t->origin, &t->pull, &state, err) &&
-           schedule_follow(db, &t->origin, &t->pull, state.paused, trigger, delay_ms, err);
+           schedule_follow(db, &t->origin, &t->pull, state.paused, trigger, err);
 }
 
 static bool triage_pull(struct triage *t, struct error *err)
@@ -62,14 +61,14 @@ static bool triage_pull(struct triage *t, struct error *err)
 struct removal {
     int64_t repository_id;
     int64_t from;
-    int64_t to; /* the installation that it was transferred to, or 0 */
+    struct whereabouts to;
 };
 
 /* A run that is under way goes with its repository, since it has a check to conclude. */
 static bool forget_repository(struct db *db, void *context, struct error *err)
 {
     const struct removal *r = context;
-    if (r->to && !jobs_transfer(db, r->repository_id, r->from, r->to, err))
+    if (r->to.installation_id && !task_transfer_runs(db, r->repository_id, r->from, r->to, err))
         return false;
     return retention_forget(db, r->from, r->repository_id, err);
 }
@@ -88,8 +87,51 @@ static bool triage_removal(struct triage *t, const struct event_repository *remo
     if (!task_open_repo(task, r.from, r.repository_id, removed->name, err) ||
         !task_locate_repo(task, &r.to, err))
         return false;
-    bool is_back = r.to == r.from;
+    bool is_back = r.to.installation_id == r.from;
     return is_back || task_commit(task, forget_repository, &r, err);
+}
+
+struct addition {
+    int64_t installation_id;
+    int64_t repository_id;
+    struct github_head *heads;
+    size_t count;
+};
+
+static bool note_heads(struct db *db, void *context, struct error *err)
+{
+    const struct addition *a = context;
+    for (size_t i = 0; i < a->count; i++) {
+        const struct github_head *head = &a->heads[i];
+        struct pull_key key = {a->repository_id, head->number};
+        if (!pulls_add_open_fork(db, key, a->installation_id, head->sha, head->updated_ms, err))
+            return false;
+    }
+    return true;
+}
+
+/* A command's own comment moves `updated_at`, so that a head which is first seen then
+ * would seem to be newer than the command. */
+static bool triage_addition(struct triage *t, const struct event_repository *added,
+                            struct error *err)
+{
+    struct addition a = {.installation_id = t->event.installation_id, .repository_id = added->id};
+    bool served = false;
+    if (!task_serves(t->task, added->name, &served, err))
+        return false;
+    if (!served)
+        return true;
+    if (!task_open_repo(t->task, a.installation_id, added->id, added->name, err))
+        return false;
+
+    bool listed = github_fork_heads(t->task->repo, &a.heads, &a.count, err);
+    AUTO_FREE struct github_head *heads = a.heads;
+    if (listed)
+        return heads == NULL || task_commit(t->task, note_heads, &a, err);
+    if (err->kind == ERR_UNAVAILABLE)
+        return false;
+    log_warn("noting the open pull requests of %s: %s", added->name, err->message);
+    return true;
 }
 
 /* For the events that need no question to GitHub. */
@@ -99,7 +141,8 @@ static bool apply_event(struct db *db, void *context, struct error *err)
     const struct event *event = &t->event;
     switch (event->kind) {
     case EVENT_MERGE_REQUESTED:
-        return schedule_merge(db, &t->origin, event->head, event->base, false, err);
+        return schedule_merge(db, &t->origin, event->head,
+                              &(struct run_spec){.base_ref = event->base_ref}, false, err);
     case EVENT_MERGE_DESTROYED:
         return schedule_cancel_merge(db, event->repository_id, event->head, err);
     case EVENT_SUSPENDED:
@@ -122,9 +165,19 @@ static bool triage_suspension(struct triage *t, struct error *err)
            task_finish(t->task, suspended ? apply_event : NULL, t, err);
 }
 
+static bool check_owner(struct triage *t, struct error *err)
+{
+    return !t->event.repository || task_serves(t->task, t->event.repository, &t->served, err);
+}
+
 static bool act(struct triage *t, struct error *err)
 {
     const struct event *event = &t->event;
+    if (event->repository && !t->served) {
+        log_warn("ignoring %s: its owner is not in GLOVEBOX_GITHUB_ALLOWED_ACCOUNTS",
+                 event->repository);
+        return task_finish(t->task, NULL, NULL, err);
+    }
     if (event->repository && !task_open_repo(t->task, event->installation_id, event->repository_id,
                                              event->repository, err))
         return false;
@@ -137,10 +190,16 @@ static bool act(struct triage *t, struct error *err)
         return commands_on_rerun(t->task, &t->origin, event, err);
     case EVENT_SUSPENDED:
         return triage_suspension(t, err);
+    case EVENT_REPOSITORIES_ADDED:
+        for (size_t i = 0; i < event->repository_count; i++) {
+            if (!triage_addition(t, &event->repositories[i], err))
+                return false;
+        }
+        return task_finish(t->task, NULL, NULL, err);
     case EVENT_UNINSTALLED:
     case EVENT_REPOSITORIES_REMOVED:
-        for (size_t i = 0; i < event->removed_count; i++) {
-            if (!triage_removal(t, &event->removed[i], err))
+        for (size_t i = 0; i < event->repository_count; i++) {
+            if (!triage_removal(t, &event->repositories[i], err))
                 return false;
         }
         if (!task_finish(t->task, apply_event, t, err))
@@ -156,13 +215,13 @@ static bool record_failure(struct db *db, void *context, struct error *err)
 {
     const struct triage *t = context;
     const struct event *event = &t->event;
-    if (event->kind == EVENT_PULL) {
-        /* A commit that has a review keeps the check of that review. The reason
-         * for a skip may have just gone, and its check would let the commit merge. */
+    if (event->kind == EVENT_PULL && t->served) {
+        /* A commit that has a review keeps the check of that review. But with a new base, or
+         * once the reason for a skip has gone, that check would wrongly let it merge. */
         AUTO_RUN known = {0};
         if (!runs_latest_of_commit(db, RUN_REVIEW, event->repository_id, event->head, &known, err))
             return false;
-        if (!known.id[0] || known.state == RUN_SKIPPED)
+        if (!known.id[0] || known.state == RUN_SKIPPED || event->retargeted)
             return schedule_failed_review(db, &t->origin, event->pull_number, event->head,
                                           t->cause.message, err);
     }
@@ -181,8 +240,12 @@ void triage_event(struct task *task)
         .delivery = job->delivery,
     };
 
-    bool done = parsed && task_may_try(task, &t.cause) && act(&t, &t.cause);
-    if (!done && !task_retry(task, &t.cause)) {
+    bool done =
+        parsed && check_owner(&t, &t.cause) && task_may_try(task, &t.cause) && act(&t, &t.cause);
+    /* No check can show a failure until GitHub has said whose App this is. */
+    bool is_put_back = !done && (task_retry(task, &t.cause) ||
+                                 (!t.served && task_wait_out_outage(task, &t.cause)));
+    if (!done && !is_put_back) {
         log_error("giving up on the %s event: %s", job->event, t.cause.message);
         struct error err = {0};
         if (!task_finish(task, record_failure, &t, &err))

@@ -1,27 +1,12 @@
 #include "app/worker/jobs/options.h"
-
-#include "base/text.h"
+#include "app/github/app/accounts.h"
 
 #define DAY_MS (24 * HOUR_MS)
 
 void worker_options_release(struct worker_options *options)
 {
     strlist_release(&options->accounts);
-}
-
-static bool load_accounts(const struct settings *settings, struct strlist *out, struct error *err)
-{
-    const char *name = "GITHUB_ALLOWED_ACCOUNTS";
-    settings_list(settings, name, out);
-    if (out->len == 0 && settings_is_set(settings, name))
-        return error_set(err, ERR_INVALID, "GLOVEBOX_%s names no account", name);
-    for (size_t i = 0; i < out->len; i++) {
-        if (!text_is_name(span_of(out->items[i]), "-_."))
-            return error_set(err, ERR_INVALID,
-                             "GLOVEBOX_%s: %s is not the name of a user or an organisation", name,
-                             out->items[i]);
-    }
-    return true;
+    strlist_release(&options->dependency_bots);
 }
 
 bool worker_options_load(const struct settings *s, struct worker_options *out, struct error *err)
@@ -41,16 +26,17 @@ bool worker_options_load(const struct settings *s, struct worker_options *out, s
         .daily_tokens = settings_number(s, "BUDGET_DAILY_TOKENS"),
         .daily_fork_tokens = settings_number(s, "BUDGET_DAILY_FORK_TOKENS"),
     };
-    return load_accounts(s, &out->accounts, err) && settings_data_dir(s, &out->data_dir, err);
+    out->daily_author_tokens =
+        settings_number_or(s, "BUDGET_DAILY_AUTHOR_TOKENS", out->daily_fork_tokens / 4);
+    settings_list(s, "GITHUB_DEPENDENCY_BOTS", &out->dependency_bots);
+    return accounts_load(s, &out->accounts, err) && settings_data_dir(s, &out->data_dir, err);
 }
 
-bool worker_options_allow(const struct worker_options *options, const char *repository)
+bool worker_options_is_dependency_bot(const struct worker_options *options, const char *login)
 {
-    struct span rest = span_of(repository), owner = {0};
-    span_take_field(&rest, '/', &owner);
-    for (size_t i = 0; i < options->accounts.len; i++) {
-        if (span_is_nocase(owner, options->accounts.items[i]))
+    for (size_t i = 0; i < options->dependency_bots.len; i++) {
+        if (span_is_nocase(span_of(login), options->dependency_bots.items[i]))
             return true;
     }
-    return options->accounts.len == 0;
+    return false;
 }

@@ -5,7 +5,8 @@
 
 struct worker_options {
     const char *data_dir;
-    struct strlist accounts; /* empty allows all */
+    struct strlist accounts; /* besides the App's owner */
+    struct strlist dependency_bots;
     int64_t reviews;
     int64_t attempts;
     int64_t lease_ms;
@@ -16,6 +17,7 @@ struct worker_options {
     int64_t keep_ms;
     int64_t daily_tokens;
     int64_t daily_fork_tokens;
+    int64_t daily_author_tokens;
 };
 
 /* AUTO_WORKER_OPTIONS options = {0}; */
@@ -25,5 +27,5 @@ void worker_options_release(struct worker_options *options);
 MUST_USE bool worker_options_load(const struct settings *settings, struct worker_options *out,
                                   struct error *err);
 
-/* Whether the owner of `repository`, which is owner/name, may use the App. */
-bool worker_options_allow(const struct worker_options *options, const char *repository);
+/* Accepts NULL. */
+bool worker_options_is_dependency_bot(const struct worker_options *options, const char *login);

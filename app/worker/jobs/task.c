@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "app/github/app/accounts.h"
 #include "base/crypto.h"
 #include "base/log.h"
 
@@ -46,13 +47,25 @@ bool task_open_repo(struct task *task, int64_t installation_id, int64_t reposito
                            &task->repo, err);
 }
 
-bool task_locate_repo(struct task *task, int64_t *installation_id, struct error *err)
+bool task_serves(const struct task *task, const char *repository, bool *out, struct error *err)
 {
-    if (!github_repo_locate(task->repo, installation_id, err))
+    struct span owner = span_before(span_of(repository), "/");
+    *out = accounts_include(&task->worker->options.accounts, owner);
+    return *out || github_app_is_owned_by(task->worker->app, owner, out, err);
+}
+
+bool task_locate_repo(struct task *task, struct whereabouts *out, struct error *err)
+{
+    return github_repo_locate(task->repo, &out->installation_id, err) &&
+           task_serves(task, github_repo_name(task->repo), &out->served, err);
+}
+
+bool task_transfer_runs(struct db *db, int64_t repository_id, int64_t from, struct whereabouts to,
+                        struct error *err)
+{
+    if (!jobs_transfer(db, repository_id, from, to.installation_id, err))
         return false;
-    if (!worker_options_allow(&task->worker->options, github_repo_name(task->repo)))
-        *installation_id = 0;
-    return true;
+    return to.served || jobs_cancel_all(db, repository_id, err);
 }
 
 struct fenced_change {

@@ -35,8 +35,22 @@ typedef bool task_change(struct db *db, void *context, struct error *err);
 MUST_USE bool task_open_repo(struct task *task, int64_t installation_id, int64_t repository_id,
                              const char *name, struct error *err);
 
-/* The installation that now serves the open repository, or 0 for none. */
-MUST_USE bool task_locate_repo(struct task *task, int64_t *installation_id, struct error *err);
+/* Whether the operator serves the owner of `repository`, which is owner/name. */
+MUST_USE bool task_serves(const struct task *task, const char *repository, bool *out,
+                          struct error *err);
+
+/* Where the open repository is now. */
+struct whereabouts {
+    int64_t installation_id; /* 0 if the App cannot reach it */
+    bool served;
+};
+
+MUST_USE bool task_locate_repo(struct task *task, struct whereabouts *out, struct error *err);
+
+/* Hands the repository's unfinished runs over. For an owner who is not served, they go on only
+ * to conclude their checks. Call it in a transaction. */
+MUST_USE bool task_transfer_runs(struct db *db, int64_t repository_id, int64_t from,
+                                 struct whereabouts to, struct error *err);
 
 /* Brings `stop` and `dropped` up to date. Any thread may call. */
 MUST_USE bool task_refresh(struct task *task, bool renew_lease, struct error *err);

@@ -2,13 +2,16 @@
 
 #include <stdlib.h>
 
+#include "app/store/work/position.h"
 #include "app/store/work/retention.h"
+#include "app/worker/jobs/faults.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "sandbox/sandbox.h"
 #include "webhooks/event.h"
 
+#define VERIFY_INTERVAL_MS HOUR_MS
 #define TIDY_INTERVAL_MS (10 * MINUTE_MS)
 
 /* GitHub keeps a delivery for three days. */
@@ -20,6 +23,8 @@
 /* Past this many, the fault is not that we were down. */
 #define MAX_DELIVERY_ATTEMPTS 6
 
+/* GitHub asks for this much between writes. */
+#define REDELIVERY_SPACING_MS SECOND_MS
 /* A redelivery to a receiver that is not listening yet would be wasted. */
 #define FIRST_CATCH_UP_MS (2 * SECOND_MS)
 
@@ -29,7 +34,6 @@ struct upkeep {
     pthread_mutex_t mutex;
     pthread_cond_t wake;
     atomic_bool stopping;
-    int64_t complete_until_ms; /* Unix time before which no delivery is missing */
 };
 
 static bool sweep_cache(const struct worker *worker, struct error *err)
@@ -64,6 +68,8 @@ static void tidy(const struct upkeep *u)
 {
     /* What reviews left behind that died with their worker. */
     sandbox_sweep(u->worker->options.data_dir);
+    if (faults_has(FAULT_DATABASE))
+        return;
 
     struct error err = {0};
     for (bool more = true; more && !u->stopping;) {
@@ -82,35 +88,7 @@ static bool is_missing(const struct worker *worker, const struct github_delivery
     bool stored = false;
     if (!inbox_has(worker->inbox, delivery->guid, &stored, err))
         return false;
-    *out = !stored && event_is_used(delivery->event) && delivery->attempts < MAX_DELIVERY_ATTEMPTS;
-    return true;
-}
-
-static bool catch_up(struct upkeep *u, struct error *err)
-{
-    int64_t now_ms = clock_unix_ms();
-    int64_t since_ms = MAX_OF(u->complete_until_ms, now_ms - REDELIVERY_WINDOW_MS);
-    AUTO_FREE struct github_delivery *missed = NULL;
-    size_t count = 0, asked = 0;
-    if (!github_missed_deliveries(u->worker->app, since_ms, &missed, &count, err))
-        return false;
-
-    for (size_t i = 0; i < count && !u->stopping; i++) {
-        bool missing = false;
-        if (!is_missing(u->worker, &missed[i], &missing, err))
-            return false;
-        if (!missing)
-            continue;
-        asked++;
-        if (github_redeliver(u->worker->app, missed[i].id, err))
-            log_info("asked GitHub for the missed delivery %s", missed[i].guid);
-        else if (err->kind == ERR_UNAVAILABLE)
-            return false;
-        else
-            log_warn("asking for the missed delivery %s: %s", missed[i].guid, err->message);
-    }
-    if (asked == 0)
-        u->complete_until_ms = now_ms - LIST_OVERLAP_MS;
+    *out = !stored && delivery->attempts < MAX_DELIVERY_ATTEMPTS;
     return true;
 }
 
@@ -122,6 +100,48 @@ static bool sleep_until(struct upkeep *u, struct deadline by)
     return !u->stopping;
 }
 
+static bool ask_again(const struct worker *worker, const struct github_delivery *delivery,
+                      struct error *err)
+{
+    if (github_redeliver(worker->app, delivery->id, err))
+        log_info("asked GitHub for the missed delivery %s", delivery->guid);
+    else if (err->kind == ERR_UNAVAILABLE)
+        return false;
+    else
+        log_warn("asking for the missed delivery %s: %s", delivery->guid, err->message);
+    return true;
+}
+
+static bool catch_up(struct upkeep *u, struct error *err)
+{
+    const struct worker *worker = u->worker;
+    int64_t now_ms = clock_unix_ms(), since_ms = 0;
+    if (!position_get(worker->db, &since_ms, err))
+        return false;
+    AUTO_FREE struct github_delivery *missed = NULL;
+    size_t count = 0;
+    if (!github_missed_deliveries(worker->app, MAX_OF(since_ms, now_ms - REDELIVERY_WINDOW_MS),
+                                  event_action_is_used, &missed, &count, err))
+        return false;
+
+    int64_t complete_until_ms = now_ms - LIST_OVERLAP_MS;
+    struct deadline next = {0};
+    for (size_t i = 0; i < count; i++) {
+        bool missing = false;
+        if (!is_missing(worker, &missed[i], &missing, err))
+            return false;
+        if (!missing)
+            continue;
+        if (!sleep_until(u, next))
+            return true;
+        if (!ask_again(worker, &missed[i], err))
+            return false;
+        next = deadline_in(REDELIVERY_SPACING_MS);
+        complete_until_ms = MIN_OF(complete_until_ms, missed[i].first_ms);
+    }
+    return position_advance(worker->db, complete_until_ms, err);
+}
+
 static void *do_chores(void *context)
 {
     struct upkeep *u = context;
@@ -129,7 +149,12 @@ static void *do_chores(void *context)
     struct deadline next_tidy = deadline_in(0);
     struct deadline next_catch_up = interval_ms ? deadline_in(FIRST_CATCH_UP_MS) : DEADLINE_NEVER;
 
+    struct deadline next_verify = deadline_in(VERIFY_INTERVAL_MS);
     while (sleep_until(u, deadline_earlier(next_tidy, next_catch_up))) {
+        if (deadline_passed(next_verify)) {
+            faults_verify_database(u->worker->settings);
+            next_verify = deadline_in(VERIFY_INTERVAL_MS);
+        }
         if (deadline_passed(next_tidy)) {
             tidy(u);
             next_tidy = deadline_in(TIDY_INTERVAL_MS);

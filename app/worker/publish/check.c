@@ -1,11 +1,10 @@
 /* The part of publish.h that concludes a check. */
-#include "app/github/app/checks.h"
 #include "app/protocol/conclusion.h"
 #include "app/render/check_page.h"
 #include "app/render/headline.h"
 #include "app/worker/publish/publish.h"
 
-static enum github_conclusion conclusion_for_github(const struct report *report, bool in_queue)
+enum github_conclusion publish_conclusion(const struct report *report, bool in_queue)
 {
     static const enum github_conclusion names[] = {
         [CONCLUSION_SUCCESS] = GITHUB_SUCCESS,
@@ -28,7 +27,7 @@ bool publish_check(struct github_repo *repo, int64_t id, const struct report *re
     struct render_links links = {github_repo_web_url(repo), report->head};
     AUTO_FREE char *summary = render_check_summary(report, links);
     AUTO_FREE char *log = render_check_log(report);
-    const struct github_check_page page = {conclusion_for_github(report, in_queue), headline.title,
+    const struct github_check_page page = {publish_conclusion(report, in_queue), headline.title,
                                            summary, log};
     return github_check_show(repo, id, &page, err);
 }

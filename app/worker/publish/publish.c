@@ -130,9 +130,25 @@ static bool send_review(const struct publication *p, const struct marker *marker
     return marked_create(list_of(p, MARKED_REVIEW), 0, marker, review, err);
 }
 
-/* One comment that GitHub cannot place fails the whole review with a 422,
- * which does not say which. So try those that its own diff has room for, then
- * none. The summary shows in full whatever did not end up inline. */
+static bool send_singly(const struct publication *p, const json_t *comments, struct error *err)
+{
+    for (size_t i = 0; i < json_array_size(comments); i++) {
+        AUTO_JSON comment = json_copy(json_array_get(comments, i));
+        json_put_str(comment, "commit_id", p->links.commit);
+        struct marker marker = marker_on(comment);
+        if (!github_wait(github_repo_client(p->repo), deadline_in(i > 0 ? WRITE_SPACING_MS : 0),
+                         err))
+            return false;
+        if (!marked_create(list_of(p, MARKED_INLINE), 0, &marker, comment, err) &&
+            err->kind != ERR_INVALID)
+            return false;
+    }
+    return true;
+}
+
+/* One comment that GitHub cannot place fails the whole review with a 422, which does not
+ * say which. So try those that its own diff has room for, together and then one by one.
+ * The summary shows in full whatever did not end up inline. */
 static bool send_what_fits(const struct publication *p, const struct marker *marker,
                            json_t *comments, struct error *err)
 {
@@ -140,7 +156,7 @@ static bool send_what_fits(const struct publication *p, const struct marker *mar
         return true;
     if (err->kind != ERR_INVALID || json_array_size(comments) == 0)
         return false;
-    log_info("%s; leaving out the comments that may be the cause", err->message);
+    log_info("%s; looking for the comments that are the cause", err->message);
 
     AUTO_JSON fitting = NULL;
     if (!anchors_filter(p->repo, p->pull, comments, &fitting, err) && err->kind == ERR_UNAVAILABLE)
@@ -151,7 +167,8 @@ static bool send_what_fits(const struct publication *p, const struct marker *mar
         if (err->kind != ERR_INVALID)
             return false;
     }
-    return send_review(p, marker, NULL, err);
+    return send_singly(p, fitting != NULL ? fitting : comments, err) &&
+           send_review(p, marker, NULL, err);
 }
 
 static bool post_review(struct publication *p, const char *key, struct error *err)

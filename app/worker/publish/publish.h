@@ -5,7 +5,7 @@
  * the App's own comments. Reports (docs/using/report.md) are untrusted. */
 #pragma once
 
-#include "app/github/app/repo.h"
+#include "app/github/app/checks.h"
 #include "app/protocol/report.h"
 
 /* Posts one review of `head_sha` if there is something new to say, brings the
@@ -14,6 +14,8 @@
  * `key` is the same for each attempt at one job, and differs between jobs. */
 MUST_USE bool publish_review(struct github_repo *repo, int64_t pull, const char *head_sha,
                              const char *key, const struct report *report, struct error *err);
+
+enum github_conclusion publish_conclusion(const struct report *report, bool in_queue);
 
 /* Concludes a check run from a report of any status, and shows its commands and their output. */
 MUST_USE bool publish_check(struct github_repo *repo, int64_t id, const struct report *report,

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/github/app/checks.h"
 #include "app/worker/publish/publish.h"
 #include "app/worker/runs/comeback.h"
+#include "app/worker/runs/host_paths.h"
 #include "app/worker/runs/request.h"
+#include "app/worker/runs/run_check.h"
 #include "app/worker/runs/schedule.h"
 #include "app/worker/runs/supervise.h"
 #include "base/log.h"
@@ -18,13 +19,8 @@ struct attempt {
     struct task *task;
     struct run run;
     struct github_pull pull; /* as last read */
-    int64_t new_installation_id;
+    struct whereabouts moved_to;
 };
-
-static bool has_check(const struct run *run)
-{
-    return run->kind == RUN_REVIEW || run->kind == RUN_MERGE;
-}
 
 static bool is_stopped(const struct attempt *a)
 {
@@ -55,8 +51,7 @@ static bool follow_moved_pull(struct db *db, void *context, struct error *err)
         return false;
     if (is_stopped(a))
         return true;
-    return schedule_follow(db, &origin, &a->pull, state.paused, TRIGGER_EVENT,
-                           a->task->worker->options.settle_ms, err);
+    return schedule_follow(db, &origin, &a->pull, state.paused, TRIGGER_EVENT, err);
 }
 
 /* Reads the pull request again. A review of anything but its present head is stopped. */
@@ -122,6 +117,7 @@ static bool make_report(struct attempt *a, struct error *err)
     AUTO(report) report = NULL;
     if (!supervise_review(a->task, run, &report, err))
         return is_stopped(a);
+    host_paths_hide_in_report(a->task->worker->settings, report);
 
     /* The last attempt's report is kept, since it shows how far the review came. */
     if (report->status == REPORT_FAILED && report->transient &&
@@ -135,31 +131,17 @@ static bool make_report(struct attempt *a, struct error *err)
     return store_report(a, err);
 }
 
-static bool show_on_check(const struct attempt *a, const struct report *report, struct error *err)
-{
-    struct github_repo *repo = a->task->repo;
-    int64_t id = 0;
-
-    /* A draft needs no action from anyone, so it gets no mark. */
-    bool ok = report->skipped == SKIP_DRAFT
-                  ? github_check_find(repo, a->run.head, a->run.id, &id, err)
-                  : github_check_start(repo, a->run.head, a->run.id, &id, err);
-    if (!ok)
-        return false;
-    return !id || publish_check(repo, id, report, a->run.kind == RUN_MERGE, err);
-}
-
 static bool show(const struct attempt *a, const struct report *report, struct error *err)
 {
     const struct run *run = &a->run;
-    if (!has_check(run)) {
+    if (!run_has_check(run)) {
         struct command_comment to = {run->pull_number, run->spec.comment, run->spec.thread};
         return reply_with_report(a->task->repo, to, report, err);
     }
     if (run->kind == RUN_REVIEW &&
         !publish_review(a->task->repo, run->pull_number, run->head, run->id, report, err))
         return false;
-    return show_on_check(a, report, err);
+    return run_check_conclude(a->task, &a->run, report, err);
 }
 
 /* Comments may be refused, as in a locked conversation, while the check can
@@ -169,12 +151,12 @@ static bool show_unpublished(const struct attempt *a, struct error *err)
     AUTO(report) report = report_new();
     codec_copy(&report_shape, a->run.report, report);
     strlist_addf(&report->notes, "There was an error in %s.", a->run.error);
-    return show_on_check(a, report, err);
+    return run_check_conclude(a->task, &a->run, report, err);
 }
 
 static bool show_error(const struct attempt *a, struct error *err)
 {
-    if (has_check(&a->run) && report_has_result(a->run.report)) {
+    if (run_has_check(&a->run) && report_has_result(a->run.report)) {
         if (show_unpublished(a, err))
             return true;
         if (err->kind == ERR_UNAVAILABLE)
@@ -188,15 +170,7 @@ static bool show_error(const struct attempt *a, struct error *err)
 
 static bool show_stop(const struct attempt *a, struct error *err)
 {
-    const struct run *run = &a->run;
-    int64_t id = 0;
-    if (!has_check(run) || (!run->request && !run->error))
-        return true;
-    if (!github_check_find(a->task->repo, run->head, run->id, &id, err))
-        return false;
-    const char *title =
-        a->task->stop == JOB_SUPERSEDED ? "Superseded by a later review" : "Cancelled";
-    return !id || github_check_conclude(a->task->repo, id, GITHUB_CANCELLED, title, NULL, err);
+    return !run_has_check(&a->run) || run_check_cancel(a->task, &a->run, err);
 }
 
 static bool remember_review(struct db *db, const struct run *run, struct error *err)
@@ -258,6 +232,26 @@ static bool goes_on(const struct attempt *a)
     return !is_stopped(a) && !a->run.error;
 }
 
+static bool line_up(struct db *db, void *context, struct error *err)
+{
+    const struct attempt *a = context;
+    const struct worker_options *options = &a->task->worker->options;
+    struct job_spec place = schedule_place(&a->run);
+    if (!a->run.spec.commanded) {
+        place.yields = worker_options_is_dependency_bot(options, a->run.spec.author);
+        /* Pushes come in bursts, and labels just after the pull request. */
+        place.delay_ms = MAX_OF(options->settle_ms - a->task->job.age_ms, 0);
+    }
+    return jobs_line_up(db, &a->task->job, &place, err);
+}
+
+static bool announce(struct attempt *a, struct error *err)
+{
+    if (run_has_check(&a->run) && !run_check_queue(a->task, &a->run, err))
+        return false;
+    return db_transaction(a->task->worker->db, line_up, a, err);
+}
+
 static bool advance(struct attempt *a, struct error *err)
 {
     struct task *task = a->task;
@@ -268,6 +262,8 @@ static bool advance(struct attempt *a, struct error *err)
         return false;
 
     bool needs_report = goes_on(a) && !run->report;
+    if (needs_report && task->job.queue == JOB_QUICK)
+        return announce(a, err);
     if (needs_report && !make_report(a, err))
         return false;
     /* The pull request may have moved on while the review ran. */
@@ -285,8 +281,7 @@ static bool advance(struct attempt *a, struct error *err)
 static bool save_transfer(struct db *db, void *context, struct error *err)
 {
     const struct attempt *a = context;
-    return jobs_transfer(db, a->run.repository_id, a->run.installation_id, a->new_installation_id,
-                         err);
+    return task_transfer_runs(db, a->run.repository_id, a->run.installation_id, a->moved_to, err);
 }
 
 /* A transfer shows as a refusal. The run then goes on under the new owner's installation. */
@@ -298,16 +293,16 @@ static bool advance_following_transfer(struct attempt *a, struct error *err)
         return false;
 
     struct error refusal = *err;
-    if (!task_locate_repo(a->task, &a->new_installation_id, err))
+    if (!task_locate_repo(a->task, &a->moved_to, err))
         return false;
-    if (!a->new_installation_id || a->new_installation_id == a->run.installation_id) {
+    if (!a->moved_to.installation_id || a->moved_to.installation_id == a->run.installation_id) {
         *err = refusal;
         return false;
     }
     log_info("following the transfer to %s", github_repo_name(a->task->repo));
     if (!task_commit(a->task, save_transfer, a, err))
         return false;
-    a->run.installation_id = a->new_installation_id;
+    a->run.installation_id = a->moved_to.installation_id;
     return advance(a, err);
 }
 
@@ -323,7 +318,7 @@ static bool save_error(struct db *db, void *context, struct error *err)
 static bool give_up(struct attempt *a, const struct error *cause, struct error *err)
 {
     struct run *run = &a->run;
-    if (run->error && has_check(run) && task_wait_out_outage(a->task, cause))
+    if (run->error && run_has_check(run) && task_wait_out_outage(a->task, cause))
         return true;
     if (run->error) {
         log_error("cannot show the failure on GitHub: %s", cause->message);
@@ -331,6 +326,7 @@ static bool give_up(struct attempt *a, const struct error *cause, struct error *
     }
     run->state = RUN_RUNNING;
     run->error = xasprintf("%s%s", run->report ? "publishing the result: " : "", cause->message);
+    host_paths_hide(a->task->worker->settings, &run->error);
     return db_transaction(a->task->worker->db, save_error, a, err);
 }
 

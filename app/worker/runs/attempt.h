@@ -2,6 +2,7 @@
  *
  * The record says how far earlier attempts came, so this one goes on from there:
  *
+ *   new         show its check as queued, and line up for a review process
  *   no report   run the review, and store its report
  *   a report    publish it
  *   an error    one of those failed for good: show why

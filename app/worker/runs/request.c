@@ -55,22 +55,26 @@ static bool add_default_branch(struct github_repo *repo, const struct github_pul
     return true;
 }
 
-static bool add_pull(struct github_repo *repo, const struct run *run,
-                     const struct github_pull *pull, struct review_request *request,
-                     struct error *err)
+static bool add_pull(const struct task *task, const struct run *run, const struct github_pull *pull,
+                     struct review_request *request, struct error *err)
 {
     request->pull = describe_pull(pull);
-    if (pull->author_is_bot && !run->spec.commanded)
-        request->evidence_only = xstrdup("A bot opened this pull request.");
-    return add_base(repo, pull->base_ref, request, err) &&
-           add_default_branch(repo, pull, request, err);
+    if (!run->spec.commanded &&
+        worker_options_is_dependency_bot(&task->worker->options, pull->author))
+        request->evidence_only = xstrdup("A dependency bot opened this pull request.");
+    return add_base(task->repo, pull->base_ref, request, err) &&
+           add_default_branch(task->repo, pull, request, err);
 }
 
-static void add_merge_group(const struct run *run, struct review_request *request)
+static bool add_merge_group(struct github_repo *repo, const struct run *run,
+                            struct review_request *request, struct error *err)
 {
+    request->evidence_only = xstrdup("This commit belongs to a merge queue.");
+    if (run->spec.base_ref != NULL)
+        return add_base(repo, run->spec.base_ref, request, err);
     request->base_tip = codec_optional(run->spec.base);
     request->merge_base = codec_optional(run->spec.base);
-    request->evidence_only = xstrdup("This commit belongs to a merge queue.");
+    return true;
 }
 
 static bool add_budget(const struct worker *worker, const struct run *run,
@@ -81,8 +85,16 @@ static bool add_budget(const struct worker *worker, const struct run *run,
     int64_t spent = 0;
     if (!spend_today(worker->db, run->repository_id, fork, &spent, err))
         return false;
+    int64_t left = allowed - spent;
+
+    /* One stranger must not use up what all of them share. */
+    if (fork && !run->spec.commanded) {
+        if (!spend_today_by(worker->db, run->repository_id, request->pull->author, &spent, err))
+            return false;
+        left = MIN_OF(left, worker->options.daily_author_tokens - spent);
+    }
     request->has_token_budget = true;
-    request->token_budget = MAX_OF(allowed - spent, 0);
+    request->token_budget = MAX_OF(left, 0);
     return true;
 }
 
@@ -109,11 +121,9 @@ bool request_describe(struct task *task, const struct run *run, const struct git
         .may_retry =
             comeback_has_attempts(&run->spec, task->job.attempts, task->worker->options.attempts),
     };
-    if (!pull)
-        add_merge_group(run, request);
-    else if (!add_pull(task->repo, run, pull, request, err))
-        return false;
-    if (!add_budget(task->worker, run, request, err))
+    bool has_base = pull ? add_pull(task, run, pull, request, err)
+                         : add_merge_group(task->repo, run, request, err);
+    if (!has_base || !add_budget(task->worker, run, request, err))
         return false;
 
     /* Last, since the calls above may have followed a rename. */

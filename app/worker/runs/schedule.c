@@ -33,6 +33,16 @@ static struct run new_run(enum run_kind kind, const struct origin *origin, int64
     };
 }
 
+struct job_spec schedule_place(const struct run *run)
+{
+    return (struct job_spec){
+        .queue = JOB_REVIEW,
+        .repository_id = run->repository_id,
+        .author = run->spec.author,
+        .alone = run->spec.fork && !run->spec.commanded,
+    };
+}
+
 /* `job` has the queue, and any delay or yielding. */
 static bool add_job(struct db *db, const struct origin *origin, const struct run *run,
                     struct job_spec job, struct error *err)
@@ -67,7 +77,9 @@ bool schedule_lock(struct db *db, const struct origin *origin, const struct gith
                    struct pull_state *out, struct error *err)
 {
     struct pull_key key = {origin->repository_id, pull->number};
-    return pulls_lock(db, key, origin->installation_id, pull->head_sha, pull->updated_ms, out, err);
+    return pulls_lock(db, key, origin->installation_id, pull->head_sha, pull->updated_ms, out,
+                      err) &&
+           pulls_set_open_fork(db, key, pull->open && pull->fork, err);
 }
 
 static void digest_facts(const struct github_pull *pull, char out[static SHA256_HEX_SIZE])
@@ -85,8 +97,12 @@ void schedule_note_pull(struct run_spec *spec, const struct github_pull *pull)
     digest_facts(pull, facts);
     free(spec->facts);
     free(spec->base_ref);
+    free(spec->author);
     spec->facts = xstrdup(facts);
     spec->base_ref = xstrdup(pull->base_ref);
+    spec->author = codec_optional(pull->author);
+    spec->fork = pull->fork;
+    spec->draft = pull->draft;
 }
 
 /* A run that was asked to stop counts as stopped, though its worker may not know yet. */
@@ -113,13 +129,18 @@ static bool is_of_same_change(const struct run *run, const struct origin *origin
            span_is(span_of(run->spec.base_ref), pull->base_ref);
 }
 
+static bool have_facts_changed(const struct run *last, const struct github_pull *pull)
+{
+    char facts[SHA256_HEX_SIZE];
+    digest_facts(pull, facts);
+    return !span_is(span_of(last->spec.facts), facts);
+}
+
 /* Whether the change that `last` was about needs another review. */
 static bool is_due_again(const struct run *last, const struct github_pull *pull,
                          enum review_trigger trigger)
 {
-    char facts[SHA256_HEX_SIZE];
-    digest_facts(pull, facts);
-    bool facts_changed = !span_is(span_of(last->spec.facts), facts);
+    bool facts_changed = have_facts_changed(last, pull);
 
     switch (last->state) {
     case RUN_QUEUED:
@@ -152,8 +173,45 @@ bool schedule_republish(struct db *db, const struct origin *origin, const char *
            add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err);
 }
 
+static bool add_review(struct db *db, const struct origin *origin, const struct github_pull *pull,
+                       bool paused, struct error *err)
+{
+    AUTO_RUN run = new_run(RUN_REVIEW, origin, pull->number, pull->head_sha);
+    schedule_note_pull(&run.spec, pull);
+    run.spec.paused = paused;
+    return runs_add(db, &run, err) &&
+           add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err);
+}
+
+/* No review starts, but a check that the head earned on other terms must not stay in force. */
+static bool follow_paused(struct db *db, const struct origin *origin,
+                          const struct github_pull *pull, const struct run *last, struct error *err)
+{
+    struct pull_key key = {origin->repository_id, pull->number};
+    bool was_let_off = last->state == RUN_SKIPPED && have_facts_changed(last, pull);
+    if (is_of_same_change(last, origin, pull) && !was_let_off)
+        return true;
+    if (!stop_lane(db, RUN_REVIEW, key, JOB_SUPERSEDED, err))
+        return false;
+    if (!span_is(span_of(last->head), pull->head_sha))
+        return true;
+    return add_review(db, origin, pull, true, err) &&
+           stop_lane(db, RUN_REVIEW, key, JOB_CANCELLED, err);
+}
+
+static bool shares_head(struct db *db, struct pull_key key, const char *head, bool *out,
+                        struct error *err)
+{
+    AUTO_STRLIST others = {0};
+    int64_t newest_check = 0;
+    if (!runs_sharing_commit(db, key.repository_id, key.number, head, &others, &newest_check, err))
+        return false;
+    *out = others.len > 0;
+    return true;
+}
+
 bool schedule_follow(struct db *db, const struct origin *origin, const struct github_pull *pull,
-                     bool paused, enum review_trigger trigger, int64_t delay_ms, struct error *err)
+                     bool paused, enum review_trigger trigger, struct error *err)
 {
     struct pull_key key = {origin->repository_id, pull->number};
     if (!pull->open)
@@ -162,8 +220,15 @@ bool schedule_follow(struct db *db, const struct origin *origin, const struct gi
     AUTO_RUN last = {0};
     if (!latest_review(db, key, pull->head_sha, &last, err))
         return false;
+    if (paused)
+        return follow_paused(db, origin, pull, &last, err);
+
+    /* While it was closed, another pull request may have put a pass on its head. */
+    bool shared = false;
+    if (trigger == TRIGGER_RESUME && !shares_head(db, key, pull->head_sha, &shared, err))
+        return false;
     bool same = is_of_same_change(&last, origin, pull);
-    if (same && (paused || !is_due_again(&last, pull, trigger)))
+    if (same && !shared && !is_due_again(&last, pull, trigger))
         return true;
     if (!stop_lane(db, RUN_REVIEW, key, JOB_SUPERSEDED, err))
         return false;
@@ -171,14 +236,7 @@ bool schedule_follow(struct db *db, const struct origin *origin, const struct gi
     bool queued = false;
     if (same && !schedule_republish(db, origin, last.id, &queued, err))
         return false;
-    if (paused || queued)
-        return true;
-
-    AUTO_RUN run = new_run(RUN_REVIEW, origin, pull->number, pull->head_sha);
-    schedule_note_pull(&run.spec, pull);
-    struct job_spec job = {
-        .queue = JOB_REVIEW, .yields = pull->author_is_bot, .delay_ms = delay_ms};
-    return runs_add(db, &run, err) && add_job(db, origin, &run, job, err);
+    return queued || add_review(db, origin, pull, false, err);
 }
 
 /* Sets *found if the last review serves for `wanted`, as it is or by being published. */
@@ -224,7 +282,9 @@ bool schedule_command(struct db *db, const struct origin *origin, const struct g
     if (!runs_add(db, &run, err))
         return false;
     memcpy(run_id, run.id, RUN_ID_SIZE);
-    return add_job(db, origin, &run, (struct job_spec){.queue = JOB_REVIEW}, err);
+    struct job_spec job =
+        kind == RUN_REVIEW ? (struct job_spec){.queue = JOB_QUICK} : schedule_place(&run);
+    return add_job(db, origin, &run, job, err);
 }
 
 bool schedule_comeback(struct db *db, const struct run *run, struct error *err)
@@ -238,12 +298,14 @@ bool schedule_comeback(struct db *db, const struct run *run, struct error *err)
     codec_copy(&run_spec_shape, &run->spec, &next.spec);
     next.spec.full = false;
     next.spec.comebacks++;
-    struct job_spec job = {.queue = JOB_REVIEW, .yields = true, .delay_ms = delay_ms};
+    struct job_spec job = schedule_place(&next);
+    job.yields = true;
+    job.delay_ms = delay_ms;
     return runs_add(db, &next, err) && add_job(db, &origin, &next, job, err);
 }
 
-bool schedule_merge(struct db *db, const struct origin *origin, const char *head, const char *base,
-                    bool again, struct error *err)
+bool schedule_merge(struct db *db, const struct origin *origin, const char *head,
+                    const struct run_spec *target, bool again, struct error *err)
 {
     AUTO_RUN last = {0};
     if (!runs_latest_of_commit(db, RUN_MERGE, origin->repository_id, head, &last, err))
@@ -253,10 +315,11 @@ bool schedule_merge(struct db *db, const struct origin *origin, const char *head
         return true;
 
     AUTO_RUN run = new_run(RUN_MERGE, origin, 0, head);
-    run.spec.base = codec_optional(base);
+    run.spec.base = codec_optional(target->base);
+    run.spec.base_ref = codec_optional(target->base_ref);
     run.spec.commanded = true;
     return runs_add(db, &run, err) &&
-           add_job(db, origin, &run, (struct job_spec){.queue = JOB_REVIEW}, err);
+           add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err);
 }
 
 bool schedule_cancel_merge(struct db *db, int64_t repository_id, const char *head,

@@ -20,7 +20,11 @@ MUST_USE bool schedule_lock(struct db *db, const struct origin *origin,
                             const struct github_pull *pull, struct pull_state *out,
                             struct error *err);
 
-/* Sets `base_ref` and `facts`. */
+/* Where the run's job stands among those that wait for a review process. A run that has a
+ * check first goes through the quick queue, to show it as queued. */
+struct job_spec schedule_place(const struct run *run);
+
+/* Sets all that the spec says of the pull request. */
 void schedule_note_pull(struct run_spec *spec, const struct github_pull *pull);
 
 /* Why we look at a pull request. A head that has had no review gets one in each case. */
@@ -33,7 +37,7 @@ enum review_trigger {
 /* Stops the runs that are out of date, and queues a review if one is due. */
 MUST_USE bool schedule_follow(struct db *db, const struct origin *origin,
                               const struct github_pull *pull, bool paused,
-                              enum review_trigger trigger, int64_t delay_ms, struct error *err);
+                              enum review_trigger trigger, struct error *err);
 
 /* Queues what a maintainer asked for, unless just that is under way. */
 MUST_USE bool schedule_command(struct db *db, const struct origin *origin,
@@ -50,9 +54,10 @@ MUST_USE bool schedule_cancel(struct db *db, struct pull_key key, struct error *
 MUST_USE bool schedule_republish(struct db *db, const struct origin *origin, const char *run_id,
                                  bool *queued, struct error *err);
 
-/* Queues the checks of a merge queue's commit: once, unless they are wanted `again`. */
+/* Queues the checks of a merge queue's commit: once, unless they are wanted `again`.
+ * `target` names its base. */
 MUST_USE bool schedule_merge(struct db *db, const struct origin *origin, const char *head,
-                             const char *base, bool again, struct error *err);
+                             const struct run_spec *target, bool again, struct error *err);
 MUST_USE bool schedule_cancel_merge(struct db *db, int64_t repository_id, const char *head,
                                     struct error *err);
 

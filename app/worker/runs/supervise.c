@@ -5,6 +5,7 @@
 #include "app/github/app/checks.h"
 #include "app/store/work/spend.h"
 #include "app/worker/runs/request.h"
+#include "app/worker/runs/run_check.h"
 #include "app/worker/runs/runner.h"
 #include "base/log.h"
 
@@ -32,8 +33,8 @@ static void on_started(struct supervision *w)
     struct error err = {0};
     const struct run *run = w->run;
     bool shown = runs_mark_started(w->task->worker->db, run->id, &err);
-    if (shown && (run->kind == RUN_REVIEW || run->kind == RUN_MERGE))
-        shown = github_check_start(w->task->repo, run->head, run->id, &w->check_id, &err);
+    if (shown && run_has_check(run))
+        shown = run_check_begin(w->task, run, &w->check_id, &err);
     if (!shown)
         log_warn("showing that the review has started: %s", err.message);
 }
@@ -41,9 +42,13 @@ static void on_started(struct supervision *w)
 static bool add_spend(struct db *db, void *context, struct error *err)
 {
     const struct supervision *w = context;
-    bool fork = w->run->request->pull != NULL && w->run->request->pull->fork;
+    const struct request_pull *pull = w->run->request->pull;
+    bool fork = pull != NULL && pull->fork;
+    int64_t tokens = w->input_tokens + w->output_tokens;
+    if (fork && !spend_add_by(db, w->run->repository_id, pull->author, tokens, err))
+        return false;
     return runs_add_tokens(db, w->run->id, w->input_tokens, w->output_tokens, err) &&
-           spend_add(db, w->run->repository_id, fork, w->input_tokens + w->output_tokens, err);
+           spend_add(db, w->run->repository_id, fork, tokens, err);
 }
 
 /* Not conditional on the lease: the tokens are paid for, whoever holds the job. */

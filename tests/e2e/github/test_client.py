@@ -113,7 +113,6 @@ def test_a_pull_request_is_read_with_its_nulls(pull, client):
         "open": True,
         "draft": True,
         "fork": False,
-        "bot": False,
         "title": "Nul\ufffd and \U0001f600",
         "body": "",
         "author": "sam",
@@ -126,8 +125,6 @@ def test_a_pull_request_is_read_with_its_nulls(pull, client):
     pull.change("closed", state="closed", fork=True, fork_deleted=True, author=None)
     got = client.pull(pull=1)
     assert (got["open"], got["fork"], got["author"]) == (False, True, "")
-    pull.author = "dependabot[bot]"
-    assert client.pull(pull=1)["bot"]
 
 
 def test_branches_merge_bases_and_heads(github, pull, client):
@@ -258,6 +255,7 @@ def test_missed_deliveries_are_listed_and_sent_again(github, pull, client):
     for delivery in (old, lost, mended, twice, twice, mended):
         delivery.lose()
     github.attempts[-1].status = 202
+    github.event("check_run", "completed").lose()
 
     missed = client.missed(since=since)
     assert [(m["guid"], m["event"], m["attempts"]) for m in missed] == [

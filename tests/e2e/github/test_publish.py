@@ -189,7 +189,7 @@ def test_a_check_is_found_again_and_shows_progress(github, pull, client):
     client.check_progress(id=one, line="running @test")
     client.check_progress(id=one, line="too soon")
     first, second = pull.check_runs
-    assert (first["status"], first["output"]["summary"]) == ("in_progress", "running `@test`")
+    assert (first["status"], first["output"]["summary"]) == ("queued", "running `@test`")
     client.check_cancel(id=two, title="Superseded", detail="<b>é" * 30000)
     assert second["conclusion"] == "cancelled"
 
@@ -215,6 +215,14 @@ def test_a_422_loses_no_finding(github, pull, client):
     assert [r.status for r in github.calls("pulls/create-review")] == [422, 200]
     assert titles(pull) == ["near"]
     assert all(f"About: {f['title']}" in pull.summary for f in misplaced)
+
+
+def test_a_comment_that_github_refuses_takes_no_other_with_it(github, pull, client):
+    pull.unplaceable = [9]
+    github.faults.add("pulls/create-review-comment", "502-after")
+    client.post(pull, report(finding("good"), finding("refused", line=9)))
+    assert titles(pull) == ["good"] and len(pull.reviews) == 1
+    assert "About: refused" in pull.summary and "About: good" not in pull.summary
 
 
 def test_a_force_push_before_posting_loses_no_finding(github, pull, client):

@@ -51,6 +51,19 @@ def test_setup_creates_an_app_with_the_least_permissions(start, github, tmp_path
     assert troubles({}, env_file) == {}
 
 
+def test_setup_outlasts_a_sign_in_and_a_late_page_and_can_serve_rulesets(start, github, tmp_path):
+    github.signed_in, github.lag.pages = False, 3
+    with start("--url", "hooks.invalid", "--rulesets") as setup:
+        assert "Sign in to GitHub first" in setup.printed_page
+        assert setup.confirm(github).endswith("/login")
+        github.signed_in = True
+        installation_page = visit(setup.confirm(github))[1]
+        assert visit(installation_page)[0] != 404
+        setup.finish()
+    assert github.permissions == PERMISSIONS | {"statuses": "write"}
+    assert troubles({}, tmp_path / "glovebox.env") == {}
+
+
 def test_setup_works_with_a_browser_elsewhere_and_keeps_other_settings(start, github, tmp_path):
     env_file = tmp_path / 'a "$b`' / "my.env"
     env_file.parent.mkdir()
@@ -161,6 +174,7 @@ def test_setup_refuses_at_once_what_would_fail_later(glovebox, tmp_path):
             "setup", "--output", tmp_path / "new.env", "--url", "localhost:8080", **elsewhere
         )
         assert "GitHub cannot reach https://localhost:8080" in done.stderr
+        assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert not list(tmp_path.glob("new.*"))
 
 
@@ -180,7 +194,8 @@ def test_each_fault_of_the_app_is_named_with_its_remedy(github):
     github.events.remove("issue_comment")
     github.install("other")
     github.webhook_url = None
-    found = troubles(github.settings)
+    assert "not served: other" in troubles(github.settings)["App accounts"]
+    found = troubles(github.settings | {"GITHUB_ALLOWED_ACCOUNTS": "other"})
     assert found["App permissions"].startswith("broken missing: checks (write)")
     assert found["App events"].startswith("broken missing: issue_comment")
     assert found["App webhook"].startswith("broken it has no URL")
@@ -188,3 +203,12 @@ def test_each_fault_of_the_app_is_named_with_its_remedy(github):
 
     github.key_file.write_bytes(keys.pem(keys.new_rsa_key()))
     assert "generate a new private key" in troubles(github.settings)["App key"]
+
+
+def test_a_wrong_secret_and_the_end_of_the_api_version_are_noticed(github, service):
+    assert github.event("ping").send(secret="another") == 401
+    assert troubles(github.settings)["App deliveries"].startswith("broken the last one got 401")
+    github.event("ping").send()
+    github.sunset = "Fri, 10 Mar 2028 00:00:00 GMT"
+    (warning,) = troubles(github.settings).values()
+    assert "ends on Fri, 10 Mar 2028" in warning

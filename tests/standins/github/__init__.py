@@ -14,7 +14,8 @@ Nothing is sent until its `send()`, so a test chooses the order, and what is los
 
     pull.push({"a.c": "..."}), pull.sync(), pull.close(), pull.change("edited", title="...")
     pull.comment("/glovebox review"), pull.reply(inline_comment, "/glovebox ask why?")
-    repo.rerun(check_run), repo.rerun_suite(sha), repo.merge_group(sha), repo.rename("acme/new")
+    repo.rerun(check_run), repo.press(check_run, label), repo.rerun_suite(sha)
+    repo.merge_group(sha), repo.rename("acme/new")
     github.installation.change("suspend"), github.event("ping")
 
 maya has write permission and ada has admin; anyone else is a stranger (`repo.permissions`).

@@ -74,10 +74,12 @@ def revoke_token(request):
 
 
 def _attempt(attempt):
+    payload = attempt.delivery.payload
     return {
         "id": attempt.id,
         "guid": attempt.delivery.guid,
         "event": attempt.delivery.event,
+        "action": payload.get("action") if isinstance(payload, dict) else None,
         "delivered_at": views.timestamp(attempt.time),
         "redelivery": attempt.redelivery,
         "status_code": attempt.status,
@@ -102,6 +104,8 @@ def redeliver(request, delivery_id):
 
 def register_manifest(request):
     """The page that a browser posts a manifest to, with the person agreeing at once."""
+    if not request.github.signed_in:
+        return 302, {"Location": f"{request.github.url}/login"}, b""
     manifest = json.loads(parse_qs(request.body.decode())["manifest"][0])
     if not manifest.get("url") or not manifest.get("hook_attributes", {}).get("url"):
         raise invalid("url wasn't supplied")
@@ -109,6 +113,11 @@ def register_manifest(request):
     request.github.manifests[code] = manifest
     query = urlencode({"code": code, "state": request.query.get("state", "")})
     return 302, {"Location": f"{manifest['redirect_url']}?{query}"}, b""
+
+
+def installation_page(request):
+    found(not request.github.lag.hides_page())
+    return 302, {"Location": f"{request.github.url}/login"}, b""
 
 
 @handles("apps/create-from-manifest", "nothing")

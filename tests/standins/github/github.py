@@ -46,7 +46,9 @@ class Installation:
         self.deleted = action == "deleted"
         if action == "new_permissions_accepted":
             self.permissions = dict(self.github.permissions)
-        return self.github.event("installation", action, installation=views.installation(self))
+        own = [views.repository(r) for r in self.github.repositories if r.installation is self]
+        fields = {"installation": views.installation(self), "repositories": own}
+        return self.github.event("installation", action, **fields)
 
 
 @dataclass
@@ -75,6 +77,7 @@ class GitHub:
         self.webhook_secret = secrets.token_hex(20)
         self.webhook_url = None
         self.webhook_ca_file = None  # trusted when webhook_url is https
+        self.signed_in = True  # the browser that posts a manifest
         self.manifests = {}  # by the code that converts each
 
         self.page_size = 100  # the most that a page holds, whatever is asked for

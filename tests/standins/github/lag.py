@@ -14,11 +14,12 @@ class Lag:
     tokens   with a token that the App has just been given, in the API and again in git
     events   for the pull request, comparison and commit that an event has just told of
     checks   for a check run that has just been made
+    pages    for the page on which a new App is installed
     fetches  for a commit that an event has just told of. Each costs a VM, so the default is none
     """
 
     def __init__(self):
-        self.tokens = self.events = self.checks = 1
+        self.tokens = self.events = self.checks = self.pages = 1
         self.fetches = 0
         self.refused = []
         self._behind = Counter()
@@ -49,6 +50,10 @@ class Lag:
             return False
         self._behind[key] -= 1
         return True
+
+    def hides_page(self):
+        self.pages -= 1
+        return self.pages >= 0
 
     def hides_commit(self, sha):
         return self._take("fetch", sha)

@@ -48,7 +48,9 @@ def _hunks(file, side):
         yield range(int(start), int(start) + int(length or 1))
 
 
-def _check_anchor(comment, files):
+def _check_anchor(pull, comment, files):
+    if comment.get("line") in pull.unplaceable:
+        raise invalid("Line could not be resolved")
     if comment["path"] not in files:
         raise invalid("Path could not be resolved")
     line, side = comment.get("line"), comment.get("side", "RIGHT")
@@ -85,7 +87,7 @@ def create_review(request, pull):
     files = {file["filename"]: file for file in pull.files(commit)} if comments else {}
     for comment in comments:
         _checked_body(comment["body"])
-        _check_anchor(comment, files)
+        _check_anchor(pull, comment, files)
 
     review = pull.new_comment(asked.get("body", ""), bot, "pullrequestreview-")
     review |= {"commit_id": commit, "state": STATES.get(asked.get("event"), "PENDING")}
@@ -95,6 +97,17 @@ def create_review(request, pull):
             **comment, author=bot, commit_id=commit, pull_request_review_id=review["id"]
         )
     return 200, review
+
+
+@handles("pulls/create-review-comment", "pull_requests=write")
+def create_inline_comment(request, pull):
+    comment = request.json
+    _refuse_if_pending(pull)
+    _checked_body(comment["body"])
+    files = pull.files(_checked_commit(pull, comment["commit_id"]))
+    _check_anchor(pull, comment, {file["filename"]: file for file in files})
+    pull.comment_on_line(**comment, author=request.github.bot)
+    return 201, pull.inline_comments[-1]
 
 
 @handles("pulls/list-reviews", "pull_requests=read")

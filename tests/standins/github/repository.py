@@ -97,8 +97,17 @@ class Repository:
     def rerun_suite(self, sha, sender="maya"):
         return self.event("check_suite", "rerequested", sender, check_suite=self._suite(sha))
 
-    def merge_group(self, sha, action="checks_requested"):
-        group = {"head_sha": sha, "base_ref": "refs/heads/main", "base_sha": self.commit_id("main")}
+    def press(self, check_run, label, sender="maya"):
+        """One of the buttons that the App put on its check."""
+        (button,) = [action for action in check_run["actions"] if action["label"] == label]
+        pressed = self.rerun(check_run, sender)
+        action = {"identifier": button["identifier"]}
+        pressed.payload |= {"action": "requested_action", "requested_action": action}
+        return pressed
+
+    def merge_group(self, sha, action="checks_requested", ahead="main"):
+        """`ahead` is the entry before it in the queue."""
+        group = {"head_sha": sha, "base_ref": "refs/heads/main", "base_sha": self.commit_id(ahead)}
         return self.event("merge_group", action, merge_group=group)
 
 
@@ -126,6 +135,7 @@ class Pull:
         self.reviews, self.inline_comments, self.comments = [], [], []
         self.reactions = []  # each (comment id, content)
         self.heads = []
+        self.unplaceable = []  # lines that take no comment, though the diff shows them
         self.created = self.github.now()
         self.base_sha = repo.push(base)
         self._take_head()
@@ -147,6 +157,11 @@ class Pull:
     def check_runs(self):
         """On any commit that has been its head, oldest first."""
         return [run for run in self.repo.check_runs if run["head_sha"] in self.heads]
+
+    @property
+    def check(self):
+        """The one that counts for a merge: the newest on its head, whoever it was made for."""
+        return [run for run in self.repo.check_runs if run["head_sha"] == self.head_sha][-1]
 
     @property
     def bot_comments(self):
@@ -206,10 +221,11 @@ class Pull:
         return self._said_inline(self.new_comment(body, author, "discussion_r") | place | fields)
 
     def new_comment(self, body, author, anchor):
-        number, self.updated = self.github.new_id(), self.github.now()
+        number, now = self.github.new_id(), self.github.now()
+        self.updated = now + 1  # It often falls in a later second than the comment.
         return {
-            "created_at": views.timestamp(self.updated),
-            "updated_at": views.timestamp(self.updated),
+            "created_at": views.timestamp(now),
+            "updated_at": views.timestamp(now),
             "id": number,
             "body": body,
             "user": views.user(author),

@@ -34,6 +34,8 @@ def _serve(request, matched):
             return git_http.answer(request)
         if request.method == "POST" and NEW_APP_PAGE.fullmatch(request.path):
             return app_api.register_manifest(request)
+        if request.path == f"/apps/{request.github.slug}/installations/new":
+            return app_api.installation_page(request)
         with request.github.lock:
             return routing.answer(request, matched)
     except Refusal as refusal:

@@ -22,7 +22,7 @@ static const char payload[] =
     " \"check_run\": {\"head_sha\": \"" SHA_A "\", \"external_id\": \"f00\", \"pull_requests\":"
     "  [{\"number\": 1, \"base\": {\"repo\": {\"id\": 99}}},"
     "   {\"number\": 5, \"base\": {\"repo\": {\"id\": 8}}}]},"
-    " \"merge_group\": {\"head_sha\": \"" SHA_A "\", \"base_sha\": \"" SHA_B "\"},"
+    " \"merge_group\": {\"head_sha\": \"" SHA_A "\", \"base_ref\": \"refs/heads/rel/1\"},"
     " \"repositories_removed\": [{\"id\": 8, \"full_name\": \"acme/a\"},"
     "  {\"id\": 9, \"full_name\": \"acme/b\"}]}";
 
@@ -74,10 +74,10 @@ TEST(reads_each_kind)
     assert_string_equal(event.external_id, "f00");
 
     assert_ok(parse("merge_group", "checks_requested", &event, &err));
-    assert_string_equal(event.base, SHA_B);
+    assert_string_equal(event.base_ref, "rel/1");
     assert_ok(parse("installation_repositories", "removed", &event, &err));
-    assert_true(event.removed_count == 2 && event.removed[1].id == 9);
-    assert_string_equal(event.removed[1].name, "acme/b");
+    assert_true(event.repository_count == 2 && event.repositories[1].id == 9);
+    assert_string_equal(event.repositories[1].name, "acme/b");
 }
 
 TEST(ignores_bots_edits_issues_and_the_unknown)

@@ -53,6 +53,35 @@ TEST(repositories_take_turns_and_bots_come_last)
     expect_served(99, "a4 b1 a5 b2 a6 bot");
 }
 
+TEST(authors_take_turns_and_a_stranger_runs_one_review_at_a_time)
+{
+    static const char *const flood[] = {"s1", "s2", "s3", "s4", "s5", "s6"};
+    for (size_t i = 0; i < ARRAY_LEN(flood); i++)
+        add(flood[i], (struct job_spec){.queue = JOB_REVIEW, .author = "sam", .alone = true});
+    AUTO_JOB hanging = claim(JOB_REVIEW, LONG_MS);
+    AUTO_JOB none = claim(JOB_REVIEW, LONG_MS);
+    assert_int_equal(none.id, 0);
+
+    add("maya", (struct job_spec){0});
+    AUTO_JOB announced = claim(JOB_QUICK, LONG_MS);
+    struct job_spec place = {.queue = JOB_REVIEW, .author = "maya"};
+    assert_ok(jobs_line_up(db, &announced, &place, &err) && jobs_finish(db, &hanging, &err));
+    AUTO_JOB next = claim(JOB_REVIEW, LONG_MS);
+    AUTO_JOB after = claim(JOB_REVIEW, LONG_MS);
+    assert_string_equal(next.delivery, "maya");
+    assert_int_equal(next.attempts, 1);
+    assert_string_equal(after.delivery, "s2");
+}
+
+TEST(a_job_that_is_stopped_as_it_lines_up_stays_quick)
+{
+    add("job", (struct job_spec){0});
+    AUTO_JOB job = claim(JOB_QUICK, LONG_MS);
+    struct job_spec place = {.queue = JOB_REVIEW, .delay_ms = LONG_MS};
+    assert_ok(jobs_stop(db, "job", JOB_CANCELLED, &err) && jobs_line_up(db, &job, &place, &err));
+    expect_served(99, "job");
+}
+
 TEST(a_lane_runs_one_job_at_a_time_in_order)
 {
     add("first", (struct job_spec){.lane = "x", .payload = span_bytes("a\0b", 3)});
@@ -322,6 +351,10 @@ TEST(spend_is_counted_by_repository_day_and_fork)
     int64_t own = 0, forks = 0;
     assert_ok(spend_today(db, 1, false, &own, &err) && spend_today(db, 1, true, &forks, &err));
     assert_true(own == 3 && forks == 40);
+    int64_t sam = 0, ada = 0;
+    assert_ok(spend_add_by(db, 1, "sam", 30, &err) && spend_add_by(db, 1, "sam", 10, &err));
+    assert_ok(spend_today_by(db, 1, "sam", &sam, &err) && spend_today_by(db, 1, "ada", &ada, &err));
+    assert_true(sam == 40 && ada == 0);
     assert_ok(spend_prune(db, &err));
     assert_int_equal(number_from("SELECT COUNT(*) FROM spend"), 3);
 }
@@ -330,6 +363,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         DB_TEST(repositories_take_turns_and_bots_come_last),
+        DB_TEST(authors_take_turns_and_a_stranger_runs_one_review_at_a_time),
+        DB_TEST(a_job_that_is_stopped_as_it_lines_up_stays_quick),
         DB_TEST(a_lane_runs_one_job_at_a_time_in_order),
         DB_TEST(a_lost_lease_can_change_nothing),
         DB_TEST(a_restart_lets_a_write_in_flight_land_before_it_is_looked_for),

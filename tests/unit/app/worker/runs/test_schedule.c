@@ -14,7 +14,7 @@ static struct github_pull pull_at(char head)
 
 static void follow(struct github_pull pull, enum review_trigger trigger)
 {
-    assert_ok(schedule_follow(db, &origin, &pull, false, trigger, 0, &err));
+    assert_ok(schedule_follow(db, &origin, &pull, false, trigger, &err));
 }
 
 static void command(struct github_pull pull, bool full)
@@ -169,7 +169,7 @@ TEST(a_push_while_paused_stops_the_old_review_and_starts_none)
 {
     follow(pull_at('a'), TRIGGER_EVENT);
     struct github_pull pushed = pull_at('b');
-    assert_ok(schedule_follow(db, &origin, &pushed, true, TRIGGER_REDELIVERY, 0, &err));
+    assert_ok(schedule_follow(db, &origin, &pushed, true, TRIGGER_REDELIVERY, &err));
     expect("a", "");
 }
 
@@ -190,7 +190,7 @@ TEST(a_transfer_moves_a_waiting_review_to_the_new_installation)
     follow(pull_at('a'), TRIGGER_EVENT);
     struct origin moved = {2, 1, "other/widgets", "guid"};
     struct github_pull pull = pull_at('a');
-    assert_ok(schedule_follow(db, &moved, &pull, false, TRIGGER_EVENT, 0, &err));
+    assert_ok(schedule_follow(db, &moved, &pull, false, TRIGGER_EVENT, &err));
     assert_int_equal(number_from("SELECT installation_id FROM jobs WHERE stop = 0"), 2);
 }
 

@@ -1,0 +1,159 @@
+#include "app/worker/runs/run_check.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "app/github/app/pulls.h"
+#include "app/render/headline.h"
+#include "app/worker/publish/publish.h"
+
+bool run_has_check(const struct run *run)
+{
+    return run->kind == RUN_REVIEW || run->kind == RUN_MERGE;
+}
+
+/* One that is not on record may still have been made, just before a crash. *id is 0 for none. */
+static bool find(struct task *task, const struct run *run, int64_t *id, struct error *err)
+{
+    if (!runs_get_check(task->worker->db, run->id, id, err))
+        return false;
+    return *id != 0 || github_check_find(task->repo, run->head, run->id, id, err);
+}
+
+static bool create(struct task *task, const struct run *run, int64_t after, int64_t *id,
+                   struct error *err)
+{
+    return github_check_queue(task->repo, run->head, run->id, after, id, err) &&
+           runs_set_check(task->worker->db, run->id, *id, err);
+}
+
+static bool find_or_create(struct task *task, const struct run *run, int64_t *id, struct error *err)
+{
+    if (!runs_get_check(task->worker->db, run->id, id, err))
+        return false;
+    return *id != 0 || create(task, run, 0, id, err);
+}
+
+bool run_check_queue(struct task *task, const struct run *run, struct error *err)
+{
+    /* A draft cannot be merged, and gets no mark unless its review starts. */
+    int64_t id = 0;
+    return (run->spec.draft && !run->spec.commanded) || find_or_create(task, run, &id, err);
+}
+
+bool run_check_begin(struct task *task, const struct run *run, int64_t *id, struct error *err)
+{
+    return find_or_create(task, run, id, err) && github_check_begin(task->repo, *id, err);
+}
+
+/* Another run on the same commit, which does not let it pass. */
+struct objection {
+    enum github_conclusion conclusion; /* success for none */
+    int64_t pull_number;               /* 0 for a merge queue */
+};
+
+/* A report is stored before it is published, so of two runs that end together, at least
+ * one sees the other's. */
+static enum github_conclusion conclusion_of(const struct run *run)
+{
+    bool was_stopped = run->state == RUN_CANCELLED || run->state == RUN_SUPERSEDED;
+    if (was_stopped && run->kind == RUN_MERGE)
+        return GITHUB_SKIPPED;
+    if (was_stopped || run->report == NULL)
+        return GITHUB_ACTION_REQUIRED;
+    if (run->report->skipped == SKIP_DRAFT)
+        return GITHUB_SKIPPED;
+    return publish_conclusion(run->report, run->kind == RUN_MERGE);
+}
+
+static bool still_has_head(struct task *task, const struct run *run, bool *out, struct error *err)
+{
+    *out = run->kind == RUN_MERGE;
+    if (*out)
+        return true;
+    AUTO_GITHUB_PULL pull = {0};
+    if (!github_get_pull(task->repo, run->pull_number, &pull, err))
+        return err->kind == ERR_NOT_FOUND;
+    *out = pull.open && strcmp(pull.head_sha, run->head) == 0;
+    return true;
+}
+
+static bool find_objection(struct task *task, const struct strlist *others, struct objection *out,
+                           struct error *err)
+{
+    for (size_t i = 0; i < others->len && github_conclusion_passes(out->conclusion); i++) {
+        AUTO_RUN other = {0};
+        if (!runs_get(task->worker->db, others->items[i], &other, err))
+            return false;
+        enum github_conclusion conclusion = conclusion_of(&other);
+        bool objects = !github_conclusion_passes(conclusion);
+        if (objects && !still_has_head(task, &other, &objects, err))
+            return false;
+        if (objects)
+            *out = (struct objection){conclusion, other.pull_number};
+    }
+    return true;
+}
+
+static bool show(struct task *task, const struct run *run, int64_t id, const struct report *report,
+                 struct objection objection, struct error *err)
+{
+    if (github_conclusion_passes(objection.conclusion))
+        return publish_check(task->repo, id, report, run->kind == RUN_MERGE, err);
+
+    AUTO_FREE char *other = objection.pull_number == 0
+                                ? xstrdup("the merge queue")
+                                : xasprintf("pull request %" PRId64, objection.pull_number);
+    AUTO_FREE char *title = xasprintf("This commit has not passed in %s", other);
+    struct headline own = headline_of(report);
+    AUTO_FREE char *detail =
+        xasprintf("A check belongs to a commit, and this one is also the head of %s. Once that has "
+                  "passed, so does this. If it is closed, run this check again. The result for "
+                  "pull request %" PRId64 " alone: %s.",
+                  other, run->pull_number, own.title);
+    return github_check_conclude(task->repo, id, objection.conclusion, title, detail, err);
+}
+
+bool run_check_conclude(struct task *task, const struct run *run, const struct report *report,
+                        struct error *err)
+{
+    int64_t id = 0, newest = 0;
+    bool is_draft = report->skipped == SKIP_DRAFT;
+    if (!(is_draft ? find(task, run, &id, err) : find_or_create(task, run, &id, err)))
+        return false;
+    if (id == 0)
+        return true;
+
+    AUTO_STRLIST others = {0};
+    if (!runs_sharing_commit(task->worker->db, run->repository_id, run->pull_number, run->head,
+                             &others, &newest, err))
+        return false;
+
+    /* Anyone can open a pull request with a queue's commit, and must not stall it that way. */
+    struct objection objection = {.conclusion = GITHUB_SUCCESS};
+    bool may_be_held =
+        run->kind == RUN_REVIEW && github_conclusion_passes(publish_conclusion(report, false));
+    if (may_be_held && !find_objection(task, &others, &objection, err))
+        return false;
+    if (!show(task, run, id, report, objection, err))
+        return false;
+
+    /* Another's check has come since ours, so only a new one can have the last word. */
+    if (newest < id || is_draft)
+        return true;
+    return create(task, run, newest, &id, err) && show(task, run, id, report, objection, err);
+}
+
+bool run_check_cancel(struct task *task, const struct run *run, struct error *err)
+{
+    int64_t id = 0;
+    if (run->spec.paused)
+        return find_or_create(task, run, &id, err) &&
+               github_check_conclude(task->repo, id, GITHUB_ACTION_REQUIRED, "Paused",
+                                     "The last result no longer holds, and reviews are paused.",
+                                     err);
+    if (!find(task, run, &id, err))
+        return false;
+    const char *title = task->stop == JOB_SUPERSEDED ? "Superseded by a later review" : "Cancelled";
+    return id == 0 || github_check_conclude(task->repo, id, GITHUB_CANCELLED, title, NULL, err);
+}
