@@ -171,7 +171,8 @@ static void fetch_from_conda(struct provision *p, const struct toolchain *tool,
                      pin->source, tool->name, pin->range);
     /* A database's folder has programs, such as openssl, that must not hide the image's. */
     bool behind = service_of_tool(tool->name) != NULL && !is_installed(p->draft, tool);
-    strlist_addf(behind ? &p->back : &p->front, "%s/bin", folder);
+    if (!tool->aside)
+        strlist_addf(behind ? &p->back : &p->front, "%s/bin", folder);
     set_variables(p->env, tool->env);
 }
 
@@ -197,6 +198,15 @@ static void fetch_from_registry(struct provision *p, const struct toolchain *too
     strlist_addf(
         &p->commands, "npm install --global --prefix ~/.local --no-audit --no-fund %s%s%.*s",
         berry ? "@yarnpkg/cli-dist" : tool->package, version.len > 0 ? "@" : "", SPAN_ARG(version));
+}
+
+static void run_script(struct provision *p, const struct toolchain *tool, const struct pin *pin)
+{
+    struct span version = plain_range(pin);
+    if (!text_is_name(version, ".-"))
+        version = span_of("");
+    strlist_addf(&p->commands, "(\nset -- '%.*s'\n%.*s)", SPAN_ARG(version),
+                 SPAN_ARG(tool->script()));
 }
 
 static void note_shortfall(struct plan_draft *draft, const struct toolchain *tool,
@@ -242,7 +252,12 @@ static void provide(struct provision *p, const struct toolchain *tool)
     if (fetched) {
         strlist_add_once(&p->draft->steps[DRAFT_TOOLS].sources,
                          pin == NULL ? "default" : pin->source);
-        (tool->origin == FROM_CONDA ? fetch_from_conda : fetch_from_registry)(p, tool, pin);
+        if (tool->origin == FROM_CONDA)
+            fetch_from_conda(p, tool, pin);
+        else if (tool->origin != FROM_SCRIPT)
+            fetch_from_registry(p, tool, pin);
+        if (tool->script != NULL)
+            run_script(p, tool, pin);
     }
     if (pin != NULL && strcmp(pin->source, DRAFT_CONFIG) == 0)
         set_variables(p->env, tool->config_env);

@@ -9,7 +9,7 @@
 /* Each tool that is fetched has a folder here. */
 #define TOOLS_DIR "/work/tools"
 
-enum tool_origin { FROM_CONDA, FROM_NPM, FROM_PYPI };
+enum tool_origin { FROM_CONDA, FROM_NPM, FROM_PYPI, FROM_SCRIPT };
 
 /* A list in a string is separated by spaces. */
 struct toolchain {
@@ -31,6 +31,13 @@ struct toolchain {
     const char *config_env;   /* likewise, if the config names its version: so that one holds */
     const char *project_env;  /* for every command, wherever it comes from */
     const char *project_path; /* likewise, for the front of PATH */
+    bool aside;               /* its folder is not put in PATH */
+
+    /* Runs in the tools step if it is fetched, with any pinned version as $1. */
+    struct span (*script)(void);
+
+    /* If its action is given `installs_if` as true, it runs `installs` too. */
+    const char *installs_if, *installs;
 };
 
 /* What a command of a workflow is for. Of a script's commands, the last in this order counts. */

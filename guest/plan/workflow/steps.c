@@ -308,6 +308,25 @@ static void read_version(const struct step_reader *r, const struct toolchain *to
     read_version_file(r, tool, with);
 }
 
+/* As ruby/setup-ruby has with `bundler-cache`. */
+static void read_implied_install(struct step_reader *r, const struct toolchain *tool,
+                                 const struct node *step, const char *source)
+{
+    const struct node *with = node_at(step, "with");
+    if (tool->installs_if == NULL)
+        return;
+    const char *path = node_text_at(with, "working-directory");
+    AUTO_FREE char *wanted = expand_at(r->from.contexts, with, tool->installs_if);
+    AUTO_FREE char *folder = find_folder(r, path == NULL ? "" : path);
+    AUTO_STRLIST env = {0};
+    AUTO_STRLIST secrets = {0};
+    read_env(r, node_at(step, "env"), &env, &secrets);
+    const struct ci_script script = {
+        .text = tool->installs, .title = "", .folder = folder, .env = &env, .source = source};
+    if (span_is(span_of(wanted), "true") && folder != NULL)
+        script_read(&script, r->from.tree, r->from.installed, r->job);
+}
+
 static void read_action(struct step_reader *r, const struct node *step, const char *source)
 {
     struct span ref = span_of(node_text_at(step, "uses"));
@@ -329,6 +348,7 @@ static void read_action(struct step_reader *r, const struct node *step, const ch
     for (size_t i = 0; (tool = toolchain_at(i)) != NULL; i++) {
         if (tool->action != NULL && shell_matches(tool->action, action)) {
             read_version(r, tool, step, ref, source);
+            read_implied_install(r, tool, step, source);
             return;
         }
     }
