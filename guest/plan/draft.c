@@ -1,5 +1,6 @@
 #include "guest/plan/draft.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MAX_CHECKS 32
@@ -43,9 +44,17 @@ json_t *draft_add_check(struct plan_draft *draft, const char *name, const char *
 {
     AUTO_FREE char *unique =
         has_check(draft, "name", name) ? xasprintf("%s (%s)", name, variant) : xstrdup(name);
-    if (json_array_size(draft->checks) == MAX_CHECKS || has_check(draft, "command", command) ||
-        has_check(draft, "name", unique))
+    for (size_t number = 2; has_check(draft, "name", unique); number++) {
+        free(unique);
+        unique = xasprintf("%s (%s, %zu)", name, variant, number);
+    }
+    if (has_check(draft, "command", command))
         return NULL;
+    if (json_array_size(draft->checks) == MAX_CHECKS) {
+        strlist_addf(&draft->notes, "`%s` from `%s` is skipped: a plan has at most %d checks.",
+                     unique, source, MAX_CHECKS);
+        return NULL;
+    }
     json_t *check = json_pack("{so so so}", "name", json_text(span_of(unique)), "command",
                               json_text(span_of(command)), "source", json_text(span_of(source)));
     json_array_append_new(draft->checks, check);

@@ -9,8 +9,6 @@
 #define MAX_LINTS 5
 #define MAX_JOBS_NAMED 8
 
-#define DATABASE_CLIENT "@(psql|createdb|createuser|pg_isready|mysql?(admin)|redis-cli)?( *)"
-
 static void add_each(struct strlist *to, const struct strlist *from)
 {
     for (size_t i = 0; i < from->len; i++)
@@ -47,13 +45,25 @@ static void add_needs(struct plan_draft *draft, const struct ci_job *job, bool r
     draft->from_workflow |= job->services.len > 0;
 }
 
+/* A job's tests may be out of sight, as in another repository's action. */
+static const struct ci_job *main_job(const struct ci_jobs *jobs)
+{
+    for (size_t i = 0; i < jobs->count; i++) {
+        const struct ci_job *job = &jobs->items[i];
+        if (ci_job_test(job) != NULL || shell_matches("test?(s)", job->name) ||
+            (job->services.len > 0 && !job->only_setup))
+            return job;
+    }
+    return NULL;
+}
+
 void workflow_add_facts(struct plan_draft *draft, const struct ci_jobs *jobs, bool running)
 {
-    const struct ci_task *test = jobs->count == 0 ? NULL : ci_job_test(&jobs->items[0]);
-    if (test != NULL) {
-        add_needs(draft, &jobs->items[0], running);
+    const struct ci_job *job = main_job(jobs);
+    if (job != NULL) {
+        add_needs(draft, job, running);
         if (running)
-            add_each(&draft->ci_env, &jobs->items[0].env);
+            add_each(&draft->ci_env, &job->env);
         draft->from_workflow |= draft->ci_env.len > 0;
     }
     for (size_t i = 0; i < jobs->count; i++) {
@@ -220,6 +230,13 @@ static bool add_check(struct plan_draft *draft, const struct ci_job *job,
     return true;
 }
 
+static bool uses_database(const struct ci_job *job, const struct ci_task *task)
+{
+    return job->services.len > 0 && task->obstacle == NULL &&
+           shell_matches("@(psql|createdb|createuser|pg_isready|mysql?(admin)|redis-cli)?( *)",
+                         task->plain);
+}
+
 /* Only setup has the network, and only what follows the services can use them. */
 static void add_preparation(struct plan_draft *draft, const struct ci_job *job,
                             const struct ci_task *end)
@@ -243,8 +260,8 @@ static void add_preparation(struct plan_draft *draft, const struct ci_job *job,
         if (task >= last_install && task->role == ROLE_OTHER && job->services.len > 0 &&
             strstr(task->plain, "install") == NULL && strstr(task->plain, "download") == NULL)
             stage = DRAFT_SERVICES;
-        bool uses_database = job->services.len > 0 && shell_matches(DATABASE_CLIENT, task->plain);
-        add_command(draft, uses_database ? DRAFT_SERVICES : stage, job, task, task->text);
+        add_command(draft, uses_database(job, task) ? DRAFT_SERVICES : stage, job, task,
+                    task->text);
     }
 }
 
@@ -268,13 +285,17 @@ static void add_test_job(struct plan_draft *draft, const struct ci_job *job)
         bool recompiles = repeats(task, first);
         if (task->role == ROLE_NOISE || (task < first && task->role <= ROLE_INSTALL))
             continue;
+        if (task->role == ROLE_OTHER && uses_database(job, task)) {
+            add_command(draft, DRAFT_SERVICES, job, task, task->text);
+            continue;
+        }
         if (task->obstacle != NULL)
             note_skipped(draft, task, task->obstacle);
         else if (task->role == ROLE_BUILD && prepared && !is_general(task) && !recompiles)
             add_command(draft, DRAFT_BUILD, job, task, task->text);
         else if (task->role <= ROLE_INSTALL)
             note_skipped(draft, task, "it comes after the first tests");
-        else if (!prepared && !task->portable)
+        else if (!prepared && !task->portable && task->role == ROLE_TEST)
             note_skipped(draft, task, "a step before it is skipped");
         else if (task->role == ROLE_TEST && (recompiles || ++tests > MAX_TESTS_OF_JOB))
             note_skipped(draft, task, "the job's first tests stand for it");

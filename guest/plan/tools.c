@@ -222,11 +222,22 @@ static void note_shortfall(struct plan_draft *draft, const struct toolchain *too
 }
 
 /* A check that is named for a version must not run on another. */
-static void stop_checks(struct plan_draft *draft, const struct pin *pin)
+static void stop_checks(struct plan_draft *draft, const char *tool, struct span version)
 {
-    AUTO_FREE char *missing = xasprintf("%s %s", pin->tool, pin->range);
+    AUTO_FREE char *missing = xasprintf("%s %.*s", tool, SPAN_ARG(version));
     for (size_t i = 0; i < json_array_size(draft->checks); i++)
         json_put(json_array_get(draft->checks, i), "missing_tool", json_text(span_of(missing)));
+}
+
+static void stop_checks_of_unknown_tools(struct plan_draft *draft)
+{
+    const json_t *names = json_at(draft->request, "exact");
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        const json_t *version = json_object_get(json_at(draft->request, "tools"), name);
+        if (name != NULL && toolchain_named(span_of(name)) == NULL)
+            stop_checks(draft, name, span_of(json_string_value(version)));
+    }
 }
 
 static void provide(struct provision *p, const struct toolchain *tool)
@@ -240,7 +251,7 @@ static void provide(struct provision *p, const struct toolchain *tool)
     if (fetched && (!can_fetch(p->draft, tool) || (exact && !can_ask_for(tool, pin)))) {
         note_shortfall(p->draft, tool, pin);
         if (exact)
-            stop_checks(p->draft, pin);
+            stop_checks(p->draft, tool->name, span_of(pin->range));
         return;
     }
     json_t *entry = json_pack("{ss sb}", "name", tool->name, "fetched", fetched);
@@ -347,6 +358,7 @@ void tools_add_step(struct plan_draft *draft, json_t *env, json_t *tools)
         if (strlist_has(&draft->wanted, tool->name))
             provide(&p, tool);
     }
+    stop_checks_of_unknown_tools(draft);
     provide_packages(&p);
     set_path(&p);
 

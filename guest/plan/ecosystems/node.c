@@ -219,6 +219,9 @@ static void adapt_node(const struct tree *tree, struct ci_task *task)
     AUTO_FREE char *name = script_called(task->plain);
     bool known = package_script(package, name).len > 0;
     task->portable = known;
+    /* The image's own prefix is root's. */
+    if (!task->whole && shell_matches("npm @(i|install) ?(* )@(-g|--global)?( *)", task->plain))
+        ci_task_rewrite(task, shell_add_option(task->text, "npm", "--prefix ~/.local"));
     if (task->role != ROLE_OTHER || task->obstacle != NULL)
         return;
     task->role = script_role(known ? name : strrchr(task->plain, ' ') + 1);

@@ -1,6 +1,8 @@
 #include "guest/plan/workflow/expression.h"
 
 #include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MAX_DEPTH 16
@@ -158,18 +160,30 @@ static json_t *parse_value(struct expression *e)
     return negated && value != NULL ? json_boolean(!is_true(value)) : TAKE(value);
 }
 
+/* What is not a number is neither less nor greater than anything. */
+static double as_number(const json_t *value)
+{
+    char *end = NULL;
+    double number = strtod(as_text(value), &end);
+    return *end == '\0' ? number : (double)NAN;
+}
+
 static json_t *parse_comparison(struct expression *e)
 {
+    static const char *const signs[] = {"==", "!=", "<=", ">=", "<", ">"};
     AUTO_JSON left = parse_value(e);
-    bool equals = accept(e, "==");
-    bool differs = !equals && accept(e, "!=");
-    if (!equals && !differs && !accept(e, "<=") && !accept(e, ">=") && !accept(e, "<") &&
-        !accept(e, ">"))
+    size_t sign = 0;
+    while (sign < ARRAY_LEN(signs) && !accept(e, signs[sign]))
+        sign++;
+    if (sign == ARRAY_LEN(signs))
         return TAKE(left);
     AUTO_JSON right = parse_value(e);
-    if (left == NULL || right == NULL || (!equals && !differs))
+    if (left == NULL || right == NULL)
         return NULL;
-    return json_boolean(span_is_nocase(span_of(as_text(left)), as_text(right)) == equals);
+    bool same = span_is_nocase(span_of(as_text(left)), as_text(right));
+    double a = as_number(left), b = as_number(right);
+    const bool holds[] = {same, !same, a <= b, a >= b, a<b, a> b};
+    return json_boolean(holds[sign]);
 }
 
 /* `||` stops at a true value and `&&` at a false one. So does either after an unknown. */

@@ -57,22 +57,22 @@ static const struct {
     "@(autoconf|automake|bc|bison|brotli|cmake|ffmpeg|fish|flex|gawk|gettext|gperf|jq|meson|nasm|" \
     "pandoc|rsync|shellcheck|swig|tmux|tree|unzip|zip|zsh|zstd)"
 
-static bool provide(const char *name, const struct installed *installed, struct strlist *packages)
+static bool provide(const char *name, const struct installed *installed, struct ci_job *job)
 {
     for (size_t i = 0; i < ARRAY_LEN(known); i++) {
         if (!shell_matches(known[i].debian, name))
             continue;
         if (installed->has(known[i].evidence))
             return true;
-        if (known[i].conda != NULL)
-            strlist_add_once(packages, known[i].conda);
+        if (known[i].conda != NULL && !strlist_has(&job->service_tools, known[i].conda))
+            strlist_add_once(&job->packages, known[i].conda);
         return known[i].conda != NULL;
     }
     if (installed->has(name))
         return true;
     if (!shell_matches(SAME_NAME, name))
         return false;
-    strlist_add_once(packages, name);
+    strlist_add_once(&job->packages, name);
     return true;
 }
 
@@ -91,7 +91,7 @@ bool system_packages_read(const char *plain, const struct installed *installed, 
     for (struct span word; span_take_field(&rest, ' ', &word);) {
         AUTO_FREE char *name = span_dup(span_before(word, "="));
         if (installing && shell_matches("[a-z]+([a-z0-9.+-])", name) &&
-            !provide(name, installed, &job->packages))
+            !provide(name, installed, job))
             strlist_addf(&job->notes,
                          "`%s` installs `%s`, which is left out. If the checks need it, give "
                          "conda-forge's name for it under `packages`.",

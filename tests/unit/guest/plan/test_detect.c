@@ -319,6 +319,7 @@ TEST(an_exact_version_is_never_replaced)
 {
     const char *const *go = FILES("go.mod", "go 1.20\n");
     assert_plan_for_has("{'tools': {'go': '1.21'}, 'exact': ['go']}", go, "test: (cannot) go");
+    assert_plan_for_has("{'tools': {'os': 'x'}, 'exact': ['os']}", go, "test: (cannot) go");
     assert_plan_for_has("{'tools': {'go': '1.21'}}", go, "test: go");
     assert_plan_for_has("{'tools': {'go': '1.24'}, 'exact': ['go']}", go, "test: go");
     assert_plan_for_has("{'conda': true, 'tools': {'go': 'tip'}, 'exact': ['go']}", go,

@@ -212,6 +212,30 @@ TEST(a_database_is_used_only_once_it_runs)
                     "mysql -e x\ntest: npm test\n");
 }
 
+TEST(a_job_whose_tests_are_out_of_sight_gives_its_services)
+{
+    assert_online_plan_has(FILES(PACKAGE, CI,
+                                 "on: push\njobs:\n  a: {steps: [uses: x/lint@v1]}\n"
+                                 "  b: {services: {r: {image: redis}}, steps: [uses: x/run@v1]}\n"),
+                           "services: sh /work/tools/start-redis.sh 6379\ntest: npm test\n");
+}
+
+TEST(each_database_keeps_its_tests)
+{
+    assert_online_plan_has(
+        FILES("Makefile", "test:\n", CI,
+              JOB "    services: {db: {image: mysql}}\n    steps:\n    - run: make test\n"
+                  "    - run: make test DB=b\n    - run: mysql -e x\n    - run: make test DB=c\n"),
+        "\nmysql -e x\ntest: make test\ntest (make test): make test DB=b\n"
+        "test (make test, 2): make test DB=c\n");
+}
+
+TEST(a_global_install_needs_no_root)
+{
+    assert_plan_has(FILES(PACKAGE, CI, STEPS "    - run: npm i -g c8\n    - run: npm test\n"),
+                    "setup: npm --prefix ~/.local i -g c8\n");
+}
+
 TEST(only_steps_that_the_tests_need_are_run)
 {
     assert_plan(FILES(PACKAGE, CI,
@@ -228,15 +252,17 @@ TEST(only_steps_that_the_tests_need_are_run)
 
 TEST(expressions)
 {
-    static const char *const cases[][2] = {{"a ${{ matrix.x }} b ", "a 1 b "},
-                                           {"${{ matrix.none || 'it''s' }}", "it's"},
-                                           {"${{ format('py{0}', matrix['x']) }}", "py1"},
-                                           {"${{ !(matrix.x == 1) && 'a' || 'b' }}", "b"},
-                                           {"${{ startsWith('Linux', 'lin') }}", "true"},
-                                           {"${{ steps.a.b && false }}", "false"},
-                                           {"${{ steps.a.b }}", NULL},
-                                           {"${{ matrix.x", NULL},
-                                           {"${{ hashFiles('a') }}", NULL}};
+    static const char *const cases[][2] = {
+        {"a ${{ matrix.x }} b ", "a 1 b "},
+        {"${{ matrix.none || 'it''s' }}", "it's"},
+        {"${{ format('py{0}', matrix['x']) }}", "py1"},
+        {"${{ !(matrix.x == 1) && 'a' || 'b' }}", "b"},
+        {"${{ startsWith('Linux', 'lin') }}", "true"},
+        {"${{ steps.a.b && false }}", "false"},
+        {"${{ matrix.x < 10 }} ${{ 9 >= 10 }} ${{ '9.x' < 10 }}", "true false false"},
+        {"${{ steps.a.b }}", NULL},
+        {"${{ matrix.x", NULL},
+        {"${{ hashFiles('a') }}", NULL}};
     AUTO_JSON contexts = json_pack("{s{ss}}", "matrix", "x", "1");
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *text = expression_expand(contexts, cases[i][0]);
@@ -266,6 +292,9 @@ int main(void)
         cmocka_unit_test(a_change_installs_in_its_own_way_and_is_checked_in_bases),
         cmocka_unit_test(versions_come_from_other_inputs_too),
         cmocka_unit_test(a_database_is_used_only_once_it_runs),
+        cmocka_unit_test(a_job_whose_tests_are_out_of_sight_gives_its_services),
+        cmocka_unit_test(each_database_keeps_its_tests),
+        cmocka_unit_test(a_global_install_needs_no_root),
         cmocka_unit_test(only_steps_that_the_tests_need_are_run),
         cmocka_unit_test(expressions),
     };
