@@ -14,7 +14,7 @@ static bool fail(struct proxy_stream *client, const char *status)
 
 static bool has_upload(const struct proxy_request *r)
 {
-    return strcmp(r->method, "POST") == 0 && strcmp(r->authority, EGRESS_GIT_HOST) == 0;
+    return strcmp(r->method, "POST") == 0 && span_ends(span_of(r->target), EGRESS_UPLOAD_PACK);
 }
 
 static bool ask(int host, const struct proxy_request *r, struct span body)

@@ -15,19 +15,19 @@ EMBED(go_script, "sandbox/image/go.sh")
 #define CLEAN_UP_TIMEOUT_MS (10 * MINUTE_MS)
 
 /* What glovebox itself runs in a guest. */
-#define PACKAGES_MINIMAL "git git-lfs ca-certificates netbase procps curl"
+#define PACKAGES_MINIMAL "git ca-certificates netbase procps curl"
 
 #define PACKAGES_SMALL                                                \
     PACKAGES_MINIMAL " gcc libc6-dev make python3 python-is-python3 " \
                      "python3-pip python3-pytest python3-venv nodejs npm"
 
-#define PACKAGES_FULL                                                                          \
-    PACKAGES_SMALL                                                                             \
-        " g++ cmake meson ninja-build autoconf automake libtool pkgconf bison "                \
-        "flex gettext autopoint libffi-dev libssl-dev zlib1g-dev python3-dev "                 \
-        "python3-setuptools python3-wheel node-corepack golang-go cargo rustc "                \
-        "default-jdk-headless maven bc bzip2 file gnupg iproute2 jq less lsof netcat-openbsd " \
-        "openssh-client patch rsync sqlite3 time tzdata unzip wget xz-utils zip"
+#define PACKAGES_FULL                                                                              \
+    PACKAGES_SMALL                                                                                 \
+    " g++ cmake meson ninja-build autoconf automake libtool pkgconf bison "                        \
+    "flex gettext autopoint libffi-dev libssl-dev zlib1g-dev python3-dev "                         \
+    "python3-setuptools python3-wheel node-corepack golang-go cargo rustc "                        \
+    "default-jdk-headless maven bc bzip2 file git-lfs gnupg iproute2 jq less lsof netcat-openbsd " \
+    "openssh-client patch rsync sqlite3 time tzdata unzip wget xz-utils zip"
 
 bool image_debian_preset(const char *name, struct strlist *out, struct error *err)
 {

@@ -5,7 +5,7 @@
  *   guest: LOOKUP                    host: ANSWER
  *   guest: REQUEST, UPLOAD if any    host: RESPONSE, any number of DATA, END
  *
- * A response that stops before END was cut off. Only a POST to the git route
+ * A response that stops before END was cut off. Only a POST to git's upload-pack
  * has an UPLOAD: no other request's body leaves the guest. */
 #pragma once
 
@@ -13,6 +13,7 @@
 
 #define EGRESS_SOCKET "/run/glovebox/gateway.sock"
 #define EGRESS_GIT_HOST "git.glovebox.invalid"
+#define EGRESS_UPLOAD_PACK "/git-upload-pack"
 
 /* Where the proxy listens. Its ports are all privileged, so none can be one
  * that a project's own server wants. */

@@ -116,12 +116,15 @@ static void describe(json_t *answer)
 {
     AUTO_STRLIST refused = {0};
     AUTO_STRLIST env = {0};
+    AUTO_STRLIST repositories = {0};
     gateway_session_refused(session, &refused);
+    gateway_session_repositories(session, &repositories);
     json_put_str(answer, "outage", gateway_session_outage(session).cause);
     add_env(&env);
     AUTO_FREE char *advice = gateway_session_advice(session);
     AUTO_FREE char *failure = gateway_git_failure(gateway);
     json_put(answer, "refused", json_from_strlist(&refused));
+    json_put(answer, "repositories", json_from_strlist(&repositories));
     json_put(answer, "env", json_from_strlist(&env));
     json_put_str(answer, "advice", advice);
     json_put_str(answer, "git_failure", failure);
@@ -132,6 +135,32 @@ static enum gateway_route route_of(const json_t *command)
     if (json_is_at(command, "route", "git"))
         return GATEWAY_GIT;
     return json_is_at(command, "route", "registries") ? GATEWAY_REGISTRIES : GATEWAY_CLOSED;
+}
+
+static void limit(const json_t *command)
+{
+    AUTO_STRLIST repositories = {0};
+    strlist_add(&repositories, json_str_at(command, "repository"));
+    gateway_session_limit(session, &repositories);
+}
+
+static bool add_submodule(const json_t *command, json_t *answer, struct error *err)
+{
+    AUTO_FREE char *url = NULL;
+    const char *module = json_str_at(command, "module");
+    bool added = module != NULL
+                     ? gateway_add_local_submodule(gateway, module, &url, err)
+                     : gateway_add_submodule(gateway, json_str_at(command, "url"), "u",
+                                             json_str_at(command, "password"), &url, err);
+    json_put_str(answer, "url", url);
+    return added;
+}
+
+static void add_lfs_object(const json_t *command)
+{
+    struct lfs_object object = {.size = (uint64_t)json_int_at(command, "size", 0)};
+    snprintf(object.oid, sizeof object.oid, "%.*s", SPAN_ARG(json_span_at(command, "oid")));
+    gateway_add_lfs_object(gateway, &object);
 }
 
 static bool obey(const json_t *command, json_t *answer, struct error *err)
@@ -146,7 +175,13 @@ static bool obey(const json_t *command, json_t *answer, struct error *err)
         struct vm_options options = vm_options();
         return gateway_find_registries(gateway, template, &options, err);
     }
-    if (json_is_at(command, "do", "open"))
+    if (json_is_at(command, "do", "submodule"))
+        return add_submodule(command, answer, err);
+    if (json_is_at(command, "do", "limit"))
+        limit(command);
+    else if (json_is_at(command, "do", "lfs"))
+        add_lfs_object(command);
+    else if (json_is_at(command, "do", "open"))
         gateway_session_open(session, route_of(command));
     else if (json_is_at(command, "do", "credentials"))
         gateway_set_git_credentials(gateway, json_str_at(command, "user"),

@@ -39,20 +39,26 @@ bool gateway_config_prefix(const char *text, char **out, struct error *err)
     return true;
 }
 
+static bool read_upstream(const struct settings *settings, const char *name,
+                          struct upstream_setting *out, struct error *err)
+{
+    struct span value = span_trim(span_of(settings_get(settings, name)));
+    out->off = span_is_nocase(value, "off");
+    if (value.len == 0 || out->off)
+        return true;
+    span_skip(&value, "sparse+"); /* as Cargo writes an index's URL */
+    AUTO_FREE char *url = span_dup(value);
+    return gateway_config_prefix(url, &out->prefix, err) || error_wrap(err, "GLOVEBOX_%s", name);
+}
+
 static bool read_upstreams(const struct settings *settings, struct gateway_config *config,
                            struct error *err)
 {
     for (size_t i = 0; i < ECO_COUNT; i++) {
-        struct span value = span_trim(span_of(settings_get(settings, upstream_settings[i])));
-        config->upstreams[i].off = span_is_nocase(value, "off");
-        if (value.len == 0 || config->upstreams[i].off)
-            continue;
-        span_skip(&value, "sparse+"); /* as Cargo writes an index's URL */
-        AUTO_FREE char *url = span_dup(value);
-        if (!gateway_config_prefix(url, &config->upstreams[i].prefix, err))
-            return error_wrap(err, "GLOVEBOX_%s", upstream_settings[i]);
+        if (!read_upstream(settings, upstream_settings[i], &config->upstreams[i], err))
+            return false;
     }
-    return true;
+    return read_upstream(settings, "GATEWAY_GITHUB_URL", &config->github, err);
 }
 
 static bool read_allowed(const struct settings *settings, struct gateway_config *config,
@@ -207,6 +213,7 @@ void gateway_config_free(struct gateway_config *config)
         return;
     for (size_t i = 0; i < ECO_COUNT; i++)
         free(config->upstreams[i].prefix);
+    free(config->github.prefix);
     for (size_t i = 0; i < config->private_count; i++) {
         struct private_registry *registry = &config->privates[i];
         free(registry->setting);

@@ -30,12 +30,15 @@ struct private_registry {
     char *denial;
 };
 
+struct upstream_setting {
+    bool off;
+    char *prefix; /* of a mirror, or NULL for the usual server */
+};
+
 struct gateway_config {
-    bool registries; /* false turns the route off */
-    struct {
-        bool off;
-        char *prefix; /* NULL leaves it to the package managers */
-    } upstreams[ECO_COUNT];
+    bool registries; /* false turns off all that `setup` can reach */
+    struct upstream_setting upstreams[ECO_COUNT];
+    struct upstream_setting github;
     struct strlist allowed; /* more prefixes */
     struct private_registry *privates;
     size_t private_count;

@@ -5,6 +5,7 @@
 
 #include "app/review/gateway/outage.h"
 #include "app/settings/settings.h"
+#include "base/crypto.h"
 #include "sandbox/sandbox.h"
 
 /* What a guest gives to git, whatever the repository really is. */
@@ -35,7 +36,25 @@ DEFINE_CLEANUP(gateway)
 /* The HTTP Basic credentials of the git route. May be called again. */
 void gateway_set_git_credentials(struct gateway *gateway, const char *user, const char *password);
 
-/* Why the git route last failed upstream, for the caller to free; or NULL. */
+/* Adds a submodule to the git route, and gives the URL that a guest fetches it from, for the
+ * caller to free. It must be on the repository's own server, which alone is sent the credentials,
+ * or be one that `setup` could fetch. `password` may be NULL. */
+MUST_USE bool gateway_add_submodule(struct gateway *gateway, const char *url, const char *user,
+                                    const char *password, char **out, struct error *err);
+
+/* The same for the copy that a local repository keeps under modules/ in its git folder. */
+MUST_USE bool gateway_add_local_submodule(struct gateway *gateway, const char *module, char **out,
+                                          struct error *err);
+
+struct lfs_object {
+    char oid[SHA256_HEX_SIZE];
+    uint64_t size;
+};
+
+/* Lets a guest get it from GATEWAY_GIT_URL/lfs/OID. */
+void gateway_add_lfs_object(struct gateway *gateway, const struct lfs_object *object);
+
+/* Why the git route has failed upstream since the last call, for the caller to free; or NULL. */
 char *gateway_git_failure(struct gateway *gateway);
 
 /* Closes the git route for good, and wipes its credentials. */
@@ -69,7 +88,14 @@ struct vm_gateway gateway_session_hook(struct gateway_session *session);
 /* Opens one route in place of any other, whose transfers are cut off. */
 void gateway_session_open(struct gateway_session *session, enum gateway_route route);
 
-/* Appends the host names refused so far, each once. Their number is capped. */
+/* Of github.com, lets it read only these repositories, and what the operator lists.
+ * They are named as by gateway_session_repositories(). */
+void gateway_session_limit(struct gateway_session *session, const struct strlist *repositories);
+
+/* Appends those that it has asked for, allowed or not, each once: "github.com/owner/name". */
+void gateway_session_repositories(struct gateway_session *session, struct strlist *out);
+
+/* Appends the hosts and repositories refused so far, each once. Their number is capped. */
 void gateway_session_refused(struct gateway_session *session, struct strlist *hosts);
 
 /* Adds what commands need, beyond gateway_guest_env(), for the route that is open. */

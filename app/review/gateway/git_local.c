@@ -21,6 +21,7 @@
 struct git_local {
     char *git;
     char *view;
+    char *own, *common; /* the first holds HEAD, and the second the objects and refs */
 };
 
 /* Replaces *folder with the path in its file `name`, after `label`, if there is
@@ -45,7 +46,6 @@ static bool has(const char *folder, const char *name)
     return access(path, R_OK) == 0;
 }
 
-/* *own holds HEAD, and *common the objects and refs. */
 static bool locate(const char *path, char **own, char **common, struct error *err)
 {
     AUTO_FREE char *top = realpath(path, NULL);
@@ -62,10 +62,10 @@ static bool locate(const char *path, char **own, char **common, struct error *er
 
 /* Carries over a setting that says how the repository is stored. With --file,
  * git only parses: it follows no include and acts on nothing. */
-static bool copy_extension(const struct git_local *local, const char *common, const char *name,
-                           struct buf *config, struct error *err)
+static bool copy_extension(const struct git_local *local, const char *name, struct buf *config,
+                           struct error *err)
 {
-    AUTO_FREE char *file = xasprintf("--file=%s/config", common);
+    AUTO_FREE char *file = xasprintf("--file=%s/config", local->common);
     AUTO_FREE char *key = xasprintf("extensions.%s", name);
     const char *argv[] = {local->git, "config", file, "--default=", "--get", key, NULL};
     const char *env[] = {CLEAN_ENV, "GIT_DIR=/dev/null", NULL};
@@ -79,32 +79,32 @@ static bool copy_extension(const struct git_local *local, const char *common, co
     return true;
 }
 
-static bool write_config(const struct git_local *local, const char *common, struct error *err)
+static bool write_config(const struct git_local *local, struct error *err)
 {
     AUTO_BUF config = BUF_INIT(4 * KIB);
     /* The pack crosses no network, so a search for new deltas would only cost time. */
     buf_add_str(&config, "[core]\nrepositoryFormatVersion = 1\nbare = true\n[pack]\nwindow = 0\n"
                          "[uploadpack]\nallowAnySHA1InWant = true\nallowFilter = true\n");
     AUTO_FREE char *path = xasprintf("%s/config", local->view);
-    return copy_extension(local, common, "objectFormat", &config, err) &&
-           copy_extension(local, common, "refStorage", &config, err) &&
+    return copy_extension(local, "objectFormat", &config, err) &&
+           copy_extension(local, "refStorage", &config, err) &&
            fs_write(path, buf_span(&config), 0600, err);
 }
 
 /* Git takes a HEAD that is a link for the name of a branch. */
-static bool copy_head(const struct git_local *local, const char *own, struct error *err)
+static bool copy_head(const struct git_local *local, struct error *err)
 {
-    AUTO_FREE char *from = xasprintf("%s/HEAD", own);
+    AUTO_FREE char *from = xasprintf("%s/HEAD", local->own);
     AUTO_FREE char *to = xasprintf("%s/HEAD", local->view);
     AUTO_BUF head = BUF_INIT(8 * KIB);
     return fs_read(from, &head, err) && fs_write(to, buf_span(&head), 0600, err);
 }
 
-static bool link_contents(const struct git_local *local, const char *common, struct error *err)
+static bool link_contents(const struct git_local *local, struct error *err)
 {
     static const char *const names[] = {"objects", "refs", "packed-refs", "reftable", "shallow"};
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-        AUTO_FREE char *target = xasprintf("%s/%s", common, names[i]);
+        AUTO_FREE char *target = xasprintf("%s/%s", local->common, names[i]);
         AUTO_FREE char *link = xasprintf("%s/%s", local->view, names[i]);
         if (symlink(target, link) < 0)
             return error_errno(err, "cannot create %s", link);
@@ -136,21 +136,36 @@ static bool sweep(const char *folder, struct error *err)
 
 bool git_local_new(const char *path, const char *folder, struct git_local **out, struct error *err)
 {
-    AUTO_FREE char *own = NULL;
-    AUTO_FREE char *common = NULL;
     AUTO(git_local) local = xcalloc(1, sizeof *local);
-    if (!locate(path, &own, &common, err) || !fs_find_program("git", &local->git, err) ||
-        !fs_make_dirs(folder, 0700, err) || !sweep(folder, err))
+    if (!locate(path, &local->own, &local->common, err) ||
+        !fs_find_program("git", &local->git, err) || !fs_make_dirs(folder, 0700, err) ||
+        !sweep(folder, err))
         return false;
     AUTO_FREE char *view = xasprintf("%s/XXXXXX", folder);
     if (mkdtemp(view) == NULL)
         return error_errno(err, "cannot create a folder in %s", folder);
     local->view = TAKE(view);
-    if (!write_config(local, common, err) || !copy_head(local, own, err) ||
-        !link_contents(local, common, err))
+    if (!write_config(local, err) || !copy_head(local, err) || !link_contents(local, err))
         return error_wrap(err, "reading the repository %s", path);
     *out = TAKE(local);
     return true;
+}
+
+bool git_local_new_module(const struct git_local *parent, const char *module, const char *folder,
+                          struct git_local **out, struct error *err)
+{
+    struct span rest = span_of(module);
+    for (struct span part; span_take_field(&rest, '/', &part);) {
+        if (span_is(part, ".."))
+            return error_set(err, ERR_INVALID, "a submodule's name leads out of the repository");
+    }
+    AUTO_FREE char *path = xasprintf("%s/modules/%s", parent->own, module);
+    return git_local_new(path, folder, out, err);
+}
+
+const char *git_local_folder(const struct git_local *local)
+{
+    return local->common;
 }
 
 void git_local_free(struct git_local *local)
@@ -160,6 +175,8 @@ void git_local_free(struct git_local *local)
     if (local->view != NULL)
         remove_view(local->view);
     free(local->view);
+    free(local->own);
+    free(local->common);
     free(local->git);
     free(local);
 }

@@ -15,6 +15,14 @@ MUST_USE bool git_local_new(const char *path, const char *folder, struct git_loc
 void git_local_free(struct git_local *local);
 DEFINE_CLEANUP(git_local)
 
+/* The same for the copy of a submodule that `parent` keeps. `module` is its name, which a
+ * repository chose, after those of the submodules above it, joined by "/modules/". */
+MUST_USE bool git_local_new_module(const struct git_local *parent, const char *module,
+                                   const char *folder, struct git_local **out, struct error *err);
+
+/* The git folder that holds the repository's objects. */
+NONNULL_RESULT const char *git_local_folder(const struct git_local *local);
+
 /* Sends upload-pack's answer to a protocol version 2 `request`, or its
  * capabilities if that is NULL, as the body of x. Any thread may call. */
 MUST_USE bool git_local_serve(const struct git_local *local, const struct buf *request,

@@ -1,5 +1,6 @@
 #include "app/review/gateway/git_route.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,40 +8,29 @@
 #include "base/thread.h"
 
 #define GUEST_REPOSITORY "/repo.git"
-#define VERSION_2 "version=2"
+#define GUEST_SUBMODULES "/submodules/"
 
-/* The two requests of a fetch. Nothing that the guest wrote goes upstream but
- * the body of the second. */
-struct git_request {
-    const char *method;
-    const char *suffix;
-    const char *answer_type;
+/* One of the two is set. */
+struct git_source {
+    struct git_local *local;
+    struct git_remote *remote;
 };
 
-static const struct git_request advertise = {"GET", "/info/refs?service=git-upload-pack",
-                                             "application/x-git-upload-pack-advertisement"};
-static const struct git_request upload = {"POST", "/git-upload-pack",
-                                          "application/x-git-upload-pack-result"};
-
 struct git_route {
-    struct upstream *upstream;
-    struct git_local *local; /* or else a remote one: */
+    struct git_source own;
     char *origin;
+    char *views;
+    struct git_lfs *lfs;
 
     pthread_mutex_t lock;
-    char *url; /* moves when the repository was renamed */
-    char *authorization;
+    struct git_source *submodules;
+    size_t submodule_count;
     char *failure;
     bool closed;
 };
 
-struct fetch {
-    struct exchange *x;
-    const struct git_request *step;
-    struct buf body;
-};
-
-static bool set_remote(struct git_route *route, const char *text, struct error *err)
+static bool set_remote(struct git_route *route, const char *text, struct upstream *upstream,
+                       struct error *err)
 {
     AUTO_URL url = {0};
     if (!url_parse(text, &url, err))
@@ -53,36 +43,48 @@ static bool set_remote(struct git_route *route, const char *text, struct error *
     struct span path = span_of(url.path);
     while (span_ends(path, "/"))
         path.len--;
-    route->url = xasprintf("%s%.*s", url.origin, SPAN_ARG(path));
+    AUTO_FREE char *plain = xasprintf("%s%.*s", url.origin, SPAN_ARG(path));
+    route->own.remote = git_remote_new(plain, url.origin, upstream);
     route->origin = TAKE(url.origin);
     return true;
 }
 
 bool git_route_new(const struct gateway_options *options, const char *folder,
-                   struct upstream *upstream, struct git_route **out, struct error *err)
+                   struct upstream *upstream, struct cache *cache, struct git_route **out,
+                   struct error *err)
 {
     AUTO(git_route) route = xcalloc(1, sizeof *route);
     pthread_mutex_init(&route->lock, NULL);
-    route->upstream = upstream;
     route->closed = options->git_url == NULL && options->git_path == NULL;
-    AUTO_FREE char *views = xasprintf("%s/git", folder);
-    if (options->git_url != NULL && !set_remote(route, options->git_url, err))
+    route->views = xasprintf("%s/git", folder);
+    if (options->git_url != NULL && !set_remote(route, options->git_url, upstream, err))
         return false;
     if (options->git_url == NULL && options->git_path != NULL &&
-        !git_local_new(options->git_path, views, &route->local, err))
+        !git_local_new(options->git_path, route->views, &route->own.local, err))
         return false;
+    const char *git_dir = route->own.local == NULL ? NULL : git_local_folder(route->own.local);
+    route->lfs = git_lfs_new(route->own.remote, git_dir, upstream, cache);
     *out = TAKE(route);
     return true;
+}
+
+static void source_release(struct git_source *source)
+{
+    git_local_free(source->local);
+    git_remote_free(source->remote);
 }
 
 void git_route_free(struct git_route *route)
 {
     if (route == NULL)
         return;
-    git_local_free(route->local);
+    git_lfs_free(route->lfs);
+    source_release(&route->own);
+    for (size_t i = 0; i < route->submodule_count; i++)
+        source_release(&route->submodules[i]);
+    free(route->submodules);
     free(route->origin);
-    free(route->url);
-    secret_free(route->authorization);
+    free(route->views);
     free(route->failure);
     pthread_mutex_destroy(&route->lock);
     free(route);
@@ -90,17 +92,58 @@ void git_route_free(struct git_route *route)
 
 void git_route_set_credentials(struct git_route *route, const char *user, const char *password)
 {
-    AUTO_SECRET credentials = xasprintf("%s:%s", user, password);
     LOCKED(&route->lock);
-    secret_free(route->authorization);
-    route->authorization = route->closed ? NULL : upstream_basic_auth(credentials);
+    if (!route->closed && route->own.remote != NULL)
+        git_remote_set_credentials(route->own.remote, user, password);
+}
+
+const char *git_route_origin(const struct git_route *route)
+{
+    return route->origin;
+}
+
+static char *add_source(struct git_route *route, struct git_source source)
+{
+    LOCKED(&route->lock);
+    *ARRAY_PUSH(route->submodules, route->submodule_count) = source;
+    return xasprintf("http://" EGRESS_GIT_HOST GUEST_SUBMODULES "%zu", route->submodule_count - 1);
+}
+
+char *git_route_add_remote(struct git_route *route, struct git_remote *remote)
+{
+    return add_source(route, (struct git_source){.remote = remote});
+}
+
+bool git_route_add_local(struct git_route *route, const char *module, char **out, struct error *err)
+{
+    struct git_source source = {0};
+    if (route->own.local == NULL)
+        return error_set(err, ERR_NOT_FOUND, "the repository is not on this host");
+    if (!git_local_new_module(route->own.local, module, route->views, &source.local, err))
+        return false;
+    *out = add_source(route, source);
+    return true;
+}
+
+void git_route_add_lfs_object(struct git_route *route, const struct lfs_object *object)
+{
+    git_lfs_add(route->lfs, object);
+}
+
+static void wipe_credentials(const struct git_source *source)
+{
+    if (source->remote != NULL)
+        git_remote_set_credentials(source->remote, NULL, NULL);
 }
 
 void git_route_close(struct git_route *route)
 {
     LOCKED(&route->lock);
     route->closed = true;
-    secret_free(TAKE(route->authorization));
+    wipe_credentials(&route->own);
+    for (size_t i = 0; i < route->submodule_count; i++)
+        wipe_credentials(&route->submodules[i]);
+    git_lfs_forget_links(route->lfs);
 }
 
 static bool is_open(struct git_route *route)
@@ -109,147 +152,80 @@ static bool is_open(struct git_route *route)
     return !route->closed;
 }
 
-static char *copy_of(struct git_route *route, char *const *field)
-{
-    LOCKED(&route->lock);
-    return *field == NULL ? NULL : xstrdup(*field);
-}
-
-static void replace(struct git_route *route, char **field, struct span value)
-{
-    LOCKED(&route->lock);
-    free(*field);
-    *field = span_dup(value);
-}
-
 char *git_route_failure(struct git_route *route)
 {
-    return copy_of(route, &route->failure);
+    LOCKED(&route->lock);
+    return TAKE(route->failure);
 }
 
-static bool on_headers(void *context, const struct http_response *response, struct error *err)
+static void fail(struct git_route *route, struct exchange *x, const struct error *why)
 {
-    struct fetch *f = context;
-    if (!span_starts(span_of(http_header(response, "Content-Type")), f->step->answer_type))
-        return error_set(err, ERR_PROTOCOL, "the repository's URL does not lead to a git server");
-    return exchange_begin(f->x, f->step->answer_type, NULL, err);
+    if (why->kind == ERR_CLOSED)
+        return;
+    pthread_mutex_lock(&route->lock);
+    free(route->failure);
+    route->failure = xstrdup(why->message);
+    pthread_mutex_unlock(&route->lock);
+    exchange_fail(x, 502, "%s", why->message);
 }
 
-static bool on_body(void *context, struct span bytes, struct error *err)
+static bool find_source(struct git_route *route, struct span path, struct git_source *out)
 {
-    struct fetch *f = context;
-    return exchange_send(f->x, bytes, err);
-}
-
-static bool send_upstream(struct git_route *route, struct fetch *f, const char *url,
-                          struct http_response *response, struct error *err)
-{
-    AUTO_SECRET authorization = copy_of(route, &route->authorization);
-    /* Some servers speak the smart protocol only to an agent that is called git. */
-    const char *headers[5] = {"User-Agent: git/2 (glovebox)"};
-    size_t count = 1;
-    if (strcmp(f->x->git_protocol, VERSION_2) == 0)
-        headers[count++] = "Git-Protocol: " VERSION_2;
-    if (f->step == &upload)
-        headers[count++] = "Content-Type: application/x-git-upload-pack-request";
-    headers[count] = authorization;
-    struct http_request request = {.method = f->step->method,
-                                   .url = url,
-                                   .headers = headers,
-                                   .body = buf_span(&f->body),
-                                   .decompress = true,
-                                   .on_headers = on_headers,
-                                   .on_body = on_body,
-                                   .context = f};
-    return upstream_send(route->upstream, f->x, &request, response, err);
-}
-
-/* The credentials are for this origin, and for upload-pack. */
-static bool follow_rename(struct git_route *route, const struct git_request *step, const char *from,
-                          const struct http_response *response, struct error *err)
-{
-    AUTO_URL to = {0};
-    if (!upstream_location(from, response, &to, err))
+    uint64_t index = 0;
+    *out = route->own;
+    if (span_is(path, GUEST_REPOSITORY))
+        return true;
+    LOCKED(&route->lock);
+    if (!span_skip(&path, GUEST_SUBMODULES) || !span_to_number(path, SIZE_MAX, &index) ||
+        index >= route->submodule_count)
         return false;
-    AUTO_FREE char *text = url_to_string(&to);
-    if (strcmp(to.origin, route->origin) != 0 || !span_ends(span_of(text), step->suffix))
-        return error_set(err, ERR_REFUSED, "%s redirects to another server, or to no repository",
-                         route->origin);
-    replace(route, &route->url, span_bytes(text, strlen(text) - strlen(step->suffix)));
+    *out = route->submodules[index];
     return true;
 }
 
-static const char *meaning_of(int status)
+static bool serve_local(const struct git_local *local, struct git_fetch *fetch, struct error *err)
 {
-    if (status == 401 || status == 403)
-        return ": access to the repository was denied";
-    return status == 404 ? ": there is no such repository, or it is private" : "";
-}
-
-static bool fetch_remote(struct git_route *route, struct fetch *f, struct error *err)
-{
-    for (int hops = 0; hops <= UPSTREAM_MAX_REDIRECTS; hops++) {
-        AUTO_FREE char *base = copy_of(route, &route->url);
-        AUTO_FREE char *url = xasprintf("%s%s", base, f->step->suffix);
-        AUTO_HTTP_RESPONSE response = {0};
-        if (!send_upstream(route, f, url, &response, err))
-            return false;
-        if (response.status == 200)
-            return true;
-        if (!upstream_redirects(&response))
-            return error_set(err, ERR_UNAVAILABLE, "%s answered %d%s", route->origin,
-                             response.status, meaning_of(response.status));
-        if (!follow_rename(route, f->step, url, &response, err))
-            return false;
-    }
-    return error_set(err, ERR_PROTOCOL, "%s redirects too often", route->origin);
-}
-
-static bool fetch_local(struct git_route *route, struct fetch *f, struct error *err)
-{
-    if (strcmp(f->x->git_protocol, VERSION_2) != 0)
+    if (!git_fetch_is_version_2(fetch))
         return error_set(err, ERR_PROTOCOL, "the image's git does not use protocol version 2");
-    return exchange_begin(f->x, f->step->answer_type, NULL, err) &&
-           git_local_serve(route->local, f->step == &upload ? &f->body : NULL, f->x, err);
+    return git_fetch_read_body(fetch, err) &&
+           exchange_begin(fetch->x, fetch->answer_type, NULL, err) &&
+           git_local_serve(local, fetch->has_body ? &fetch->body : NULL, fetch->x, err) &&
+           exchange_end(fetch->x, err);
 }
 
-static bool read_upload(struct fetch *f, struct error *err)
+static bool serve_remote(struct git_remote *remote, struct git_fetch *fetch, struct error *err)
 {
-    uint32_t type = 0;
-    return frame_read(f->x->fd, deadline_in(GUEST_PATIENCE_MS), &type, &f->body, err) &&
-           (type == EGRESS_UPLOAD || error_set(err, ERR_PROTOCOL, "the request has no body"));
-}
-
-static bool run_step(struct git_route *route, struct fetch *f, struct error *err)
-{
-    if (f->step == &upload && !read_upload(f, err))
-        return false;
-    bool fetched = route->local != NULL ? fetch_local(route, f, err) : fetch_remote(route, f, err);
-    return fetched && exchange_end(f->x, err);
-}
-
-static bool asks_for(const struct exchange *x, const struct git_request *step)
-{
-    struct span target = span_of(x->target);
-    return exchange_is(x, step->method) && strcmp(x->host, EGRESS_GIT_HOST) == 0 &&
-           span_skip(&target, GUEST_REPOSITORY) && span_is(target, step->suffix);
+    if (git_remote_serve(remote, fetch, err))
+        return true;
+    /* A token that was issued for this repository is too new or too old, and another will do. */
+    AUTO_SECRET authorization = git_remote_authorization(remote);
+    struct outage *outage = &fetch->x->outage;
+    if (err->kind == ERR_NOT_FOUND && authorization != NULL)
+        snprintf(outage->cause, sizeof outage->cause, "%.250s", err->message);
+    return false;
 }
 
 bool git_route_serve(struct git_route *route, struct exchange *x, struct error *refusal)
 {
     if (!is_open(route))
         return error_set(refusal, ERR_REFUSED, "the git route is closed");
-    if (!asks_for(x, &advertise) && !asks_for(x, &upload))
-        return error_set(refusal, ERR_REFUSED, "only the repository under review can be fetched");
-
+    bool is_ours = strcmp(x->host, EGRESS_GIT_HOST) == 0;
+    struct span oid = span_of(x->target);
+    AUTO_GIT_FETCH fetch = {0};
+    struct git_source source = {0};
     struct error err = {0};
-    struct fetch f = {.x = x,
-                      .step = asks_for(x, &upload) ? &upload : &advertise,
-                      .body = BUF_INIT(EGRESS_UPLOAD_MAX)};
-    if (!run_step(route, &f, &err) && err.kind != ERR_CLOSED) {
-        replace(route, &route->failure, span_of(err.message));
-        exchange_fail(x, 502, "%s", err.message);
-    }
-    buf_release(&f.body);
+    bool served = false;
+
+    if (is_ours && exchange_is(x, "GET") && span_skip(&oid, GUEST_REPOSITORY "/lfs/"))
+        served = git_lfs_serve(route->lfs, oid, x, &err);
+    else if (!is_ours || !git_fetch_recognise(x, &fetch) ||
+             !find_source(route, fetch.repository, &source))
+        return error_set(refusal, ERR_REFUSED, "only the repository under review can be fetched");
+    else if (source.local != NULL)
+        served = serve_local(source.local, &fetch, &err);
+    else
+        served = serve_remote(source.remote, &fetch, &err);
+    if (!served)
+        fail(route, x, &err);
     return true;
 }

@@ -9,10 +9,10 @@
 #include "base/thread.h"
 
 struct registry_route {
-    struct gateway_config *config;
+    const struct gateway_config *config;
     struct upstream *upstream;
     char *answers_folder;
-    struct cache cache;
+    struct cache *cache;
 
     struct allowlist *by_settings;
     struct allowlist *_Atomic complete;   /* NULL until the package managers were asked */
@@ -23,15 +23,14 @@ struct registry_route {
     bool knows_download_hosts[ECO_COUNT];
 };
 
-struct registry_route *registry_route_new(struct gateway_config *config, const char *folder,
-                                          struct upstream *upstream)
+struct registry_route *registry_route_new(const struct gateway_config *config, const char *folder,
+                                          struct upstream *upstream, struct cache *cache)
 {
     struct registry_route *route = xcalloc(1, sizeof *route);
     route->config = config;
     route->upstream = upstream;
     route->answers_folder = xasprintf("%s/registries", folder);
-    route->cache.folder = xasprintf("%s/cache", folder);
-    route->cache.limit_bytes = config->cache_bytes;
+    route->cache = cache;
     route->by_settings = allowlist_new(config, &(struct manager_answers){0});
     pthread_mutex_init(&route->learning, NULL);
     return route;
@@ -45,9 +44,7 @@ void registry_route_free(struct registry_route *route)
     manager_answers_release(&route->answers);
     allowlist_free(route->complete);
     allowlist_free(route->by_settings);
-    gateway_config_free(route->config);
     free(route->answers_folder);
-    free(route->cache.folder);
     pthread_mutex_destroy(&route->learning);
     free(route);
 }
@@ -149,7 +146,7 @@ static bool learn_download_hosts(struct registry_route *route, struct exchange *
 
 static bool try_download(struct registry_route *route, struct exchange *x, struct error *refusal)
 {
-    struct downloader downloader = {allowlist_of(route), route->upstream, &route->cache};
+    struct downloader downloader = {allowlist_of(route), route->upstream, route->cache};
     AUTO_GRANT grant = {0};
     return allowlist_judge(downloader.allowlist, x->origin, x->target, &grant, refusal) &&
            download(&downloader, &grant, x, refusal);

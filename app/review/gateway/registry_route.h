@@ -1,15 +1,18 @@
 /* registry_route.h: GET and HEAD under the allowed prefixes. Any thread may call. */
 #pragma once
 
+#include "app/review/gateway/cache.h"
 #include "app/review/gateway/config.h"
 #include "app/review/gateway/upstream.h"
 #include "sandbox/sandbox.h"
 
 struct registry_route;
 
-/* Takes the config. `folder` is the gateway's own, and `upstream` is borrowed. */
-NONNULL_RESULT struct registry_route *
-registry_route_new(struct gateway_config *config, const char *folder, struct upstream *upstream);
+/* `folder` is the gateway's own. The rest is borrowed. */
+NONNULL_RESULT struct registry_route *registry_route_new(const struct gateway_config *config,
+                                                         const char *folder,
+                                                         struct upstream *upstream,
+                                                         struct cache *cache);
 void registry_route_free(struct registry_route *route);
 
 /* See gateway_find_registries(). Until then only the settings count. */

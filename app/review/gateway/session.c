@@ -1,0 +1,268 @@
+/* One VM's side of the gateway: which route is open to it, and what it has asked for. */
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "app/review/gateway/internal.h"
+#include "base/log.h"
+#include "base/thread.h"
+
+#define REFUSED_MAX 64
+#define REPOSITORIES_MAX 2000
+/* A transfer notices within a second that it was cut off. */
+#define CUT_OFF_PATIENCE_MS (5 * SECOND_MS)
+
+/* Stands in the record for a name that is not fit to show. */
+#define MALFORMED_NAME "malformed-name.invalid"
+
+struct gateway_session {
+    struct gateway *gateway;
+    enum gateway_route route;
+    struct strlist refused;
+    struct strlist looked_up;    /* during setup; a registry may yet name one as its own */
+    struct strlist repositories; /* on github.com, that it has asked for */
+    bool is_limited;
+    struct strlist permitted; /* if it is limited */
+    char *advice;
+    struct outages outages;
+    unsigned visit_count;
+};
+
+struct gateway_session *gateway_session_new(struct gateway *gateway)
+{
+    struct gateway_session *session = xcalloc(1, sizeof *session);
+    session->gateway = gateway;
+    return session;
+}
+
+void gateway_session_free(struct gateway_session *session)
+{
+    if (session == NULL)
+        return;
+    strlist_release(&session->refused);
+    strlist_release(&session->looked_up);
+    strlist_release(&session->repositories);
+    strlist_release(&session->permitted);
+    free(session->advice);
+    outages_release(&session->outages);
+    free(session);
+}
+
+void gateway_session_open(struct gateway_session *session, enum gateway_route route)
+{
+    LOCKED(&session->gateway->lock);
+    session->route = route;
+    struct visit *visit;
+    LIST_FOREACH(visit, &session->gateway->visits, link)
+    {
+        if (visit->session == session && visit->route != route && visit->route != GATEWAY_CLOSED)
+            shutdown(visit->fd, SHUT_RDWR);
+    }
+}
+
+static enum gateway_route open_route(struct gateway_session *session)
+{
+    LOCKED(&session->gateway->lock);
+    return session->route;
+}
+
+void gateway_session_env(struct gateway_session *session, struct strlist *env)
+{
+    if (open_route(session) != GATEWAY_REGISTRIES)
+        return;
+    registry_route_env(session->gateway->registries, env);
+    public_route_env(session->gateway->public, env);
+}
+
+void gateway_session_limit(struct gateway_session *session, const struct strlist *repositories)
+{
+    LOCKED(&session->gateway->lock);
+    session->is_limited = true;
+    for (size_t i = 0; i < repositories->len; i++)
+        strlist_add_once(&session->permitted, repositories->items[i]);
+}
+
+void gateway_session_repositories(struct gateway_session *session, struct strlist *out)
+{
+    LOCKED(&session->gateway->lock);
+    for (size_t i = 0; i < session->repositories.len; i++)
+        strlist_add_once(out, session->repositories.items[i]);
+}
+
+void gateway_session_refused(struct gateway_session *session, struct strlist *hosts)
+{
+    struct gateway *gateway = session->gateway;
+    LOCKED(&gateway->lock);
+    for (size_t i = 0; i < session->refused.len; i++)
+        strlist_add_once(hosts, session->refused.items[i]);
+    for (size_t i = 0; i < session->looked_up.len; i++) {
+        const char *host = session->looked_up.items[i];
+        if (!registry_route_has_host(gateway->registries, host) &&
+            !public_route_has_host(gateway->public, host))
+            strlist_add_once(hosts, host);
+    }
+}
+
+char *gateway_session_advice(struct gateway_session *session)
+{
+    LOCKED(&session->gateway->lock);
+    return session->advice == NULL ? NULL : xstrdup(session->advice);
+}
+
+struct outage gateway_session_outage(struct gateway_session *session)
+{
+    struct gateway *gateway = session->gateway;
+    struct deadline by = deadline_in(CUT_OFF_PATIENCE_MS);
+    LOCKED(&gateway->lock);
+    while (session->visit_count > 0 &&
+           deadline_cond_wait(&gateway->visit_ended, &gateway->lock, by))
+        continue;
+    return outages_worst(&session->outages);
+}
+
+static void record_outage(struct gateway_session *session, const struct exchange *x)
+{
+    if (!x->served && !outage_happened(&x->outage))
+        return;
+    AUTO_FREE char *url = xasprintf("%s %s%s", x->method, x->origin, x->target);
+    LOCKED(&session->gateway->lock);
+    outages_note(&session->outages, url, &x->outage);
+}
+
+static void record(struct gateway_session *session, struct strlist *hosts, const char *host)
+{
+    LOCKED(&session->gateway->lock);
+    if (hosts->len < REFUSED_MAX)
+        strlist_add_once(hosts, host == NULL ? MALFORMED_NAME : host);
+}
+
+static void record_advice(struct gateway_session *session, const char *advice)
+{
+    LOCKED(&session->gateway->lock);
+    if (session->advice == NULL)
+        session->advice = xstrdup(advice);
+}
+
+/* During setup every name resolves, so that a request which is then refused can
+ * be told what setting it lacks. Otherwise the guest is simply offline. */
+static bool look_up(const struct visit *visit, const char *host)
+{
+    struct gateway_session *session = visit->session;
+    if (visit->route == GATEWAY_REGISTRIES) {
+        record(session, &session->looked_up, host);
+        return true;
+    }
+    if (visit->route == GATEWAY_GIT && span_is(span_of(host), EGRESS_GIT_HOST))
+        return true;
+    record(session, &session->refused, host);
+    return false;
+}
+
+static void serve_lookup(const struct visit *visit, struct span name)
+{
+    AUTO_FREE char *host = exchange_host_name(name);
+    bool resolves = look_up(visit, host);
+    struct error err = {0};
+    if (!frame_write(visit->fd, EGRESS_ANSWER, span_of(resolves ? "1" : "0"),
+                     deadline_in(GUEST_PATIENCE_MS), &err))
+        log_debug("gateway: an answer was not delivered: %s", err.message);
+}
+
+/* Whoever owns a repository sees how often it is read, so reading one can send them a message. */
+static bool admit(struct gateway_session *session, const struct public_request *request,
+                  struct error *refusal)
+{
+    const char *repository = request->github.repository;
+    LOCKED(&session->gateway->lock);
+    if (session->repositories.len < REPOSITORIES_MAX)
+        strlist_add_once(&session->repositories, repository);
+    if (!strlist_has(&session->repositories, repository))
+        return error_set(refusal, ERR_REFUSED, "`setup` may read at most %d repositories",
+                         REPOSITORIES_MAX);
+    if (session->is_limited && !request->is_listed && !strlist_has(&session->permitted, repository))
+        return error_set(refusal, ERR_REFUSED,
+                         "the base branch does not fetch %s, so a change from a fork may not until "
+                         "a maintainer comments `/glovebox review`",
+                         repository);
+    return true;
+}
+
+static bool serve_setup(struct gateway_session *session, struct exchange *x, struct error *refusal)
+{
+    struct gateway *gateway = session->gateway;
+    AUTO_PUBLIC_REQUEST request = {0};
+    if (!public_route_recognise(gateway->public, x, &request))
+        return registry_route_serve(gateway->registries, x, refusal);
+    if (request.github.repository == NULL)
+        return public_route_serve(gateway->public, &request, refusal);
+    if (admit(session, &request, refusal) && public_route_serve(gateway->public, &request, refusal))
+        return true;
+    free(x->host);
+    x->host = TAKE(request.github.repository);
+    return false;
+}
+
+static bool route_request(const struct visit *visit, struct exchange *x, struct error *refusal)
+{
+    if (visit->route == GATEWAY_GIT)
+        return git_route_serve(visit->session->gateway->git, x, refusal);
+    if (visit->route == GATEWAY_REGISTRIES)
+        return serve_setup(visit->session, x, refusal);
+    return error_set(refusal, ERR_REFUSED, "only `setup` can reach the network");
+}
+
+static void serve_request(const struct visit *visit, struct span frame)
+{
+    struct error refusal = {0};
+    AUTO_EXCHANGE x = {.fd = visit->fd};
+    bool allowed = exchange_parse(&x, frame, &refusal) && route_request(visit, &x, &refusal);
+    record_outage(visit->session, &x);
+    if (allowed) {
+        if (x.advice != NULL)
+            record_advice(visit->session, x.advice);
+        return;
+    }
+    record(visit->session, &visit->session->refused, x.host);
+    if (visit->route == GATEWAY_REGISTRIES && refusal.kind == ERR_REFUSED)
+        record_advice(visit->session, refusal.message);
+    exchange_fail(&x, 403, "%s", refusal.message);
+}
+
+static void begin_visit(struct visit *visit)
+{
+    struct gateway *gateway = visit->session->gateway;
+    LOCKED(&gateway->lock);
+    visit->route = visit->session->route;
+    LIST_INSERT_HEAD(&gateway->visits, visit, link);
+    visit->session->visit_count++;
+}
+
+static void end_visit(struct visit *visit)
+{
+    LOCKED(&visit->session->gateway->lock);
+    LIST_REMOVE(visit, link);
+    visit->session->visit_count--;
+    pthread_cond_broadcast(&visit->session->gateway->visit_ended);
+}
+
+/* The route is looked at only once the request is here: a connection that was
+ * opened early and held earns nothing. */
+static void serve(void *context, int fd)
+{
+    struct error err = {0};
+    AUTO_BUF frame = BUF_INIT(EGRESS_HEAD_MAX);
+    uint32_t type = 0;
+    if (!frame_read(fd, deadline_in(GUEST_PATIENCE_MS), &type, &frame, &err))
+        return;
+    struct visit visit = {.session = context, .fd = fd};
+    begin_visit(&visit);
+    if (type == EGRESS_LOOKUP)
+        serve_lookup(&visit, buf_span(&frame));
+    else if (type == EGRESS_REQUEST)
+        serve_request(&visit, buf_span(&frame));
+    end_visit(&visit);
+}
+
+struct vm_gateway gateway_session_hook(struct gateway_session *session)
+{
+    return (struct vm_gateway){.serve = serve, .context = session};
+}
