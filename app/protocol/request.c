@@ -4,10 +4,23 @@
 
 static const char *const kind_names[] = {"review", "ask", "run", "plan", "try", NULL};
 
+static const struct field submodule_fields[] = {
+    {FIELD(request_submodule, url, TEXT, REQUIRED)},
+    {FIELD(request_submodule, token, TEXT, REQUIRED)},
+    {0},
+};
+static const struct shape submodule_shape = {sizeof(struct request_submodule), submodule_fields,
+                                             NULL};
+
 static const struct field source_fields[] = {
-    {FIELD(request_source, url, TEXT, OPTIONAL)},     {FIELD(request_source, path, TEXT, OPTIONAL)},
-    {FIELD(request_source, api_url, TEXT, OPTIONAL)}, {FIELD(request_source, user, TEXT, OPTIONAL)},
-    {FIELD(request_source, token, TEXT, OPTIONAL)},   {0},
+    {FIELD(request_source, url, TEXT, OPTIONAL)},
+    {FIELD(request_source, path, TEXT, OPTIONAL)},
+    {FIELD(request_source, api_url, TEXT, OPTIONAL)},
+    {FIELD(request_source, user, TEXT, OPTIONAL)},
+    {FIELD(request_source, token, TEXT, OPTIONAL)},
+    {FIELD(request_source, submodules, ARRAY, OPTIONAL), .shape = &submodule_shape,
+     .count = offsetof(struct request_source, submodule_count)},
+    {0},
 };
 static const struct shape source_shape = {sizeof(struct request_source), source_fields, NULL};
 

@@ -6,6 +6,12 @@
 
 enum request_kind { REQUEST_REVIEW, REQUEST_ASK, REQUEST_RUN, REQUEST_PLAN, REQUEST_TRY };
 
+/* A private submodule that the operator allows, and a token that can read it alone. */
+struct request_submodule {
+    char *url;
+    char *token;
+};
+
 /* The git repository: a URL, or else a path on this host. */
 struct request_source {
     char *url;
@@ -15,6 +21,8 @@ struct request_source {
     /* For a private one. The worker's token can only read this repository. */
     char *user;
     char *token;
+    struct request_submodule *submodules;
+    size_t submodule_count;
 };
 
 struct request_pull {

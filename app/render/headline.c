@@ -62,7 +62,7 @@ static const char *words_for_step(const struct check_result *step)
         {"services", "could not start the services"},
     };
     for (size_t i = 0; i < ARRAY_LEN(steps); i++) {
-        if (span_is(span_of(step->name), steps[i].name))
+        if (span_is(span_before(span_of(step->name), " ("), steps[i].name))
             return steps[i].words;
     }
     return "could not prepare the project";

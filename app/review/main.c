@@ -89,6 +89,8 @@ static bool run_review(struct review *review, struct report *report, struct erro
         .user = user == NULL ? "x-access-token" : user,
     };
     log_hide(token);
+    for (size_t i = 0; i < review->request->source.submodule_count; i++)
+        log_hide(review->request->source.submodules[i].token);
     if (token != NULL)
         gateway_set_git_credentials(gateway, listener.user, token);
     pthread_t thread;

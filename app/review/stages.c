@@ -11,6 +11,7 @@
 #include "app/review/context/record.h"
 #include "app/review/context/sandbox_settings.h"
 #include "app/review/repo/fetch.h"
+#include "app/review/repo/parts.h"
 #include "app/review/repo/reader.h"
 
 static const char *const config_paths[] = {".github/glovebox.yml", ".github/glovebox.yaml"};
@@ -108,6 +109,7 @@ static bool fetch_and_read(struct review *review, struct error *err)
 
 static void drop_fetched(struct review *review)
 {
+    parts_free(TAKE(review->parts));
     reader_free(TAKE(review->reader));
     snapshot_free(TAKE(review->fetched));
     snapshot_free(TAKE(review->template));
@@ -221,6 +223,8 @@ static bool read_change(struct review *review, bool config_found, struct report 
     } else if (!config_found && !confirm_no_config(review, err)) {
         return false;
     }
+    if (!parts_fetch(review, &review->parts, err))
+        return false;
     gateway_close_git(review->gateway);
     cap_timeout(review);
     report->base = xstrdup(review->commits[SIDE_BASE]);

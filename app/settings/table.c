@@ -66,6 +66,9 @@ static const struct setting github[] = {
     {"GITHUB_API_URL", SETTING_URL, FOR_WORKER | FOR_SETUP,
      .computed = "`https://api.HOST` for github.com and `*.ghe.com`, else `GITHUB_URL/api/v3`",
      .about = "The REST API"},
+    {"GITHUB_SUBMODULES", SETTING_LIST, FOR_WORKER,
+     .about = "Which repositories may fetch which private submodule: `acme/app=acme/lib` or "
+              "`acme/*=acme/lib`"},
     {"GITHUB_ALLOWED_ACCOUNTS", SETTING_LIST, FOR_WORKER | FOR_SETUP,
      .about = "The users and organizations that are served besides the App's owner. `*` serves "
               "anyone who installs it, at your cost"},

@@ -11,6 +11,7 @@
 #include "app/worker/jobs/faults.h"
 #include "app/worker/jobs/upkeep.h"
 #include "app/worker/pool.h"
+#include "app/worker/runs/submodule_tokens.h"
 #include "base/log.h"
 
 /* No notice is given when a delay or a lease runs out. */
@@ -32,7 +33,8 @@ bool worker_check_settings(const struct settings *settings, struct error *err)
 {
     AUTO_WORKER_OPTIONS options = {0};
     AUTO(github_app) app = NULL;
-    return worker_options_load(settings, &options, err) && github_app_new(settings, &app, err);
+    return worker_options_load(settings, &options, err) && submodule_tokens_check(settings, err) &&
+           github_app_new(settings, &app, err);
 }
 
 static bool open_signals(int *out, struct error *err)

@@ -7,4 +7,4 @@ mkdir "$2"
 cd "$2"
 mv "$1" .git
 echo '[core] bare = false' >>.git/config
-exec git checkout -q --detach "$3"
+GIT_LFS_SKIP_SMUDGE=1 exec git checkout -q --detach "$3"

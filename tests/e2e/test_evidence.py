@@ -190,7 +190,7 @@ def test_a_package_that_is_withdrawn_is_not_blamed_on_the_change(glovebox, tmp_p
 
 
 def test_a_broken_build_and_what_the_review_does_without(glovebox, tmp_path):
-    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:" + 64 * "0" + "\nsize 1\n"
     base = {
         "c/Makefile": "all:\n\t@grep -q 42 ../answer\ntest:\n\t@true\n",
         "go/go.mod": "module example.invalid/m\n",
@@ -212,8 +212,8 @@ def test_a_broken_build_and_what_the_review_does_without(glovebox, tmp_path):
     assert by_name(report)["build"]["head"]["failures"] == 4
     assert noted(report, "`go`", "image build")
     assert noted(report, "py/.python-version", "2.7", "the image has 3.")
-    assert noted(report, "vendor/kit", "unavailable")
-    assert noted(report, "model.bin", "LFS")
+    assert any("`vendor/kit` was not fetched" in line for line in report["advice"])
+    assert any("LFS pointers of `model.bin`" in line for line in report["advice"])
 
 
 def test_a_time_out_that_base_shares_is_not_repeated_on_head(glovebox, tmp_path):

@@ -106,6 +106,28 @@ def test_each_side_installs_in_its_own_way_and_base_says_what_is_checked(glovebo
     assert verdicts(report) == {"test": "passed", "test (sh)": "broken"}
 
 
+def test_a_matrix_runs_the_checks_again_and_never_under_a_false_name(glovebox, repo):
+    config = """\
+        vm: {memory: 1280M}
+        matrix: {python: [3, 2.7]}
+        checks: {test: 'python3 -V; grep MemTotal /proc/meminfo'}
+        """
+    report = glovebox.review(repo({CONFIG: textwrap.dedent(config)}, {"README": "a\n"}))
+    cells = {"test (python 3)": "passed", "test (python 2.7)": "not_run"}
+    assert {c["name"]: c["verdict"] for c in report["checks"]} == {"test": "passed"} | cells
+    purposes = [vm["purpose"] for vm in report["vms"]]
+    assert {"check:test", "check:test (python 3)"} <= set(purposes)
+    assert int(report["checks"][1]["head"]["output"].split()[-2]) > 1 << 20
+
+
+@pytest.mark.slow
+def test_a_change_that_breaks_one_cell_of_the_matrix_is_blamed_there(glovebox, repo):
+    config = "matrix: {python: [3.10]}\nchecks: python3 app.py\n"
+    path = repo({CONFIG: config, "app.py": "import json\n"}, {"app.py": "import tomllib\n"})
+    report = glovebox.review(path, GATEWAY_CONDA_URL=None)
+    assert verdicts(report) == {"test": "passed", "test (python 3.10)": "broken"}
+
+
 def test_a_projects_java_options_are_added_to_the_gateways(glovebox, repo):
     config = """\
         env: {JAVA_TOOL_OPTIONS: -Xmx1g}

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "app/review/config/config.h"
+#include "app/review/repo/parts.h"
 #include "base/crypto.h"
 #include "base/fs.h"
 #include "base/log.h"
@@ -12,7 +13,7 @@
 #include "sandbox/sandbox.h"
 
 /* Raise it when an entry's fields or their meaning change. */
-#define FORMAT 3
+#define FORMAT 4
 #define MAX_ENTRY_BYTES (2 * RESULTS_MAX_BYTES)
 
 /* One run that stands for all that were made. */
@@ -30,6 +31,13 @@ static const struct field entry_fields[] = {
     {FIELD(entry, refused, TEXTS, REQUIRED)}, {0},
 };
 static const struct shape entry_shape = {sizeof(struct entry), entry_fields, NULL};
+
+struct names {
+    struct strlist names;
+};
+
+static const struct field names_fields[] = {{FIELD(names, names, TEXTS, REQUIRED)}, {0}};
+static const struct shape names_shape = {sizeof(struct names), names_fields, NULL};
 
 struct base_cache {
     char *folder; /* NULL when nothing is kept */
@@ -63,6 +71,11 @@ static void hash_conditions(const struct review *review, const struct plan *plan
     /* A fork's setup may be denied a private registry. */
     buf_add_be32(&key, !review_request_is_trusted(review->request));
     add_gateway_settings(&key, review->settings);
+    const struct parts *parts = review->parts;
+    buf_add_be32(&key, (uint32_t)(parts->has_submodules << 1 | parts->has_lfs));
+    buf_add_be64(&key, parts->missing[SIDE_BASE].len);
+    for (size_t i = 0; i < parts->missing[SIDE_BASE].len; i++)
+        add_field(&key, parts->missing[SIDE_BASE].items[i]);
     for (size_t i = 0; i < STEP_COUNT; i++)
         add_field(&key, plan_command(plan, (enum step)i));
     AUTO_FREE char *env = json_dumps(plan->env, JSON_SORT_KEYS);
@@ -121,8 +134,8 @@ static void recall(const struct entry *entry, struct tally *out)
     out->remembered = true;
 }
 
-bool base_cache_load(const struct base_cache *cache, const char *kind, const char *command,
-                     struct tally *out)
+static bool load(const struct base_cache *cache, const char *kind, const char *command,
+                 const struct shape *shape, void *out)
 {
     if (cache->folder == NULL)
         return false;
@@ -130,13 +143,29 @@ bool base_cache_load(const struct base_cache *cache, const char *kind, const cha
     AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);
     AUTO_JSON saved = NULL;
     struct error ignored = {0};
+    return !is_stale(cache, path) && fs_read(path, &text, &ignored) &&
+           json_parse(buf_span(&text), &saved, &ignored) &&
+           codec_decode(shape, saved, out, &ignored);
+}
+
+bool base_cache_load(const struct base_cache *cache, const char *kind, const char *command,
+                     struct tally *out)
+{
     struct entry entry = {0};
-    bool found = !is_stale(cache, path) && fs_read(path, &text, &ignored) &&
-                 json_parse(buf_span(&text), &saved, &ignored) &&
-                 codec_decode(&entry_shape, saved, &entry, &ignored);
+    bool found = load(cache, kind, command, &entry_shape, &entry);
     if (found)
         recall(&entry, out);
     codec_release(&entry_shape, &entry);
+    return found;
+}
+
+bool base_cache_load_names(const struct base_cache *cache, const char *kind, struct strlist *out)
+{
+    struct names kept = {0};
+    bool found = load(cache, kind, "", &names_shape, &kept);
+    for (size_t i = 0; found && i < kept.names.len; i++)
+        strlist_add_once(out, kept.names.items[i]);
+    codec_release(&names_shape, &kept);
     return found;
 }
 
@@ -178,20 +207,33 @@ static bool is_worth_keeping(const struct tally *tally)
     return tally->runs > 0 && is_steady && tally->stopped == 0;
 }
 
-void base_cache_store(const struct base_cache *cache, const char *kind, const char *command,
-                      const struct tally *tally)
+static void store(const struct base_cache *cache, const char *kind, const char *command,
+                  const struct shape *shape, const void *object)
 {
-    if (cache->folder == NULL || !is_worth_keeping(tally))
-        return;
     AUTO_FREE char *path = entry_path(cache, kind, command);
-    AUTO_FREE char *results = results_text(tally);
-    const struct entry entry = {tally->shown.exit_code, tally->shown.duration_ms,
-                                tally->shown.output, results, tally->refused};
-    AUTO_JSON saved = codec_encode(&entry_shape, &entry);
+    AUTO_JSON saved = codec_encode(shape, object);
     AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);
     json_add_to_buf(&text, saved);
     struct error err = {0};
     if (!buf_check(&text, "the result", &err) || !fs_make_dirs(cache->folder, 0700, &err) ||
         !fs_write(path, buf_span(&text), 0600, &err) || !remove_stale(cache, &err))
         log_warn("keeping a result of the base: %s", err.message);
+}
+
+void base_cache_store(const struct base_cache *cache, const char *kind, const char *command,
+                      const struct tally *tally)
+{
+    if (cache->folder == NULL || !is_worth_keeping(tally))
+        return;
+    AUTO_FREE char *results = results_text(tally);
+    const struct entry entry = {tally->shown.exit_code, tally->shown.duration_ms,
+                                tally->shown.output, results, tally->refused};
+    store(cache, kind, command, &entry_shape, &entry);
+}
+
+void base_cache_store_names(const struct base_cache *cache, const char *kind,
+                            const struct strlist *names)
+{
+    if (cache->folder != NULL)
+        store(cache, kind, "", &names_shape, &(struct names){*names});
 }

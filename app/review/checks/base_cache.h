@@ -18,6 +18,11 @@ void base_cache_free(struct base_cache *cache);
 bool base_cache_load(const struct base_cache *cache, const char *kind, const char *command,
                      struct tally *out);
 
+/* The same for a list of names, which may be empty. */
+bool base_cache_load_names(const struct base_cache *cache, const char *kind, struct strlist *out);
+void base_cache_store_names(const struct base_cache *cache, const char *kind,
+                            const struct strlist *names);
+
 /* Runs that disagree or stopped early are not kept. A failure to write is only logged. */
 void base_cache_store(const struct base_cache *cache, const char *kind, const char *command,
                       const struct tally *tally);

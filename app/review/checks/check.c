@@ -58,7 +58,9 @@ static struct grounds grounds_of(const struct check_context *context, const stru
         .base = &check->base,
         .removals = context->removals,
         .limit_ms = context->review->config->timeout_ms,
-        .refused_anew = check->refused_in_setup || tally_refused_anew(&check->head, &check->base),
+        .refused_anew = check->refused_in_setup || check->lacks != NULL ||
+                        tally_refused_anew(&check->head, &check->base),
+        .lacks = check->lacks,
     };
 }
 

@@ -19,6 +19,7 @@ struct check {
     const struct planned_check *planned; /* NULL for a step */
     enum step step;
     bool refused_in_setup; /* of a step: it may lack what setup was newly refused */
+    const char *lacks;     /* as in struct grounds */
     struct tally head, base;
 
     /* Set by check_run() or check_rule_out(). */

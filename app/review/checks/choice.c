@@ -4,7 +4,6 @@
 
 #include "app/review/config/config.h"
 #include "app/review/context/record.h"
-#include "app/review/plan/planner.h"
 #include "base/path.h"
 #include "base/thread.h"
 
@@ -20,15 +19,28 @@ void choice_free(struct choice *choice)
     base_cache_free(choice->cache);
     plan_free(choice->plans[SIDE_HEAD]);
     plan_free(choice->plans[SIDE_BASE]);
+    free(choice->label);
     free(choice);
 }
 
-static bool choice_new(const struct review *review, bool workflows, struct choice **out,
-                       struct error *err)
+static char *label_of(json_t *cell)
+{
+    AUTO_BUF label = BUF_INIT(CONFIG_MAX_BYTES);
+    const char *name = NULL;
+    json_t *version = NULL;
+    json_object_foreach (cell, name, version)
+        buf_addf(&label, "%s%s %s", label.len == 0 ? " (" : ", ", name, json_string_value(version));
+    return xasprintf("%s%s", buf_str(&label), label.len == 0 ? "" : ")");
+}
+
+static bool choice_new(const struct review *review, struct planner_options options,
+                       struct choice **out, struct error *err)
 {
     AUTO(choice) choice = xcalloc(1, sizeof *choice);
     choice->review = review;
-    if (!planner_run(review, workflows, choice->plans, err))
+    choice->options = options;
+    choice->label = label_of(options.cell);
+    if (!planner_run(review, &options, choice->plans, err))
         return false;
     int64_t max_age_ms = settings_number(review->settings, "REVIEW_BASE_CACHE_HOURS") * HOUR_MS;
     choice->cache = base_cache_new(review, choice->plans[SIDE_BASE], max_age_ms);
@@ -90,23 +102,15 @@ static enum fitness try_on_base(struct choice *choice)
 
 static bool is_replaced(const struct choice *choice)
 {
-    AUTO_TALLY mark = {0};
-    return base_cache_load(choice->cache, REPLACED, "", &mark);
-}
-
-static void mark_replaced(const struct choice *choice)
-{
-    AUTO_TALLY mark = {0};
-    AUTO_TRIAL trial = {.ending = END_PASSED, .output = xstrdup("")};
-    tally_add(&mark, &trial);
-    base_cache_store(choice->cache, REPLACED, "", &mark);
+    AUTO_STRLIST none = {0};
+    return base_cache_load_names(choice->cache, REPLACED, &none);
 }
 
 bool choice_make(const struct review *review, bool try, struct choice **out, struct error *err)
 {
     AUTO(choice) first = NULL;
     AUTO(choice) second = NULL;
-    if (!choice_new(review, true, &first, err))
+    if (!choice_new(review, (struct planner_options){.workflows = true}, &first, err))
         return false;
     bool open = first->plans[SIDE_BASE]->from_workflow && !review->config->checks_given;
     bool replaced = open && is_replaced(first);
@@ -114,18 +118,41 @@ bool choice_make(const struct review *review, bool try, struct choice **out, str
         *out = TAKE(first);
         return true;
     }
-    if (!choice_new(review, false, &second, err))
+    if (!choice_new(review, (struct planner_options){0}, &second, err))
         return false;
     if (!replaced && try_on_base(second) != FIT) {
         *out = TAKE(first);
         return true;
     }
     if (!replaced)
-        mark_replaced(first);
+        base_cache_store_names(first->cache, REPLACED, &(struct strlist){0});
     strlist_add(&second->plans[SIDE_BASE]->notes,
                 "What the workflow does could not be made to work on the base branch, so the "
                 "project's manifests were followed.");
     *out = TAKE(second);
+    return true;
+}
+
+bool choice_for_cell(const struct choice *main, json_t *cell, struct choice **out,
+                     struct error *err)
+{
+    struct planner_options options = main->options;
+    options.cell = cell;
+    if (!choice_new(main->review, options, out, err))
+        return false;
+    struct plan *plan = (*out)->plans[SIDE_BASE];
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->check_count; i++) {
+        struct planned_check check = plan->checks[i];
+        if (check.extra) {
+            codec_release(&planned_check_shape, &check);
+            continue;
+        }
+        AUTO_FREE char *name = check.name;
+        check.name = xasprintf("%s%s", name, (*out)->label);
+        plan->checks[kept++] = check;
+    }
+    plan->check_count = kept;
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "app/review/context/quote.h"
 #include "app/review/observations/observation.h"
+#include "app/review/repo/parts.h"
 
 #define MAX_LISTED 100
 #define MAX_FINDINGS 5
@@ -15,6 +16,21 @@ static bool tried_on_base(const struct egress_source *sources, size_t count, con
             return true;
     }
     return false;
+}
+
+/* At the first added line that names it. A repository is often named without its host. */
+static void add_where_named(struct observation *finding, const struct diff *diff,
+                            struct report *report)
+{
+    struct span name = span_of(finding->subject), host;
+    span_skip(&name, "https://");
+    if (span_has_byte(name, '/'))
+        span_take_field(&name, '/', &host);
+    for (size_t i = 0; i < diff->file_count && finding->line == 0; i++) {
+        finding->line = diff_added_line(&diff->files[i], name.data);
+        finding->path = finding->line > 0 ? diff->files[i].path : NULL;
+    }
+    observation_add(report, diff, finding);
 }
 
 static void add_finding(const struct egress_source *source, const char *host,
@@ -40,11 +56,7 @@ static void add_finding(const struct egress_source *source, const char *host,
         .title = title,
         .body = body,
     };
-    for (size_t i = 0; i < diff->file_count && finding.line == 0; i++) {
-        finding.line = diff_added_line(&diff->files[i], host);
-        finding.path = finding.line > 0 ? diff->files[i].path : NULL;
-    }
-    observation_add(report, diff, &finding);
+    add_where_named(&finding, diff, report);
 }
 
 void egress_compare(const struct egress_source *sources, size_t count, const struct diff *diff,
@@ -65,5 +77,41 @@ void egress_compare(const struct egress_source *sources, size_t count, const str
             if (!on_base_too && sources[i].base->runs > 0 && found++ < MAX_FINDINGS)
                 add_finding(&sources[i], host, diff, report);
         }
+    }
+}
+
+static void add_source(const struct review *review, const char *what, const char *source,
+                       struct report *report)
+{
+    const struct request_pull *pull = review->request->pull;
+    AUTO_FREE char *code = quote_code(span_of(source));
+    AUTO_FREE char *title = xasprintf("%s %s, which the base branch does not use", what, code);
+    struct observation finding = {
+        .kind = "source",
+        .subject = source,
+        .severity = pull != NULL && pull->fork ? SEVERITY_MEDIUM : SEVERITY_LOW,
+        .title = title,
+        .body = "Whoever controls that repository has a say in what this project builds, so make "
+                "sure that this source is meant.",
+    };
+    add_where_named(&finding, review->diff, report);
+}
+
+void egress_point_out_sources(const struct review *review, const struct prepared *head,
+                              const struct prepared *base, struct report *report)
+{
+    const struct strlist *submodules = &review->parts->new_sources;
+    for (size_t i = 0; i < MIN_OF(submodules->len, MAX_FINDINGS); i++)
+        add_source(review, "A submodule comes from", submodules->items[i], report);
+
+    /* An install that failed on base may not have got that far. */
+    size_t found = base->stopped_at > STEP_SETUP ? 0 : MAX_FINDINGS;
+    for (size_t i = 0; i < head->repositories.len && found < MAX_FINDINGS; i++) {
+        const char *repository = head->repositories.items[i];
+        if (strlist_has(&base->repositories, repository) ||
+            strlist_has(&head->steps[STEP_SETUP].refused, repository))
+            continue;
+        add_source(review, "This change's install reads", repository, report);
+        found++;
     }
 }

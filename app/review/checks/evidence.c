@@ -4,31 +4,36 @@
 #include <string.h>
 
 #include "app/protocol/conclusion.h"
-#include "app/review/checks/choice.h"
+#include "app/review/checks/cell.h"
 #include "app/review/checks/describe.h"
 #include "app/review/checks/egress.h"
 #include "app/review/checks/new_tests.h"
 #include "app/review/checks/trial.h"
+#include "app/review/config/config.h"
 #include "app/review/context/record.h"
 #include "app/review/observations/supply.h"
-#include "app/review/plan/survey.h"
+#include "app/review/repo/parts.h"
 #include "app/review/repo/reader.h"
 #include "base/thread.h"
 
 /* The sandbox decides how many VMs really run. This only bounds the threads. */
 #define CHECKS_AT_ONCE 16
+/* Each holds two snapshots while it runs. */
+#define CELLS_AT_ONCE 2
+
+struct matrix_cell {
+    struct cell *cell; /* until it has run */
+    struct report *results;
+};
 
 struct evidence {
     const struct review *review;
-    struct choice *choice;
-    const struct plan *plan; /* base's, whose checks are both sides' */
+    struct cell *main;
+    struct matrix_cell *matrix;
+    size_t matrix_count;
     struct strlist gaps;
     struct change_shape shape;
     struct removals *removals;
-    struct check_context context;
-    struct check steps[STEP_COUNT]; /* each has a name only if it failed on head */
-
-    struct check *checks; /* one for each of the plan's */
     struct transplant *transplants;
     size_t transplant_count;
 
@@ -42,85 +47,63 @@ void evidence_free(struct evidence *evidence)
         return;
     for (size_t i = 0; i < evidence->transplant_count; i++)
         trial_release(&evidence->transplants[i].trial);
-    for (size_t i = 0; evidence->checks != NULL && i < evidence->plan->check_count; i++)
-        check_release(&evidence->checks[i]);
-    for (size_t i = 0; i < STEP_COUNT; i++)
-        check_release(&evidence->steps[i]);
+    for (size_t i = 0; i < evidence->matrix_count; i++) {
+        cell_free(evidence->matrix[i].cell);
+        report_free(evidence->matrix[i].results);
+    }
+    cell_free(evidence->main);
     removals_free(evidence->removals);
+    free(evidence->matrix);
     free(evidence->transplants);
-    free(evidence->checks);
     report_free(evidence->results);
     strlist_release(&evidence->shape.test_files);
     strlist_release(&evidence->shape.gone_files);
     strlist_release(&evidence->gaps);
-    choice_free(evidence->choice);
     pthread_mutex_destroy(&evidence->lock);
     free(evidence);
 }
 
-static void list_checks(struct evidence *evidence)
+static void list_transplants(struct evidence *evidence)
 {
-    const struct change_shape *shape = &evidence->shape;
-    evidence->checks = xcalloc(evidence->plan->check_count + 1, sizeof *evidence->checks);
-    for (size_t i = 0; i < evidence->plan->check_count; i++) {
-        const struct planned_check *planned = &evidence->plan->checks[i];
-        struct check *check = &evidence->checks[i];
-        *check =
-            (struct check){.name = planned->name, .command = planned->command, .planned = planned};
-        if (planned->missing_tool != NULL) {
-            AUTO_FREE char *why = xasprintf("the image lacks %s", planned->missing_tool);
-            check_rule_out(check, CAUSE_SHARED, why);
-            continue;
-        }
-        if (planned == evidence->choice->tried && evidence->choice->on_base.runs > 0) {
-            check->base = evidence->choice->on_base;
-            evidence->choice->on_base = (struct tally){0};
-        } else {
-            base_cache_load(evidence->choice->cache, "check", check->command, &check->base);
-        }
-        if (shape->test_files.len > 0 && shape->touches_code &&
-            new_tests_suits(evidence->plan, planned))
+    const struct cell *cell = evidence->main;
+    if (evidence->shape.test_files.len == 0 || !evidence->shape.touches_code)
+        return;
+    for (size_t i = 0; i < cell->plan->check_count; i++) {
+        struct check *check = &cell->checks[i];
+        if (check->summary == NULL && new_tests_suits(cell->plan, check->planned))
             ARRAY_PUSH(evidence->transplants, evidence->transplant_count)->check = check;
     }
 }
 
-static void prepare_side(void *context, size_t index)
+static bool plan_matrix(struct evidence *evidence, struct error *err)
 {
-    sides_prepare(context, index == 0 ? SIDE_HEAD : SIDE_BASE);
-}
-
-static bool needs_base(const struct evidence *evidence)
-{
-    for (size_t i = 0; i < evidence->plan->check_count; i++) {
-        const struct check *check = &evidence->checks[i];
-        if (check->summary == NULL && !check->base.remembered)
-            return true;
+    const json_t *cells = evidence->review->config->matrix;
+    for (size_t i = 0; i < json_array_size(cells); i++) {
+        struct choice *choice = NULL;
+        if (!choice_for_cell(evidence->main->choice, json_array_get(cells, i), &choice, err))
+            return false;
+        *ARRAY_PUSH(evidence->matrix, evidence->matrix_count) =
+            (struct matrix_cell){cell_new(choice, evidence->removals), report_new()};
     }
-    return evidence->transplant_count > 0;
+    return true;
 }
 
-static bool has_mishap(const struct tally *step)
+static void add_gaps(struct evidence *evidence)
 {
-    return step->failures > 0 || tally_is_halted(step);
-}
-
-static bool stopped_in_step(const struct prepared *prepared)
-{
-    return prepared->stopped_at < STEP_COUNT && has_mishap(&prepared->steps[prepared->stopped_at]);
-}
-
-static bool explain_obstacle(const struct prepared *prepared, struct error *err)
-{
-    const struct trial *obstacle = &prepared->obstacle;
-    return error_set(err, obstacle->ending == END_LOST ? ERR_UNAVAILABLE : ERR_INVALID,
-                     "preparing a VM: %s", obstacle->output);
+    const struct strlist *gaps = &evidence->review->parts->gaps;
+    /* An author can act only on what the change itself lacks. */
+    bool is_authors = parts_missing_anew(evidence->review->parts) != NULL;
+    for (size_t i = 0; i < gaps->len; i++) {
+        (is_authors ? record_note : record_advice)(evidence->review->record, "%s", gaps->items[i]);
+        strlist_add(&evidence->gaps, gaps->items[i]);
+    }
 }
 
 /* What base's plan lacks is for a maintainer to mend. What only head's lacks is the author's. */
 static void add_plan_notes(struct evidence *evidence)
 {
-    const struct strlist *base = &evidence->plan->notes;
-    const struct strlist *head = &evidence->choice->plans[SIDE_HEAD]->notes;
+    const struct strlist *base = &evidence->main->plan->notes;
+    const struct strlist *head = &evidence->main->choice->plans[SIDE_HEAD]->notes;
     for (size_t i = 0; i < base->len; i++) {
         record_advice(evidence->review->record, "%s", base->items[i]);
         strlist_add(&evidence->gaps, base->items[i]);
@@ -132,100 +115,82 @@ static void add_plan_notes(struct evidence *evidence)
     }
 }
 
-static const char *command_of(const struct evidence *evidence, enum side side, enum step step)
-{
-    return plan_command(evidence->choice->plans[side], step);
-}
-
 bool evidence_prepare(const struct review *review, struct evidence **out, struct error *err)
 {
+    bool is_review = review->request->kind == REQUEST_REVIEW;
+    struct choice *choice = NULL;
+    if (!choice_make(review, is_review, &choice, err))
+        return false;
     AUTO(evidence) evidence = xcalloc(1, sizeof *evidence);
     evidence->review = review;
     pthread_mutex_init(&evidence->lock, NULL);
-    if (!survey_unfetched(review, &evidence->gaps, err) ||
-        !choice_make(review, review->request->kind == REQUEST_REVIEW, &evidence->choice, err))
-        return false;
-    evidence->plan = evidence->choice->plans[SIDE_BASE];
-    for (size_t i = 0; i < evidence->gaps.len; i++)
-        record_note(review->record, "%s", evidence->gaps.items[i]);
-    add_plan_notes(evidence);
-
-    change_shape_of(review->diff, &evidence->shape);
     evidence->removals = removals_new(review->diff);
-    evidence->context = (struct check_context){
-        .review = review,
-        .sides = evidence->choice->sides,
-        .cache = evidence->choice->cache,
-        .removals = evidence->removals,
-        .repeat_budget_ms = settings_number(review->settings, "REVIEW_REPEAT_SECONDS") * SECOND_MS,
-    };
-
-    list_checks(evidence);
+    evidence->main = cell_new(choice, evidence->removals);
+    add_gaps(evidence);
+    add_plan_notes(evidence);
+    change_shape_of(review->diff, &evidence->shape);
+    list_transplants(evidence);
+    if (is_review && !plan_matrix(evidence, err))
+        return false;
 
     /* Where base is sure to be needed, nobody should wait for it afterwards. */
-    bool both = review->request->kind == REQUEST_REVIEW && needs_base(evidence);
-    thread_for_each(both ? 2 : 1, 2, prepare_side, evidence->context.sides);
-    const struct prepared *head = sides_prepare(evidence->context.sides, SIDE_HEAD);
-    /* A step that cost us the VM has a result all the same. */
-    if (head->snapshot == NULL && !stopped_in_step(head))
-        return explain_obstacle(head, err);
+    bool needs_base = cell_needs_base(evidence->main) || evidence->transplant_count > 0;
+    if (!cell_prepare(evidence->main, is_review && needs_base, err))
+        return false;
     *out = TAKE(evidence);
     return true;
 }
 
-static void run_task(void *context, size_t index)
+static void run_main_task(void *context, size_t index)
 {
     struct evidence *evidence = context;
-    size_t checks = evidence->plan->check_count;
-    if (index >= checks)
-        new_tests_run(&evidence->context, evidence->plan, &evidence->shape,
-                      &evidence->transplants[index - checks]);
-    else if (evidence->checks[index].summary == NULL)
-        check_run(&evidence->context, &evidence->checks[index]);
+    struct cell *cell = evidence->main;
+    if (index < cell->plan->check_count)
+        cell_run_check(cell, index);
+    else
+        new_tests_run(&cell->context, cell->plan, &evidence->shape,
+                      &evidence->transplants[index - cell->plan->check_count]);
 }
 
-/* Unless the step's own verdict settles the matter, the checks' results are missing. */
-static void block_checks(struct evidence *evidence, enum step step)
+static void run_matrix_check(void *context, size_t index)
 {
-    const struct judgement *judgement = &evidence->steps[step].judgement;
-    bool is_settled =
-        conclusion_of_check(judgement->verdict, judgement->cause) != CONCLUSION_SUCCESS;
-    AUTO_FREE char *why = xasprintf("`%s` did not pass", step_name(step));
-    for (size_t i = 0; i < evidence->plan->check_count; i++) {
-        if (evidence->checks[i].summary == NULL)
-            check_rule_out(&evidence->checks[i], is_settled ? CAUSE_BLOCKED : CAUSE_TOO_FEW_RUNS,
-                           why);
+    cell_run_check(context, index);
+}
+
+/* If the sandbox fails it, each of its checks says so. */
+static void run_matrix_cell(void *context, size_t index)
+{
+    struct matrix_cell *entry = &((struct matrix_cell *)context)[index];
+    struct cell *cell = entry->cell;
+    struct error err = {0};
+    if (!cell_prepare(cell, cell_needs_base(cell), &err))
+        record_progress(cell->review->record, "%s", err.message);
+    if (cell_judge_steps(cell))
+        thread_for_each(cell->plan->check_count, CHECKS_AT_ONCE, run_matrix_check, cell);
+    cell_report(cell, entry->results);
+    cell_free(TAKE(entry->cell));
+}
+
+static void run_matrix(struct evidence *evidence, struct report *results)
+{
+    thread_for_each(evidence->matrix_count, CELLS_AT_ONCE, run_matrix_cell, evidence->matrix);
+    for (size_t i = 0; i < evidence->matrix_count; i++) {
+        struct report *of_cell = evidence->matrix[i].results;
+        for (size_t c = 0; c < of_cell->check_count; c++)
+            *ARRAY_PUSH(results->checks, results->check_count) = of_cell->checks[c];
+        of_cell->check_count = 0;
     }
 }
 
-static void judge_steps(struct evidence *evidence, const struct prepared *head)
-{
-    for (enum step step = 0; step < STEP_COUNT; step++) {
-        if (!has_mishap(&head->steps[step]))
-            continue;
-        struct check *check = &evidence->steps[step];
-        *check = (struct check){.name = step_name(step),
-                                .command = command_of(evidence, SIDE_HEAD, step),
-                                .step = step};
-        tally_copy_step(&head->steps[step], &check->head);
-        if (check->head.runs > 0) {
-            const struct prepared *base = sides_prepare(evidence->context.sides, SIDE_BASE);
-            tally_copy_step(&base->steps[step], &check->base);
-            if (check->base.runs == 0 && !tally_is_halted(&check->base) && base->stopped_at <= step)
-                trial_set_aside(&check->base.halt, base->obstacle.ending, base->obstacle.output);
-            check->refused_in_setup =
-                step > STEP_SETUP &&
-                tally_refused_anew(&head->steps[STEP_SETUP], &base->steps[STEP_SETUP]);
-        }
-        check_run(&evidence->context, check);
-    }
-}
-
-/* Base's steps matter only if one failed on head, or a name was refused there. */
-static bool any_refused_anew(const struct prepared *head, const struct prepared *base)
+/* Base's steps matter only if one failed on head, or asked for something new. */
+static bool asks_anew(const struct prepared *head, const struct prepared *base)
 {
     for (size_t i = 0; i < STEP_COUNT; i++) {
         if (tally_refused_anew(&head->steps[i], &base->steps[i]))
+            return true;
+    }
+    for (size_t i = 0; i < head->repositories.len; i++) {
+        if (!strlist_has(&base->repositories, head->repositories.items[i]))
             return true;
     }
     return false;
@@ -236,69 +201,23 @@ static const struct prepared *base_for_egress(struct evidence *evidence,
                                               const struct prepared *head)
 {
     static const struct prepared untried = {0};
-    struct sides *sides = evidence->context.sides;
+    struct sides *sides = evidence->main->context.sides;
     const struct prepared *base = sides_peek(sides, SIDE_BASE);
     if (base == NULL)
         base = sides_remembered(sides) != NULL ? sides_remembered(sides) : &untried;
-    return any_refused_anew(head, base) ? sides_prepare(sides, SIDE_BASE) : base;
-}
-
-static bool is_detected(const struct evidence *evidence, enum step step)
-{
-    const struct planned_step *planned = plan_step(evidence->choice->plans[SIDE_HEAD], step);
-    return planned != NULL && strcmp(planned->source, PLAN_FROM_CONFIG) != 0;
-}
-
-static void advise(const struct evidence *evidence, const struct check *check)
-{
-    struct record *record = evidence->review->record;
-    if (check->judgement.cause != CAUSE_SHARED)
-        return;
-    if (check->head.shown.ending == END_CANNOT_START)
-        record_advice(
-            record,
-            "The output of `%s` names the missing command. Install it in `setup`, or name "
-            "an `image` that has it, in .github/glovebox.yml.",
-            check->name);
-    else if (check->planned == NULL && check->step == STEP_TOOLS)
-        record_advice(
-            record,
-            "The toolchains could not be fetched. Name other versions under `tools` in "
-            ".github/glovebox.yml, or set GLOVEBOX_GATEWAY_CONDA_URL to a mirror or to `off`.");
-    else if (check->planned == NULL && is_detected(evidence, check->step))
-        record_advice(record,
-                      "The `%s` command was detected. If it is wrong for this project, write "
-                      "`%s` in .github/glovebox.yml; an empty string turns it off.",
-                      check->name, check->name);
-}
-
-static void add_check(const struct evidence *evidence, const struct check *check,
-                      struct report *results)
-{
-    record_progress(evidence->review->record, "%s: %s", check->name, check->summary);
-    /* Nobody asked for it, so it must not cost the review its result. */
-    if (check->planned != NULL && check->planned->extra && check->judgement.cause == CAUSE_SHARED) {
-        record_advice(evidence->review->record,
-                      "The workflow's `%s` is left out: it does not work on the base branch.",
-                      check->name);
-        return;
-    }
-    if (check->judgement.verdict == VERDICT_NOT_RUN)
-        record_partial(evidence->review->record);
-    advise(evidence, check);
-    check_report(check, results);
+    return asks_anew(head, base) ? sides_prepare(sides, SIDE_BASE) : base;
 }
 
 static void add_egress(const struct evidence *evidence, const struct prepared *head,
                        const struct prepared *base, struct report *results)
 {
-    size_t count = STEP_COUNT + evidence->plan->check_count;
+    size_t count = STEP_COUNT + evidence->main->plan->check_count;
     AUTO_FREE struct egress_source *sources = xcalloc(count, sizeof *sources);
     for (enum step step = 0; step < STEP_COUNT; step++)
         sources[step] =
             (struct egress_source){step_name(step), true, &head->steps[step], &base->steps[step]};
-    for (size_t i = 0; i < evidence->plan->check_count; i++) {
-        const struct check *check = &evidence->checks[i];
+    for (size_t i = 0; i < evidence->main->plan->check_count; i++) {
+        const struct check *check = &evidence->main->checks[i];
         sources[STEP_COUNT + i] =
             (struct egress_source){check->name, false, &check->head, &check->base};
     }
@@ -330,23 +249,20 @@ static void add_supply(struct evidence *evidence, struct report *results)
 
 void evidence_run_checks(struct evidence *evidence)
 {
-    const struct prepared *head = sides_prepare(evidence->context.sides, SIDE_HEAD);
-    judge_steps(evidence, head);
-    if (prepared_is_sound(head))
-        thread_for_each(evidence->plan->check_count + evidence->transplant_count, CHECKS_AT_ONCE,
-                        run_task, evidence);
-    else
-        block_checks(evidence, head->stopped_at);
-
+    struct cell *cell = evidence->main;
+    if (cell_judge_steps(cell))
+        thread_for_each(cell->plan->check_count + evidence->transplant_count, CHECKS_AT_ONCE,
+                        run_main_task, evidence);
+    const struct prepared *head = sides_prepare(cell->context.sides, SIDE_HEAD);
     const struct prepared *base = base_for_egress(evidence, head);
+    if (base->advice != NULL)
+        record_advice(evidence->review->record, "%s", base->advice);
+
     struct report *results = report_new();
-    for (size_t i = 0; i < STEP_COUNT; i++) {
-        if (evidence->steps[i].name != NULL)
-            add_check(evidence, &evidence->steps[i], results);
-    }
-    for (size_t i = 0; i < evidence->plan->check_count; i++)
-        add_check(evidence, &evidence->checks[i], results);
+    cell_report(cell, results);
+    run_matrix(evidence, results);
     add_egress(evidence, head, base, results);
+    egress_point_out_sources(evidence->review, head, base, results);
     add_supply(evidence, results);
     results->new_tests = new_tests_report(evidence->transplants, evidence->transplant_count,
                                           &evidence->shape.test_files);
@@ -364,7 +280,7 @@ bool evidence_awaits_retry(const struct evidence *evidence)
 
 static void add_steps(struct evidence *evidence, enum side side, struct report *report)
 {
-    const struct prepared *prepared = sides_peek(evidence->context.sides, side);
+    const struct prepared *prepared = sides_peek(evidence->main->context.sides, side);
     for (enum step step = 0; prepared != NULL && step < STEP_COUNT; step++) {
         const struct trial *trial = &prepared->steps[step].shown;
         if (trial->ending == END_NONE)
@@ -372,7 +288,7 @@ static void add_steps(struct evidence *evidence, enum side side, struct report *
         struct step_result *result = ARRAY_PUSH(report->steps, report->step_count);
         *result = (struct step_result){
             .name = xstrdup(step_name(step)),
-            .command = xstrdup(command_of(evidence, side, step)),
+            .command = xstrdup(plan_command(evidence->main->choice->plans[side], step)),
             .side = side,
             .exit_code = trial->exit_code,
             .duration_ms = trial->duration_ms,
@@ -425,9 +341,9 @@ void evidence_describe(struct evidence *evidence, struct buf *out)
 bool evidence_snapshot(struct evidence *evidence, enum side side, struct snapshot **out,
                        bool *sound, struct error *err)
 {
-    const struct prepared *prepared = sides_prepare(evidence->context.sides, side);
+    const struct prepared *prepared = sides_prepare(evidence->main->context.sides, side);
     if (prepared->snapshot == NULL)
-        return explain_obstacle(prepared, err);
+        return cell_explain_obstacle(prepared, err);
     *out = prepared->snapshot;
     if (sound != NULL)
         *sound = prepared_is_sound(prepared);
@@ -437,7 +353,7 @@ bool evidence_snapshot(struct evidence *evidence, enum side side, struct snapsho
 bool evidence_rebuild(struct evidence *evidence, struct guest *guest, bool *built,
                       struct error *err)
 {
-    const char *command = command_of(evidence, SIDE_HEAD, STEP_BUILD);
+    const char *command = plan_command(evidence->main->choice->plans[SIDE_HEAD], STEP_BUILD);
     AUTO_TRIAL trial = {.ending = END_PASSED};
     if (command != NULL)
         trial_step(guest, command, 0, &trial);
@@ -451,8 +367,8 @@ bool evidence_recheck(struct evidence *evidence, struct snapshot *edited, const 
                       struct error *err)
 {
     *broken = NULL;
-    for (size_t i = 0; i < evidence->plan->check_count && *broken == NULL; i++) {
-        const struct check *check = &evidence->checks[i];
+    for (size_t i = 0; i < evidence->main->plan->check_count && *broken == NULL; i++) {
+        const struct check *check = &evidence->main->checks[i];
         if (check->head.runs == 0 || check->head.failures > 0)
             continue;
         AUTO_FREE char *purpose = xasprintf("recheck:%s", check->name);

@@ -6,7 +6,11 @@
 #include "app/review/checks/trial.h"
 #include "app/review/context/record.h"
 #include "app/review/plan/planner.h"
+#include "app/review/repo/parts.h"
 #include "base/thread.h"
+
+/* The kind of an entry in the cache: what base's steps read on github.com. */
+#define REPOSITORIES "repositories"
 
 /* One pass over the steps, in one VM. */
 struct pass {
@@ -14,6 +18,8 @@ struct pass {
     enum step stopped_at; /* the step that did not pass, or else the one after the last */
     struct trial failure; /* of the sandbox, outside any step */
     struct outage outage;
+    struct strlist repositories;
+    char *advice;
     struct snapshot *snapshot;
 };
 
@@ -38,6 +44,7 @@ struct sides {
     struct slot slots[2];
     bool remembers;
     struct prepared remembered;
+    struct strlist permitted; /* to a fork's head. Settled once head is prepared */
 };
 
 static void prepared_release(struct prepared *prepared)
@@ -46,6 +53,9 @@ static void prepared_release(struct prepared *prepared)
         tally_release(&prepared->steps[i]);
     snapshot_free(prepared->snapshot);
     trial_release(&prepared->obstacle);
+    strlist_release(&prepared->repositories);
+    free(prepared->advice);
+    *prepared = (struct prepared){0};
 }
 
 static bool remember(struct sides *sides)
@@ -57,7 +67,7 @@ static bool remember(struct sides *sides)
                                                 &sides->remembered.steps[step]))
             return false;
     }
-    return true;
+    return base_cache_load_names(sides->cache, REPOSITORIES, &sides->remembered.repositories);
 }
 
 struct sides *sides_new(const struct review *review, const struct plan *head,
@@ -69,6 +79,7 @@ struct sides *sides_new(const struct review *review, const struct plan *head,
     for (size_t i = 0; i < ARRAY_LEN(sides->slots); i++)
         pthread_mutex_init(&sides->slots[i].lock, NULL);
     sides->remembers = remember(sides);
+    base_cache_load_names(cache, REPOSITORIES, &sides->permitted);
     return sides;
 }
 
@@ -81,6 +92,7 @@ void sides_free(struct sides *sides)
         pthread_mutex_destroy(&sides->slots[i].lock);
     }
     prepared_release(&sides->remembered);
+    strlist_release(&sides->permitted);
     free(sides);
 }
 
@@ -113,13 +125,14 @@ static void run_online(const struct sides *sides, struct guest *guest, const cha
     trial_step(guest, command, limit_ms, trial);
     gateway_session_open(session, GATEWAY_CLOSED);
     pass->outage = gateway_session_outage(session);
+    gateway_session_repositories(session, &pass->repositories);
     if (pass->stopped_at == STEP_TOOLS)
         pass_on_notes(sides, trial);
 
     /* Maven's setup is told never to fail, so a refusal shows only in a later command. */
     AUTO_FREE char *advice = gateway_session_advice(session);
     if (advice != NULL && trial->ending != END_PASSED)
-        record_note(sides->review->record, "%s", advice);
+        pass->advice = TAKE(advice);
     else if (advice != NULL && strstr(command, "--fail-never") != NULL)
         record_advice(sides->review->record, "%s", advice);
 }
@@ -150,6 +163,7 @@ static void run_steps(const struct sides *sides, struct course course, struct gu
         else
             trial_step(guest, command, limit_ms, trial);
         excuse_by_outage(trial, &pass->outage);
+        excuse_by_outage(trial, &sides->review->parts->outage);
         if (trial->ending != END_PASSED)
             return;
     }
@@ -160,6 +174,8 @@ static void pass_release(struct pass *pass)
     for (size_t i = 0; i < STEP_COUNT; i++)
         trial_release(&pass->trials[i]);
     trial_release(&pass->failure);
+    strlist_release(&pass->repositories);
+    free(pass->advice);
     snapshot_free(pass->snapshot);
     *pass = (struct pass){0};
 }
@@ -179,10 +195,12 @@ static bool try_pass(const struct sides *sides, struct course course, struct pas
     AUTO(guest) guest = NULL;
     if (!find_registries(sides, course.side, err) ||
         !(course.to_be_saved ? guest_start_to_save : guest_start)(
-            review, review->fetched, TIER_TASK, purpose, &guest, err) ||
-        !guest_checkout(guest, course.side, err) ||
+            review, parts_snapshot(review), TIER_TASK, purpose, &guest, err) ||
+        !parts_check_out(guest, course.side, err) ||
         !guest_set_env(guest, sides->plans[course.side]->env, err))
         return false;
+    if (course.side == SIDE_HEAD && !review_request_is_trusted(review->request))
+        gateway_session_limit(guest_gateway(guest), &sides->permitted);
     run_steps(sides, course, guest, pass);
 
     /* Agents can look into a step that failed, but not into a VM that is dead or damaged. */
@@ -242,7 +260,11 @@ static void attempt(const struct sides *sides, enum side side, struct prepared *
     snapshot_free(prepared->snapshot);
     prepared->snapshot = TAKE(pass.snapshot);
     prepared->stopped_at = pass.stopped_at;
-    prepared->outage = pass.outage;
+    prepared->outage = outage_happened(&pass.outage) ? pass.outage : sides->review->parts->outage;
+    for (size_t i = 0; i < pass.repositories.len; i++)
+        strlist_add_once(&prepared->repositories, pass.repositories.items[i]);
+    free(prepared->advice);
+    prepared->advice = TAKE(pass.advice);
     pass_release(&pass);
 }
 
@@ -255,24 +277,66 @@ static bool deserves_second_attempt(const struct prepared *prepared)
     return step->failures > 0 && step->shown.ending != END_TIMED_OUT;
 }
 
-static void prepare(const struct sides *sides, enum side side, struct prepared *prepared)
+static void prepare_base(const struct sides *sides, struct prepared *prepared)
 {
-    attempt(sides, side, prepared);
+    attempt(sides, SIDE_BASE, prepared);
     if (deserves_second_attempt(prepared))
-        attempt(sides, side, prepared);
-    if (side != SIDE_BASE || !prepared_is_sound(prepared) || outage_happened(&prepared->outage))
+        attempt(sides, SIDE_BASE, prepared);
+    if (!prepared_is_sound(prepared) || outage_happened(&prepared->outage))
         return;
     for (enum step step = 0; step < STEP_COUNT; step++)
-        base_cache_store(sides->cache, step_name(step), plan_command(sides->plans[side], step),
+        base_cache_store(sides->cache, step_name(step), plan_command(sides->plans[SIDE_BASE], step),
                          &prepared->steps[step]);
+    base_cache_store_names(sides->cache, REPOSITORIES, &prepared->repositories);
+}
+
+static const struct prepared *base_once(struct sides *sides)
+{
+    struct slot *slot = &sides->slots[SIDE_BASE];
+    LOCKED(&slot->lock);
+    if (!slot->done)
+        prepare_base(sides, &slot->prepared);
+    slot->done = true;
+    return &slot->prepared;
+}
+
+/* A fork's head may read what base reads, which is known only once base is prepared. True if
+ * that lets it have something that it was refused. */
+static bool permit_more(struct sides *sides, const struct prepared *head)
+{
+    bool more = false;
+    if (review_request_is_trusted(sides->review->request))
+        return false;
+    for (size_t i = 0; i < head->repositories.len && !more; i++) {
+        const char *repository = head->repositories.items[i];
+        more = !strlist_has(&sides->permitted, repository) &&
+               strlist_has(&base_once(sides)->repositories, repository);
+    }
+    const struct strlist *of_base = more ? &base_once(sides)->repositories : NULL;
+    for (size_t i = 0; more && i < of_base->len; i++)
+        strlist_add_once(&sides->permitted, of_base->items[i]);
+    return more;
+}
+
+static void prepare_head(struct sides *sides, struct prepared *prepared)
+{
+    attempt(sides, SIDE_HEAD, prepared);
+    if (permit_more(sides, prepared)) {
+        prepared_release(prepared);
+        attempt(sides, SIDE_HEAD, prepared);
+    }
+    if (deserves_second_attempt(prepared))
+        attempt(sides, SIDE_HEAD, prepared);
 }
 
 const struct prepared *sides_prepare(struct sides *sides, enum side side)
 {
-    struct slot *slot = &sides->slots[side];
+    if (side == SIDE_BASE)
+        return base_once(sides);
+    struct slot *slot = &sides->slots[SIDE_HEAD];
     LOCKED(&slot->lock);
     if (!slot->done)
-        prepare(sides, side, &slot->prepared);
+        prepare_head(sides, &slot->prepared);
     slot->done = true;
     return &slot->prepared;
 }

@@ -7,10 +7,12 @@
 
 struct prepared {
     struct tally steps[STEP_COUNT];
-    enum step stopped_at;      /* the step that did not pass, or STEP_COUNT */
-    struct snapshot *snapshot; /* NULL if the VM failed, or the steps are remembered */
-    struct trial obstacle;     /* unless it is sound: what stands in for any run on it */
-    struct outage outage;      /* setup passed without a download, so failures count for nobody */
+    enum step stopped_at;        /* the step that did not pass, or STEP_COUNT */
+    struct snapshot *snapshot;   /* NULL if the VM failed, or the steps are remembered */
+    struct trial obstacle;       /* unless it is sound: what stands in for any run on it */
+    struct strlist repositories; /* on github.com, that the steps asked for */
+    char *advice;                /* why a download was refused, if it may have mattered */
+    struct outage outage;        /* setup passed without a download, so failures count for nobody */
 };
 
 static inline bool prepared_is_sound(const struct prepared *prepared)

@@ -10,6 +10,7 @@ struct grounds {
     const struct removals *removals;
     int64_t limit_ms;  /* of one run */
     bool refused_anew; /* the gateway refused head a name that it needs, and base does not */
+    const char *lacks; /* if not NULL: a repository or a part that head alone did not get */
 };
 
 struct demand {

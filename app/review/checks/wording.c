@@ -66,6 +66,10 @@ static void add_broken(struct buf *out, const struct grounds *g, const struct ju
 
 static void add_refusal(struct buf *out, const struct grounds *g)
 {
+    if (g->lacks != NULL) {
+        buf_addf(out, "no result: it failed without %s, which could not be fetched", g->lacks);
+        return;
+    }
     const char *host = "a host";
     for (size_t i = g->head->refused.len; i > 0; i--) {
         if (!strlist_has(&g->base->refused, g->head->refused.items[i - 1]))

@@ -15,7 +15,6 @@
 /* Each of these holds a list of options, so a project's are added to ours. */
 static const char *const option_lists[] = {"JAVA_TOOL_OPTIONS", "PYTEST_ADDOPTS"};
 
-EMBED(checkout_script, "guest/tools/checkout.sh")
 EMBED(shell_script, "guest/tools/shell.sh")
 
 struct guest {
@@ -168,15 +167,6 @@ bool guest_tool(struct guest *guest, struct span script, const char *const *argu
         return error_set(err, ERR_INVALID, "%.*s", SPAN_ARG(span_trim(buf_span(&result.output))));
     if (output != NULL)
         buf_add(output, buf_span(&result.output));
-    return true;
-}
-
-bool guest_checkout(struct guest *guest, enum side side, struct error *err)
-{
-    const char *const arguments[] = {REVIEW_GIT_DIR, REVIEW_CHECKOUT, guest->review->tested[side],
-                                     NULL};
-    if (!guest_tool(guest, checkout_script(), arguments, NULL, err))
-        return error_wrap(err, "checking out %s", side_names[side]);
     return true;
 }
 

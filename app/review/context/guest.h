@@ -45,10 +45,6 @@ MUST_USE bool guest_script(struct guest *guest, const char *const *wrapper, cons
 MUST_USE bool guest_tool(struct guest *guest, struct span script, const char *const *arguments,
                          struct buf *output, struct error *err);
 
-/* Makes the checkout of one side in a child of `fetched`. It is an ordinary
- * git work tree, in which the other commits of the review can be named too. */
-MUST_USE bool guest_checkout(struct guest *guest, enum side side, struct error *err);
-
 /* Gives a plan's variables to every later command, in this VM and in its descendants. */
 MUST_USE bool guest_set_env(struct guest *guest, json_t *env, struct error *err);
 

@@ -38,7 +38,8 @@ struct review {
     struct snapshot *template;
     struct snapshot *fetched; /* has those commits; nothing has run in it */
     struct reader *reader;
-    struct diff *diff; /* from the merge base to the head */
+    struct parts *parts; /* its submodules and LFS files */
+    struct diff *diff;   /* from the merge base to the head */
 };
 
 static inline bool review_is_out_of_time(const struct review *review)

@@ -27,8 +27,21 @@ static json_t *config_checks(const struct config *config)
     return checks;
 }
 
+static void add_tools(json_t *request, const struct config *config, json_t *cell)
+{
+    json_t *tools = config->tools == NULL ? json_object() : json_copy(config->tools);
+    const char *name = NULL;
+    json_t *version = NULL;
+    json_object_foreach (cell, name, version) {
+        json_put(tools, name, json_incref(version));
+        json_push(request, "exact", json_text(span_of(name)));
+    }
+    json_put(request, "tools", tools);
+}
+
 /* guest/plan/planner.h describes it. */
-static json_t *make_request(const struct review *review, bool workflows, bool conda)
+static json_t *make_request(const struct review *review, const struct planner_options *wanted,
+                            bool conda)
 {
     const struct config *config = review->config;
     json_t *request = json_object();
@@ -40,9 +53,8 @@ static json_t *make_request(const struct review *review, bool workflows, bool co
         json_put(request, "checks", config_checks(config));
     json_put(request, "env", json_from_strlist(&config->env));
     json_put(request, "packages", json_from_strlist(&config->packages));
-    if (config->tools != NULL)
-        json_put(request, "tools", json_incref(config->tools));
-    json_put_bool(request, "workflows", workflows);
+    add_tools(request, config, wanted->cell);
+    json_put_bool(request, "workflows", wanted->workflows);
     json_put_bool(request, "registries", settings_switch(review->settings, "GATEWAY_REGISTRIES"));
     json_put_bool(request, "conda", conda);
     json_put_bool(request, "prefer_image", strcmp(config->image, "default") != 0);
@@ -128,11 +140,11 @@ static bool plan_side(struct guest *guest, const json_t *request, const struct p
 }
 
 /* The change's files are read last, so nothing in them can reach the other plans. */
-static bool plan_sides(const struct review *review, bool workflows, bool conda,
-                       struct plan *out[static 2], struct error *err)
+static bool plan_sides(const struct review *review, const struct planner_options *wanted,
+                       bool conda, struct plan *out[static 2], struct error *err)
 {
     AUTO(guest) guest = NULL;
-    AUTO_JSON request = make_request(review, workflows, conda);
+    AUTO_JSON request = make_request(review, wanted, conda);
     AUTO(plan) tip = NULL;
     AUTO(plan) base = NULL;
     if (!guest_start(review, review->fetched, TIER_TASK, "plan", &guest, err) ||
@@ -167,11 +179,11 @@ static bool uses_conda(const struct plan *plan)
     return span_contains(span_of(plan_command(plan, STEP_TOOLS)), "/install-tools.py");
 }
 
-bool planner_run(const struct review *review, bool workflows, struct plan *out[static 2],
-                 struct error *err)
+bool planner_run(const struct review *review, const struct planner_options *wanted,
+                 struct plan *out[static 2], struct error *err)
 {
     record_progress(review->record, "Planning");
-    if (!plan_sides(review, workflows, gateway_offers_conda(review->gateway), out, err))
+    if (!plan_sides(review, wanted, gateway_offers_conda(review->gateway), out, err))
         return false;
     const struct vm_options options = task_options(review);
     if ((!uses_conda(out[SIDE_HEAD]) && !uses_conda(out[SIDE_BASE])) ||
@@ -183,5 +195,5 @@ bool planner_run(const struct review *review, bool workflows, struct plan *out[s
     if (err->kind != ERR_REFUSED)
         return false;
     record_advice(review->record, "No toolchain can be fetched: %s.", err->message);
-    return plan_sides(review, workflows, false, out, err);
+    return plan_sides(review, wanted, false, out, err);
 }

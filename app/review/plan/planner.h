@@ -5,10 +5,15 @@
 #include "app/protocol/plan.h"
 #include "app/review/context/review.h"
 
-/* Fills in a plan for each side, for the caller to free. Without `workflows`, only manifests
- * are read. Call it holding no VM: it starts its own, in TIER_TASK. */
-MUST_USE bool planner_run(const struct review *review, bool workflows, struct plan *out[static 2],
-                          struct error *err);
+struct planner_options {
+    bool workflows; /* or else only manifests are read */
+    json_t *cell;   /* of the config's matrix, whose versions are held to exactly; or NULL */
+};
+
+/* Fills in a plan for each side, for the caller to free. Call it holding no VM: it starts its
+ * own, in TIER_TASK. */
+MUST_USE bool planner_run(const struct review *review, const struct planner_options *wanted,
+                          struct plan *out[static 2], struct error *err);
 
 /* Learns where the registries are, for a plan that is about to be run. It may start a VM. */
 MUST_USE bool planner_find_registries(const struct review *review, struct error *err);

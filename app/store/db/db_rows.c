@@ -4,13 +4,13 @@
 
 #include "app/store/db/db_backend.h"
 
-struct cell {
+struct db_cell {
     char *data; /* followed by a NUL; NULL for SQL's NULL */
     size_t len;
 };
 
 struct db_rows {
-    struct cell *cells;
+    struct db_cell *cells;
     size_t cell_count;
     size_t columns;
     size_t visited; /* the current row is the last of these */
@@ -54,7 +54,7 @@ void db_rows_free(struct db_rows *rows)
 void db_rows_add(struct db_rows *rows, size_t columns, const char *data, size_t len)
 {
     rows->columns = columns;
-    struct cell *cell = ARRAY_PUSH(rows->cells, rows->cell_count);
+    struct db_cell *cell = ARRAY_PUSH(rows->cells, rows->cell_count);
     if (data == NULL)
         return;
     cell->data = memcpy(xcalloc(len + 1, 1), data, len);
@@ -74,7 +74,7 @@ bool db_next(struct db_rows *rows)
     return true;
 }
 
-static const struct cell *cell_at(const struct db_rows *rows, size_t column)
+static const struct db_cell *cell_at(const struct db_rows *rows, size_t column)
 {
     /* A mistake in the caller's code, which no input can bring about. */
     if (rows->visited == 0 || column >= rows->columns)
@@ -95,6 +95,6 @@ const char *db_column_str(const struct db_rows *rows, size_t column)
 
 struct span db_column_span(const struct db_rows *rows, size_t column)
 {
-    const struct cell *cell = cell_at(rows, column);
+    const struct db_cell *cell = cell_at(rows, column);
     return span_bytes(cell->data, cell->len);
 }

@@ -7,6 +7,7 @@
 #include "app/worker/runs/request.h"
 #include "app/worker/runs/run_check.h"
 #include "app/worker/runs/runner.h"
+#include "app/worker/runs/submodule_tokens.h"
 #include "base/log.h"
 
 #define TICK_MS 200
@@ -20,6 +21,7 @@ struct supervision {
     const struct run *run;
     struct runner *runner;
     struct github_token token;
+    struct submodule_tokens submodule_tokens;
     int64_t check_id;
 
     /* Spent, but not yet in the database. */
@@ -135,7 +137,8 @@ static bool start_process(struct supervision *w, struct error *err)
 {
     AUTO(review_request) request = NULL;
     if (!github_read_token(w->task->repo, &w->token, err) ||
-        !request_complete(w->task, w->run, w->token.secret, &request, err))
+        !request_complete(w->task, w->run, w->token.secret, &request, err) ||
+        !submodule_tokens_issue(w->task, request, &w->submodule_tokens, err))
         return false;
     if (!runner_start(w->task->worker->settings, request, &w->runner, err))
         return crashed(w->task, err);
@@ -150,5 +153,6 @@ bool supervise_review(struct task *task, const struct run *run, struct report **
     runner_free(w.runner);
     store_spend(&w);
     github_token_revoke(task->repo, &w.token);
+    submodule_tokens_revoke(task, &w.submodule_tokens);
     return ok;
 }

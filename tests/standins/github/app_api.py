@@ -59,6 +59,9 @@ def create_token(request, installation_id):
         raise Refusal(422, "The permissions requested are not granted to this installation.")
     ids = request.json.get("repository_ids")
     own = {r.id: r for r in github.repositories if r.installation is installation and r.installed}
+    if names := request.json.get("repositories"):
+        by_name = {r.name.split("/")[1].lower(): r.id for r in own.values()}
+        ids = [by_name.get(name.lower()) for name in names]
     if not own.keys() >= set(ids or []):
         raise Refusal(422, "There is at least one repository that is not accessible.")
     token = github.issue_token(installation, permissions, ids)

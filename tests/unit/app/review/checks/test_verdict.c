@@ -39,7 +39,7 @@ static void play(struct scenario s)
     AUTO(removals) removals = removing(s.removed != NULL ? "tests/t" : "src", s.removed, "");
     AUTO_TALLY head = {0};
     AUTO_TALLY base = {0};
-    const struct grounds grounds = {&head, &base, removals, LIMIT_MS, s.refused};
+    const struct grounds grounds = {&head, &base, removals, LIMIT_MS, s.refused, NULL};
     if (s.remembered != NULL) {
         add_run(&base, span_of(s.remembered), 0);
         base.remembered = true;
