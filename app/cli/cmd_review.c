@@ -85,6 +85,15 @@ static bool parse_call(int argc, char **argv, struct call *call)
     return optind == argc && missing == NULL;
 }
 
+static bool has_firm_finding(const struct report *report)
+{
+    for (size_t i = 0; i < report->finding_count; i++) {
+        if (report->findings[i].arguable == NULL)
+            return true;
+    }
+    return false;
+}
+
 static int run(const struct settings *settings, int argc, char **argv)
 {
     struct call call = {.progress = isatty(STDERR_FILENO)};
@@ -115,7 +124,7 @@ static int run(const struct settings *settings, int argc, char **argv)
     enum conclusion conclusion = conclusion_of_report(report);
     if (conclusion == CONCLUSION_ACTION_REQUIRED)
         return EXIT_NO_RESULT;
-    return conclusion == CONCLUSION_FAILURE || report->finding_count > 0 ? EXIT_FAULT : 0;
+    return conclusion == CONCLUSION_FAILURE || has_firm_finding(report) ? EXIT_FAULT : 0;
 }
 
 static const struct command command = {

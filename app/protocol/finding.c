@@ -31,11 +31,13 @@ static const struct field finding_fields[] = {
     {FIELD(finding, body, TEXT, REQUIRED)},
     {FIELD(finding, proof, ENUM, REQUIRED), .names = proof_names},
     {FIELD(finding, confirmed, BOOL, REQUIRED)},
+    {FIELD(finding, arguable, TEXT, OPTIONAL)},
     {FIELD(finding, pending_proof, ENUM, OPTIONAL), .names = proof_names},
     {FIELD(finding, reproducer, TEXT, OPTIONAL)},
     {FIELD(finding, reproducer_head, POINTER, OPTIONAL), .shape = &script_run_shape},
     {FIELD(finding, reproducer_base, POINTER, OPTIONAL), .shape = &script_run_shape},
     {FIELD(finding, suggestion, TEXT, OPTIONAL)},
+    {FIELD(finding, patch, TEXT, OPTIONAL)},
     {FIELD(finding, suggestion_withheld, TEXT, OPTIONAL)},
     {FIELD(finding, fix_verified, BOOL, FLAGGED),
      .flag = offsetof(struct finding, has_fix_verified)},
@@ -92,6 +94,8 @@ bool finding_awaits_judgement(const struct finding *finding)
 
 bool finding_is_important(const struct finding *finding)
 {
+    if (finding->arguable != NULL)
+        return false;
     return finding_is_proven(finding) || (finding->confirmed && finding->severity == SEVERITY_HIGH);
 }
 
@@ -101,7 +105,7 @@ bool finding_is_wanted(const struct finding *finding, enum comments comments)
     case COMMENTS_IMPORTANT:
         return finding_is_important(finding);
     case COMMENTS_PROVEN:
-        return finding_is_proven(finding);
+        return finding_is_proven(finding) && finding->arguable == NULL;
     case COMMENTS_ALL:
         return true;
     case COMMENTS_NONE:

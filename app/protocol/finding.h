@@ -42,15 +42,19 @@ struct finding {
     enum proof_level proof;
     bool confirmed;
 
+    /* NULL unless the sceptic let it stand with a reservation, which this gives. */
+    char *arguable;
+
     /* What `proof` becomes once the sceptic has confirmed the finding, or once the
      * host has been able to repeat the runs of an earlier review. */
     enum proof_level pending_proof;
 
-    /* Each of these five may be NULL. */
+    /* Each of these six may be NULL. */
     char *reproducer;
     struct script_run *reproducer_head;
     struct script_run *reproducer_base;
     char *suggestion;
+    char *patch; /* a fix for several places, in place of a suggestion */
     char *suggestion_withheld;
 
     bool has_fix_verified;
@@ -80,7 +84,7 @@ enum proof_level finding_grade(const struct finding *finding);
 /* A high regression by the host's runs, whose proof is pending. */
 bool finding_awaits_judgement(const struct finding *finding);
 
-/* Proven, or high and confirmed. The rest are folded away. */
+/* Proven, or high and confirmed, and not arguable. The rest are folded away. */
 bool finding_is_important(const struct finding *finding);
 
 /* Whether that setting wants attention drawn to it. */

@@ -142,6 +142,7 @@ static const struct finding *list_standing(const struct history_entry *entry,
     }
     /* The suggestion was tried on another commit. */
     free(TAKE(standing->suggestion));
+    free(TAKE(standing->patch));
     standing->fix_verified = false;
     return standing;
 }
@@ -174,14 +175,22 @@ const struct finding *history_report_sighting(const struct history_entry *entry,
     return standing;
 }
 
-void history_report_confirmed(const char *fingerprint, struct report *report)
+void history_report_confirmed(const struct finding *judged, struct report *report)
 {
-    struct finding *listed = find_listed(report, fingerprint);
+    struct finding *listed = find_listed(report, judged->fingerprint);
     if (listed == NULL)
         return;
     listed->confirmed = true;
-    set_grade(listed, finding_grade(listed), false);
+    listed->severity = judged->severity;
+    free(listed->arguable);
+    listed->arguable = codec_optional(judged->arguable);
+    set_grade(listed, judged->reproducer == NULL ? PROOF_UNPROVEN : finding_grade(listed), false);
     free(TAKE(listed->suggestion_withheld));
+    if (judged->reproducer != NULL)
+        return;
+    free(TAKE(listed->reproducer));
+    script_run_free(TAKE(listed->reproducer_head));
+    script_run_free(TAKE(listed->reproducer_base));
 }
 
 void history_report_rejected(const char *fingerprint, struct dropped_finding dropped,
@@ -334,7 +343,7 @@ static bool was_dropped(const struct report *report, const struct finding *findi
 {
     for (size_t i = 0; i < report->dropped_count; i++) {
         const struct dropped_finding *dropped = &report->dropped[i];
-        if (dropped->reason != DROP_DUPLICATE && span_is(span_of(finding->path), dropped->path) &&
+        if (span_is(span_of(finding->path), dropped->path) &&
             span_is(span_of(finding->title), dropped->title))
             return true;
     }

@@ -77,8 +77,9 @@ struct sighting {
 const struct finding *history_report_sighting(const struct history_entry *entry,
                                               struct sighting *sighting, struct report *report);
 
-/* The sceptic's verdict on a finding that stands. A rejection takes over `dropped`. */
-void history_report_confirmed(const char *fingerprint, struct report *report);
+/* The sceptic's verdict on a finding that stands. `judged` is that finding as the sceptic
+ * left it, perhaps milder or without its reproducer. A rejection takes over `dropped`. */
+void history_report_confirmed(const struct finding *judged, struct report *report);
 void history_report_rejected(const char *fingerprint, struct dropped_finding dropped,
                              struct report *report);
 

@@ -38,6 +38,13 @@ static const struct field pull_fields[] = {
 };
 static const struct shape pull_shape = {sizeof(struct request_pull), pull_fields, NULL};
 
+static const struct field remark_fields[] = {
+    {FIELD(request_remark, heading, TEXT, REQUIRED)},
+    {FIELD(request_remark, text, TEXT, REQUIRED)},
+    {0},
+};
+static const struct shape remark_shape = {sizeof(struct request_remark), remark_fields, NULL};
+
 static const struct field review_request_fields[] = {
     {FIELD(review_request, kind, ENUM, REQUIRED), .names = kind_names},
     {FIELD(review_request, text, TEXT, OPTIONAL)},
@@ -59,6 +66,12 @@ static const struct field review_request_fields[] = {
     {FIELD(review_request, agent, TEXT, OPTIONAL)},
     {FIELD(review_request, token_budget, INT, FLAGGED),
      .flag = offsetof(struct review_request, has_token_budget)},
+    {FIELD(review_request, title, TEXT, OPTIONAL)},
+    {FIELD(review_request, description, TEXT, OPTIONAL)},
+    {FIELD(review_request, issues, ARRAY, OPTIONAL), .shape = &remark_shape,
+     .count = offsetof(struct review_request, issue_count)},
+    {FIELD(review_request, comments, ARRAY, OPTIONAL), .shape = &remark_shape,
+     .count = offsetof(struct review_request, comment_count)},
     {FIELD(review_request, earlier, POINTER, OPTIONAL), .shape = &history_shape},
     {0},
 };

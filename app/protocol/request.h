@@ -34,6 +34,13 @@ struct request_pull {
     bool fork;
 };
 
+/* An issue that the pull request names, or a person's comment on it. Anybody may have written it.
+ */
+struct request_remark {
+    char *heading; /* who wrote it, and where */
+    char *text;
+};
+
 struct review_request {
     enum request_kind kind;
     char *text; /* the question of `ask`, or the command of `run` */
@@ -59,6 +66,10 @@ struct review_request {
     bool may_retry; /* if an outage costs it a result, the worker will ask again */
     bool has_token_budget;
     int64_t token_budget; /* what is left of the repository's tokens for the day */
+
+    char *title, *description; /* from the command line, where there is no `pull` */
+    struct request_remark *issues, *comments;
+    size_t issue_count, comment_count;
 
     struct history *earlier; /* if the pull request has had a review */
 };

@@ -47,7 +47,8 @@ static const char *label_of(const struct finding *finding)
 /* The label comes first, and is the only bold type, so a title cannot pose as one. */
 static void add_heading(struct buf *out, const struct finding *finding)
 {
-    buf_addf(out, "**%s, %s:** ", label_of(finding), severity_names[finding->severity]);
+    buf_addf(out, "**%s, %s%s:** ", label_of(finding), severity_names[finding->severity],
+             finding->arguable != NULL ? ", arguable" : "");
     markdown_add_text(out, span_of(finding->title), TITLE_MAX_BYTES);
 }
 
@@ -64,22 +65,30 @@ void finding_add_line(const struct page *page, const struct finding *finding)
 
 static void add_body(const struct page *page, const struct finding *finding)
 {
-    if (page->allow.prose_bytes > 0)
-        prose_add_quote(page->out, span_of(finding->body),
-                        MIN_OF(page->allow.prose_bytes, BODY_MAX_BYTES));
+    size_t limit = MIN_OF(page->allow.prose_bytes, BODY_MAX_BYTES);
+    if (limit == 0)
+        return;
+    prose_add_quote(page->out, span_of(finding->body), limit);
+    if (finding->arguable == NULL)
+        return;
+    buf_add_str(page->out, "On a second look:\n\n");
+    prose_add_quote(page->out, span_of(finding->arguable), limit);
 }
 
 /* One click commits a suggestion, so it must be byte for byte what was tried. */
 static void add_fix(const struct page *page, const struct finding *finding, bool on_its_lines)
 {
-    struct span fix = span_of(finding->suggestion);
+    bool is_patch = finding->patch != NULL;
+    struct span fix = span_of(is_patch ? finding->patch : finding->suggestion);
     size_t limit = page->allow.script_bytes;
-    if (!finding->fix_verified || finding->suggestion == NULL || limit == 0)
+    if (!finding->fix_verified || fix.len == 0 || limit == 0)
         return;
-    bool offered = on_its_lines && markdown_block_is_exact(fix, limit);
-    buf_add_str(page->out,
-                "**Verified fix:** with it, the reproducer passes and no check breaks.\n\n");
-    markdown_add_block(page->out, offered ? "suggestion" : "text", fix, limit);
+    buf_add_str(page->out, "**Verified fix:** with it, the reproducer passes and no check breaks.");
+    buf_add_str(page->out, is_patch ? " Apply it with `git apply --recount`.\n\n" : "\n\n");
+    const char *language = is_patch ? "diff" : "text";
+    if (!is_patch && on_its_lines && markdown_block_is_exact(fix, limit))
+        language = "suggestion";
+    markdown_add_block(page->out, language, fix, limit);
 }
 
 /* The same that the review ran it with. */

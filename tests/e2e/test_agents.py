@@ -1,6 +1,7 @@
 """Whole reviews with a scripted model: what agents are told, and what the host believes."""
 
 import os
+import re
 import signal
 import threading
 import time
@@ -16,6 +17,7 @@ from support.repos import CONFIG, changed_repo
 pytestmark = pytest.mark.vm
 
 AGENTS = ["correctness", "security", "architecture", "bloat"]
+TOOLS = ["read_file", "search", "history", "run", "write_file", "compare"]
 
 SOURCE = """\
 add() { echo $(($1 + $2)); }
@@ -48,6 +50,14 @@ def statuses(report):
 
 def notes(report):
     return "\n".join(report["notes"])
+
+
+def same_as(title):
+    def turn(request):
+        number = re.search(rf"^(\d+)\. .*: {title}$", request.data("ahead"), re.MULTILINE)[1]
+        return call("judge_finding", verdict="duplicate", same_as=int(number), reason="The same.")
+
+    return turn
 
 
 def after_killing(pick, *calls):
@@ -115,6 +125,7 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
             finding("calc.sh", 2, "Never judged", reproducer=expects("double 2", 4)),
         )
         model.judge("Taste", call("run", command="ls planted"), verdict("rejected", "Just taste."))
+        model.judge("In other words", same_as("Regression"))
         model.judge("Never judged", *["I would rather not say."] * 3)
         report = glovebox.review(repo, **model.settings)
 
@@ -163,11 +174,11 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
     assert len(lucky) < 8
 
     sceptics = {request.title: request for request in model.asked("sceptic")}
-    assert set(sceptics) == set(found) | {"Taste"}
+    assert set(sceptics) == set(found) | {"Taste", "In other words"}
     assert purposes(report).count("sceptic") == len(sceptics)
     assert "No such file" in sceptics["Taste"].results[0]
     assert sceptics["Regression"].data("reproducer") == adds + "\n"
-    assert sceptics["Regression"].tools == "read_file search run write_file judge_finding".split()
+    assert sceptics["Regression"].tools == [*TOOLS, "judge_finding"]
 
 
 def test_a_suggestion_is_offered_only_if_it_works(glovebox, tmp_path):
@@ -280,7 +291,7 @@ def test_agents_work_side_by_side_and_share_nothing(glovebox, tmp_path):
     assert model.asked("answer")[0].data("question") == "What is left?\n"
 
     first = model.asked("security")[0]
-    assert first.tools == ["read_file", "search", "run", "write_file", "report_finding", "finish"]
+    assert first.tools == [*TOOLS, "report_finding", "withdraw_finding", "finish"]
     assert first.data("guidance") == "Rules at the tip.\nUse cents.\n"
     assert (first.data("title"), first.data("description")) == ("Tidy up\n", forged + "\n")
     assert "evidence-42" in first.data("evidence")
@@ -401,7 +412,8 @@ def test_each_failure_is_visible_and_costs_only_that_agent(glovebox, tmp_path):
         model.script("correctness", kept, *[search] * 9)
         model.script("security", Reply(stop="refusal"))
         model.script("architecture", *[Call("report_finding", "not JSON")] * 9)
-        model.script("bloat", finding("calc.sh", 3, "Hangs", reproducer="sleep 600"))
+        old = finding(CONFIG, 1, "Not new", reproducer="[ -e calc.sh ] || exit 125; exit 1")
+        model.script("bloat", [finding("calc.sh", 3, "Hangs", reproducer="sleep 600"), old])
         model.script("house", f"Here is what I found.\n```json\n{fenced}\n```")
         model.script("thrifty", Reply(calls=[search], usage=(99_000, 1, 0)))
         budgets = {"BUDGET_AGENT_TURNS": 5, "BUDGET_AGENT_TOKENS": 100_000}
@@ -409,12 +421,10 @@ def test_each_failure_is_visible_and_costs_only_that_agent(glovebox, tmp_path):
 
     assert report["status"] == "partial"
     found = by_title(report["findings"])
-    assert set(found) == {"Kept", "Hangs", "Fenced"}
-    assert (found["Kept"]["reproducer_base"]["exit_code"], found["Kept"]["proof"]) == (
-        125,
-        "unproven",
-    )
-    assert "Base could not be built" in model.results("correctness")[0]
+    assert set(found) == {"Kept", "Hangs", "Not new", "Fenced"}
+    assert found["Kept"]["proof"] == "reproduced" and found["Not new"]["proof"] == "unproven"
+    assert "the diff shows that the code is new" in model.results("correctness")[0]
+    assert "Base could not be built, so" in model.results("bloat")[1]
     assert found["Hangs"]["reproducer_head"]["timed_out"] and found["Hangs"]["proof"] == "unproven"
     for agent, cause in {
         "correctness": "its budget of 5 turns is spent",

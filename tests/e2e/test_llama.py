@@ -69,7 +69,7 @@ def test_a_review_with_a_local_model(glovebox, llama, tmp_path):
     repo = changed_repo(
         tmp_path / "repo",
         {"add.sh": "echo $(($1 + $2))\n", ".github/glovebox.yml": config},
-        {"add.sh": "echo $(($1 - $2))\n"},
+        {"add.sh": "echo $(($1 - $2))\n", "spare.sh": "true\n"},
     )
     report = glovebox.review(
         repo,

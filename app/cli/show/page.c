@@ -109,11 +109,12 @@ static void print_finding(FILE *to, const struct finding *finding)
     html_badge(to, span_of(proof_names[finding->proof]));
     print_finding_title(to, finding->title, finding->path, finding->line, finding->agent);
     html_block(to, NULL, span_of(finding->body));
+    html_block(to, "Arguable", span_of(finding->arguable));
     html_block(to, "Reproducer", span_of(finding->reproducer));
     print_reproduction(to, "head", finding->reproducer_head);
     print_reproduction(to, "base", finding->reproducer_base);
     html_block(to, finding->fix_verified ? "Verified fix" : "Unverified suggestion",
-               span_of(finding->suggestion));
+               span_of(finding->patch != NULL ? finding->patch : finding->suggestion));
     html_block(to, "Suggestion withheld", span_of(finding->suggestion_withheld));
     fputs("</details>\n", to);
 }

@@ -87,12 +87,14 @@ static void print_finding(FILE *to, const struct finding *finding)
     print_line(to, ", from ", finding->agent);
     fputc('\n', to);
     print_block(to, NULL, span_of(finding->body), MIB);
+    print_block(to, "Arguable:", span_of(finding->arguable), MIB);
     print_block(to, "Reproducer:", span_of(finding->reproducer), MIB);
     if (finding->reproducer_head != NULL)
         print_block(to, "On head, it prints:", span_of(finding->reproducer_head->output),
                     OUTPUT_SHOWN_BYTES);
     if (finding->fix_verified)
-        print_block(to, "Verified fix:", span_of(finding->suggestion), MIB);
+        print_block(to, "Verified fix:",
+                    span_of(finding->patch != NULL ? finding->patch : finding->suggestion), MIB);
 }
 
 static void print_last_words(FILE *to, const struct report *report)

@@ -14,15 +14,6 @@
 #include "app/review/context/record.h"
 #include "base/thread.h"
 
-struct agent_pass {
-    const struct team *team;
-    struct reviewer *agents;
-    size_t agent_count;
-    struct candidates *candidates;
-    struct coverage *coverage;
-    struct transcript *sceptic;
-};
-
 static void note_no_such_agent(const struct review *review, const char *name)
 {
     AUTO_BUF names = BUF_INIT(KIB);
@@ -32,72 +23,57 @@ static void note_no_such_agent(const struct review *review, const char *name)
                    names.len > 0 ? buf_str(&names) : "none");
 }
 
-static void add_reviewer(struct agent_pass *pass, const char *name, const char *prompt)
+static void add_reviewer(const struct review *review, struct reviewers *agents, const char *name,
+                         const char *prompt)
 {
-    struct reviewer agent;
-    if (reviewer_init(&agent, pass->agent_count, name, prompt))
-        *ARRAY_PUSH(pass->agents, pass->agent_count) = agent;
-    else
-        note_no_such_agent(pass->team->review, name);
+    if (!reviewers_add(agents, name, prompt))
+        note_no_such_agent(review, name);
 }
 
 /* An agent that a maintainer names runs, whatever the config or the files. */
-static void choose_reviewers(struct agent_pass *pass)
+static void choose_reviewers(const struct review *review, struct reviewers *agents)
 {
-    const struct review *review = pass->team->review;
     const char *only = review->request->agent;
     for (size_t i = 0; i < review->config->agent_count; i++) {
         const struct config_agent *listed = &review->config->agents[i];
         if (only == NULL || strcasecmp(only, listed->name) == 0)
-            add_reviewer(pass, listed->name, listed->prompt);
+            add_reviewer(review, agents, listed->name, listed->prompt);
     }
-    if (only != NULL && pass->agent_count == 0)
-        add_reviewer(pass, only, NULL);
-    if (only != NULL && pass->agent_count > 0)
-        pass->agents[0].kinds = FILE_ANY;
+    if (only != NULL && agents->count == 0)
+        add_reviewer(review, agents, only, NULL);
+    if (only != NULL && agents->count > 0)
+        agents->items[0].kinds = FILE_ANY;
 }
 
 /* Part by part, so that a part's prompt is still cached when its last agent starts. */
 static void review_one(void *context, size_t index)
 {
     const struct agent_pass *pass = context;
-    reviewer_read(pass->team, &pass->agents[index % pass->agent_count],
-                  pass->team->change->parts[index / pass->agent_count], pass->candidates,
-                  pass->coverage);
+    size_t agents = pass->agents->count;
+    reviewer_read(pass, index % agents, pass->team->change->parts[index / agents]);
 }
 
-static void judge_one(void *context, size_t index)
+static void settle_fix(void *context, size_t index)
 {
     const struct agent_pass *pass = context;
     struct candidate *candidate = pass->candidates->items[index];
-    if (candidate->state == CANDIDATE_PENDING)
-        sceptic_judge(pass->team, pass->sceptic, candidate);
+    if (candidate->state != CANDIDATE_KEPT || !candidate_has_fix(candidate))
+        return;
+    if (!candidate->confirmed)
+        candidate_withhold_fix(candidate, "the finding was not confirmed");
+    else if (!candidate->fix_works)
+        fix_try(pass->team, candidate, NULL);
 }
 
-static void fix_one(void *context, size_t index)
-{
-    const struct agent_pass *pass = context;
-    struct candidate *candidate = pass->candidates->items[index];
-    if (candidate->state == CANDIDATE_KEPT && candidate->suggestion != NULL)
-        fix_try(pass->team, candidate);
-}
-
-static void find_judge_and_fix(struct agent_pass *pass)
+static void find_judge_and_fix(struct agent_pass *pass, struct transcript *sceptic)
 {
     const struct team *team = pass->team;
-    struct candidates *candidates = pass->candidates;
     size_t width = (size_t)team->model->options.concurrency;
     size_t parts = MIN_OF(team->change->part_count, (size_t)team->model->options.max_parts);
     coverage_note_limits(team, parts);
-    thread_for_each(parts * pass->agent_count, width, review_one, pass);
-
-    candidates_sort(candidates);
-    for (size_t pending; (pending = candidates_merge(candidates)) > 0;) {
-        record_progress(team->review->record, "sceptic: judging %zu finding%s", pending,
-                        pending == 1 ? "" : "s");
-        thread_for_each(candidates->count, width, judge_one, pass);
-    }
-    thread_for_each(candidates->count, width, fix_one, pass);
+    thread_for_each(parts * pass->agents->count, width, review_one, pass);
+    sceptic_judge(team, sceptic, pass->candidates);
+    thread_for_each(pass->candidates->count, width, settle_fix, pass);
 }
 
 static void report_pass(const struct agent_pass *pass, struct report *report)
@@ -107,24 +83,21 @@ static void report_pass(const struct agent_pass *pass, struct report *report)
     /* One agent alone does not stand for the others. */
     if (review->request->agent == NULL)
         coverage_report(pass->coverage, review->diff, report);
-    for (size_t i = 0; i < pass->agent_count; i++)
-        transcript_report(pass->agents[i].transcript, report);
+    for (size_t i = 0; i < pass->agents->count; i++)
+        transcript_report(pass->agents->items[i].transcript, report);
 }
 
 static void read_change(const struct team *team, struct transcript *sceptic, struct report *report)
 {
+    AUTO_REVIEWERS agents = {0};
+    choose_reviewers(team->review, &agents);
+    if (agents.count == 0)
+        return;
     AUTO_CANDIDATES candidates = CANDIDATES_INIT;
     AUTO(coverage) coverage = coverage_new(team->change);
-    struct agent_pass pass = {
-        .team = team, .candidates = &candidates, .coverage = coverage, .sceptic = sceptic};
-    choose_reviewers(&pass);
-    if (pass.agent_count > 0) {
-        find_judge_and_fix(&pass);
-        report_pass(&pass, report);
-    }
-    for (size_t i = 0; i < pass.agent_count; i++)
-        transcript_free(pass.agents[i].transcript);
-    free(pass.agents);
+    struct agent_pass pass = {team, &agents, &candidates, coverage};
+    find_judge_and_fix(&pass, sceptic);
+    report_pass(&pass, report);
 }
 
 static void note_no_team(struct record *record, const struct error *why)

@@ -15,12 +15,14 @@ EMBED(answer_prompt, "app/review/agents/prompts/answer.txt")
 static bool ask(const struct team *team, struct transcript *transcript, struct span question,
                 struct buf *answer, struct error *err)
 {
-    AUTO_BUF role = BUF_INIT(answer_prompt().len + QUESTION_MAX_BYTES + KIB);
+    struct part first = team->change->part_count > 0 ? team->change->parts[0] : (struct part){0};
+    AUTO_FREE char *briefing = briefing_for_part(team, first);
+    AUTO_FREE char *rest = briefing_rest_of_part(team, first, FILE_ANY);
+    AUTO_BUF role = BUF_INIT(span_of(rest).len + answer_prompt().len + QUESTION_MAX_BYTES + KIB);
+    buf_add_str(&role, rest);
     buf_add_str(&role, "# Your role: answer\n");
     buf_add(&role, answer_prompt());
     fence_add(&role, "question", question, QUESTION_MAX_BYTES);
-    struct part first = team->change->part_count > 0 ? team->change->parts[0] : (struct part){0};
-    AUTO_FREE char *briefing = briefing_for_part(team, first);
     struct conversation_spec spec = {
         .transcript = transcript,
         .briefing = span_of(briefing),

@@ -25,9 +25,13 @@ static void prove_again(const struct recheck *recheck, const struct finding *fin
 {
     struct record *record = recheck->review->record;
     record_progress(record, "running an earlier finding's reproducer");
+    /* A regression is not made a lesser thing by a base that has stopped building. */
+    uint32_t line = (uint32_t)sighting->line;
+    bool is_new = finding_grade(finding) != PROOF_REGRESSION &&
+                  proof_code_is_new(diff_find(recheck->review->diff, finding->path), line, line);
     struct error err = {0};
-    if (!proof_run(recheck->review, recheck->evidence, finding->reproducer, recheck->by, proof,
-                   &err)) {
+    if (!proof_run(recheck->review, recheck->evidence, finding->reproducer, is_new, recheck->by,
+                   proof, &err)) {
         record_skipped(record, "An earlier finding's reproducer could not be run %s.", err.message);
         sighting->ungraded = proof->unfinished;
         return;
@@ -67,9 +71,9 @@ static void recheck_one(void *context, size_t index)
     const struct history_entry *entry = &recheck->review->request->earlier->findings[index];
     if (!history_follows(entry))
         return;
+    find_line(recheck->review, &entry->finding, &recheck->sightings[index]);
     if (history_reruns(entry) && !recheck->head_is_broken)
         prove_again(recheck, &entry->finding, &recheck->proofs[index], &recheck->sightings[index]);
-    find_line(recheck->review, &entry->finding, &recheck->sightings[index]);
 }
 
 static void report_one(const struct recheck *recheck, size_t index, struct candidates *unjudged,

@@ -13,6 +13,8 @@
 #define MAX_TREE_BYTES (128 * MIB)
 #define MAX_MATCH_BYTES 400
 #define MAX_COMPLAINT_BYTES 400
+#define USUAL_CONTEXT_LINES 3
+#define LOG_FORMAT "--format=%h, %as, %an%d%n%w(0,4,4)%B"
 #define MAX_RESTARTS 3
 #define RESTART_WAIT_MS (4 * SECOND_MS)
 
@@ -240,10 +242,10 @@ static bool find(const struct git_tree *tree, const char *path, const struct tre
         const struct tree_entry *entry = &tree->entries[i];
         bool same = strcmp(entry->path, path) == 0;
         if (entry->submodule && (same || is_within(path, entry->path)))
-            return error_set(err, ERR_INVALID,
-                             "%s is a submodule, which was not fetched: its contents are "
-                             "unavailable, not missing",
-                             entry->path);
+            return error_set(
+                err, ERR_INVALID,
+                "%s is a submodule, whose files are not in these commits: use `run` to look inside",
+                entry->path);
         if (same || is_within(entry->path, path)) {
             *out = same ? entry : NULL;
             return true;
@@ -331,18 +333,62 @@ bool reader_list(struct reader *reader, const char *commit, struct strlist *file
     return true;
 }
 
-bool reader_diff(struct reader *reader, const char *from, const char *to, struct diff **out,
-                 struct error *err)
+bool reader_wide_diff(struct reader *reader, const char *from, const char *to, unsigned context,
+                      struct diff **out, struct error *err)
 {
+    AUTO_FREE char *unified = xasprintf("--unified=%u", context);
     /* Past the threshold a data file counts as binary, so it does not fill the diff. */
     AUTO_BUF text = BUF_INIT(MAX_DIFF_BYTES);
     struct git_call call = {
         .argv = (const char *const[]){"git", "-c", "core.bigFileThreshold=4m", "diff-tree", "-r",
-                                      "-z", "--raw", "--patch", "--find-renames",
+                                      "-z", "--raw", "--patch", unified, "--find-renames",
                                       "--ignore-submodules=none", from, to, NULL},
         .out = &text,
     };
     if (!run_git(reader, &call, err) || !diff_parse(buf_span(&text), call.cut, out, err))
         return error_wrap(err, "taking the diff");
     return true;
+}
+
+bool reader_diff(struct reader *reader, const char *from, const char *to, struct diff **out,
+                 struct error *err)
+{
+    return reader_wide_diff(reader, from, to, USUAL_CONTEXT_LINES, out, err);
+}
+
+static bool run_log(struct reader *reader, const char *const *arguments, struct buf *out,
+                    struct error *err)
+{
+    AUTO_STRLIST argv = {0};
+    strlist_add_all(&argv, "git", "log", "--no-patch", "--decorate-refs=refs/tags", LOG_FORMAT,
+                    NULL);
+    for (; *arguments != NULL; arguments++)
+        strlist_add(&argv, *arguments);
+    struct git_call call = {
+        .argv = strlist_vector(&argv), .timeout_ms = SEARCH_TIMEOUT_MS, .out = out};
+    return run_git(reader, &call, err);
+}
+
+bool reader_log(struct reader *reader, const char *from, const char *to, struct buf *out,
+                struct error *err)
+{
+    AUTO_FREE char *range = xasprintf("%s..%s", from, to);
+    return run_log(reader, (const char *const[]){"-20", "--no-merges", range, NULL}, out, err);
+}
+
+bool reader_history(struct reader *reader, const char *commit, const char *path, uint32_t first,
+                    uint32_t last, struct buf *out, struct error *err)
+{
+    AUTO_FREE char *name = from_root(path);
+    const struct git_tree *tree = NULL;
+    const struct tree_entry *entry = NULL;
+    if (!get_tree(reader, commit, &tree, err) || !find(tree, name, &entry, err))
+        return false;
+    if (first == 0) {
+        const char *whole[] = {"-10", commit, "--", name[0] != '\0' ? name : NULL, NULL};
+        return run_log(reader, whole, out, err);
+    }
+    AUTO_FREE char *lines =
+        last == 0 ? xasprintf("-L%u,:%s", first, name) : xasprintf("-L%u,%u:%s", first, last, name);
+    return run_log(reader, (const char *const[]){"-10", lines, commit, NULL}, out, err);
 }

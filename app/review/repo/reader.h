@@ -30,3 +30,19 @@ MUST_USE bool reader_list(struct reader *reader, const char *commit, struct strl
 
 MUST_USE bool reader_diff(struct reader *reader, const char *from, const char *to,
                           struct diff **out, struct error *err);
+
+/* The same with `context` lines around each change, in place of three. */
+MUST_USE bool reader_wide_diff(struct reader *reader, const char *from, const char *to,
+                               unsigned context, struct diff **out, struct error *err);
+
+/* Both append the latest commits with their messages, as far as they were fetched and fit
+ * within out's ceiling. The oldest that was fetched is marked "grafted". */
+
+/* Those that `to` has and `from` lacks, without merges. */
+MUST_USE bool reader_log(struct reader *reader, const char *from, const char *to, struct buf *out,
+                         struct error *err);
+
+/* Those that changed a file or a folder, or lines `first` to `last` of a file. A `first`
+ * of 0 stands for all of it, and a `last` of 0 for its end. */
+MUST_USE bool reader_history(struct reader *reader, const char *commit, const char *path,
+                             uint32_t first, uint32_t last, struct buf *out, struct error *err);

@@ -34,25 +34,68 @@ static bool read_code(const json_t *arguments, const char *key, char **out, stru
     return true;
 }
 
+char *candidate_read_title(const json_t *arguments)
+{
+    AUTO_BUF title = BUF_INIT(3 * TITLE_MAX_BYTES);
+    text_add_line(&title, text_head(span_trim(json_span_at(arguments, "title")), TITLE_MAX_BYTES));
+    return buf_take(&title);
+}
+
+enum severity candidate_read_severity(const json_t *arguments, enum severity fallback)
+{
+    for (size_t i = 0; severity_names[i] != NULL; i++) {
+        if (json_is_at(arguments, "severity", severity_names[i]))
+            return (enum severity)i;
+    }
+    return fallback;
+}
+
+/* Models miscount a hunk's lines, so git counts them again. But then only a line that starts
+ * with "diff " tells it that the next file's "---" is no deleted line. The caller frees it. */
+static char *separate_files(struct span patch)
+{
+    AUTO_BUF out = BUF_INIT(4 * patch.len);
+    bool in_hunk = false;
+    for (struct span line; span_take_field(&patch, '\n', &line);) {
+        if (in_hunk && span_starts(line, "--- ") && span_starts(patch, "+++ "))
+            buf_add_str(&out, "diff -u\n");
+        in_hunk = span_starts(line, "@@") || (in_hunk && !span_starts(line, "diff "));
+        buf_add(&out, line);
+        buf_add_byte(&out, '\n');
+    }
+    return buf_take(&out);
+}
+
+static bool read_fix(struct candidate *candidate, const json_t *arguments, struct error *err)
+{
+    AUTO_FREE char *patch = NULL;
+    if (!read_code(arguments, "suggestion", &candidate->suggestion, err) ||
+        !read_code(arguments, "patch", &patch, err))
+        return false;
+    if (patch == NULL)
+        return true;
+    if (candidate->suggestion != NULL)
+        return error_set(err, ERR_INVALID, "give `suggestion` or `patch`, not both");
+    /* Nobody could read what it does. */
+    if (span_contains(span_of(patch), "\nGIT binary patch"))
+        return error_set(err, ERR_INVALID, "`patch` must be plain text");
+    candidate->patch = separate_files(span_of(patch));
+    return true;
+}
+
 static bool read_claim(struct candidate *candidate, const json_t *arguments, struct error *err)
 {
     candidate->line = (uint32_t)json_int_at(arguments, "line", 1);
     candidate->start_line = (uint32_t)json_int_at(arguments, "start_line", candidate->line);
     if (candidate->start_line > candidate->line)
         return error_set(err, ERR_INVALID, "`start_line` is the first line, and `line` the last");
-    for (size_t i = 0; severity_names[i] != NULL; i++) {
-        if (json_is_at(arguments, "severity", severity_names[i]))
-            candidate->severity = (enum severity)i;
-    }
-
-    AUTO_BUF title = BUF_INIT(3 * TITLE_MAX_BYTES);
-    text_add_line(&title, text_head(span_trim(json_span_at(arguments, "title")), TITLE_MAX_BYTES));
-    if (title.len == 0)
+    candidate->severity = candidate_read_severity(arguments, SEVERITY_LOW);
+    candidate->title = candidate_read_title(arguments);
+    if (candidate->title[0] == '\0')
         return error_set(err, ERR_INVALID, "`title` is empty");
-    candidate->title = buf_take(&title);
     candidate->body = clipped(json_span_at(arguments, "body"), BODY_MAX_BYTES);
     return read_code(arguments, "reproducer", &candidate->reproducer, err) &&
-           read_code(arguments, "suggestion", &candidate->suggestion, err);
+           read_fix(candidate, arguments, err);
 }
 
 static const char *why_no_suggestion(const struct candidate *candidate,
@@ -138,9 +181,51 @@ void candidate_free(struct candidate *candidate)
     free(candidate->reproducer);
     free(candidate->suggestion);
     free(candidate->detail);
-    free(candidate->why_no_suggestion);
+    free(candidate->patch);
+    free(candidate->arguable);
+    free(candidate->why_no_fix);
     proof_release(&candidate->proof);
     free(candidate);
+}
+
+void candidate_lower(struct candidate *candidate, enum severity severity)
+{
+    candidate->severity = MIN_OF(candidate->severity, severity);
+}
+
+void candidate_set_arguable(struct candidate *candidate, struct span reason)
+{
+    /* What a maintainer could fairly leave must not fail the check. */
+    candidate_lower(candidate, SEVERITY_MEDIUM);
+    free(candidate->arguable);
+    candidate->arguable = clipped(reason, DETAIL_MAX_BYTES);
+}
+
+void candidate_discard_reproducer(struct candidate *candidate)
+{
+    free(TAKE(candidate->reproducer));
+    proof_release(&candidate->proof);
+    candidate->proof = (struct proof){0};
+}
+
+bool candidate_has_fix(const struct candidate *candidate)
+{
+    return candidate->suggestion != NULL || candidate->patch != NULL;
+}
+
+void candidate_withhold_fix(struct candidate *candidate, const char *why)
+{
+    free(TAKE(candidate->suggestion));
+    free(TAKE(candidate->patch));
+    candidate->fix_works = false;
+    free(candidate->why_no_fix);
+    candidate->why_no_fix = codec_text(span_of(why));
+}
+
+void candidate_add_line(const struct candidate *candidate, struct buf *out)
+{
+    text_add_line(out, span_of(candidate->path));
+    buf_addf(out, ":%u: %s\n", candidate->line, candidate->title);
 }
 
 void candidate_drop(struct candidate *candidate, enum candidate_state state, struct span detail)
@@ -148,6 +233,14 @@ void candidate_drop(struct candidate *candidate, enum candidate_state state, str
     candidate->state = state;
     free(candidate->detail);
     candidate->detail = clipped(detail, DETAIL_MAX_BYTES);
+}
+
+void candidate_drop_for(struct candidate *candidate, const struct candidate *original)
+{
+    AUTO_FREE char *detail =
+        xasprintf("The same as this, from %s: %s", original->agent, original->title);
+    candidate_drop(candidate, CANDIDATE_DUPLICATE, span_of(detail));
+    candidate->duplicate_of = original;
 }
 
 struct finding candidate_as_finding(const struct candidate *candidate, const struct diff *diff)
@@ -167,14 +260,16 @@ struct finding candidate_as_finding(const struct candidate *candidate, const str
          * label takes both: the host's runs, and the sceptic's reading of them. */
         .proof = candidate->confirmed ? proof->grade : PROOF_UNPROVEN,
         .confirmed = candidate->confirmed,
+        .arguable = codec_optional(candidate->arguable),
         .pending_proof = candidate->confirmed ? PROOF_UNPROVEN : proof->grade,
         .reproducer = codec_optional(candidate->reproducer),
         .reproducer_head = proof_keep_run(proof, SIDE_HEAD),
         .reproducer_base = proof_keep_run(proof, SIDE_BASE),
         .suggestion = codec_optional(candidate->suggestion),
-        .suggestion_withheld = codec_optional(candidate->why_no_suggestion),
+        .patch = codec_optional(candidate->patch),
+        .suggestion_withheld = codec_optional(candidate->why_no_fix),
         .has_fix_verified = true,
-        .fix_verified = candidate->fix_verified,
+        .fix_verified = candidate->fix_works && proof_holds(proof),
         .fingerprint = xstrdup(candidate->fingerprint),
     };
 }
@@ -185,6 +280,7 @@ struct dropped_finding candidate_as_dropped(const struct candidate *candidate)
         [CANDIDATE_REFUTED] = DROP_REFUTED,
         [CANDIDATE_REJECTED] = DROP_REJECTED,
         [CANDIDATE_DUPLICATE] = DROP_DUPLICATE,
+        [CANDIDATE_WITHDRAWN] = DROP_WITHDRAWN,
     };
     return (struct dropped_finding){
         .agent = xstrdup(candidate->agent),

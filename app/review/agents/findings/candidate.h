@@ -10,7 +10,8 @@ enum candidate_state {
     CANDIDATE_KEPT,
     CANDIDATE_REFUTED,
     CANDIDATE_REJECTED,
-    CANDIDATE_DUPLICATE
+    CANDIDATE_DUPLICATE,
+    CANDIDATE_WITHDRAWN,
 };
 
 struct candidate {
@@ -22,19 +23,22 @@ struct candidate {
     char *body;
     char *reproducer; /* may be NULL */
     char *suggestion; /* may be NULL */
+    char *patch;      /* may be NULL, and is if there is a suggestion */
 
     /* The host's. */
     const char *agent;
     size_t agent_index;
     struct part part; /* that the agent was reading */
+    size_t serial;    /* among the review's reports, from 1 */
     char fingerprint[FINGERPRINT_SIZE];
     struct proof proof;
     enum candidate_state state;
     char *detail; /* why it was dropped */
     const struct candidate *duplicate_of;
     bool confirmed;
-    char *why_no_suggestion; /* if one was tried, and withheld */
-    bool fix_verified;
+    char *arguable; /* the sceptic's reservation, if it has one */
+    bool fix_works;
+    char *why_no_fix; /* if one was withheld */
 };
 
 /* From the arguments of report_finding. Both the error and what is added to
@@ -50,7 +54,25 @@ NONNULL_RESULT struct candidate *candidate_from_earlier(const struct finding *fi
 void candidate_free(struct candidate *candidate);
 DEFINE_CLEANUP(candidate)
 
+/* The sceptic's rulings. A severity is never raised. */
+void candidate_lower(struct candidate *candidate, enum severity severity);
+void candidate_set_arguable(struct candidate *candidate, struct span reason);
+void candidate_discard_reproducer(struct candidate *candidate);
+
+bool candidate_has_fix(const struct candidate *candidate);
+void candidate_withhold_fix(struct candidate *candidate, const char *why);
+
+/* Adds its place and title, as a line. */
+void candidate_add_line(const struct candidate *candidate, struct buf *out);
+
+/* As the tools' arguments give them. The caller frees the title. */
+NONNULL_RESULT char *candidate_read_title(const json_t *arguments);
+enum severity candidate_read_severity(const json_t *arguments, enum severity fallback);
+
 void candidate_drop(struct candidate *candidate, enum candidate_state state, struct span detail);
+
+/* Drops it as a duplicate. */
+void candidate_drop_for(struct candidate *candidate, const struct candidate *original);
 
 /* A candidate that was kept, and one that was not, as the report gives them. The caller owns each.
  */

@@ -5,8 +5,6 @@
 
 #include "base/thread.h"
 
-#define NEARBY_LINES 10
-
 void candidates_release(struct candidates *candidates)
 {
     for (size_t i = 0; i < candidates->count; i++)
@@ -21,22 +19,111 @@ bool candidates_count_report(struct candidates *candidates)
     return candidates->reports++ < CANDIDATES_MAX_REPORTS;
 }
 
+static bool is_called(const struct candidate *candidate, size_t agent_index, const char *path,
+                      const char *title)
+{
+    return candidate->agent_index == agent_index && strcmp(candidate->path, path) == 0 &&
+           strcasecmp(candidate->title, title) == 0;
+}
+
+/* Where its agent's earlier report of it is, or NULL. Call with the lock held. */
+static struct candidate **find_earlier(const struct candidates *candidates,
+                                       const struct candidate *candidate)
+{
+    for (size_t i = 0; i < candidates->count; i++) {
+        const struct candidate *old = candidates->items[i];
+        if (old->part.first == candidate->part.first &&
+            is_called(old, candidate->agent_index, candidate->path, candidate->title))
+            return &candidates->items[i];
+    }
+    return NULL;
+}
+
+static bool stands_proven(const struct candidate *candidate)
+{
+    return candidate->state == CANDIDATE_PENDING && proof_holds(&candidate->proof);
+}
+
 bool candidates_add(struct candidates *candidates, struct candidate *candidate)
 {
     LOCKED(&candidates->lock);
-    for (size_t i = 0; i < candidates->count; i++) {
-        struct candidate *old = candidates->items[i];
-        if (old->agent_index != candidate->agent_index ||
-            old->part.first != candidate->part.first || strcmp(old->path, candidate->path) != 0 ||
-            strcasecmp(old->title, candidate->title) != 0)
-            continue;
-        bool replaces = proof_holds(&candidate->proof) || !proof_holds(&old->proof);
-        candidates->items[i] = replaces ? candidate : old;
-        candidate_free(replaces ? old : candidate);
-        return replaces;
+    struct candidate **place = find_earlier(candidates, candidate);
+    if (place == NULL)
+        place = ARRAY_PUSH(candidates->items, candidates->count);
+    AUTO(candidate) old = *place;
+    if (old != NULL && stands_proven(old) && !proof_holds(&candidate->proof)) {
+        old = candidate;
+        return false;
     }
-    *ARRAY_PUSH(candidates->items, candidates->count) = candidate;
+    bool is_known = old != NULL && old->state == CANDIDATE_PENDING;
+    candidate->serial = is_known ? old->serial : ++candidates->last_serial;
+    *place = candidate;
     return true;
+}
+
+bool candidates_inherit_proof(struct candidates *candidates, struct candidate *candidate)
+{
+    LOCKED(&candidates->lock);
+    struct candidate **place = find_earlier(candidates, candidate);
+    if (place == NULL || !stands_proven(*place))
+        return false;
+    struct candidate *old = *place;
+    bool keeps_script = candidate->reproducer == NULL
+                            ? candidate_has_fix(candidate)
+                            : strcmp(candidate->reproducer, old->reproducer) == 0;
+    if (!keeps_script)
+        return false;
+    free(candidate->reproducer);
+    candidate->reproducer = TAKE(old->reproducer);
+    candidate->proof = old->proof;
+    old->proof = (struct proof){0};
+    return true;
+}
+
+static bool are_twins(const struct candidate *a, const struct candidate *b)
+{
+    return a->agent_index != b->agent_index && strcmp(a->path, b->path) == 0 &&
+           a->start_line <= b->line && b->start_line <= a->line &&
+           finding_titles_alike(a->title, b->title);
+}
+
+bool candidates_have_proven_twin(struct candidates *candidates, const struct candidate *candidate)
+{
+    LOCKED(&candidates->lock);
+    for (size_t i = 0; i < candidates->count; i++) {
+        if (stands_proven(candidates->items[i]) && are_twins(candidates->items[i], candidate))
+            return true;
+    }
+    return false;
+}
+
+bool candidates_withdraw(struct candidates *candidates, size_t agent_index, const char *path,
+                         const char *title)
+{
+    LOCKED(&candidates->lock);
+    bool found = false;
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct candidate *candidate = candidates->items[i];
+        if (!is_called(candidate, agent_index, path, title))
+            continue;
+        found = true;
+        if (candidate->state == CANDIDATE_PENDING)
+            candidate_drop(candidate, CANDIDATE_WITHDRAWN, span_of("Its agent took it back."));
+    }
+    return found;
+}
+
+void candidates_list_news(struct candidates *candidates, size_t agent_index, size_t *seen,
+                          struct buf *out)
+{
+    LOCKED(&candidates->lock);
+    for (size_t i = 0; i < candidates->count; i++) {
+        const struct candidate *candidate = candidates->items[i];
+        if (candidate->serial > *seen && candidate->agent_index != agent_index &&
+            candidate->state == CANDIDATE_PENDING)
+            candidate_add_line(candidate, out);
+    }
+    *seen = candidates->last_serial;
 }
 
 static int compare_candidates(const void *left, const void *right)
@@ -48,7 +135,7 @@ static int compare_candidates(const void *left, const void *right)
         (int64_t)b->severity - (int64_t)a->severity,
         (int64_t)b->proof.refuted - (int64_t)a->proof.refuted,
         (int64_t)b->proof.grade - (int64_t)a->proof.grade,
-        (int64_t)(b->suggestion != NULL) - (int64_t)(a->suggestion != NULL),
+        (int64_t)candidate_has_fix(b) - (int64_t)candidate_has_fix(a),
         strcmp(a->path, b->path),
         (int64_t)a->line - (int64_t)b->line,
         (int64_t)a->agent_index - (int64_t)b->agent_index,
@@ -67,27 +154,8 @@ void candidates_sort(struct candidates *candidates)
         qsort(candidates->items, candidates->count, sizeof *candidates->items, compare_candidates);
 }
 
-static bool say_the_same(const struct candidate *a, const struct candidate *b)
-{
-    return finding_titles_alike(a->title, b->title) ||
-           (a->reproducer != NULL && span_is(span_of(b->reproducer), a->reproducer));
-}
-
-/* Two agents that point at one line nearly always mean one fault, in different
- * words. One agent that does so twice means two. But the line alone is too
- * little reason to drop `b` for a milder `a`. */
-static bool is_duplicate(const struct candidate *a, const struct candidate *b)
-{
-    if (a->agent_index == b->agent_index || strcmp(a->path, b->path) != 0)
-        return false;
-    bool nearby =
-        a->start_line <= b->line + NEARBY_LINES && b->start_line <= a->line + NEARBY_LINES;
-    return (a->line == b->line && (a->severity >= b->severity || say_the_same(a, b))) ||
-           (nearby && finding_titles_alike(a->title, b->title));
-}
-
 /* One that may be rejected in a later review cannot stand for others, which are gone by then. */
-static bool can_stand_for_others(const struct candidate *candidate)
+bool candidates_may_stand_for_others(const struct candidate *candidate)
 {
     return candidate->state == CANDIDATE_PENDING ||
            (candidate->state == CANDIDATE_KEPT && candidate->confirmed);
@@ -97,7 +165,7 @@ static const struct candidate *find_original(const struct candidates *candidates
 {
     for (size_t i = 0; i < index; i++) {
         const struct candidate *better = candidates->items[i];
-        if (can_stand_for_others(better) && is_duplicate(better, candidates->items[index]))
+        if (candidates_may_stand_for_others(better) && are_twins(better, candidates->items[index]))
             return better;
     }
     return NULL;
@@ -109,19 +177,18 @@ size_t candidates_merge(struct candidates *candidates)
     for (size_t i = 0; i < candidates->count; i++) {
         struct candidate *candidate = candidates->items[i];
         const struct candidate *original = candidate->duplicate_of;
-        if (original != NULL && !can_stand_for_others(original) &&
-            !say_the_same(original, candidate))
+        /* It comes earlier, so if it is a duplicate too, its own original still stands. */
+        if (original != NULL && original->state != CANDIDATE_DUPLICATE &&
+            !candidates_may_stand_for_others(original))
             candidate->state = CANDIDATE_PENDING;
         if (candidate->state != CANDIDATE_PENDING)
             continue;
-        original = candidate->duplicate_of = find_original(candidates, i);
-        if (original == NULL) {
+        candidate->duplicate_of = NULL;
+        original = find_original(candidates, i);
+        if (original == NULL)
             pending++;
-            continue;
-        }
-        AUTO_FREE char *detail =
-            xasprintf("The same as this, from %s: %s", original->agent, original->title);
-        candidate_drop(candidate, CANDIDATE_DUPLICATE, span_of(detail));
+        else
+            candidate_drop_for(candidate, original);
     }
     return pending;
 }

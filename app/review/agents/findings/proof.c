@@ -89,6 +89,7 @@ struct proof_job {
     const struct review *review;
     struct evidence *evidence;
     const char *script;
+    bool is_new;
     struct deadline by;
 };
 
@@ -165,6 +166,12 @@ static bool compare_with_base(const struct proof_job *job, struct proof *proof, 
     if (base == SCRIPT_PASSES)
         return conclude_if_steady(job, proof, PROOF_REGRESSION,
                                   "The script fails every time on head, and passes on base.", err);
+    if (!sound && job->is_new)
+        return conclude_if_steady(
+            job, proof, PROOF_REPRODUCED,
+            "The script fails every time on head. Base could not be built, but the "
+            "diff shows that the code is new.",
+            err);
     proof->base_is_broken = !sound;
     if (!sound)
         return conclude(proof, PROOF_UNPROVEN,
@@ -193,10 +200,25 @@ static bool run_and_grade(const struct proof_job *job, struct proof *proof, stru
                     "On head the script ended with neither 0 nor 1, which proves nothing.");
 }
 
-bool proof_run(const struct review *review, struct evidence *evidence, const char *script,
-               struct deadline by, struct proof *proof, struct error *err)
+bool proof_code_is_new(const struct diff_file *file, uint32_t first, uint32_t last)
 {
-    if (run_and_grade(&(struct proof_job){review, evidence, script, by}, proof, err))
+    uint32_t new_lines = 0;
+    for (size_t h = 0; file != NULL && h < file->hunk_count; h++) {
+        bool replaces = false;
+        for (size_t i = 0; i < file->hunks[h].line_count; i++) {
+            const struct diff_line *line = &file->hunks[h].lines[i];
+            replaces = line->mark == '-' || (replaces && line->mark == '+');
+            new_lines +=
+                line->mark == '+' && !replaces && line->new_line >= first && line->new_line <= last;
+        }
+    }
+    return new_lines == last - first + 1;
+}
+
+bool proof_run(const struct review *review, struct evidence *evidence, const char *script,
+               bool is_new, struct deadline by, struct proof *proof, struct error *err)
+{
+    if (run_and_grade(&(struct proof_job){review, evidence, script, is_new, by}, proof, err))
         return true;
     conclude(proof, PROOF_UNPROVEN, "The host could not finish running the script.");
     proof->lost = err->kind == ERR_UNAVAILABLE;
@@ -209,18 +231,23 @@ bool proof_holds(const struct proof *proof)
     return proof->grade == PROOF_REGRESSION || proof->grade == PROOF_REPRODUCED;
 }
 
+void proof_describe_run(const char *where, const struct vm_result *result, size_t limit,
+                        struct buf *out)
+{
+    buf_addf(out, "%s: ", where);
+    workbench_add_ending(out, result);
+    buf_add_str(out, ".\n");
+    if (result->output.len > 0)
+        fence_add(out, "output", buf_span(&result->output), MAX_OF(limit, FENCE_OVERHEAD));
+}
+
 void proof_describe(const struct proof *proof, size_t limit, struct buf *out)
 {
     buf_addf(out, "Result: %s. %s\n", proof->refuted ? "refuted" : proof_names[proof->grade],
              proof->reason != NULL ? proof->reason : "There is no reproducer.");
-    for (enum side side = SIDE_HEAD; side <= SIDE_BASE && proof->ran[side]; side++) {
-        const struct vm_result *result = &proof->results[side];
-        buf_addf(out, "On %s: ", side_names[side]);
-        workbench_add_ending(out, result);
-        buf_add_str(out, ".\n");
-        if (result->output.len > 0)
-            fence_add(out, "output", buf_span(&result->output), limit / 2);
-    }
+    for (enum side side = SIDE_HEAD; side <= SIDE_BASE && proof->ran[side]; side++)
+        proof_describe_run(side == SIDE_HEAD ? "On head" : "On base", &proof->results[side],
+                           limit / 2, out);
 }
 
 struct script_run *proof_keep_run(const struct proof *proof, enum side side)

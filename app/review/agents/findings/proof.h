@@ -3,6 +3,7 @@
 #pragma once
 
 #include "app/review/checks/evidence.h"
+#include "app/review/repo/diff.h"
 
 /* All zero is the proof of a finding that has no reproducer. */
 struct proof {
@@ -18,9 +19,13 @@ struct proof {
 
 void proof_release(struct proof *proof);
 
-/* No script runs past `by`. An error leaves the proof unproven. */
+/* Whether the change adds those lines in place of no others. `file` may be NULL. */
+bool proof_code_is_new(const struct diff_file *file, uint32_t first, uint32_t last);
+
+/* No script runs past `by`. `is_new` is from proof_code_is_new(), and counts only where base
+ * cannot be built. An error leaves the proof unproven. */
 MUST_USE bool proof_run(const struct review *review, struct evidence *evidence, const char *script,
-                        struct deadline by, struct proof *proof, struct error *err);
+                        bool is_new, struct deadline by, struct proof *proof, struct error *err);
 
 /* One run, in a child of `parent`. If the host loses the VM, it is made again in another. */
 MUST_USE bool proof_run_once(const struct review *review, struct snapshot *parent,
@@ -29,6 +34,10 @@ MUST_USE bool proof_run_once(const struct review *review, struct snapshot *paren
 enum script_result proof_read_run(const struct vm_result *result);
 
 bool proof_holds(const struct proof *proof);
+
+/* Adds how one run ended, for a model, with `limit` bytes of its output. */
+void proof_describe_run(const char *where, const struct vm_result *result, size_t limit,
+                        struct buf *out);
 
 /* Adds the grade and the runs for a model, with `limit` bytes of output. */
 void proof_describe(const struct proof *proof, size_t limit, struct buf *out);

@@ -3,69 +3,26 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "app/review/agents/model/callers.h"
+#include "app/review/agents/model/guidance.h"
 #include "app/review/agents/text/fence.h"
-#include "app/review/context/record.h"
 #include "app/review/repo/reader.h"
 #include "base/text.h"
 
-#define GUIDANCE_FILE_MAX_BYTES MIB
 #define LIST_MAX_BYTES (4 * MIB)
+#define FILE_MAX_BYTES (8 * MIB)
+#define ASIDE_MAX_BYTES (6 * KIB)
+#define PLACE_DIFF_LINES 200
+#define PLACE_FILE_LINES 30
 
-static const char *const guidance_paths[] = {"AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md",
-                                             ".github/CONTRIBUTING.md"};
+#define DIFF_LEGEND                                                                         \
+    "Each line has its number at head, then + if it is added or - if it is deleted. A row " \
+    "marked > continues a long line.\n"
 
-/* The reader gives a link's target in place of its text, and one of these files
- * is often a link. False if it leads to a file that is given anyway. */
-static bool follow_link(const struct review *review, struct buf *text)
+/* For what is worth knowing, but not at any length. */
+static size_t aside_limit(const struct team *team)
 {
-    struct span target = buf_span(text);
-    if (target.len > KIB || !text_is_name(target, "-_./"))
-        return true;
-    span_skip(&target, "../");
-    AUTO_FREE char *path = span_dup(target);
-    for (size_t i = 0; i < ARRAY_LEN(guidance_paths); i++) {
-        if (strcmp(path, guidance_paths[i]) == 0)
-            return false;
-    }
-    AUTO_BUF linked = BUF_INIT(text->limit);
-    struct error ignored = {0};
-    if (reader_read(review->reader, review->base_tip, path, &linked, &ignored)) {
-        buf_truncate(text, 0);
-        buf_add(text, buf_span(&linked));
-    }
-    return true;
-}
-
-/* From the tip of the base branch: a change may not write its own rules. */
-static void add_guidance_files(const struct team *team, struct buf *out)
-{
-    const struct review *review = team->review;
-    size_t room = team_share(team, SHARE_GUIDANCE);
-    for (size_t i = 0; i < ARRAY_LEN(guidance_paths) && room >= FENCE_OVERHEAD; i++) {
-        AUTO_BUF text = BUF_INIT(GUIDANCE_FILE_MAX_BYTES);
-        struct error err = {0};
-        if (!reader_read(review->reader, review->base_tip, guidance_paths[i], &text, &err)) {
-            if (err.kind != ERR_NOT_FOUND)
-                record_note(review->record, "The agents were not given %s: %s.", guidance_paths[i],
-                            err.message);
-            continue;
-        }
-        if (!follow_link(review, &text))
-            continue;
-        size_t before = out->len;
-        buf_addf(out, "\n# Guidance from the maintainers: %s\n", guidance_paths[i]);
-        fence_add(out, "guidance", text_skip_bom(buf_span(&text)), room);
-        room -= MIN_OF(room, out->len - before);
-    }
-}
-
-static void add_instructions(const struct team *team, struct buf *out)
-{
-    struct span instructions = span_trim(span_of(team->review->config->instructions));
-    if (instructions.len == 0)
-        return;
-    buf_add_str(out, "\n# Guidance from the maintainers: their instructions for reviews\n");
-    fence_add(out, "guidance", instructions, team_share(team, SHARE_GUIDANCE));
+    return MIN_OF(team_share(team, SHARE_SMALL), ASIDE_MAX_BYTES);
 }
 
 static void add_description(const struct team *team, struct buf *out)
@@ -81,14 +38,49 @@ static void add_description(const struct team *team, struct buf *out)
                  "of suggestions from those, since a file in your VM may differ.\n",
                  review->tested[SIDE_BASE]);
     const struct request_pull *pull = review->request->pull;
-    if (pull == NULL)
-        return;
-    struct span title = span_of(pull->title);
-    struct span body = span_of(pull->body);
+    struct span title = span_of(pull != NULL ? pull->title : review->request->title);
+    struct span body = span_of(pull != NULL ? pull->body : review->request->description);
     if (title.len > 0)
         fence_add(out, "title", title, KIB / 2);
     if (body.len > 0)
         fence_add(out, "description", body, team_share(team, SHARE_SMALL));
+}
+
+static void add_commits(const struct team *team, struct buf *out)
+{
+    const struct review *review = team->review;
+    AUTO_BUF log = BUF_INIT(aside_limit(team) / 2);
+    struct error ignored = {0};
+    if (!reader_log(review->reader, review->commits[SIDE_BASE], review->commits[SIDE_HEAD], &log,
+                    &ignored))
+        return;
+    buf_add_str(out, "\n# Its latest commits\n");
+    fence_add(out, "commits", buf_span(&log), log.limit);
+}
+
+/* Each has a fence of its own, so that one cannot pose as the next. */
+static void add_remarks(const struct team *team, const char *heading, const char *source,
+                        const struct request_remark *remarks, size_t count, struct buf *out)
+{
+    size_t room = aside_limit(team);
+    buf_add_str(out, count > 0 ? heading : "");
+    for (size_t i = 0; i < count && room >= FENCE_OVERHEAD; i++) {
+        AUTO_BUF text = BUF_INIT(LIST_MAX_BYTES);
+        text_add_line(&text, span_of(remarks[i].heading));
+        buf_addf(&text, "\n%s", remarks[i].text);
+        size_t limit = MAX_OF(room / (count - i), FENCE_OVERHEAD);
+        fence_add(out, source, buf_span(&text), limit);
+        room -= MIN_OF(text.len, limit);
+    }
+}
+
+static void add_discussion(const struct team *team, struct buf *out)
+{
+    const struct review_request *request = team->review->request;
+    add_remarks(team, "\n# Issues that it names\n", "issue", request->issues, request->issue_count,
+                out);
+    add_remarks(team, "\n# What people have said of it\nThe code may have changed since.\n",
+                "comment", request->comments, request->comment_count, out);
 }
 
 static void add_evidence(const struct team *team, struct buf *out)
@@ -113,9 +105,9 @@ static void add_submodules(const struct team *team, struct buf *out)
         text_add_line(&list, span_of(paths.items[i]));
         buf_add_byte(&list, '\n');
     }
-    buf_add_str(out, "\n# Submodules\nThese were not fetched, and their contents are unavailable. "
-                     "Their folders are empty here; that does not show that any code is missing "
-                     "from the project.\n");
+    buf_add_str(
+        out, "\n# Submodules\nOnly `run` can look inside these. If a folder is empty, it was not "
+             "fetched; that does not show that any code is missing from the project.\n");
     fence_add(out, "submodules", buf_span(&list), team_share(team, SHARE_SMALL));
 }
 
@@ -190,9 +182,11 @@ char *briefing_background(const struct team *team, const struct diff *scope,
                           const struct report *so_far)
 {
     AUTO_BUF text = BUF_INIT(team_share(team, 100));
-    add_guidance_files(team, &text);
-    add_instructions(team, &text);
+    guidance_add_files(team, scope, &text);
+    guidance_add_instructions(team, &text);
     add_description(team, &text);
+    add_commits(team, &text);
+    add_discussion(team, &text);
     add_evidence(team, &text);
     add_submodules(team, &text);
     if (team->review->request->kind == REQUEST_ASK)
@@ -203,19 +197,84 @@ char *briefing_background(const struct team *team, const struct diff *scope,
     return buf_take(&text);
 }
 
+static void add_diff(const struct team *team, struct part part, unsigned kinds, struct buf *out)
+{
+    AUTO_BUF diff = BUF_INIT(team_share(team, SHARE_DIFF));
+    change_add_text(team->change, part, kinds, &diff);
+    if (diff.len > 0)
+        fence_add(out, "diff", buf_span(&diff), diff.limit);
+}
+
+static void add_callers(const struct team *team, struct part part, struct buf *out)
+{
+    AUTO_BUF uses = BUF_INIT(aside_limit(team));
+    callers_add(team->callers, team->change, part, &uses);
+    if (uses.len == 0)
+        return;
+    buf_add_str(out, "\n# Some other lines that name the changed functions\n");
+    fence_add(out, "callers", buf_span(&uses), uses.limit);
+}
+
 char *briefing_for_part(const struct team *team, struct part part)
 {
-    size_t limit = team_share(team, SHARE_DIFF);
-    AUTO_BUF diff = BUF_INIT(limit);
-    change_add_text(team->change, part, &diff);
-
-    AUTO_BUF text = BUF_INIT(strlen(team->background) + limit + KIB);
+    AUTO_BUF text = BUF_INIT(strlen(team->background) + team_share(team, 100));
     buf_add_str(&text, team->background);
-    buf_add_str(&text, "\n# The diff\nEach line has its number at head, then + if it is added or - "
-                       "if it is deleted. A row marked > continues a long line.\n");
+    buf_add_str(&text, "\n# The diff\n" DIFF_LEGEND);
     if (part.end - part.first < team->change->piece_count)
         buf_add_str(&text, "The change is large, and this is one part of it. Read the rest as you "
                            "need, but look for faults in this part only.\n");
-    fence_add(&text, "diff", buf_span(&diff), limit);
+    add_diff(team, part, BRIEFING_KINDS, &text);
+    add_callers(team, part, &text);
     return buf_take(&text);
+}
+
+char *briefing_rest_of_part(const struct team *team, struct part part, unsigned kinds)
+{
+    AUTO_BUF text = BUF_INIT(team_share(team, SHARE_DIFF) + KIB);
+    kinds &= change_kinds(team->change, part) & ~(unsigned)BRIEFING_KINDS;
+    buf_add_str(&text, kinds != 0 ? "# The diff of its tests or docs\n" : "");
+    add_diff(team, part, kinds, &text);
+    return buf_take(&text);
+}
+
+char *briefing_for_sceptic(const struct team *team)
+{
+    AUTO_BUF text = BUF_INIT(team_share(team, 100));
+    guidance_add_instructions(team, &text);
+    add_description(team, &text);
+    add_file_list(team, team->review->diff, &text);
+    return buf_take(&text);
+}
+
+static void add_lines_around(const struct team *team, const char *path, uint32_t line,
+                             struct buf *out)
+{
+    const struct review *review = team->review;
+    AUTO_BUF file = BUF_INIT(FILE_MAX_BYTES);
+    struct error ignored = {0};
+    if (!reader_read(review->reader, review->commits[SIDE_HEAD], path, &file, &ignored))
+        return;
+    AUTO_BUF shown = BUF_INIT(LIST_MAX_BYTES);
+    struct span rest = buf_span(&file), text;
+    for (uint32_t n = 1; n <= line + PLACE_FILE_LINES && span_take_field(&rest, '\n', &text); n++) {
+        if (n + PLACE_FILE_LINES >= line)
+            change_add_line(&shown, n, ' ', text);
+    }
+    buf_add_str(out, "\n## Its file at head, where the change does not touch it\n");
+    fence_add(out, "file", buf_span(&shown), team_share(team, SHARE_SMALL));
+}
+
+void briefing_add_place(const struct team *team, const char *path, uint32_t line, struct buf *out)
+{
+    const struct diff_file *file = diff_find(&team->shown->diff, path);
+    if (file == NULL)
+        file = diff_find(team->review->diff, path);
+    if (file != NULL) {
+        AUTO_BUF diff = BUF_INIT(LIST_MAX_BYTES);
+        change_add_excerpt(&diff, file, line, PLACE_DIFF_LINES);
+        buf_add_str(out, "\n## The diff of its file\n" DIFF_LEGEND);
+        fence_add(out, "diff", buf_span(&diff), team_share(team, SHARE_RESULT));
+    }
+    if (!diff_covers(file, line, line))
+        add_lines_around(team, path, line, out);
 }

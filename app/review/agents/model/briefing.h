@@ -1,13 +1,25 @@
-/* briefing.h: what a model is told before it hears its role.
- * It is the same for every agent, so that a server caches it once. */
+/* briefing.h: what a model is told before it hears its role. The caller frees each result. */
 #pragma once
 
 #include "app/review/agents/model/team.h"
 
-/* Guidance, the description, the evidence and the list of files. Needs all of
- * the team but its background. The caller frees it. */
+/* Guidance, what people say of the change, the evidence and the list of files.
+ * Needs all of the team but its background. */
 NONNULL_RESULT char *briefing_background(const struct team *team, const struct diff *scope,
                                          const struct report *so_far);
 
-/* The background and the diff of one part. The caller frees it. */
+/* Every agent on a part is shown these, so that a server caches its briefing once. */
+#define BRIEFING_KINDS (FILE_CODE | FILE_LOCK | FILE_GENERATED | FILE_BINARY)
+
+/* The background, and the diff of one part's files of BRIEFING_KINDS, with their callers. */
 NONNULL_RESULT char *briefing_for_part(const struct team *team, struct part part);
+
+/* The diff of the part's other files that are of those kinds. It may be empty. */
+NONNULL_RESULT char *briefing_rest_of_part(const struct team *team, struct part part,
+                                           unsigned kinds);
+
+/* Only what it takes to know the change's purpose. */
+NONNULL_RESULT char *briefing_for_sceptic(const struct team *team);
+
+/* Adds the code around a line of head: the file's diff, and its text if that lacks the line. */
+void briefing_add_place(const struct team *team, const char *path, uint32_t line, struct buf *out);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "app/review/agents/model/briefing.h"
 #include "app/review/context/record.h"
 #include "base/text.h"
 #include "base/thread.h"
@@ -40,9 +41,11 @@ void coverage_add(struct coverage *coverage, struct part part, unsigned kinds, b
 {
     LOCKED(&coverage->lock);
     for (size_t i = part.first; i < part.end; i++) {
-        if (finished && coverage->readings[i] == UNREAD)
+        unsigned kind = coverage->change->pieces[i].kind;
+        bool was_shown = (kind & (kinds | BRIEFING_KINDS)) != 0;
+        if (finished && was_shown && coverage->readings[i] == UNREAD)
             coverage->readings[i] = READ;
-        else if (!finished && (coverage->change->pieces[i].kind & kinds) != 0)
+        else if (!finished && (kind & kinds) != 0)
             coverage->readings[i] = MISSED;
     }
 }
@@ -51,7 +54,7 @@ void coverage_add(struct coverage *coverage, struct part part, unsigned kinds, b
 static bool is_withheld(const struct piece *piece)
 {
     return piece->summarised && piece->file->status != DIFF_DELETED &&
-           (piece->kind == FILE_CODE || piece->kind == FILE_DOCS);
+           (piece->kind & (FILE_CODE | FILE_TEST | FILE_DOCS)) != 0;
 }
 
 void coverage_report(const struct coverage *coverage, const struct diff *whole,

@@ -4,13 +4,17 @@
 
 #include "app/review/agents/model/model.h"
 #include "app/review/agents/text/change.h"
+#include "app/review/agents/text/functions.h"
 #include "app/review/checks/evidence.h"
 
 struct team {
     const struct review *review;
     struct evidence *evidence;
     struct model *model;
-    struct change *change;
+    struct diff *wide;     /* the whole change with much context; may be NULL */
+    struct widened *shown; /* the files to read, with their changed functions whole */
+    struct change *change; /* of those */
+    struct callers *callers;
     char *background; /* everything about the pull request but its diff */
 };
 

@@ -15,6 +15,10 @@
 #define ARGUMENT_MAX_BYTES (32 * KIB)
 #define PATH_MAX_BYTES (4 * KIB)
 
+/* A result is sent again with every later turn. */
+#define OUTPUT_MAX_BYTES (10 * KIB)
+#define DEFAULT_READ_LINES 300
+
 EMBED(system_prompt, "app/review/agents/prompts/system.txt")
 
 struct workbench {
@@ -140,7 +144,7 @@ static bool add_lines(struct buf *out, struct span file, const json_t *arguments
                       struct error *err)
 {
     int64_t first = json_int_at(arguments, "start_line", 1);
-    int64_t last = json_int_at(arguments, "end_line", INT32_MAX);
+    int64_t last = json_int_at(arguments, "end_line", first + DEFAULT_READ_LINES - 1);
     if (last < first)
         return error_set(err, ERR_INVALID, "`end_line` is before `start_line`");
     AUTO_BUF shown = BUF_INIT(limit);
@@ -187,7 +191,7 @@ static bool search(const struct team *team, const json_t *arguments, struct buf 
     const struct review *review = team->review;
     const char *pattern = NULL;
     AUTO_FREE char *path = NULL;
-    AUTO_BUF matches = BUF_INIT(team_share(team, SHARE_RESULT));
+    AUTO_BUF matches = BUF_INIT(workbench_output_limit(team));
     if (!get_string(arguments, "pattern", PATH_MAX_BYTES, &pattern, err) ||
         !workbench_path(review, arguments, &path, err) ||
         !reader_search(review->reader, review->commits[SIDE_HEAD], pattern,
@@ -198,6 +202,32 @@ static bool search(const struct team *team, const json_t *arguments, struct buf 
     else
         fence_add(out, "matches", buf_span(&matches), matches.limit);
     return true;
+}
+
+static bool history(const struct team *team, const json_t *arguments, struct buf *out,
+                    struct error *err)
+{
+    const struct review *review = team->review;
+    int64_t last = json_int_at(arguments, "end_line", 0);
+    int64_t first = json_int_at(arguments, "start_line", last > 0);
+    if (last > 0 && last < first)
+        return error_set(err, ERR_INVALID, "`end_line` is before `start_line`");
+    AUTO_FREE char *path = NULL;
+    AUTO_BUF log = BUF_INIT(workbench_output_limit(team));
+    if (!workbench_path(review, arguments, &path, err) ||
+        !reader_history(review->reader, review->commits[SIDE_HEAD], path, (uint32_t)first,
+                        (uint32_t)last, &log, err))
+        return false;
+    if (span_contains(buf_span(&log), "grafted"))
+        buf_add_str(out, "Nothing before the commit marked grafted was fetched, so that one only "
+                         "stands for all that is older.\n");
+    fence_add(out, "commits", buf_span(&log), log.limit);
+    return true;
+}
+
+size_t workbench_output_limit(const struct team *team)
+{
+    return MIN_OF(team_share(team, SHARE_RESULT), OUTPUT_MAX_BYTES);
 }
 
 void workbench_add_ending(struct buf *out, const struct vm_result *result)
@@ -236,8 +266,7 @@ bool workbench_run(const struct tool_call *call, struct error *err)
     workbench_add_ending(out, &result);
     buf_add_str(out, result.output.len == 0 ? ". No output." : ".\n");
     if (result.output.len > 0)
-        fence_add(out, "output", buf_span(&result.output),
-                  team_share(workbench->team, SHARE_RESULT));
+        fence_add(out, "output", buf_span(&result.output), workbench_output_limit(workbench->team));
     return true;
 }
 
@@ -266,5 +295,11 @@ bool workbench_read_file(const struct tool_call *call, struct error *err)
 bool workbench_search(const struct tool_call *call, struct error *err)
 {
     return search(call->workbench->team, call->arguments, call->out, err) ||
+           note_if_reader_lost(call->workbench, err);
+}
+
+bool workbench_history(const struct tool_call *call, struct error *err)
+{
+    return history(call->workbench->team, call->arguments, call->out, err) ||
            note_if_reader_lost(call->workbench, err);
 }

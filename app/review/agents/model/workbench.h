@@ -1,5 +1,5 @@
 /* workbench.h: the tools that every conversation has, and the VM that they act on.
- * read_file and search ask the reader, which cannot be misled. run and
+ * read_file, search and history ask the reader, which cannot be misled. run and
  * write_file act on a VM that belongs to this conversation alone. */
 #pragma once
 
@@ -25,6 +25,7 @@ bool workbench_is_whole(const struct workbench *workbench);
 /* Each adds at most SHARE_RESULT, a fence and two lines to the call's `out`. */
 MUST_USE bool workbench_read_file(const struct tool_call *call, struct error *err);
 MUST_USE bool workbench_search(const struct tool_call *call, struct error *err);
+MUST_USE bool workbench_history(const struct tool_call *call, struct error *err);
 MUST_USE bool workbench_run(const struct tool_call *call, struct error *err);
 MUST_USE bool workbench_write_file(const struct tool_call *call, struct error *err);
 
@@ -32,6 +33,9 @@ MUST_USE bool workbench_write_file(const struct tool_call *call, struct error *e
  * the root. The caller frees it. */
 MUST_USE bool workbench_path(const struct review *review, const json_t *arguments, char **out,
                              struct error *err);
+
+/* How much of an output a model is shown. */
+size_t workbench_output_limit(const struct team *team);
 
 /* Adds how a command ended, in a few words. */
 void workbench_add_ending(struct buf *out, const struct vm_result *result);

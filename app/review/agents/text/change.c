@@ -72,7 +72,7 @@ void change_add_heading(struct buf *out, const struct diff_file *file)
     if (file->new_mode == DIFF_MODE_SYMLINK)
         buf_add_str(out, ", a symbolic link");
     if (file->new_mode == DIFF_MODE_SUBMODULE)
-        buf_add_str(out, ", a submodule whose contents are unavailable");
+        buf_add_str(out, ", a submodule");
     buf_add_str(out, ")\n");
 }
 
@@ -278,10 +278,39 @@ void change_free(struct change *change)
     free(change);
 }
 
-void change_add_text(const struct change *change, struct part part, struct buf *out)
+void change_add_text(const struct change *change, struct part part, unsigned kinds, struct buf *out)
 {
-    for (size_t i = part.first; i < part.end; i++)
-        buf_add(out, span_bytes(change->pieces[i].text, change->pieces[i].bytes));
+    for (size_t i = part.first; i < part.end; i++) {
+        if ((change->pieces[i].kind & kinds) != 0)
+            buf_add(out, span_bytes(change->pieces[i].text, change->pieces[i].bytes));
+    }
+}
+
+void change_add_excerpt(struct buf *out, const struct diff_file *file, uint32_t line, size_t most)
+{
+    size_t count = 0;
+    size_t middle = 0;
+    for (size_t h = 0; h < file->hunk_count; h++) {
+        for (size_t i = 0; i < file->hunks[h].line_count; i++, count++) {
+            uint32_t number = file->hunks[h].lines[i].new_line;
+            if (number != 0 && number <= line)
+                middle = count;
+        }
+    }
+    size_t end = MIN_OF(count, MAX_OF(middle + most / 2, most));
+    size_t first = end - MIN_OF(end, most);
+    buf_add_str(out, "=== ");
+    change_add_heading(out, file);
+    buf_add_str(out, end - first < count ? "Only a part of this file's diff is shown.\n" : "");
+    for (size_t h = 0, at = 0; h < file->hunk_count; h++) {
+        for (size_t i = 0; i < file->hunks[h].line_count; i++, at++) {
+            const struct diff_line *shown = &file->hunks[h].lines[i];
+            if (at < first || at >= end)
+                continue;
+            buf_add_str(out, i == 0 ? "@@\n" : "");
+            change_add_line(out, shown->new_line, shown->mark, shown->text);
+        }
+    }
 }
 
 unsigned change_kinds(const struct change *change, struct part part)
@@ -290,17 +319,6 @@ unsigned change_kinds(const struct change *change, struct part part)
     for (size_t i = part.first; i < part.end; i++)
         kinds |= change->pieces[i].kind;
     return kinds;
-}
-
-struct part change_part_with(const struct change *change, const char *path)
-{
-    for (size_t p = 0; p < change->part_count; p++) {
-        for (size_t i = change->parts[p].first; i < change->parts[p].end; i++) {
-            if (strcmp(change->pieces[i].file->path, path) == 0)
-                return change->parts[p];
-        }
-    }
-    return change->part_count > 0 ? change->parts[0] : (struct part){0};
 }
 
 void change_list_files(const struct change *change, struct part part, struct strlist *out)

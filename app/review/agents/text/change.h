@@ -36,19 +36,21 @@ NONNULL_RESULT struct change *change_new(const struct diff *diff, const struct c
 void change_free(struct change *change);
 DEFINE_CLEANUP(change)
 
-void change_add_text(const struct change *change, struct part part, struct buf *out);
+/* Adds the pieces of those kinds, a set of enum file_kind. */
+void change_add_text(const struct change *change, struct part part, unsigned kinds,
+                     struct buf *out);
 
 /* The kinds of file in a part, as a set of enum file_kind. */
 unsigned change_kinds(const struct change *change, struct part part);
-
-/* The first part that has that file, or else the first of all. */
-struct part change_part_with(const struct change *change, const char *path);
 
 /* Appends each file's path once. */
 void change_list_files(const struct change *change, struct part part, struct strlist *out);
 
 /* Adds a line that names the file and says what happened to it. */
 void change_add_heading(struct buf *out, const struct diff_file *file);
+
+/* Adds a file's diff or, of a long one, the `most` lines around that line of head. */
+void change_add_excerpt(struct buf *out, const struct diff_file *file, uint32_t line, size_t most);
 
 /* Adds one line of a file in the diff's own layout. `number` may be 0. */
 void change_add_line(struct buf *out, uint32_t number, char mark, struct span text);

@@ -1,4 +1,5 @@
 #include "app/review/agents/text/file_kind.h"
+#include "base/path.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -65,5 +66,7 @@ enum file_kind file_kind_of(const struct diff_file *file)
         return FILE_LOCK;
     if (name_matches(file->path, generated_files) && name_matches(old_path, generated_files))
         return FILE_GENERATED;
-    return is_docs(file->path) && is_docs(old_path) ? FILE_DOCS : FILE_CODE;
+    if (is_docs(file->path) && is_docs(old_path))
+        return FILE_DOCS;
+    return path_is_test(file->path) && path_is_test(old_path) ? FILE_TEST : FILE_CODE;
 }

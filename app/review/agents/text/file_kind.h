@@ -7,11 +7,12 @@
 /* Bits, in the order in which files are reviewed. */
 enum file_kind {
     FILE_CODE = 1,
-    FILE_LOCK = 2,
-    FILE_GENERATED = 4,
-    FILE_BINARY = 8,
-    FILE_DOCS = 16,
-    FILE_ANY = 31,
+    FILE_TEST = 2,
+    FILE_LOCK = 4,
+    FILE_GENERATED = 8,
+    FILE_BINARY = 16,
+    FILE_DOCS = 32,
+    FILE_ANY = 63,
 };
 
 enum file_kind file_kind_of(const struct diff_file *file);

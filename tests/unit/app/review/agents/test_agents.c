@@ -72,6 +72,8 @@ TEST(code_cannot_pass_for_docs)
     assert_int_equal(kind_of("run.md", NULL, 0100755), FILE_CODE);
     assert_int_equal(file_kind_of(&(struct diff_file){.binary = true, .new_mode = 0100755}),
                      FILE_CODE);
+    assert_int_equal(kind_of("tests/auth.py", NULL, 0100644), FILE_TEST);
+    assert_int_equal(kind_of("tests/auth.py", "auth.py", 0100644), FILE_CODE);
     assert_int_equal(kind_of("auth.md", "auth.py", 0100644), FILE_CODE);
 }
 
@@ -105,7 +107,7 @@ TEST(every_line_is_in_one_part_and_no_part_is_too_long)
         size_t shown = 0;
         for (size_t p = 0; p < change->part_count; p++) {
             AUTO_BUF part = BUF_INIT(part_bytes);
-            change_add_text(change, change->parts[p], &part);
+            change_add_text(change, change->parts[p], FILE_ANY, &part);
             assert_false(part.overflowed);
             shown += count_of(buf_str(&part), "+LINE");
         }
@@ -161,35 +163,81 @@ static struct candidate *file_finding(struct candidates *candidates, size_t agen
     return candidate;
 }
 
-TEST(duplicates_are_near_and_alike_or_on_one_line)
+TEST(the_host_merges_only_what_has_the_same_lines_and_words)
 {
     AUTO_CANDIDATES candidates = CANDIDATES_INIT;
     struct candidate *best = file_finding(&candidates, 0, 10, "sum() skips the last element");
-    struct candidate *alike = file_finding(&candidates, 1, 12, "Sum skips last element");
-    struct candidate *same_line = file_finding(&candidates, 2, 10, "Needless copy");
-    file_finding(&candidates, 0, 10, "Overflows on large input");
-    file_finding(&candidates, 3, 12, "mean() skips the last element");
+    struct candidate *twin = file_finding(&candidates, 1, 10, "Sum skips last element");
+    file_finding(&candidates, 2, 10, "Needless copy");
+    file_finding(&candidates, 3, 12, "sum() skips the last element");
     assert_int_equal(candidates_merge(&candidates), 3);
-    assert_ptr_equal(alike->duplicate_of, best);
-    assert_ptr_equal(same_line->duplicate_of, best);
-
-    for (size_t i = 0; i < candidates.count; i++) {
-        if (candidates.items[i]->state == CANDIDATE_PENDING)
-            candidates.items[i]->state = CANDIDATE_REJECTED;
-    }
-    assert_int_equal(candidates_merge(&candidates), 1);
-    assert_int_equal(same_line->state, CANDIDATE_PENDING);
+    assert_ptr_equal(twin->duplicate_of, best);
 }
 
-TEST(a_finding_is_not_dropped_for_one_that_stays_unjudged)
+TEST(a_duplicate_is_judged_if_its_original_is_rejected_or_unjudged)
+{
+    const enum candidate_state fates[] = {CANDIDATE_REJECTED, CANDIDATE_KEPT, CANDIDATE_REFUTED};
+    for (size_t i = 0; i < ARRAY_LEN(fates); i++) {
+        AUTO_CANDIDATES candidates = CANDIDATES_INIT;
+        struct candidate *first = file_finding(&candidates, 0, 10, "Drops one");
+        struct candidate *second = file_finding(&candidates, 1, 11, "Is off by one");
+        struct candidate *third = file_finding(&candidates, 2, 12, "Stops early");
+        candidate_drop_for(second, first);
+        candidate_drop_for(third, second);
+        assert_int_equal(candidates_merge(&candidates), 1);
+
+        first->state = fates[i];
+        assert_int_equal(candidates_merge(&candidates), 1);
+        assert_int_equal(second->state, CANDIDATE_PENDING);
+        second->state = fates[i];
+        assert_int_equal(candidates_merge(&candidates), 1);
+        assert_int_equal(third->state, CANDIDATE_PENDING);
+    }
+}
+
+TEST(an_agent_withdraws_only_its_own_and_hears_only_of_others)
 {
     AUTO_CANDIDATES candidates = CANDIDATES_INIT;
-    struct candidate *best = file_finding(&candidates, 0, 10, "Needless copy");
-    struct candidate *same_line = file_finding(&candidates, 1, 10, "Injects SQL");
-    assert_int_equal(candidates_merge(&candidates), 1);
-    best->state = CANDIDATE_KEPT;
-    assert_int_equal(candidates_merge(&candidates), 1);
-    assert_int_equal(same_line->state, CANDIDATE_PENDING);
+    file_finding(&candidates, 0, 1, "Mine");
+    file_finding(&candidates, 1, 2, "Theirs");
+    file_finding(&candidates, 1, 3, "Taken back");
+    assert_false(candidates_withdraw(&candidates, 0, "a.c", "Theirs"));
+    assert_true(candidates_withdraw(&candidates, 1, "a.c", "taken back"));
+
+    AUTO_BUF news = BUF_INIT(KIB);
+    size_t seen = 0;
+    candidates_list_news(&candidates, 0, &seen, &news);
+    file_finding(&candidates, 1, 2, "Theirs");
+    candidates_list_news(&candidates, 0, &seen, &news);
+    assert_string_equal(buf_str(&news), "a.c:2: Theirs\n");
+}
+
+TEST(an_arguable_regression_is_neither_inline_nor_red)
+{
+    AUTO_CANDIDATES candidates = CANDIDATES_INIT;
+    struct candidate *candidate = file_finding(&candidates, 0, 1, "Drops the old flag");
+    candidate->severity = SEVERITY_HIGH;
+    candidate->proof.grade = PROOF_REGRESSION;
+    candidate->confirmed = true;
+    candidate_set_arguable(candidate, span_of("It is the purpose of the change."));
+    AUTO_FINDING finding = candidate_as_finding(candidate, &(struct diff){0});
+    assert_int_equal(finding.severity, SEVERITY_MEDIUM);
+    assert_false(finding_is_wanted(&finding, COMMENTS_IMPORTANT));
+    assert_false(finding_is_wanted(&finding, COMMENTS_PROVEN));
+    assert_true(finding_is_wanted(&finding, COMMENTS_ALL));
+}
+
+TEST(code_is_new_only_where_it_replaces_none)
+{
+    struct diff_line lines[] = {{'+', .new_line = 1}, {'+', .new_line = 2}, {' ', .new_line = 3},
+                                {'-', .new_line = 0}, {'+', .new_line = 4}, {'+', .new_line = 5}};
+    struct diff_hunk hunk = {.lines = lines, .line_count = ARRAY_LEN(lines)};
+    const struct diff_file file = {.hunks = &hunk, .hunk_count = 1};
+    assert_true(proof_code_is_new(&file, 1, 2));
+    assert_false(proof_code_is_new(&file, 2, 3));
+    assert_false(proof_code_is_new(&file, 5, 5));
+    assert_false(proof_code_is_new(&file, 0, 0));
+    assert_false(proof_code_is_new(NULL, 1, 1));
 }
 
 static void add_earlier(struct history *history, const char *title, const char *fingerprint)
@@ -246,8 +294,11 @@ int main(void)
         cmocka_unit_test(every_line_is_in_one_part_and_no_part_is_too_long),
         cmocka_unit_test(agents_in_flight_cannot_spend_the_sceptics_share),
         cmocka_unit_test(turns_and_time_run_out),
-        cmocka_unit_test(duplicates_are_near_and_alike_or_on_one_line),
-        cmocka_unit_test(a_finding_is_not_dropped_for_one_that_stays_unjudged),
+        cmocka_unit_test(the_host_merges_only_what_has_the_same_lines_and_words),
+        cmocka_unit_test(a_duplicate_is_judged_if_its_original_is_rejected_or_unjudged),
+        cmocka_unit_test(an_agent_withdraws_only_its_own_and_hears_only_of_others),
+        cmocka_unit_test(an_arguable_regression_is_neither_inline_nor_red),
+        cmocka_unit_test(code_is_new_only_where_it_replaces_none),
         cmocka_unit_test(a_new_fault_on_a_mended_line_is_no_repeat),
         cmocka_unit_test(sharing_a_line_does_not_bury_a_graver_finding),
     };
