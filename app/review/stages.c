@@ -10,6 +10,7 @@
 #include "app/review/config/policy.h"
 #include "app/review/context/record.h"
 #include "app/review/context/sandbox_settings.h"
+#include "app/review/repair/repair.h"
 #include "app/review/repo/fetch.h"
 #include "app/review/repo/parts.h"
 #include "app/review/repo/reader.h"
@@ -184,25 +185,42 @@ static bool answer_request(const struct review *review, struct evidence *evidenc
     return true;
 }
 
-static bool show_plan(const struct review *review, struct report *report, struct error *err)
+static bool show_plan(struct choice *choice, struct report *report, struct error *err)
 {
-    bool try = review->request->kind == REQUEST_TRY;
-    AUTO(choice) choice = NULL;
-    if (!choice_make(review, try, &choice, err) || (try && !choice_run_on_base(choice, err)))
+    if (choice->review->request->kind == REQUEST_TRY && !choice_run_on_base(choice, err))
         return false;
     report->plan = xcalloc(1, sizeof *report->plan);
     codec_copy(&plan_shape, choice->plans[SIDE_BASE], report->plan);
     return true;
 }
 
-/* From here on, code from the repository runs. */
-static bool run_the_code(const struct review *review, struct report *report, struct error *err)
+/* Takes the choice. */
+static bool gather_and_answer(struct choice *choice, struct report *report, struct error *err)
 {
+    const struct review *review = choice->review;
     AUTO(evidence) evidence = NULL;
-    if (!evidence_prepare(review, &evidence, err))
+    if (!evidence_prepare(choice, &evidence, err))
         return false;
     bool ok = answer_request(review, evidence, report, err);
     evidence_report(evidence, report);
+    return ok;
+}
+
+/* From here on, code from the repository runs. */
+static bool run_the_code(const struct review *review, struct report *report, struct error *err)
+{
+    enum request_kind kind = review->request->kind;
+    bool try = kind == REQUEST_REVIEW || kind == REQUEST_TRY;
+    AUTO(choice) choice = NULL;
+    if (!choice_make(review, try, &choice, err))
+        return false;
+    AUTO(report) of_repair = report_new();
+    if (try)
+        repair_plan(&choice, of_repair);
+    bool ok = kind == REQUEST_PLAN || kind == REQUEST_TRY
+                  ? show_plan(choice, report, err)
+                  : gather_and_answer(TAKE(choice), report, err);
+    repair_report(of_repair, report);
     return ok;
 }
 
@@ -267,8 +285,6 @@ static bool run_in_order(struct review *review, struct report *report, struct er
         return false;
     if (!read_change(review, config_found, report, err))
         return false;
-    if (review->request->kind == REQUEST_PLAN || review->request->kind == REQUEST_TRY)
-        return show_plan(review, report, err);
     return run_the_code(review, report, err);
 }
 

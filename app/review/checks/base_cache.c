@@ -14,6 +14,8 @@
 
 /* Raise it when an entry's fields or their meaning change. */
 #define FORMAT 4
+#define FOR_PLAN ".plan"
+#define FOR_PLAN_MAX_AGE_MS (30 * 24 * HOUR_MS)
 #define MAX_ENTRY_BYTES (2 * RESULTS_MAX_BYTES)
 
 /* One run that stands for all that were made. */
@@ -42,6 +44,7 @@ static const struct shape names_shape = {sizeof(struct names), names_fields, NUL
 struct base_cache {
     char *folder; /* NULL when nothing is kept */
     char conditions[SHA256_HEX_SIZE];
+    char plan[SHA256_HEX_SIZE];
     int64_t max_age_ms;
 };
 
@@ -83,6 +86,19 @@ static void hash_conditions(const struct review *review, const struct plan *plan
     crypto_sha256_hex(buf_span(&key), out);
 }
 
+static void hash_plan(const struct review *review, const struct plan *plan,
+                      char out[static SHA256_HEX_SIZE])
+{
+    AUTO_BUF key = BUF_INIT(SIZE_MAX - 1);
+    add_field(&key, review->config->image);
+    buf_add_be32(&key, !review_request_is_trusted(review->request));
+    for (size_t i = 0; i < STEP_COUNT; i++)
+        add_field(&key, plan_command(plan, (enum step)i));
+    for (size_t i = 0; i < plan->check_count; i++)
+        add_field(&key, plan->checks[i].command);
+    crypto_sha256_hex(buf_span(&key), out);
+}
+
 struct base_cache *base_cache_new(const struct review *review, const struct plan *plan,
                                   int64_t max_age_ms)
 {
@@ -95,6 +111,7 @@ struct base_cache *base_cache_new(const struct review *review, const struct plan
     cache->folder = xasprintf("%s/base-results/%s", data_dir, repository);
     cache->max_age_ms = max_age_ms;
     hash_conditions(review, plan, cache->conditions);
+    hash_plan(review, plan, cache->plan);
     return cache;
 }
 
@@ -113,11 +130,16 @@ static char *entry_path(const struct base_cache *cache, const char *kind, const 
     return xasprintf("%s/%s.json", cache->folder, name);
 }
 
-static bool is_stale(const struct base_cache *cache, const char *path)
+static bool is_older(const char *path, int64_t max_age_ms)
 {
     struct stat info;
-    return stat(path, &info) == 0 &&
-           clock_unix_ms() - info.st_mtime * SECOND_MS > cache->max_age_ms;
+    return stat(path, &info) == 0 && clock_unix_ms() - info.st_mtime * SECOND_MS > max_age_ms;
+}
+
+static bool is_stale(const struct base_cache *cache, const char *path)
+{
+    bool for_plan = span_ends(span_of(path), FOR_PLAN);
+    return is_older(path, for_plan ? FOR_PLAN_MAX_AGE_MS : cache->max_age_ms);
 }
 
 static void recall(const struct entry *entry, struct tally *out)
@@ -207,6 +229,14 @@ static bool is_worth_keeping(const struct tally *tally)
     return tally->runs > 0 && is_steady && tally->stopped == 0;
 }
 
+static void write_entry(const struct base_cache *cache, const char *path, struct span text)
+{
+    struct error err = {0};
+    if (!fs_make_dirs(cache->folder, 0700, &err) || !fs_write(path, text, 0600, &err) ||
+        !remove_stale(cache, &err))
+        log_warn("keeping a result of the base: %s", err.message);
+}
+
 static void store(const struct base_cache *cache, const char *kind, const char *command,
                   const struct shape *shape, const void *object)
 {
@@ -214,10 +244,8 @@ static void store(const struct base_cache *cache, const char *kind, const char *
     AUTO_JSON saved = codec_encode(shape, object);
     AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);
     json_add_to_buf(&text, saved);
-    struct error err = {0};
-    if (!buf_check(&text, "the result", &err) || !fs_make_dirs(cache->folder, 0700, &err) ||
-        !fs_write(path, buf_span(&text), 0600, &err) || !remove_stale(cache, &err))
-        log_warn("keeping a result of the base: %s", err.message);
+    if (!text.overflowed)
+        write_entry(cache, path, buf_span(&text));
 }
 
 void base_cache_store(const struct base_cache *cache, const char *kind, const char *command,
@@ -236,4 +264,29 @@ void base_cache_store_names(const struct base_cache *cache, const char *kind,
 {
     if (cache->folder != NULL)
         store(cache, kind, "", &names_shape, &(struct names){*names});
+}
+
+static char *path_for_plan(const struct base_cache *cache, const char *kind)
+{
+    return xasprintf("%s/%s-%s" FOR_PLAN, cache->folder, cache->plan, kind);
+}
+
+char *base_cache_load_for_plan(const struct base_cache *cache, const char *kind, int64_t max_age_ms)
+{
+    if (cache->folder == NULL)
+        return NULL;
+    AUTO_FREE char *path = path_for_plan(cache, kind);
+    AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);
+    struct error ignored = {0};
+    bool found =
+        !is_older(path, MIN_OF(max_age_ms, FOR_PLAN_MAX_AGE_MS)) && fs_read(path, &text, &ignored);
+    return found ? buf_take(&text) : NULL;
+}
+
+void base_cache_store_for_plan(const struct base_cache *cache, const char *kind, const char *text)
+{
+    if (cache->folder == NULL)
+        return;
+    AUTO_FREE char *path = path_for_plan(cache, kind);
+    write_entry(cache, path, span_of(text));
 }

@@ -23,6 +23,12 @@ bool base_cache_load_names(const struct base_cache *cache, const char *kind, str
 void base_cache_store_names(const struct base_cache *cache, const char *kind,
                             const struct strlist *names);
 
+/* A text about the plan, not the commit. It holds for later tips that have the same plan, until
+ * `max_age_ms` after it was stored. The caller frees it; NULL is a miss. */
+char *base_cache_load_for_plan(const struct base_cache *cache, const char *kind,
+                               int64_t max_age_ms);
+void base_cache_store_for_plan(const struct base_cache *cache, const char *kind, const char *text);
+
 /* Runs that disagree or stopped early are not kept. A failure to write is only logged. */
 void base_cache_store(const struct base_cache *cache, const char *kind, const char *command,
                       const struct tally *tally);

@@ -4,11 +4,12 @@
 
 #include "app/review/config/config.h"
 #include "app/review/context/record.h"
-#include "base/path.h"
+#include "app/review/plan/amendment.h"
 #include "base/thread.h"
 
 /* The kind of an entry in the cache of the workflow's plan: the manifests' took its place. */
 #define REPLACED "replaced"
+#define AMENDMENT "amendment"
 
 void choice_free(struct choice *choice)
 {
@@ -20,6 +21,7 @@ void choice_free(struct choice *choice)
     plan_free(choice->plans[SIDE_HEAD]);
     plan_free(choice->plans[SIDE_BASE]);
     free(choice->label);
+    config_free(choice->amendment);
     free(choice);
 }
 
@@ -42,28 +44,14 @@ static bool choice_new(const struct review *review, struct planner_options optio
     choice->label = label_of(options.cell);
     if (!planner_run(review, &options, choice->plans, err))
         return false;
-    int64_t max_age_ms = settings_number(review->settings, "REVIEW_BASE_CACHE_HOURS") * HOUR_MS;
-    choice->cache = base_cache_new(review, choice->plans[SIDE_BASE], max_age_ms);
+    int64_t hours = settings_number(review->settings, "REVIEW_BASE_CACHE_HOURS");
+    /* What a model tries is proved by fresh runs, and is kept for nobody. */
+    choice->cache = base_cache_new(review, choice->plans[SIDE_BASE],
+                                   review->hides_change ? 0 : hours * HOUR_MS);
     choice->sides =
         sides_new(review, choice->plans[SIDE_HEAD], choice->plans[SIDE_BASE], choice->cache);
     *out = TAKE(choice);
     return true;
-}
-
-static const struct planned_check *first_test(const struct plan *plan)
-{
-    const struct planned_check *first = NULL;
-    for (size_t i = 0; i < plan->check_count; i++) {
-        const struct planned_check *check = &plan->checks[i];
-        if (check->extra || check->missing_tool != NULL ||
-            !span_starts(span_of(path_name(check->name)), "test"))
-            continue;
-        /* A project that the workflow does not test has its manifest's check. */
-        if (span_starts(span_of(check->source), ".github/"))
-            return check;
-        first = first == NULL ? check : first;
-    }
-    return first;
 }
 
 /* Head is likely to be needed with this plan, so it is prepared meanwhile. */
@@ -79,25 +67,30 @@ static void try_side(void *context, size_t index)
     tally_add(&choice->on_base, &trial);
 }
 
-enum fitness { FIT, UNFIT, UNKNOWN };
-
 /* A few red tests are the project's own affair, and no fault of the plan's. */
 static enum fitness try_on_base(struct choice *choice)
 {
     const struct tally *runs = &choice->on_base;
-    choice->tried = first_test(choice->plans[SIDE_BASE]);
+    choice->tried = plan_first_test(choice->plans[SIDE_BASE], false);
     if (choice->tried == NULL)
         return UNFIT;
     if (!base_cache_load(choice->cache, "check", choice->tried->command, &choice->on_base))
         thread_for_each(choice->review->request->kind == REQUEST_REVIEW ? 2 : 1, 2, try_side,
                         choice);
     if (runs->runs == 0)
-        return runs->halt.ending == END_BLOCKED ? UNFIT : UNKNOWN;
+        return runs->halt.ending == END_BLOCKED ? UNFIT : FITNESS_UNKNOWN;
     for (size_t i = 0; i < runs->tests.count; i++) {
         if (runs->tests.items[i].passes > 0)
             return FIT;
     }
     return runs->failures == 0 || runs->vouching > 0 ? FIT : UNFIT;
+}
+
+enum fitness choice_fitness(struct choice *choice)
+{
+    if (choice->fitness == FITNESS_UNTRIED)
+        choice->fitness = try_on_base(choice);
+    return choice->fitness;
 }
 
 static bool is_replaced(const struct choice *choice)
@@ -106,30 +99,79 @@ static bool is_replaced(const struct choice *choice)
     return base_cache_load_names(choice->cache, REPLACED, &none);
 }
 
-bool choice_make(const struct review *review, bool try, struct choice **out, struct error *err)
+bool choice_amended(const struct review *review, const struct choice *original, struct span text,
+                    struct choice **out, struct error *err)
 {
-    AUTO(choice) first = NULL;
+    AUTO(config) amendment = NULL;
+    struct planner_options options = original->options;
+    if (!amendment_parse(text, review->config, original->plans[SIDE_BASE], &amendment, err))
+        return false;
+    options.amendment = amendment;
+    if (!choice_new(review, options, out, err))
+        return false;
+    (*out)->amendment = TAKE(amendment);
+    strlist_add(&(*out)->plans[SIDE_BASE]->notes,
+                "The detected plan does not work on the base branch, so a model repaired it. "
+                "`glovebox plan --try --yaml` prints such a repair as a config file.");
+    return true;
+}
+
+void choice_remember_amendment(const struct choice *original, const char *amendment)
+{
+    base_cache_store_for_plan(original->cache, AMENDMENT, amendment);
+}
+
+/* *out stays NULL if there is none, or it no longer works. */
+static bool recall_amendment(const struct choice *first, bool try, struct choice **out,
+                             struct error *err)
+{
+    AUTO_FREE char *text = base_cache_load_for_plan(first->cache, AMENDMENT, INT64_MAX);
+    AUTO(choice) amended = NULL;
+    if (text == NULL || first->review->config->checks_given)
+        return true;
+    if (!choice_amended(first->review, first, span_of(text), &amended, err))
+        return err->kind == ERR_REFUSED || err->kind == ERR_INVALID;
+    if (try && choice_fitness(amended) == UNFIT)
+        return true;
+    if (amended->fitness == FIT)
+        choice_remember_amendment(first, text);
+    *out = TAKE(amended);
+    return true;
+}
+
+/* *out stays NULL unless the manifests' plan is to take the workflow's place. */
+static bool fall_back(struct choice *first, bool try, struct choice **out, struct error *err)
+{
     AUTO(choice) second = NULL;
-    if (!choice_new(review, (struct planner_options){.workflows = true}, &first, err))
-        return false;
-    bool open = first->plans[SIDE_BASE]->from_workflow && !review->config->checks_given;
-    bool replaced = open && is_replaced(first);
-    if (!replaced && (!open || !try || try_on_base(first) != UNFIT)) {
-        *out = TAKE(first);
+    if (!first->plans[SIDE_BASE]->from_workflow || first->review->config->checks_given)
         return true;
-    }
-    if (!choice_new(review, (struct planner_options){0}, &second, err))
-        return false;
-    if (!replaced && try_on_base(second) != FIT) {
-        *out = TAKE(first);
+    bool replaced = is_replaced(first);
+    if (!replaced && (!try || choice_fitness(first) != UNFIT))
         return true;
-    }
+    if (!choice_new(first->review, (struct planner_options){0}, &second, err))
+        return false;
+    if (!replaced && choice_fitness(second) != FIT)
+        return true;
     if (!replaced)
         base_cache_store_names(first->cache, REPLACED, &(struct strlist){0});
     strlist_add(&second->plans[SIDE_BASE]->notes,
                 "What the workflow does could not be made to work on the base branch, so the "
                 "project's manifests were followed.");
+    second->fitness = FIT;
     *out = TAKE(second);
+    return true;
+}
+
+bool choice_make(const struct review *review, bool try, struct choice **out, struct error *err)
+{
+    AUTO(choice) first = NULL;
+    AUTO(choice) other = NULL;
+    if (!choice_new(review, (struct planner_options){.workflows = true}, &first, err) ||
+        !recall_amendment(first, try, &other, err))
+        return false;
+    if (other == NULL && !fall_back(first, try, &other, err))
+        return false;
+    *out = other != NULL ? TAKE(other) : TAKE(first);
     return true;
 }
 

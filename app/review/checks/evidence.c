@@ -115,12 +115,10 @@ static void add_plan_notes(struct evidence *evidence)
     }
 }
 
-bool evidence_prepare(const struct review *review, struct evidence **out, struct error *err)
+bool evidence_prepare(struct choice *choice, struct evidence **out, struct error *err)
 {
+    const struct review *review = choice->review;
     bool is_review = review->request->kind == REQUEST_REVIEW;
-    struct choice *choice = NULL;
-    if (!choice_make(review, is_review, &choice, err))
-        return false;
     AUTO(evidence) evidence = xcalloc(1, sizeof *evidence);
     evidence->review = review;
     pthread_mutex_init(&evidence->lock, NULL);

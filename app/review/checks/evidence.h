@@ -3,13 +3,13 @@
 
 #include "app/review/context/guest.h"
 
+struct choice;
 struct evidence;
 
-/* Works out the steps, from the config or by detection, and prepares head:
+/* Takes the choice of a plan, and prepares head:
  * checkout, setup, build, services. A step that fails is evidence; only a
  * failure of the sandbox outside any step is an error. */
-MUST_USE bool evidence_prepare(const struct review *review, struct evidence **out,
-                               struct error *err);
+MUST_USE bool evidence_prepare(struct choice *choice, struct evidence **out, struct error *err);
 void evidence_free(struct evidence *evidence);
 DEFINE_CLEANUP(evidence)
 

@@ -35,6 +35,7 @@ struct review {
      * If that merge conflicts, they are `commits`. */
     char tested[2][COMMIT_ID_SIZE];
     bool merged;
+    bool hides_change; /* both sides are the tip, and no checkout holds anything else */
     struct snapshot *template;
     struct snapshot *fetched; /* has those commits; nothing has run in it */
     struct reader *reader;

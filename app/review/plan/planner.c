@@ -1,10 +1,12 @@
 #include "app/review/plan/planner.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/review/config/config.h"
 #include "app/review/context/guest.h"
 #include "app/review/context/record.h"
+#include "app/review/plan/amendment.h"
 #include "base/embed.h"
 #include "base/text.h"
 
@@ -111,32 +113,98 @@ static struct plan *copy_of(const struct plan *plan)
     return copy;
 }
 
-/* The commit's own steps, with the tip's checks whatever the guest answers. */
-static bool plan_side(struct guest *guest, const json_t *request, const struct plan *tip,
-                      enum side side, struct plan **out, struct error *err)
+/* Whatever the guest answers, a plan has the tip's checks. */
+static void take_checks(struct plan *plan, const struct plan *tip)
+{
+    AUTO(plan) copy = copy_of(tip);
+    struct plan swapped = *plan;
+    plan->checks = copy->checks;
+    plan->check_count = copy->check_count;
+    copy->checks = swapped.checks;
+    copy->check_count = swapped.check_count;
+}
+
+/* A change that installs in a new way is not held to a repair of the old one. */
+static const char *amended_step(const struct config *amendment, const struct plan *own,
+                                const struct plan *tip, enum step step)
+{
+    const char *const steps[STEP_COUNT] = {[STEP_SETUP] = amendment->setup,
+                                           [STEP_BUILD] = amendment->build,
+                                           [STEP_SERVICES] = amendment->services};
+    const char *before = plan_command(tip, step);
+    return span_is(span_of(plan_command(own, step)), before == NULL ? "" : before) ? steps[step]
+                                                                                   : NULL;
+}
+
+/* What the config says still wins. */
+static json_t *amended_request(const json_t *request, const struct config *amendment,
+                               const struct plan *own, const struct plan *tip)
+{
+    json_t *amended = json_deep_copy(request);
+    for (enum step step = STEP_SETUP; step < STEP_COUNT; step++)
+        json_put_str(amended, step_name(step), amended_step(amendment, own, tip, step));
+    if (amendment->tools != NULL)
+        json_object_update_missing(json_at(amended, "tools"), amendment->tools);
+    for (size_t i = 0; i < amendment->packages.len; i++)
+        json_push(amended, "packages", json_text(span_of(amendment->packages.items[i])));
+    json_t *env = json_from_strlist(&amendment->env);
+    json_array_extend(env, json_at(amended, "env"));
+    json_put(amended, "env", env);
+    return amended;
+}
+
+static bool amend(struct guest *guest, const json_t *request, const struct config *amendment,
+                  const struct plan *tip, const char *commit, struct plan **plan, struct error *err)
+{
+    AUTO(plan) own = TAKE(*plan);
+    AUTO_JSON amended = amended_request(request, amendment, own, tip);
+    if (!ask(guest, amended, commit, plan, err))
+        return false;
+    for (enum step step = STEP_SETUP; step < STEP_COUNT; step++) {
+        struct planned_step *planned = plan_step(*plan, step);
+        if (planned != NULL && amended_step(amendment, own, tip, step) != NULL) {
+            free(planned->source);
+            planned->source = xstrdup(PLAN_FROM_MODEL);
+        }
+    }
+    return true;
+}
+
+/* The commit's own steps, or the tip's if its files cannot be read. */
+static bool plan_side(struct guest *guest, const json_t *request, const struct config *amendment,
+                      const struct plan *tip, enum side side, struct plan **out, struct error *err)
 {
     const struct review *review = guest_review(guest);
-    AUTO(plan) plan = copy_of(tip);
-    AUTO(plan) own = NULL;
-    if (strcmp(review->tested[side], review->base_tip) == 0) {
-        *out = TAKE(plan);
-        return true;
-    }
-    if (!ask(guest, request, review->tested[side], &own, err)) {
+    const char *commit = review->tested[side];
+    AUTO(plan) plan = NULL;
+    if (strcmp(commit, review->base_tip) != 0 && !ask(guest, request, commit, &plan, err)) {
         if (err->kind != ERR_INVALID && err->kind != ERR_TOO_BIG)
             return false;
         record_note(review->record, "The %s is set up as the base branch is, since %s.",
                     side_names[side], err->message);
-        *out = TAKE(plan);
-        return true;
+        commit = review->base_tip;
     }
-    struct plan swapped = *own;
-    own->checks = plan->checks;
-    own->check_count = plan->check_count;
-    plan->checks = swapped.checks;
-    plan->check_count = swapped.check_count;
-    *out = TAKE(own);
+    if (plan == NULL)
+        plan = copy_of(tip);
+    if (amendment != NULL && !amend(guest, request, amendment, tip, commit, &plan, err))
+        return false;
+    take_checks(plan, tip);
+    *out = TAKE(plan);
     return true;
+}
+
+/* An amendment may bring what a check lacked, and gives a suite to a plan that has none. */
+static void amend_checks(struct plan *tip, const struct planner_options *wanted)
+{
+    const struct config *amendment = wanted->amendment;
+    for (size_t i = 0; i < tip->check_count && wanted->cell == NULL; i++)
+        free(TAKE(tip->checks[i].missing_tool));
+    if (amendment->check_count > 0)
+        *ARRAY_PUSH(tip->checks, tip->check_count) = (struct planned_check){
+            .name = xstrdup(amendment->checks[0].name),
+            .command = xstrdup(amendment->checks[0].command),
+            .source = xstrdup(PLAN_FROM_MODEL),
+        };
 }
 
 /* The change's files are read last, so nothing in them can reach the other plans. */
@@ -151,12 +219,14 @@ static bool plan_sides(const struct review *review, const struct planner_options
         !vm_write_file(guest_vm(guest), PROGRAM, planner_program(), err) ||
         !ask(guest, request, review->base_tip, &tip, err))
         return false;
+    if (wanted->amendment != NULL)
+        amend_checks(tip, wanted);
 
     AUTO_JSON settled = codec_encode(&plan_shape, tip);
     json_put(request, "checks", json_incref(json_at(settled, "checks")));
     json_put(request, "ci_env", json_incref(json_at(settled, "ci_env")));
-    if (!plan_side(guest, request, tip, SIDE_BASE, &base, err) ||
-        !plan_side(guest, request, tip, SIDE_HEAD, &out[SIDE_HEAD], err))
+    if (!plan_side(guest, request, wanted->amendment, tip, SIDE_BASE, &base, err) ||
+        !plan_side(guest, request, wanted->amendment, tip, SIDE_HEAD, &out[SIDE_HEAD], err))
         return false;
     out[SIDE_BASE] = TAKE(base);
     return true;

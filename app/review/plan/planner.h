@@ -8,6 +8,7 @@
 struct planner_options {
     bool workflows; /* or else only manifests are read */
     json_t *cell;   /* of the config's matrix, whose versions are held to exactly; or NULL */
+    const struct config *amendment; /* as amendment.h has it; or NULL */
 };
 
 /* Fills in a plan for each side, for the caller to free. Call it holding no VM: it starts its

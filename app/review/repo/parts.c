@@ -12,6 +12,7 @@
 #define MAX_ATTRIBUTE_FILES 10
 
 EMBED(checkout_script, "guest/tools/checkout.sh")
+EMBED(forget_script, "guest/tools/forget-change.sh")
 
 void parts_free(struct parts *parts)
 {
@@ -94,7 +95,13 @@ bool parts_check_out(struct guest *guest, enum side side, struct error *err)
         return error_wrap(err, "checking out the submodules of %s", side_names[side]);
     if (review->parts->has_lfs && !lfs_populate(guest, review->tested[side], err))
         return error_wrap(err, "checking out the Git LFS files of %s", side_names[side]);
-    return true;
+    return !review->hides_change || parts_forget_change(guest, err);
+}
+
+bool parts_forget_change(struct guest *guest, struct error *err)
+{
+    const char *const arguments[] = {REVIEW_CHECKOUT, NULL};
+    return guest_tool(guest, forget_script(), arguments, NULL, err);
 }
 
 const char *parts_missing_anew(const struct parts *parts)

@@ -26,5 +26,8 @@ NONNULL_RESULT struct snapshot *parts_snapshot(const struct review *review);
  * in which the other commits of the review can be named too. */
 MUST_USE bool parts_check_out(struct guest *guest, enum side side, struct error *err);
 
+/* Takes the change's commits out of base's checkout. */
+MUST_USE bool parts_forget_change(struct guest *guest, struct error *err);
+
 /* A part that head lacks and base does not, borrowed; or NULL. */
 const char *parts_missing_anew(const struct parts *parts);

@@ -1,0 +1,76 @@
+"""A model's repair of a plan, in real VMs. The model is scripted, so this proves the host's part."""
+
+import pytest
+from standins.model import Model, call, finish
+from support.repos import changed_repo
+
+pytestmark = pytest.mark.vm
+
+SECRET = "only-in-the-change"
+BASE = {
+    "Makefile": "test:\n\t@sh tests/run.sh\n",
+    "answer.sh": "echo 42 # the answer\n",
+    "tests/run.sh": "[ -e made ] || exit 2\n"
+    "echo 1..1; [ $(sh answer.sh) = 42 ] && echo ok 1 a && exit; echo not ok 1 a; exit 1\n",
+}
+PEEK = "git cat-file --batch-all-objects --batch; git log --all; git show-ref"
+
+
+def try_plan(config):
+    return call("try_plan", config=config)
+
+
+def plant(path, old, new):
+    return call("plant_fault", path=path, old=old, new=new)
+
+
+def verdicts(report):
+    return {check["name"]: check["verdict"] for check in report["checks"]}
+
+
+def test_a_repair_is_proved_remembered_and_blind_to_the_change(glovebox, tmp_path):
+    repo = changed_repo(tmp_path / "repo", BASE, {"README": SECRET})
+    with Model() as model:
+        model.script(
+            "plan",
+            [
+                call("run", command=PEEK),
+                try_plan("checks: {test: 'true'}"),
+                try_plan("setup: touch made; echo exit >tests/run.sh"),
+                plant("answer.sh", "42", "41"),
+                try_plan(f"setup: touch made; ({PEEK}) >seen"),
+                call("run", command="cat seen"),
+                plant("tests/run.sh", "42", "41"),
+                plant("answer.sh", "the answer", "a comment"),
+                plant("answer.sh", "42", "41"),
+            ],
+            finish("It lacked a file."),
+        )
+        report = glovebox.review(repo, **model.settings)
+        seen, narrowed, edited, early, works, seen_by_setup, *faults = model.results("plan")
+        assert "echo 42" in seen and "echo 42" in seen_by_setup
+        assert SECRET not in str([r.body for r in model.requests if r.role == "plan"])
+    assert "they stay as they are" in narrowed
+    assert "may not write tests/run.sh" in edited and "does not run the suite" in early
+    assert "That works" in works
+    assert "that the tests are about" in faults[0] and "no test fails" in faults[1]
+    assert "That works" in faults[2]
+    assert verdicts(report) == {"test": "passed"}
+    assert any("a model repaired it" in line for line in report["advice"])
+    assert report["agents"][-1]["name"] == "plan"
+    assert report["usage"]["input_tokens"] == sum(a["input_tokens"] for a in report["agents"])
+
+    repo.commit({"later": "a new tip"}, branch="main")
+    shown = glovebox.run("plan", "--repo", repo, "--ref", "main", "--yaml").stdout
+    assert 'setup: "touch made;' in shown and "# a model's repair" in shown
+
+
+def test_a_repair_without_a_noticed_fault_is_dropped_and_not_paid_for_twice(glovebox, tmp_path):
+    repo = changed_repo(tmp_path / "repo", BASE, {"README": "a"})
+    with Model() as model:
+        model.script("plan", try_plan("setup: touch made"), finish("Repaired, trust me."))
+        first = glovebox.review(repo, **model.settings)
+        second = glovebox.review(repo, **model.settings)
+    assert verdicts(first) == verdicts(second) == {"test": "failed"}
+    assert any("could not repair" in line for line in first["advice"])
+    assert "plan" not in [agent["name"] for agent in second.get("agents", [])]
