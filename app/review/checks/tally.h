@@ -28,6 +28,7 @@ struct trial {
     int exit_code;
     int64_t duration_ms;
     char *output;
+    bool left_work; /* its failure kept later commands or modules from running */
     struct results results;
     struct strlist refused;   /* host names */
     struct deadline retry_at; /* if it was lost: what an upstream asked for */

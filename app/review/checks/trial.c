@@ -33,6 +33,19 @@ static bool make_lacked_a_command(struct span output)
     return false;
 }
 
+/* Maven skips the modules that depend on a red one, and lists them at its end. */
+static bool has_left_work(struct span output)
+{
+    struct span rest = span_tail(output, LAST_WORDS_BYTES);
+    for (struct span line; span_take_line(&rest, &line);) {
+        if (span_is(line, GUEST_STOPPED_EARLY) ||
+            (span_contains(line, "INFO") && span_contains(line, ".. ") &&
+             span_contains(line, "SKIPPED")))
+            return true;
+    }
+    return false;
+}
+
 static enum ending ending_of(const struct vm_result *result, const struct results *results)
 {
     if (result->timed_out)
@@ -79,6 +92,7 @@ static void take_result(struct guest *guest, const struct vm_result *result, str
     out->ending = ending_of(result, &out->results);
     out->exit_code = result->exit_code;
     out->duration_ms = result->duration_ms;
+    out->left_work = result->exit_code != 0 && has_left_work(buf_span(&result->output));
     out->output = shown_text(buf_span(&result->output));
     gateway_session_refused(guest_gateway(guest), &out->refused);
 }

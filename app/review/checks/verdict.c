@@ -170,6 +170,8 @@ static void judge_red_on_both(const struct grounds *g, struct judgement *j)
         withhold(g, j, base->explained > 0 ? CAUSE_NEW_FAILURES : CAUSE_NO_BASE);
     else if (head->explained > 0 && base->explained > 0 && ends_differently(g, j))
         withhold(g, j, CAUSE_NO_BASE);
+    else if (head->explained > 0 && base->explained > 0 && head->shown.left_work)
+        withhold(g, j, base->shown.left_work ? CAUSE_SHARED : CAUSE_NO_BASE);
     else if (head->explained > 0 && base->explained > 0)
         decide(j, counts[FATE_ALREADY_FAILING] > 0 ? VERDICT_ALREADY_FAILING : VERDICT_FLAKY,
                CAUSE_NONE);

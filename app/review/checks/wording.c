@@ -133,6 +133,11 @@ static void add_shared(struct buf *out, const struct grounds *g)
     }
     add_deed(out, g, g->head->shown.ending);
     buf_add_str(out, ", with or without this change");
+    if (g->head->shown.left_work && g->head->explained > 0) {
+        buf_add_str(out, ", in the same tests. The commands or modules after them did not run, and "
+                         "can show nothing until a maintainer mends those tests");
+        return;
+    }
     if (g->head->shown.ending == END_FAILED && g->head->shown.results.state != RESULTS_NONE)
         buf_add_str(out, ", and gives no full list of what failed");
     buf_add_str(out, ". It can show nothing until a maintainer mends it");

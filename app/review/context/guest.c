@@ -137,6 +137,8 @@ bool guest_script(struct guest *guest, const char *const *wrapper, const char *s
     AUTO_STRLIST argv = {0};
     add_all(&argv, wrapper);
     strlist_add_all(&argv, "sh", "-c", shell_script().data, "sh", script, NULL);
+    if (wrapper != NULL)
+        strlist_add(&argv, GUEST_STOPPED_EARLY);
     return run(guest, strlist_vector(&argv), script, env, timeout_ms, result, err);
 }
 

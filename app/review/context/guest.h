@@ -10,6 +10,8 @@
  * for a VM of a later tier; that is why a review cannot deadlock. */
 enum tier { TIER_READER, TIER_AGENT, TIER_TASK, TIER_COUNT };
 
+#define GUEST_STOPPED_EARLY "glovebox: it stopped here, and its later commands did not run"
+
 struct guest;
 
 /* Forks `parent`, with every gateway route closed. `purpose` is shown in the
@@ -34,7 +36,8 @@ MUST_USE bool guest_sh(struct guest *guest, const char *script, const char *cons
                        int64_t timeout_ms, struct vm_result *result, struct error *err);
 
 /* The same for a step or a check, which stops at its first failure. `wrapper`, which may be
- * NULL, is a program and its arguments, to which the shell's are added. */
+ * NULL, is a program and its arguments, to which the shell's are added. With one, the output
+ * of a script that fails before its last command ends with GUEST_STOPPED_EARLY. */
 MUST_USE bool guest_script(struct guest *guest, const char *const *wrapper, const char *script,
                            const char *const *env, int64_t timeout_ms, struct vm_result *result,
                            struct error *err);

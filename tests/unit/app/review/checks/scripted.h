@@ -13,7 +13,7 @@
  * out of memory and disk, C crashes the VM, V is lost, O is out of time, B is blocked.
  * Each later letter is a test: lower case passes, upper case fails, and after "-" it is
  * skipped. A digit counts passes with no name. A last "." says that the report is whole,
- * "~" that it is cut, and "!" that it is damaged. */
+ * "~" that it is cut, and "!" that it is damaged. A ">" says that commands were left. */
 static inline void add_run(struct tally *tally, struct span word, int64_t duration_ms)
 {
     static const char endings[] = " PFNTMDCVOB";
@@ -41,6 +41,7 @@ static inline void add_run(struct tally *tally, struct span word, int64_t durati
         .exit_code = word.data[0] != 'P',
         .duration_ms = word.data[0] == 'T' ? LIMIT_MS : duration_ms,
         .output = xstrdup("why"),
+        .left_work = span_has_byte(word, '>'),
         .results = results_parse(span_of(text)),
     };
     tally_add(tally, &trial);

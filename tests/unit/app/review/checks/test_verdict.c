@@ -119,6 +119,9 @@ TEST(a_change_that_stops_the_tests_from_running_is_broken)
 TEST(already_failing_needs_proof_that_nothing_new_failed)
 {
     PLAY("FAb.", "FAb.", SUCCESS, "already failing", 1, 3);
+    PLAY("FAb>.", "FAb>.", NEUTRAL, "after them did not run", 1, 3);
+    PLAY("FAb>.", "FAb.", ACTION, "in another way", 1, 3);
+    PLAY("FAB>.", "FAb>.", FAILURE, "", 4, 4);
     PLAY("FAb", "FAb", SUCCESS, "already failing", 1, 3);
     PLAY("FA3.", "FA3.", SUCCESS, "already failing", 1, 3);
     PLAY("FAB.", "FAb.", FAILURE, "1 test that passes on base now fails", 4, 4);
