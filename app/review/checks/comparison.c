@@ -1,4 +1,5 @@
 #include "app/review/checks/comparison.h"
+#include "app/review/checks/counts.h"
 
 #include <string.h>
 
@@ -16,12 +17,6 @@ void comparison_release(struct comparison *comparison)
 {
     for (size_t i = 0; i < FATE_COUNT; i++)
         strlist_release(&comparison->names[i]);
-}
-
-static bool is_numbered(struct span name)
-{
-    uint64_t number = 0;
-    return span_skip(&name, "test ") && span_to_number(name, UINT64_MAX, &number);
 }
 
 static bool has_namesake(const struct tests *tests, struct span name, size_t place)
@@ -51,7 +46,7 @@ static bool may_have_moved(const struct pairing *p, const char *name)
 {
     if (p->base->failures == 0)
         return false;
-    if (is_numbered(span_of(name)))
+    if (test_is_numbered(span_of(name)))
         return p->head->most_tests != p->base->most_tests;
     struct span shared = test_without_place(name);
     return count_namesakes(&p->head->tests, shared) != count_namesakes(&p->base->tests, shared);
@@ -133,13 +128,6 @@ static struct span stem_of(const struct test *test)
     return test->is_group ? span_of("/") : test_own_name(test->name);
 }
 
-static json_int_t add_newcomers(json_t *counts, struct span stem, int amount)
-{
-    json_int_t count = json_integer_value(json_object_getn(counts, stem.data, stem.len)) + amount;
-    json_object_setn_new_nocheck(counts, stem.data, stem.len, json_integer(count));
-    return count;
-}
-
 /* It is in another file, class or group now, or has gained parameters. */
 static bool has_moved(struct pairing *p, const struct test *on_base)
 {
@@ -148,10 +136,10 @@ static bool has_moved(struct pairing *p, const struct test *on_base)
         for (size_t i = 0; i < p->head->tests.count; i++) {
             const struct test *test = &p->head->tests.items[i];
             if (tests_find(&p->base->tests, test->name)->name == NULL)
-                add_newcomers(p->newcomers, stem_of(test), 1);
+                counts_add(p->newcomers, stem_of(test), 1);
         }
     }
-    return add_newcomers(p->newcomers, stem_of(on_base), -1) >= 0;
+    return counts_add(p->newcomers, stem_of(on_base), -1) >= 0;
 }
 
 /* A group whose tests are all named. Their names start with its own, so they come next. */

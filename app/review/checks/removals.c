@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/review/checks/counts.h"
 #include "base/path.h"
 
 struct removals {
@@ -35,21 +36,10 @@ static bool take_word(struct span *text, struct span *word)
     return len > 0 && span_take(text, len, word);
 }
 
-static json_int_t count_of(const json_t *counts, struct span key)
-{
-    return json_integer_value(json_object_getn(counts, key.data, key.len));
-}
-
-static void add_to(json_t *counts, struct span key, int amount)
-{
-    json_object_setn_new_nocheck(counts, key.data, key.len,
-                                 json_integer(count_of(counts, key) + amount));
-}
-
 static void count_words(json_t *counts, struct span text, int amount)
 {
     for (struct span word; take_word(&text, &word);)
-        add_to(counts, word, amount);
+        counts_add(counts, word, amount);
 }
 
 static void count_identifiers(json_t *counts, struct span text, int amount)
@@ -58,7 +48,7 @@ static void count_identifiers(json_t *counts, struct span text, int amount)
         while (end < text.len && (is_word_byte(text.data[end]) || text.data[end] == '_'))
             end++;
         if (end > start)
-            add_to(counts, span_bytes(text.data + start, end - start), amount);
+            counts_add(counts, span_bytes(text.data + start, end - start), amount);
     }
 }
 
@@ -72,7 +62,7 @@ static void count_pairs(json_t *counts, struct span text, int amount)
     struct span last = {0};
     for (struct span word; take_word(&text, &word); last = word) {
         AUTO_FREE char *pair = pair_of(last, word);
-        add_to(counts, span_of(pair), amount);
+        counts_add(counts, span_of(pair), amount);
     }
 }
 
@@ -105,7 +95,7 @@ static void count_file(struct removals *removals, const struct diff_file *file)
     if (is_gone) {
         /* Of any file: the tests of Rust, and doctests, are named after source files. */
         count_words(removals->test_words, span_of(old_path), 1);
-        add_to(removals->deleted, test_own_name(old_path), 1);
+        counts_add(removals->deleted, test_own_name(old_path), 1);
     }
     removals->touch_tests |= in_test && (is_gone || file->deletions > 0);
 
@@ -169,17 +159,17 @@ static bool has_phrase(const json_t *counts, struct span phrase)
     bool is_lone = true;
     for (; take_word(&phrase, &word); last = word, is_lone = false) {
         AUTO_FREE char *pair = pair_of(last, word);
-        if (count_of(counts, span_of(pair)) <= 0)
+        if (counts_get(counts, span_of(pair)) <= 0)
             return false;
     }
-    return !is_lone || count_of(counts, last) > 0;
+    return !is_lone || counts_get(counts, last) > 0;
 }
 
 /* Outside test files, a line that is only edited is more likely the code under test. */
 static bool takes_name(const struct removals *removals, struct span name)
 {
     return has_phrase(removals->edited, name) || has_phrase(removals->pairs, name) ||
-           count_of(removals->identifiers, name) > 0;
+           counts_get(removals->identifiers, name) > 0;
 }
 
 /* Rust's "src/lib.rs - Sum::add", and pytest's "pkg.sum::pkg.sum.add". */
@@ -192,7 +182,7 @@ static bool is_example(const char *name)
 static bool takes_mark(const json_t *taken, const json_t *left, struct span name)
 {
     for (struct span word; take_word(&name, &word);) {
-        if (count_of(left, word) == 0 && count_of(taken, word) > 0)
+        if (counts_get(left, word) == 0 && counts_get(taken, word) > 0)
             return true;
     }
     return false;
@@ -201,16 +191,14 @@ static bool takes_mark(const json_t *taken, const json_t *left, struct span name
 /* Such a name says only where in a list the test stood, or what one case of it was given. */
 static bool is_one_of_many(const char *name)
 {
-    struct span own = test_own_name(name);
-    uint64_t number = 0;
     return span_ends(span_of(name), "]") || test_without_place(name).len < strlen(name) ||
-           (span_skip(&own, "test ") && span_to_number(own, UINT64_MAX, &number));
+           test_is_numbered(test_own_name(name));
 }
 
 bool removals_explain(const struct removals *removals, const json_t *left, const char *name)
 {
     struct span own = test_own_name(name);
-    if (takes_name(removals, own) || count_of(removals->deleted, own) > 0)
+    if (takes_name(removals, own) || counts_get(removals->deleted, own) > 0)
         return true;
     if (takes_mark(removals->test_words, left, span_of(name)) ||
         takes_mark(removals->words, NULL, span_of(strchr(name, '['))))

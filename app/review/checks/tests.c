@@ -124,3 +124,9 @@ struct span test_without_place(const char *name)
         return span_of(name);
     return span_bytes(name, (size_t)(bracket - name) - 1);
 }
+
+bool test_is_numbered(struct span name)
+{
+    uint64_t number = 0;
+    return span_skip(&name, "test ") && span_to_number(name, UINT64_MAX, &number);
+}

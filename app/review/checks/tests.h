@@ -37,6 +37,9 @@ static inline unsigned test_sightings(const struct test *test)
 /* "adds" of "pkg::Sum::adds[2]", of "Sum > adds (2)" and of "TestSum/adds". */
 struct span test_own_name(const char *name);
 
+/* True for "test 7", as the guest calls one that has no name. */
+bool test_is_numbered(struct span name);
+
 /* The guest calls the second test of a name "NAME (2)". This gives NAME. */
 struct span test_without_place(const char *name);
 

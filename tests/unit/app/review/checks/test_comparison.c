@@ -29,7 +29,7 @@ static void expect(struct given on_base, struct given on_head, const char *delet
     AUTO_TALLY base = {0};
     add_runs(&head, on_head);
     add_runs(&base, on_base);
-    const struct grounds grounds = {&head, &base, removals, LIMIT_MS, false};
+    const struct grounds grounds = {&head, &base, removals, LIMIT_MS, false, NULL};
     AUTO_JUDGEMENT j = verdict_of(&grounds);
     AUTO_FREE char *summary = wording_of(&grounds, &j);
     AUTO_FREE char *all = xasprintf("%s, %zu removed, %zu skipped", summary,

@@ -264,7 +264,8 @@ static enum conclusion play_at_random(const struct removals *removals, uint64_t 
     const struct repeat_policy policy = {unit_random(seed, 30) * SECOND_MS, HOUR_MS};
     AUTO_TALLY head = {0};
     AUTO_TALLY base = {0};
-    const struct grounds grounds = {&head, &base, removals, LIMIT_MS, unit_random(seed, 20) == 0};
+    const struct grounds grounds = {&head, &base, removals, LIMIT_MS, unit_random(seed, 20) == 0,
+                                    NULL};
     if (unit_random(seed, 4) == 0) {
         add_run(&base, span_of(unit_random(seed, 2) == 0 ? "Pabc." : "FAbc."), 0);
         base.remembered = true;
