@@ -1,10 +1,13 @@
 /* A guest's request, up to the decision. Whatever is granted must still lie
  * under an allowed prefix once libcurl has read the URL its own way. */
 #include <string.h>
+#include <strings.h>
 
 #include "app/review/gateway/allowlist.h"
 #include "app/review/gateway/exchange.h"
+#include "app/review/gateway/github_url.h"
 #include "app/review/gateway/url_path.h"
+#include "app/review/repo/submodule_url.h"
 #include "base/url.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -25,6 +28,19 @@ static void check(const struct grant *grant)
         __builtin_trap();
 }
 
+static void check_github(const struct exchange *x)
+{
+    struct error err = {0};
+    AUTO_GITHUB_URL github = {0};
+    AUTO_URL url = {0};
+    if (!github_url_parse(x->origin, span_of(x->target), &github) || github.path == NULL)
+        return;
+    AUTO_FREE char *text = xasprintf("https://github.com%s", github.path);
+    if (url_parse(text, &url, &err) && strncasecmp(url.path, strchr(github.repository, '/'),
+                                                   strlen(strchr(github.repository, '/'))) != 0)
+        __builtin_trap();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct private_registry registry = {.setting = scope,
@@ -39,8 +55,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err = {0};
     AUTO_EXCHANGE x = {.fd = -1};
     AUTO_GRANT grant = {0};
-    if (exchange_parse(&x, span_bytes(data, size), &err) &&
-        allowlist_judge(allowlist, x.origin, x.target, &grant, &err))
+    AUTO_FREE char *submodule = submodule_url_resolve(usual, span_bytes(data, size));
+    if (submodule != NULL && !span_starts(span_of(submodule), "http"))
+        __builtin_trap();
+    if (!exchange_parse(&x, span_bytes(data, size), &err))
+        return 0;
+    check_github(&x);
+    if (allowlist_judge(allowlist, x.origin, x.target, &grant, &err))
         check(&grant);
     return 0;
 }
