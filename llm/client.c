@@ -14,7 +14,7 @@
 #define LONGEST_BACKOFF_MS (8 * SECOND_MS)
 
 /* What a server has refused for one model. */
-struct model {
+struct llm_model {
     const char *name;
     struct error barred;
     bool refuses_marks;
@@ -26,12 +26,12 @@ struct llm {
     pthread_cond_t changed;
     struct strlist led;    /* cache keys that some task has set out with */
     struct strlist opened; /* those that nobody need wait for any more */
-    struct model usual, fallback;
+    struct llm_model usual, fallback;
 };
 
 struct client {
     struct llm *llm;
-    struct model *model;
+    struct llm_model *model;
     bool marked;
     const struct llm_task *task;
     struct http_client *http;
@@ -127,7 +127,7 @@ bool client_drop_marks(struct client *client)
 
 bool client_fall_back(struct client *client)
 {
-    struct model *fallback = &client->llm->fallback;
+    struct llm_model *fallback = &client->llm->fallback;
     if (fallback->name == NULL || client->model == fallback)
         return false;
     client->model = fallback;
