@@ -98,11 +98,12 @@ static bool add_scalar(struct builder *b, const yaml_event_t *event, size_t line
     const char *tag = (const char *)event->data.scalar.tag;
     if (tag != NULL && !span_starts(span_of(tag), "tag:yaml.org,"))
         return error_set(err, ERR_INVALID, "a value that starts with ! needs quotes");
-    bool null = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-                (text.len == 0 || span_is(text, "~") || span_is_nocase(text, "null"));
+    bool bare = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    bool null = bare && (text.len == 0 || span_is(text, "~") || span_is_nocase(text, "null"));
     struct document_entry *entry =
         new_entry(b, null ? NODE_NULL : NODE_TEXT, line, event->data.scalar.anchor);
     entry->node.text = null ? NULL : span_dup(text);
+    entry->node.bare = bare;
     entry->size.bytes = text.len;
     entry->complete = true;
     return attach(b, entry, err);

@@ -9,6 +9,7 @@ struct node {
     enum node_type type;
     size_t line;
     char *text; /* of NODE_TEXT: UTF-8 with no NUL */
+    bool bare;  /* that text had no quotes, and was no block */
 
     /* A list's items. In a map, keys and values take turns, and keys are text. */
     const struct node **children;

@@ -57,6 +57,7 @@ static const struct field review_request_fields[] = {
     {FIELD(review_request, base_tip, TEXT, REQUIRED)},
     {FIELD(review_request, merge_base, TEXT, OPTIONAL)},
     {FIELD(review_request, default_tip, TEXT, OPTIONAL)},
+    {FIELD(review_request, owner_config, TEXT, OPTIONAL)},
     {FIELD(review_request, config_name, TEXT, OPTIONAL)},
     {FIELD(review_request, config_text, TEXT, OPTIONAL)},
     {FIELD(review_request, pull, POINTER, OPTIONAL), .shape = &pull_shape},

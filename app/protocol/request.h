@@ -54,6 +54,7 @@ struct review_request {
     char *head, *base_tip; /* commit ids; from the command line, any refs */
     char *merge_base;      /* if it is known; else a guest works it out */
     char *default_tip;     /* if a pull request is into another branch than the default one */
+    char *owner_config;    /* if the owner's .github repository holds defaults: their text */
 
     /* If a config takes the place of the base branch's. */
     char *config_name, *config_text;

@@ -245,6 +245,9 @@ static bool read_change(struct review *review, bool config_found, struct report 
         return false;
     gateway_close_git(review->gateway);
     cap_timeout(review);
+    for (size_t i = 0; i < review->config->overruled.len; i++)
+        record_advice(review->record, "The operator has locked `%s`, so the config's is ignored.",
+                      review->config->overruled.items[i]);
     report->base = xstrdup(review->commits[SIDE_BASE]);
     report->head = xstrdup(review->commits[SIDE_HEAD]);
     report->base_tip = xstrdup(review->base_tip);
@@ -270,6 +273,8 @@ static bool run_in_order(struct review *review, struct report *report, struct er
     if (!settings_check(review->settings, "REVIEW_", err))
         return false;
     if (!config_defaults(review->settings, &review->config, err))
+        return false;
+    if (!policy_inherit(review->config, review->request, err))
         return false;
     if (config_needs_no_vm(review->request) && !read_config(review, &config_found, err))
         return false;

@@ -42,6 +42,33 @@ static bool is_for(struct span name, unsigned users)
     return row != NULL && (row->users & users) != 0;
 }
 
+static bool is_path(struct span name)
+{
+    const struct setting *row = setting_find(name);
+    return row != NULL ? row->type == SETTING_PATH : without_file_suffix(name).len < name.len;
+}
+
+/* No shell has read a settings file, but people write it as if one did. */
+static bool put_path(struct settings *s, const char *key, struct span path, struct error *err)
+{
+    if (!span_starts(path, "~") && !span_starts(path, "$")) {
+        json_put(s->values, key, json_text(path));
+        return true;
+    }
+    const char *home = getenv("HOME");
+    bool at_home =
+        span_skip(&path, "~") || span_skip(&path, "$HOME") || span_skip(&path, "${HOME}");
+    if (!at_home || (path.len > 0 && !span_starts(path, "/")))
+        return error_set(err, ERR_INVALID,
+                         PREFIX "%s: only ~/ and $HOME/ are expanded; write the path in full", key);
+    if (!span_starts(span_of(home), "/"))
+        return error_set(err, ERR_INVALID, PREFIX "%s: HOME is not set; write the path in full",
+                         key);
+    AUTO_FREE char *whole = xasprintf("%s%.*s", home, SPAN_ARG(path));
+    json_put(s->values, key, json_text(span_of(whole)));
+    return true;
+}
+
 static bool put(struct settings *s, struct span name, struct span value, struct error *err)
 {
     if (!span_skip(&name, PREFIX) || value.len == 0)
@@ -51,6 +78,8 @@ static bool put(struct settings *s, struct span name, struct span value, struct 
     AUTO_FREE char *key = span_dup(name);
     if (!text_is_utf8(value) || span_has_byte(value, '\0'))
         return error_set(err, ERR_INVALID, PREFIX "%s is not UTF-8 text", key);
+    if (is_path(name))
+        return put_path(s, key, value, err);
     json_put(s->values, key, json_text(value));
     return true;
 }
@@ -209,10 +238,13 @@ void settings_warn_misspelt(const struct settings *s)
     const char *name;
     json_t *value;
     json_object_foreach (s->values, name, value) {
+        if (is_known(span_of(name)))
+            continue;
         const char *nearest = setting_nearest(name);
-        if (nearest != NULL && !is_known(span_of(name)) &&
-            !span_starts(span_of(name), "GATEWAY_PRIVATE_"))
+        if (nearest != NULL)
             log_warn(PREFIX "%s is not a setting; did you mean " PREFIX "%s?", name, nearest);
+        else
+            log_warn(PREFIX "%s is not a setting, and is ignored", name);
     }
 }
 

@@ -23,7 +23,7 @@ MUST_USE bool settings_load(const char *env_file, unsigned users, struct setting
 void settings_free(struct settings *s);
 DEFINE_CLEANUP(settings)
 
-/* Warns of each name that is no setting but is close to one. */
+/* Warns of each name that is no setting. */
 void settings_warn_misspelt(const struct settings *s);
 
 /* An object of the settings for `users`, or of those whose names start with one of

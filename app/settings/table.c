@@ -10,10 +10,10 @@
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const struct setting general[] = {
-    {"DATA_DIR", SETTING_TEXT, FOR_WEB | FOR_WORKER | FOR_REVIEW | FOR_RUNS,
+    {"DATA_DIR", SETTING_PATH, FOR_WEB | FOR_WORKER | FOR_REVIEW | FOR_RUNS,
      .computed = "`$XDG_STATE_HOME/glovebox`, else `~/.local/state/glovebox`",
      .about = "The database, templates and caches"},
-    {"IMAGE_DIR", SETTING_TEXT, FOR_WORKER | FOR_REVIEW,
+    {"IMAGE_DIR", SETTING_PATH, FOR_WORKER | FOR_REVIEW,
      .computed = "`images` beside the program if that exists, as after `make image`; else in the "
                  "data folder",
      .about = "Guest images"},
@@ -26,7 +26,7 @@ static const struct setting general[] = {
               "build reads `https_proxy`"},
     {"NO_PROXY", SETTING_LIST, FOR_WORKER | FOR_REVIEW | FOR_SETUP,
      .about = "More hosts to reach directly"},
-    {"CA_FILE", SETTING_TEXT, FOR_WORKER | FOR_REVIEW | FOR_SETUP,
+    {"CA_FILE", SETTING_PATH, FOR_WORKER | FOR_REVIEW | FOR_SETUP,
      .about = "PEM certificates to trust as well as the system's. TLS is always verified"},
     {"LOG_LEVEL", SETTING_CHOICE, FOR_WEB | FOR_STATUS | FOR_WORKER | FOR_REVIEW,
      .fallback = "info", .choices = CHOICES("debug", "info", "warn", "error"),
@@ -44,9 +44,9 @@ static const struct setting receiving[] = {
      .about = "`HOST:PORT`, `[IPV6]:PORT`, or `:PORT` for every interface. With port 0 the log "
               "names the one taken. `--role worker` listens only if this is set, and serves only "
               "the `GET` routes"},
-    {"TLS_CERT", SETTING_TEXT, FOR_WEB | FOR_STATUS,
+    {"TLS_CERT", SETTING_PATH, FOR_WEB | FOR_STATUS,
      .about = "The file with the certificate's chain, in PEM form. Without it, plain HTTP"},
-    {"TLS_KEY", SETTING_TEXT, FOR_WEB | FOR_STATUS,
+    {"TLS_KEY", SETTING_PATH, FOR_WEB | FOR_STATUS,
      .about = "The file with its key, in PEM form without a passphrase"},
     {"GITHUB_WEBHOOK_SECRET", SETTING_TEXT, FOR_WEB | FOR_SETUP, .secret = true,
      .about =
@@ -103,8 +103,10 @@ static const struct setting worker[] = {
 };
 
 static const struct setting reviews[] = {
-    {"DEFAULT_CONFIG", SETTING_TEXT, FOR_REVIEW,
+    {"DEFAULT_CONFIG", SETTING_PATH, FOR_REVIEW,
      .about = "A file of defaults for every repository's config"},
+    {"LOCKED_KEYS", SETTING_LIST, FOR_REVIEW,
+     .about = "Keys of the config, such as `forks`, that only that file can set"},
     {"REVIEW_TIMEOUT", SETTING_NUMBER, FOR_REVIEW, .fallback = "3600", .min = 10, .max = DAY_S,
      .about = "Seconds for a whole review, not counting its wait for room to start VMs. No VM "
               "outlives that"},
@@ -205,7 +207,7 @@ static const struct setting sandbox[] = {
     {"SANDBOX_BACKEND", SETTING_CHOICE, FOR_REVIEW, .fallback = "auto",
      .choices = CHOICES("auto", "firecracker", "qemu"),
      .about = "`auto` takes Firecracker if it and KVM are there"},
-    {"SANDBOX_FIRECRACKER", SETTING_TEXT, FOR_REVIEW, .computed = "From `PATH`",
+    {"SANDBOX_FIRECRACKER", SETTING_PATH, FOR_REVIEW, .computed = "From `PATH`",
      .about = "The absolute path of the binary"},
     {"SANDBOX_ALLOW_EMULATION", SETTING_SWITCH, FOR_REVIEW, .fallback = "0",
      .about = "Permits QEMU without KVM. That is slow, and no security boundary"},
@@ -300,14 +302,32 @@ const struct setting *setting_find(struct span name)
     return NULL;
 }
 
+/* Whether `name` is `full` with some of its words left out. */
+static bool is_shortened(const char *name, const char *full)
+{
+    struct span typed = span_of(name), rest = span_of(full), word, wanted;
+    while (span_take_field(&typed, '_', &wanted)) {
+        AUTO_FREE char *text = span_dup(wanted);
+        do {
+            if (!span_take_field(&rest, '_', &word))
+                return false;
+        } while (!span_is(word, text));
+    }
+    return true;
+}
+
 const char *setting_nearest(const char *name)
 {
     AUTO_FREE const char **names = NULL;
     size_t count = 0;
+    const char *longer = NULL;
     for (const struct setting_group *group = setting_groups; group->title != NULL; group++) {
-        for (const struct setting *row = group->settings; row->name != NULL; row++)
+        for (const struct setting *row = group->settings; row->name != NULL; row++) {
             *ARRAY_PUSH(names, count) = row->name;
+            if (longer == NULL && is_shortened(name, row->name))
+                longer = row->name;
+        }
     }
     *ARRAY_PUSH(names, count) = NULL;
-    return text_nearest(name, names);
+    return longer != NULL ? longer : text_nearest(name, names);
 }

@@ -6,6 +6,7 @@
 
 enum setting_type {
     SETTING_TEXT, /* whoever reads it checks it further */
+    SETTING_PATH, /* a ~ or $HOME at its start is expanded */
     SETTING_LIST,
     SETTING_SWITCH,
     SETTING_NUMBER,

@@ -100,6 +100,8 @@ char *setting_form(const struct setting *row)
     switch (row->type) {
     case SETTING_TEXT:
         break;
+    case SETTING_PATH:
+        return xstrdup("a path");
     case SETTING_LIST:
         return xstrdup("a list");
     case SETTING_SWITCH:

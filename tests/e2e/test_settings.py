@@ -17,6 +17,30 @@ def test_a_slip_in_a_name_is_pointed_out(glovebox, tmp_path):
     ]
 
 
+def test_every_unknown_name_gets_a_warning(glovebox):
+    unknown = {"ALLOWED_ACCOUNTS": "a", "XYZZY": 1, "GATEWAY_PRIVATE_NPM_TOKN": "secret"}
+    warnings = glovebox.run("image", "list", **unknown).stderr
+    assert re.findall(r"GLOVEBOX_(\w+) is not a setting", warnings) == list(unknown)
+    assert "did you mean GLOVEBOX_GITHUB_ALLOWED_ACCOUNTS?" in warnings
+
+
+def test_a_path_may_start_at_the_home_folder(glovebox, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    path = tmp_path / "settings"
+
+    def complaint(line):
+        path.write_text(line)
+        return glovebox.run("runs", "--env-file", path, DATA_DIR=None).stderr
+
+    (tmp_path / "gb").mkdir()
+    (tmp_path / "gb/work.db").write_text("This is not a database, though it has the name of one.")
+    for home in ("~", "$HOME", "${HOME}"):
+        assert f"{tmp_path}/gb/work.db" in complaint(f"GLOVEBOX_DATA_DIR={home}/gb")
+    assert f"{tmp_path}/absent" in complaint("GLOVEBOX_DATABASE_URL_FILE=~/absent")
+    for other in ("~ada/gb", "$PWD/gb", "$HOMES"):
+        assert "write the path in full" in complaint(f"GLOVEBOX_DATA_DIR={other}")
+
+
 def test_a_secret_in_the_environment_replaces_the_files_in_either_form(glovebox, tmp_path):
     path = tmp_path / "settings"
     path.write_text("GLOVEBOX_LLM_API_KEY_FILE=/no/such\n")

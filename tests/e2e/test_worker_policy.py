@@ -140,3 +140,27 @@ def test_one_stranger_cannot_spend_what_all_forks_share(glovebox, github):
             service.settle(delivery)
         service.settle(greedy.comment("/glovebox review"))
         assert [run["request"]["token_budget"] for run in service.runs()] == [10, 250, 760]
+
+
+def test_an_owners_github_repository_holds_defaults(service, github):
+    def outcome(config, **fields):
+        repo = host(github, config, name=f"acme/r{len(github.repositories)}")
+        service.settle((pull := propose(repo, fork=True, **fields)).event("opened"))
+        return pull.check["output"]["title"]
+
+    defaults = APPROVAL + "skip: {labels: wip}"
+    home = host(github, MISTAKEN, {"glovebox.yml": defaults}, name="acme/.github")
+    assert outcome("") == WAITING
+    assert outcome("skip: {labels: draft}", labels=["wip"]) == WAITING
+    home.git("update-ref", "-d", "refs/heads/main")
+    assert outcome("skip: {authors: sam}") == "Skipped because of its author"
+
+
+def test_a_key_that_the_operator_has_locked_cannot_be_changed(glovebox, github, tmp_path):
+    (defaults := tmp_path / "defaults.yml").write_text(APPROVAL)
+    pull = propose(host(github, "forks: auto\nskip: {authors: sam}"), fork=True)
+    with Service(glovebox, github, DEFAULT_CONFIG=defaults, LOCKED_KEYS="Forks, skip") as service:
+        service.settle(pull.event("opened"))
+    assert titles(pull) == [WAITING]
+    done = glovebox.run("serve", **github.settings, LOCKED_KEYS="froks")
+    assert done.returncode == 2 and 'no key "froks"' in done.stderr

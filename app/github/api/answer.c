@@ -61,6 +61,8 @@ static enum error_kind kind_of(const struct http_response *answer)
     case 404:
     case 410:
         return ERR_NOT_FOUND;
+    case 409:
+        return ERR_INVALID;
     case 422:
         return kind_of_422(buf_span(&answer->body));
     default:

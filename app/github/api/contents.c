@@ -2,7 +2,6 @@
 
 #include <openssl/evp.h>
 
-#include "app/github/api/client.h"
 #include "base/text.h"
 
 #define PATH_MAX_BYTES (8 * KIB)
@@ -43,7 +42,8 @@ static bool get(struct lookup at, struct span path, enum github_presence presenc
     text_add_url_escaped(&target, path, "/");
     buf_add_str(&target, "?ref=");
     text_add_url_escaped(&target, span_of(at.commit), "");
-    struct github_call call = {.path = buf_str(&target), .presence = presence};
+    struct github_call call = {
+        .path = buf_str(&target), .scope = SCOPE_CONTENTS_READ, .presence = presence};
     return buf_check(&target, "the path", err) && github_call(at.client, &call, out, err);
 }
 
@@ -82,15 +82,10 @@ static bool walk_down(struct lookup at, const char *path, json_t **out, struct e
     return get_known(at, folder, out, err);
 }
 
-bool github_read_file(const struct http_options *http, const char *api_url, const char *token,
-                      const char *commit, const char *path, struct buf *out, struct error *err)
+bool github_read_file_by(struct github_client *client, const char *commit, const char *path,
+                         struct buf *out, struct error *err)
 {
-    AUTO_GITHUB_CLIENT client = {.url = xstrdup(api_url), .token = token};
-    client.trials[0].young_until = deadline_in(GITHUB_TOKEN_YOUNG_MS);
-    if (http != NULL)
-        client.http = *http;
-
-    struct lookup at = {&client, commit};
+    struct lookup at = {client, commit};
     AUTO_JSON file = NULL;
     bool found = get(at, span_of(path), GITHUB_OFTEN_ABSENT, &file, err);
     if (!found && err->kind == ERR_NOT_FOUND)
@@ -98,4 +93,14 @@ bool github_read_file(const struct http_options *http, const char *api_url, cons
     if (!found || !add_file(out, file, err))
         return error_wrap(err, "reading %s", path);
     return true;
+}
+
+bool github_read_file(const struct http_options *http, const char *api_url, const char *token,
+                      const char *commit, const char *path, struct buf *out, struct error *err)
+{
+    AUTO_GITHUB_CLIENT client = {.url = xstrdup(api_url), .token = token};
+    client.trials[SCOPE_CONTENTS_READ].young_until = deadline_in(GITHUB_TOKEN_YOUNG_MS);
+    if (http != NULL)
+        client.http = *http;
+    return github_read_file_by(&client, commit, path, out, err);
 }

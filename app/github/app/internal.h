@@ -18,6 +18,11 @@ void github_app_note_sunset(struct github_app *app, const char *sunset);
 
 /* The client of a repository, whose paths follow /repos/OWNER/NAME. */
 NONNULL_RESULT struct github_client *github_repo_client(struct github_repo *repo);
+/* Another repository of the same installation, and its default branch. *out stays NULL if
+ * the installation has none of that name. */
+MUST_USE bool github_repo_open_sibling(struct github_repo *repo, const char *name,
+                                       struct github_repo **out, char **branch, struct error *err);
+
 int64_t github_repo_app_id(const struct github_repo *repo);
 MUST_USE bool github_repo_app_slug(struct github_repo *repo, const char **out, struct error *err);
 

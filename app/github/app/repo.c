@@ -199,6 +199,25 @@ bool github_repo_new(struct github_app *app, int64_t installation_id, int64_t re
     return true;
 }
 
+/* Only a request for a token tells for certain whether the installation has a repository. */
+bool github_repo_open_sibling(struct github_repo *repo, const char *name, struct github_repo **out,
+                              char **branch, struct error *err)
+{
+    AUTO_FREE char *path =
+        xasprintf("/app/installations/%" PRId64 "/access_tokens", repo->installation_id);
+    AUTO_JSON wish =
+        json_pack("{s:[s], s:{s:s}}", "repositories", name, "permissions", "metadata", "read");
+    struct github_call call = {.method = "POST", .path = path, .body = wish};
+    AUTO_JSON answer = NULL;
+    if (!github_call(&repo->as_app, &call, &answer, err))
+        return err->kind == ERR_INVALID;
+
+    const json_t *about = json_array_get(json_at(answer, "repositories"), 0);
+    *branch = span_dup(json_span_at(about, "default_branch"));
+    return github_repo_new(repo->app, repo->installation_id, json_int_at(about, "id", 0),
+                           json_str_at(about, "full_name"), repo->client.guard, out, err);
+}
+
 /* The next job need not doubt a token that has served this one. */
 static void hand_on_token(struct github_repo *repo, enum github_scope scope)
 {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/review/config/commands.h"
 #include "app/review/config/machine.h"
 #include "app/review/config/values.h"
 #include "base/fs.h"
@@ -11,7 +12,6 @@
 
 #define DEFAULT_TIMEOUT_S 600
 #define MAX_TIMEOUT_S 86400
-#define MAX_CHECKS 32
 #define MAX_AGENTS 16
 
 static const char *const builtin_agents[] = {"correctness", "security", "architecture", "bloat",
@@ -28,26 +28,6 @@ static bool read_text(const char *key, const struct node *value, char **out, str
     if (value->type != NODE_TEXT)
         return mistake(value, err, "%s must be text", key);
     replace(out, xstrdup(value->text));
-    return true;
-}
-
-/* A list of commands becomes one script that stops at the first failure. */
-static bool read_command(const char *key, const struct node *value, char **out, struct error *err)
-{
-    AUTO_STRLIST commands = {0};
-    if (!read_list(key, value, &commands, err))
-        return mistake(value, err, "%s must be a command, or a list of them", key);
-    AUTO_BUF script = BUF_INIT(CONFIG_MAX_BYTES);
-    for (size_t i = 0; i < commands.len; i++) {
-        struct span command = span_trim(span_of(commands.items[i]));
-        if (i + 1 < commands.len)
-            buf_addf(&script, "{ %.*s\n} || exit\n", SPAN_ARG(command));
-        else
-            buf_add(&script, command);
-    }
-    if (script.overflowed)
-        return mistake(value, err, "%s is longer than %zu bytes", key, script.limit);
-    replace(out, buf_take(&script));
     return true;
 }
 
@@ -87,61 +67,6 @@ static bool read_env(struct config *config, const struct node *value, struct err
         if (!span_has_byte(rest, '=') || !span_take_field(&rest, '=', &name))
             return mistake(item, err, "%s must map names to values", "env");
         if (!add_variable(config, item, name, rest, err))
-            return false;
-    }
-    return true;
-}
-
-static void clear_checks(struct config *config)
-{
-    for (size_t i = 0; i < config->check_count; i++) {
-        free(config->checks[i].name);
-        free(config->checks[i].command);
-    }
-    free(TAKE(config->checks));
-    config->check_count = 0;
-}
-
-static bool add_check(struct config *config, const char *name, const struct node *command,
-                      struct error *err)
-{
-    if (config->check_count == MAX_CHECKS)
-        return mistake(command, err, "there are more than %d checks", MAX_CHECKS);
-    for (size_t i = 0; i < config->check_count; i++) {
-        if (strcmp(config->checks[i].name, name) == 0)
-            return mistake(command, err, "the check %s is given twice", name);
-    }
-    struct config_check *check = ARRAY_PUSH(config->checks, config->check_count);
-    check->name = xstrdup(name);
-    AUTO_FREE char *key = xasprintf("checks: %s", name);
-    if (!read_command(key, command, &check->command, err))
-        return false;
-    return check->command[0] != '\0' || mistake(command, err, "%s has no command", key);
-}
-
-static bool add_named_checks(struct config *config, const struct node *map, struct error *err)
-{
-    for (size_t i = 0; i < map->child_count; i += 2) {
-        struct span name = span_of(map->children[i]->text);
-        if (name.len == 0 || name.len > MAX_NAME_LEN || text_has_control(name))
-            return mistake(map->children[i], err,
-                           "the name of a check is one line of 1 to %d bytes", MAX_NAME_LEN);
-        if (!add_check(config, name.data, map->children[i + 1], err))
-            return false;
-    }
-    return true;
-}
-
-static bool read_checks(struct config *config, const struct node *value, struct error *err)
-{
-    clear_checks(config);
-    config->checks_given = true;
-    size_t count = item_count(value);
-    for (size_t i = 0; i < count; i++) {
-        const struct node *item = item_at(value, i);
-        AUTO_FREE char *name = count == 1 ? xstrdup("test") : xasprintf("check-%zu", i + 1);
-        if (!(item->type == NODE_MAP ? add_named_checks(config, item, err)
-                                     : add_check(config, name, item, err)))
             return false;
     }
     return true;
@@ -194,26 +119,17 @@ static bool add_agent(struct config *config, const struct node *name, const stru
     return true;
 }
 
-static const struct node *lookup(const struct node *map, const char *key)
-{
-    for (size_t i = 0; i < map->child_count; i += 2) {
-        if (span_is_nocase(span_of(map->children[i]->text), key))
-            return map->children[i + 1];
-    }
-    return NULL;
-}
-
 /* Either {name: N, prompt: P}, or any number of N: P. */
 static bool add_own_agents(struct config *config, const struct node *map, struct error *err)
 {
     static const char *const keys[] = {"name", "prompt", NULL};
-    const struct node *name = lookup(map, "name");
+    const struct node *name = value_under(map, "name");
     for (size_t i = 0, index = 0; i < map->child_count; i += 2) {
         if (!(name != NULL ? read_word("key of an agent", map->children[i], keys, &index, err)
                            : add_agent(config, map->children[i], map->children[i + 1], err)))
             return false;
     }
-    return name == NULL || add_agent(config, name, lookup(map, "prompt"), err);
+    return name == NULL || add_agent(config, name, value_under(map, "prompt"), err);
 }
 
 static bool read_agents(struct config *config, const struct node *value, struct error *err)
@@ -240,8 +156,8 @@ static bool read_timeout(struct config *config, const struct node *value, struct
 
 static bool read_comments(struct config *config, const struct node *value, struct error *err)
 {
-    size_t index = 0;
-    if (!read_word("value of comments", value, comments_names, &index, err))
+    size_t index = COMMENTS_NONE;
+    if (!says_off(value) && !read_word("value of comments", value, comments_names, &index, err))
         return false;
     config->comments = (enum comments)index;
     return true;
@@ -251,15 +167,21 @@ static bool read_skip(struct config *config, const struct node *value, struct er
 {
     static const char *const keys[] = {"authors", "labels", "branches", NULL};
     struct strlist *lists[] = {&config->skip_authors, &config->skip_labels, &config->skip_branches};
-    if (value->type != NODE_MAP)
+    if (value->type != NODE_MAP && (value->type != NODE_LIST || value->child_count > 0))
         return mistake(value, err, "%s must hold authors, labels or branches", "skip");
     for (size_t i = 0; i < ARRAY_LEN(lists); i++)
         strlist_release(lists[i]);
     unsigned seen = 0;
     for (size_t i = 0, index = 0; i < value->child_count; i += 2) {
         if (!read_key("key of skip", value->children[i], keys, &seen, &index, err) ||
-            !read_list(keys[index], value->children[i + 1], lists[index], err))
+            !read_names(keys[index], value->children[i + 1], lists[index], err))
             return false;
+    }
+    for (size_t i = 0; i < config->skip_authors.len; i++) {
+        const char *author = config->skip_authors.items[i];
+        if (!text_is_name(span_of(author), "-_.[]"))
+            return mistake(value, err, "skip: \"%.80s\" is no login; write them as in [ada, sam]",
+                           author);
     }
     return true;
 }
@@ -331,7 +253,7 @@ static bool read_value(struct config *config, enum key key, const struct node *v
     case KEY_AGENTS:
         return read_agents(config, value, err);
     case KEY_IGNORE:
-        return read_list(name, value, &config->ignore, err);
+        return read_names(name, value, &config->ignore, err);
     case KEY_INSTRUCTIONS:
         return read_text(name, value, &config->instructions, err);
     case KEY_COMMENTS:
@@ -346,6 +268,27 @@ static bool read_value(struct config *config, enum key key, const struct node *v
     return true;
 }
 
+/* These take commands or lists, and can be turned off as a whole. */
+static bool is_part(enum key key)
+{
+    return key == KEY_SETUP || key == KEY_BUILD || key == KEY_SERVICES || key == KEY_CHECKS ||
+           key == KEY_AGENTS || key == KEY_TOOLS || key == KEY_PACKAGES || key == KEY_IGNORE ||
+           key == KEY_SKIP;
+}
+
+static bool apply_key(struct config *config, enum key key, const struct node *value,
+                      struct error *err)
+{
+    if (value->type == NODE_NULL || (is_part(key) && says_on(value)))
+        return true;
+    if ((config->locked & 1U << key) != 0) {
+        strlist_add_once(&config->overruled, key_names[key]);
+        return true;
+    }
+    const struct node nothing = {.type = NODE_LIST, .line = value->line};
+    return read_value(config, key, is_part(key) && says_off(value) ? &nothing : value, err);
+}
+
 static bool read_root(struct config *config, const struct node *root, struct error *err)
 {
     if (root->type != NODE_MAP && root->type != NODE_NULL)
@@ -354,7 +297,7 @@ static bool read_root(struct config *config, const struct node *root, struct err
     for (size_t i = 0, key = 0; i < root->child_count; i += 2) {
         const struct node *value = root->children[i + 1];
         if (!read_key("key", root->children[i], key_names, &seen, &key, err) ||
-            (value->type != NODE_NULL && !read_value(config, (enum key)key, value, err)))
+            !apply_key(config, (enum key)key, value, err))
             return false;
     }
     return true;
@@ -400,7 +343,24 @@ void config_free(struct config *config)
     strlist_release(&config->skip_authors);
     strlist_release(&config->skip_labels);
     strlist_release(&config->skip_branches);
+    strlist_release(&config->overruled);
     free(config);
+}
+
+static bool lock_keys(struct config *config, const struct settings *settings, struct error *err)
+{
+    AUTO_STRLIST names = {0};
+    settings_list(settings, "LOCKED_KEYS", &names);
+    for (size_t i = 0; i < names.len; i++) {
+        size_t key = 0;
+        while (key_names[key] != NULL && !span_is_nocase(span_of(names.items[i]), key_names[key]))
+            key++;
+        if (key_names[key] == NULL)
+            return error_set(err, ERR_INVALID, "GLOVEBOX_LOCKED_KEYS: the config has no key \"%s\"",
+                             names.items[i]);
+        config->locked |= 1U << key;
+    }
+    return true;
 }
 
 bool config_defaults(const struct settings *settings, struct config **out, struct error *err)
@@ -411,6 +371,8 @@ bool config_defaults(const struct settings *settings, struct config **out, struc
     if (path != NULL &&
         (!fs_read(path, &text, err) || !config_apply(config, path, buf_span(&text), err)))
         return error_wrap(err, "GLOVEBOX_DEFAULT_CONFIG");
+    if (!lock_keys(config, settings, err))
+        return false;
     *out = TAKE(config);
     return true;
 }

@@ -46,6 +46,9 @@ struct config {
     struct strlist skip_authors;
     struct strlist skip_labels;
     struct strlist skip_branches;
+
+    unsigned locked;          /* a bit for each key that only the operator sets */
+    struct strlist overruled; /* those of them that a file has tried to set */
 };
 
 #define CONFIG_MAX_BYTES (64 * KIB)
@@ -60,7 +63,7 @@ DEFINE_CLEANUP(config)
 MUST_USE bool config_apply(struct config *config, const char *name, struct span text,
                            struct error *err);
 
-/* The built-in defaults with the operator's DEFAULT_CONFIG applied. */
+/* The built-in defaults with the operator's DEFAULT_CONFIG applied, and LOCKED_KEYS locked. */
 MUST_USE bool config_defaults(const struct settings *settings, struct config **out,
                               struct error *err);
 

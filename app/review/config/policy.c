@@ -3,6 +3,13 @@
 
 #include <fnmatch.h>
 
+bool policy_inherit(struct config *config, const struct review_request *request, struct error *err)
+{
+    return request->owner_config == NULL ||
+           config_apply(config, "glovebox.yml of the .github repository",
+                        span_of(request->owner_config), err);
+}
+
 static bool read_default_branch(struct config *config, const struct settings *settings,
                                 const struct review_request *request, struct error *err)
 {
@@ -32,7 +39,7 @@ bool policy_follow_default_branch(struct config *config, const struct settings *
     if (request->default_tip == NULL || request->commanded)
         return true;
     AUTO(config) ruling = NULL;
-    if (!config_defaults(settings, &ruling, err))
+    if (!config_defaults(settings, &ruling, err) || !policy_inherit(ruling, request, err))
         return false;
     if (!read_default_branch(ruling, settings, request, err))
         return error_wrap(err, "the default branch's config");

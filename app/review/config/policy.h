@@ -4,6 +4,10 @@
 #include "app/protocol/request.h"
 #include "app/review/config/config.h"
 
+/* Applies the defaults of the repository's owner, if the request has any. */
+MUST_USE bool policy_inherit(struct config *config, const struct review_request *request,
+                             struct error *err);
+
 /* A pull request's author picks its base branch, which may be older than any config. So this
  * takes `skip` from the default branch, and has a fork wait if either branch says so. */
 MUST_USE bool policy_follow_default_branch(struct config *config, const struct settings *settings,

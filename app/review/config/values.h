@@ -27,3 +27,14 @@ size_t item_count(const struct node *value);
 const struct node *item_at(const struct node *value, size_t i);
 MUST_USE bool read_list(const char *key, const struct node *value, struct strlist *out,
                         struct error *err);
+
+/* The same for names, which may also be joined by commas unless they are in quotes. */
+MUST_USE bool read_names(const char *key, const struct node *value, struct strlist *out,
+                         struct error *err);
+
+/* For a key that takes no switch: whether it was given one, such as `false`, without quotes. */
+bool says_off(const struct node *value);
+bool says_on(const struct node *value);
+
+/* The value under a key in any case, or NULL. */
+const struct node *value_under(const struct node *map, const char *key);

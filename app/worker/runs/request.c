@@ -3,10 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "app/github/app/owner_config.h"
 #include "app/store/work/pulls.h"
 #include "app/store/work/spend.h"
 #include "app/worker/runs/comeback.h"
 #include "base/log.h"
+
+#define OWNER_CONFIG_MAX_BYTES (64 * KIB)
 
 static struct request_pull *describe_pull(const struct github_pull *pull)
 {
@@ -77,6 +80,17 @@ static bool add_merge_group(struct github_repo *repo, const struct run *run,
     return true;
 }
 
+static bool add_owner_config(struct github_repo *repo, struct review_request *request,
+                             struct error *err)
+{
+    AUTO_BUF text = BUF_INIT(OWNER_CONFIG_MAX_BYTES);
+    if (!github_owner_config(repo, &text, err))
+        return false;
+    if (text.len > 0)
+        request->owner_config = codec_text(buf_span(&text));
+    return true;
+}
+
 static bool add_budget(const struct worker *worker, const struct run *run,
                        struct review_request *request, struct error *err)
 {
@@ -123,7 +137,9 @@ bool request_describe(struct task *task, const struct run *run, const struct git
     };
     bool has_base = pull ? add_pull(task, run, pull, request, err)
                          : add_merge_group(task->repo, run, request, err);
-    if (!has_base || !add_budget(task->worker, run, request, err))
+    if (!has_base || !add_owner_config(task->repo, request, err))
+        return false;
+    if (!add_budget(task->worker, run, request, err))
         return false;
 
     /* Last, since the calls above may have followed a rename. */

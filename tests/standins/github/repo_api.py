@@ -12,6 +12,8 @@ JSON_CONTENT_MAX_BYTES = 1024 * 1024
 
 @handles("git/get-ref", "contents=read")
 def get_ref(request, repo, ref):
+    if not repo.git("show-ref"):
+        raise Refusal(409, "Git Repository is empty.")
     sha = found(repo.git("show-ref", "--verify", "--hash", f"refs/{ref}")).decode().strip()
     return 200, {"ref": f"refs/{ref}", "object": {"type": "commit", "sha": sha}}
 

@@ -61,6 +61,51 @@ TEST(every_key_applies)
     assert_every_key(config);
 }
 
+static void assert_checks(const char *text, const char *expected)
+{
+    AUTO(config) config = parsed(text);
+    AUTO_BUF found = BUF_INIT(KIB);
+    for (size_t i = 0; i < config->check_count; i++)
+        buf_addf(&found, "%s=%s;", config->checks[i].name, config->checks[i].command);
+    assert_string_equal(buf_str(&found), expected);
+}
+
+TEST(an_entry_with_name_and_run_is_one_check)
+{
+    assert_checks("checks:\n- name: unit\n  run: a\n- {Name: lint, command: b}\n- run: c",
+                  "unit=a;lint=b;check-3=c;");
+    assert_checks("checks: {name: unit, run: a}", "unit=a;");
+    assert_checks("checks: {unit: {run: a}, run: b}", "unit=a;run=b;");
+    assert_mistake("checks: [{name: unit, run: a, shell: zsh}]", "unknown key of an entry");
+    assert_mistake("checks: [{name: unit}]", "no command under run");
+
+    AUTO(config) config = parsed("setup: [{name: Install, run: a}, b]");
+    assert_string_equal(config->setup, "{ a\n} || exit\nb");
+}
+
+TEST(false_turns_a_part_off_and_true_leaves_it_alone)
+{
+    AUTO(config) config = parsed("build: false\nservices: No\nsetup: true\nchecks: off\n"
+                                 "agents: none\ntools: false\nskip: false\ncomments: false");
+    assert_string_equal(config->build, "");
+    assert_string_equal(config->services, "");
+    assert_null(config->setup);
+    assert_true(config->checks_given && config->check_count == 0 && config->agent_count == 0);
+    assert_true(json_object_size(config->tools) == 0 && config->comments == COMMENTS_NONE);
+    assert_checks("checks: {lint: false, fails: 'false'}", "fails=false;");
+}
+
+TEST(commas_part_names_unless_they_are_quoted)
+{
+    AUTO(config) config = parsed("ignore: vendor/**, dist\n"
+                                 "skip:\n  labels: wip,\xc2\xa0no review,\n  branches: 'a,b'\n");
+    assert_true(config->skip_labels.len == 2 && config->skip_branches.len == 1);
+    assert_string_equal(config->skip_labels.items[1], "no review");
+    assert_true(config_ignores(config, "dist/a.js"));
+    assert_mistake("skip:\n  authors: ada sam", "is no login");
+    assert_mistake("skip:\n  authors: '@ada'", "is no login");
+}
+
 TEST(a_byte_order_mark_and_crlf_change_nothing)
 {
     AUTO_BUF saved = BUF_INIT(4 * KIB);
@@ -209,6 +254,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_key_applies),
+        cmocka_unit_test(an_entry_with_name_and_run_is_one_check),
+        cmocka_unit_test(false_turns_a_part_off_and_true_leaves_it_alone),
+        cmocka_unit_test(commas_part_names_unless_they_are_quoted),
         cmocka_unit_test(a_byte_order_mark_and_crlf_change_nothing),
         cmocka_unit_test(an_empty_file_keeps_the_defaults),
         cmocka_unit_test(a_key_replaces_all_of_that_key_in_the_defaults),
