@@ -61,10 +61,13 @@ def test_a_private_repository_is_fetched_with_the_hosts_token(glovebox, repo, tm
     with GitHub(tmp_path / "github", tls=True) as github:
         hosted = github.add_repository(repo, "acme/widgets")
         token = github.issue_token(github.installation, {"contents": "read"}).secret
+        github.lag.note_token(github.tokens[-1])
         url = f"{github.url}/acme/widgets.git"
         with remote(glovebox, url, token, CA_FILE=github.ca_file) as gateway:
-            assert b"version 2" in advertise(gateway).body
+            assert b"version 2" in advertise(gateway).body and github.lag.refused
             assert fetches(gateway, main)
+            assert not fetches(gateway, "1" * 40)
+            assert "does not have one of the commits" in gateway.state()["git_failure"]
             hosted.rename("acme/gadgets")
             assert fetches(gateway, main)
 

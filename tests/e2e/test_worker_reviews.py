@@ -86,6 +86,7 @@ def test_a_change_too_large_for_githubs_diff_is_reviewed(glovebox, github):
     files = {f"part{n}.py": f"value = {n}\n" * 20 for n in range(301)}
     pull = propose(host(github, "checks: {}\nagents: [correctness]\n"), files, fork=True)
     github.faults.add("repos/compare-commits", "500", times=100)
+    github.lag.fetches = 1
     with Model() as model:
         model.script("correctness")
         with Service(glovebox, github, **model.settings, BUDGET_REVIEW_PARTS=1) as service:
@@ -94,6 +95,7 @@ def test_a_change_too_large_for_githubs_diff_is_reviewed(glovebox, github):
             (spent,) = service.query("author_spend", ["author", "tokens"])
     assert spent == {"author": "sam", "tokens": run["input_tokens"] + run["output_tokens"]}
     assert run["report"]["base"] == pull.base_sha
+    assert "does not have one of the commits" in service.log
     unread = 301 - model.requests[0].data("diff").count("   20 +value")
     assert len(run["report"]["files"]) == 301 and conclusions(pull) == ["neutral"]
     assert 0 < unread < 301 and f"{unread} files" in pull.summary

@@ -10,6 +10,7 @@ struct git_fetch {
     const char *answer_type;
     bool has_body; /* it asks for a pack, and not for the list of refs */
     struct buf body;
+    bool expects_commits; /* one that the server lacks is late, which is the server's failure */
 };
 
 /* AUTO_GIT_FETCH fetch = {0}; */

@@ -6,6 +6,12 @@
 #include "app/review/gateway/url_path.h"
 #include "base/thread.h"
 
+/* GitHub may refuse an App's token for some seconds after it has issued it. */
+#define APP_TOKEN_PREFIX "ghs_"
+#define TOKEN_YOUNG_MS (10 * SECOND_MS)
+#define FIRST_PAUSE_MS INT64_C(100)
+#define LACKS_COMMIT "ERR upload-pack: not our ref"
+
 struct git_remote {
     struct upstream *upstream;
     char *within;
@@ -13,6 +19,7 @@ struct git_remote {
     pthread_mutex_t lock;
     char *url; /* moves when the repository was renamed */
     char *authorization;
+    struct deadline young_until;
 };
 
 struct git_remote *git_remote_new(const char *url, const char *within, struct upstream *upstream)
@@ -42,6 +49,8 @@ void git_remote_set_credentials(struct git_remote *remote, const char *user, con
     LOCKED(&remote->lock);
     secret_free(remote->authorization);
     remote->authorization = credentials == NULL ? NULL : upstream_basic_auth(credentials);
+    bool is_an_apps = span_starts(span_of(password), APP_TOKEN_PREFIX);
+    remote->young_until = deadline_in(is_an_apps ? TOKEN_YOUNG_MS : 0);
 }
 
 char *git_remote_url(struct git_remote *remote)
@@ -67,6 +76,11 @@ static bool on_headers(void *context, const struct http_response *response, stru
 static bool on_body(void *context, struct span bytes, struct error *err)
 {
     struct git_fetch *fetch = context;
+    /* Those words would start the answer, after the four digits of a packet's length. */
+    bool lacks_commit = span_contains(span_head(bytes, 4 + strlen(LACKS_COMMIT)), LACKS_COMMIT);
+    if (fetch->expects_commits && lacks_commit)
+        return error_set(err, ERR_UNAVAILABLE, "the server does not have one of the commits");
+    fetch->expects_commits = false;
     return exchange_send(fetch->x, bytes, err);
 }
 
@@ -91,6 +105,25 @@ static bool send_upstream(struct git_remote *remote, struct git_fetch *fetch, co
                                    .on_body = on_body,
                                    .context = fetch};
     return upstream_send(remote->upstream, fetch->x, &request, response, err);
+}
+
+static bool may_be_lag(struct git_remote *remote, int status)
+{
+    LOCKED(&remote->lock);
+    bool is_refusal = status == 401 || status == 403 || status == 404;
+    return is_refusal && !deadline_passed(remote->young_until);
+}
+
+static bool send_patiently(struct git_remote *remote, struct git_fetch *fetch, const char *url,
+                           struct http_response *response, struct error *err)
+{
+    for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN_OF(2 * pause_ms, SECOND_MS)) {
+        if (!send_upstream(remote, fetch, url, response, err))
+            return false;
+        if (!may_be_lag(remote, response->status) ||
+            !exchange_wait(fetch->x, deadline_in(pause_ms)))
+            return true;
+    }
 }
 
 /* Any credentials are for this prefix, and for upload-pack. */
@@ -132,7 +165,7 @@ bool git_remote_serve(struct git_remote *remote, struct git_fetch *fetch, struct
         AUTO_FREE char *base = git_remote_url(remote);
         AUTO_FREE char *url = xasprintf("%s%s", base, fetch->suffix);
         AUTO_HTTP_RESPONSE response = {0};
-        if (!send_upstream(remote, fetch, url, &response, err))
+        if (!send_patiently(remote, fetch, url, &response, err))
             return false;
         if (response.status == 200)
             return exchange_end(fetch->x, err);

@@ -195,6 +195,7 @@ static bool serve_local(const struct git_local *local, struct git_fetch *fetch, 
 
 static bool serve_remote(struct git_remote *remote, struct git_fetch *fetch, struct error *err)
 {
+    fetch->expects_commits = span_is(fetch->repository, GUEST_REPOSITORY);
     if (git_remote_serve(remote, fetch, err))
         return true;
     /* A token that was issued for this repository is too new or too old, and another will do. */

@@ -67,7 +67,7 @@ class Lag:
 
     def _refusal(self, request, arguments):
         operation = request.operation
-        if operation != "git" and self._take("api", credential_of(request)):
+        if self._take("git" if operation == "git" else "api", credential_of(request)):
             status = next(self._statuses)
             return Refusal(status, MESSAGES[status])
         if any(self._take(operation, value) for value in arguments.values()):
