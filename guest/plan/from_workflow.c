@@ -260,8 +260,10 @@ static void add_preparation(struct plan_draft *draft, const struct ci_job *job,
         if (task >= last_install && task->role == ROLE_OTHER && job->services.len > 0 &&
             strstr(task->plain, "install") == NULL && strstr(task->plain, "download") == NULL)
             stage = DRAFT_SERVICES;
-        add_command(draft, uses_database(job, task) ? DRAFT_SERVICES : stage, job, task,
-                    task->text);
+        if (task >= last_install && task->serves)
+            stage = DRAFT_SERVICES;
+        add_command(draft, uses_database(job, task) || task->serves ? DRAFT_SERVICES : stage, job,
+                    task, task->text);
     }
 }
 

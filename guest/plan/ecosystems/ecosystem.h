@@ -59,7 +59,8 @@ struct ci_task {
     char *folder;
     struct strlist env;
     char *source;
-    bool whole; /* it is such a script */
+    bool whole;  /* it is such a script */
+    bool serves; /* it leaves a program running */
 
     enum ci_role role;
     const struct project_kind *ecosystem; /* NULL if no rule fits */

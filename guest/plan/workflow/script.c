@@ -122,6 +122,11 @@ static void classify_whole(const struct tree *tree, const char *title, struct ci
         /* Its packages have been taken, so a script that does no more is not needed. */
         if (system_packages_is_command(part.plain))
             part.role = ROLE_NOISE;
+        /* Nobody waits for its verdict, whatever it is called. */
+        if (span_ends(command, "&") && part.role != ROLE_SKIP) {
+            part.role = ROLE_OTHER;
+            whole->serves = true;
+        }
         installs |= part.role == ROLE_INSTALL;
         if (part.obstacle != NULL && whole->role != ROLE_SKIP)
             whole->obstacle = part.obstacle;

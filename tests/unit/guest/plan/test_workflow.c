@@ -230,6 +230,15 @@ TEST(each_database_keeps_its_tests)
         "test (make test, 2): make test DB=c\n");
 }
 
+TEST(a_server_in_the_background_is_a_service_and_no_check)
+{
+    assert_plan(FILES(PACKAGE, CI,
+                      STEPS "    - run: npm ci\n    - run: node tests/server.js &\n    - run: "
+                            "./wait\n    - run: npm test\n"),
+                "setup: npm ci\nservices: bash -eo pipefail -c 'node tests/server.js "
+                "&'\n./wait\ntest: npm test\n");
+}
+
 TEST(a_global_install_needs_no_root)
 {
     assert_plan_has(FILES(PACKAGE, CI, STEPS "    - run: npm i -g c8\n    - run: npm test\n"),
@@ -294,6 +303,7 @@ int main(void)
         cmocka_unit_test(a_database_is_used_only_once_it_runs),
         cmocka_unit_test(a_job_whose_tests_are_out_of_sight_gives_its_services),
         cmocka_unit_test(each_database_keeps_its_tests),
+        cmocka_unit_test(a_server_in_the_background_is_a_service_and_no_check),
         cmocka_unit_test(a_global_install_needs_no_root),
         cmocka_unit_test(only_steps_that_the_tests_need_are_run),
         cmocka_unit_test(expressions),
