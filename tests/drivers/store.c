@@ -300,6 +300,7 @@ TEST(old_ids_are_forgotten)
     db_free(tables);
     assert_ok(inbox_open(settings, &inbox, &err));
     assert_ok(inbox_prune(inbox, &more, &err));
+    assert_int_equal(consume_all(db), 0); /* which prunes on PostgreSQL */
     assert_ok(inbox_add(inbox, &entry, 1, &err));
     assert_false(entry.repeat);
     assert_int_equal(consume_all(db), 1);

@@ -122,15 +122,21 @@ bool inbox_add(struct inbox *inbox, struct inbox_entry *entries, size_t count, s
     return db_transaction(inbox->db, add_batch, &(struct inbox_batch){entries, count}, err);
 }
 
+#define PROBE_INSERT                                                             \
+    "INSERT INTO inbox (delivery, event, is_form, is_repeat, received_ms, body)" \
+    " VALUES ('', '', 0, 0, 0, $1)"
+
+/* On PostgreSQL the web role may have no right to delete, so the row is rolled back. */
 static bool probe(struct db *db, void *context, struct error *err)
 {
     (void)context;
-    AUTO_FREE char *body = xcalloc(PROBE_BYTES, 1);
-    return write_and_erase(
-        db,
-        "INSERT INTO inbox (delivery, event, is_form, is_repeat, received_ms, body)"
-        " VALUES ('', '', 0, 0, 0, $1) RETURNING seq",
-        db_bytes(span_bytes(body, PROBE_BYTES)), err);
+    AUTO_FREE char *zeros = xcalloc(PROBE_BYTES, 1);
+    struct db_value body = db_bytes(span_bytes(zeros, PROBE_BYTES));
+    if (!db_is_postgres(db))
+        return write_and_erase(db, PROBE_INSERT " RETURNING seq", body, err);
+    return db_exec(db, "SAVEPOINT probe", DB_NO_ARGS, err) &&
+           db_exec(db, PROBE_INSERT, DB_ARGS(body), err) &&
+           db_exec(db, "ROLLBACK TO probe", DB_NO_ARGS, err);
 }
 
 bool inbox_probe(struct inbox *inbox, struct error *err)
@@ -160,17 +166,23 @@ static bool delete_some(struct db *db, const char *sql, int64_t up_to, bool *mor
     return true;
 }
 
-bool inbox_prune(struct inbox *inbox, bool *more, struct error *err)
+bool inbox_prune_ids(struct db *db, bool *more, struct error *err)
 {
-    *more = false;
-    if (!db_is_postgres(inbox->db) &&
-        !delete_some(inbox->db,
-                     "DELETE FROM inbox WHERE seq IN"
-                     " (SELECT seq FROM inbox WHERE seq <= $1 ORDER BY seq LIMIT $2) RETURNING 1",
-                     read_progress(inbox), more, err))
-        return false;
-    return delete_some(inbox->db,
+    return delete_some(db,
                        "DELETE FROM inbox_ids WHERE delivery IN (SELECT delivery FROM inbox_ids"
                        " WHERE received_ms <= $1 LIMIT $2 {skip_locked}) RETURNING 1",
                        clock_unix_ms() - ID_KEPT_MS, more, err);
+}
+
+bool inbox_prune(struct inbox *inbox, bool *more, struct error *err)
+{
+    *more = false;
+    /* There the workers prune. This still shows whether the server is away. */
+    if (db_is_postgres(inbox->db))
+        return db_exec(inbox->db, "SELECT 1", DB_NO_ARGS, err);
+    return delete_some(inbox->db,
+                       "DELETE FROM inbox WHERE seq IN"
+                       " (SELECT seq FROM inbox WHERE seq <= $1 ORDER BY seq LIMIT $2) RETURNING 1",
+                       read_progress(inbox), more, err) &&
+           inbox_prune_ids(inbox->db, more, err);
 }

@@ -13,6 +13,8 @@
 /* While the queue never runs empty, progress is published this often. */
 #define PROGRESS_STEP 100
 
+#define PRUNE_INTERVAL_MS MINUTE_MS
+
 #define COLUMNS "seq, delivery, event, is_form, is_repeat, body"
 enum { SEQ, DELIVERY, EVENT, IS_FORM, IS_REPEAT, BODY };
 
@@ -24,7 +26,8 @@ static const struct db_schema cursor_schema = {.name = "inbox_cursor",
                                                .migrations = cursor_migrations};
 
 struct inbox_reader {
-    struct db *db; /* the worker's; not ours to free */
+    struct db *db;                 /* the worker's; not ours to free */
+    _Atomic int64_t next_prune_ms; /* for PostgreSQL */
 
     /* The rest is for SQLite. `lock` is never held while taking that of `db`. */
     pthread_mutex_t lock;
@@ -162,11 +165,22 @@ static void publish_progress(struct inbox_reader *reader, int64_t cursor, int64_
         log_warn("handled deliveries cannot be pruned: %s", err.message);
 }
 
+/* On PostgreSQL the web role only adds. */
+static bool prune_ids(struct inbox_reader *reader, struct error *err)
+{
+    if (!db_is_postgres(reader->db) || !deadline_passed((struct deadline){reader->next_prune_ms}))
+        return true;
+    bool more = false;
+    bool pruned = inbox_prune_ids(reader->db, &more, err);
+    reader->next_prune_ms = deadline_in(more ? 0 : PRUNE_INTERVAL_MS).at_ms;
+    return pruned;
+}
+
 bool inbox_consume(struct inbox_reader *reader, inbox_handler *handle, void *context, bool *found,
                    struct error *err)
 {
     struct consumption c = {.reader = reader, .handle = handle, .context = context};
-    if (!db_transaction(reader->db, consume, &c, err))
+    if (!prune_ids(reader, err) || !db_transaction(reader->db, consume, &c, err))
         return false;
     publish_progress(reader, c.cursor, c.found ? PROGRESS_STEP : 1);
     *found = c.found;
