@@ -2,8 +2,11 @@
 # So review code that calls the App's signer or opens the database does not link.
 # The program is one file, so that it can start any of them by executing itself.
 
-web_USES = app/settings app/protocol app/store/db app/store/inbox webhooks base
-web_LINKS = libcurl jansson openssl sqlite3 libpq libh2o-evloop
+web_USES = app/settings app/protocol app/confine webhooks base
+web_LINKS = libcurl jansson openssl libh2o-evloop libseccomp
+
+broker_USES = app/settings app/protocol app/store/db app/store/inbox base
+broker_LINKS = libcurl jansson openssl sqlite3 libpq
 
 worker_USES = app/settings app/protocol app/store app/github app/render webhooks sandbox base
 worker_LINKS = libcurl jansson openssl sqlite3 libpq libjwt libcmark-gfm libseccomp libarchive
@@ -11,7 +14,7 @@ worker_LINKS = libcurl jansson openssl sqlite3 libpq libjwt libcmark-gfm libsecc
 review_USES = app/settings app/protocol app/github/api llm sandbox base
 review_LINKS = libcurl jansson openssl yaml-0.1 libseccomp libarchive
 
-PROCESSES = web worker review
+PROCESSES = web broker worker review
 
 objects_under = $(patsubst %.c,build/obj/%.o,$(filter $(addsuffix /%,$(1)),$(LIBRARY)))
 

@@ -23,7 +23,9 @@ ARROWS: dict[str, list[str]] = {
     "app/render": ["app/protocol"],
     "app/github": ["app/settings", "app/render"],
     "app/store": ["app/settings", "app/protocol", "webhooks"],
-    "app/web": ["app/settings", "app/protocol", "app/store/db", "app/store/inbox", "webhooks"],
+    "app/confine": [],
+    "app/web": ["app/settings", "app/protocol", "app/confine", "webhooks"],
+    "app/broker": ["app/settings", "app/protocol", "app/store/db", "app/store/inbox"],
     "app/worker": [
         *("app/settings", "app/protocol", "app/store", "app/github", "app/render"),
         *("webhooks", "sandbox/sandbox.h", "sandbox/image/image.h"),
@@ -34,7 +36,7 @@ ARROWS: dict[str, list[str]] = {
     ],
     "app/supervisor": [
         *("app/settings", "app/protocol", "app/store"),
-        *("app/web", "app/worker", "app/review"),
+        *("app/web", "app/broker", "app/worker", "app/review"),
     ],
     "app/cli": ["app", "llm", "sandbox", "webhooks"],
 }

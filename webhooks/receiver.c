@@ -117,12 +117,13 @@ static void track(struct receiver *r, h2o_socket_t *socket)
 }
 
 /* Only h2o may close its socket, so break the connection under it. Unlike
- * shutdown(), connecting to AF_UNSPEC also discards what is waiting to be read. */
+ * shutdown(), connecting to AF_UNSPEC also discards what is waiting to be read. A
+ * confined process may connect only with a length that holds no address. */
 static void drop(struct connection *c)
 {
     const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
     int fd = h2o_socket_get_fd(c->socket);
-    if (connect(fd, &nowhere, sizeof nowhere) < 0)
+    if (connect(fd, &nowhere, sizeof nowhere.sa_family) < 0)
         shutdown(fd, SHUT_RDWR);
     c->state = CONNECTION_DROPPED;
 }

@@ -24,6 +24,7 @@ static int run_doctor(const struct settings *settings, int argc, char **argv)
         return command_fail(EXIT_USAGE, "--role must be all, web or worker, not \"%s\"", role.data);
 
     struct doctor d = {.settings = settings};
+    doctor_check_processes(&d, web, worker);
     if (worker) {
         doctor_check_sandbox(&d);
         doctor_check_settings(&d);

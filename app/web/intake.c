@@ -3,8 +3,9 @@
 
 #include <stdlib.h>
 
+#include "app/protocol/broker.h"
+#include "app/protocol/link.h"
 #include "app/protocol/metrics.h"
-#include "app/store/inbox/inbox.h"
 #include "app/web/batcher.h"
 #include "base/log.h"
 #include "webhooks/delivery.h"
@@ -12,6 +13,10 @@
 
 #define UPKEEP_INTERVAL_MS (2 * SECOND_MS)
 #define COMPLAINT_INTERVAL_MS (10 * SECOND_MS)
+
+_Static_assert(RECEIVER_MAX_BODY_BYTES <= BROKER_MAX_BODY_BYTES &&
+                   DELIVERY_NAME_SIZE <= BROKER_NAME_SIZE,
+               "the broker must take any delivery");
 
 enum intake_result { STORED, REPEATED, IGNORED, UNSIGNED, MALFORMED, NOT_STORED, RESULT_COUNT };
 
@@ -26,7 +31,7 @@ static const struct {
 
 struct intake {
     const char *secrets[3];
-    struct inbox *inbox;
+    int broker_fd;
     struct batcher *writer;
     struct deadline next_upkeep;
     struct deadline next_complaint;
@@ -74,29 +79,57 @@ static void finish(struct intake *intake, struct pending *pending, bool stored, 
     free(pending);
 }
 
-static void store(struct intake *intake, void **items, size_t count)
+static const struct delivery *delivery_of(const void *item)
 {
-    AUTO_FREE struct inbox_entry *entries = xcalloc(count, sizeof *entries);
+    return &((const struct pending *)item)->delivery;
+}
+
+static bool send_to_broker(int fd, void **items, size_t count, struct buf *repeats,
+                           struct error *err)
+{
+    AUTO_BUF list = BUF_INIT(BROKER_LIST_MAX_BYTES);
     for (size_t i = 0; i < count; i++) {
-        const struct delivery *d = &((struct pending *)items[i])->delivery;
-        entries[i] = (struct inbox_entry){
-            .id = d->id, .event = d->event, .is_form = d->is_form, .body = d->body};
+        const struct delivery *d = delivery_of(items[i]);
+        broker_list_add(&list, d->id, d->event, d->is_form, d->body.len);
+    }
+    if (!frame_write(fd, BROKER_STORE, buf_span(&list), DEADLINE_NEVER, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!io_write_all(fd, delivery_of(items[i])->body, DEADLINE_NEVER, err))
+            return false;
+    }
+    return link_await(fd, repeats, err);
+}
+
+/* Answers as many as the broker takes at once, and returns that number. */
+static size_t store_some(struct intake *intake, void **items, size_t waiting)
+{
+    size_t count = 1;
+    size_t bytes = delivery_of(items[0])->body.len;
+    for (; count < MIN_OF(waiting, BROKER_MAX_DELIVERIES); count++) {
+        bytes += delivery_of(items[count])->body.len;
+        if (bytes > BROKER_MAX_BODY_BYTES)
+            break;
     }
     struct error err = {0};
-    bool stored = inbox_add(intake->inbox, entries, count, &err);
+    AUTO_BUF repeats = BUF_INIT(count);
+    bool stored = send_to_broker(intake->broker_fd, items, count, &repeats, &err);
     intake->commits += stored;
     note_health(intake, stored, &err);
     for (size_t i = 0; i < count; i++)
-        finish(intake, items[i], stored, entries[i].repeat);
+        finish(intake, items[i], stored, i < repeats.len && repeats.data[i] != 0);
+    return count;
 }
 
 /* Also keeps /readyz true to life when a load balancer sends us no deliveries. */
 static void keep_up(struct intake *intake)
 {
     struct error err = {0};
-    bool more = false;
-    bool works = inbox_prune(intake->inbox, &more, &err) &&
-                 (!intake->failing || inbox_probe(intake->inbox, &err));
+    AUTO_BUF pruned = BUF_INIT(1);
+    bool works = link_ask(intake->broker_fd, BROKER_PRUNE, span_of(""), &pruned, &err);
+    if (works && intake->failing)
+        works = link_ask(intake->broker_fd, BROKER_PROBE, span_of(""), NULL, &err);
+    bool more = buf_str(&pruned)[0] != 0;
     note_health(intake, works, &err);
     intake->next_upkeep = deadline_in(works && more ? 0 : UPKEEP_INTERVAL_MS);
 }
@@ -104,19 +137,21 @@ static void keep_up(struct intake *intake)
 static struct deadline write_batch(void *context, void **items, size_t count)
 {
     struct intake *intake = context;
-    if (count > 0)
-        store(intake, items, count);
+    for (size_t done = 0; done < count;)
+        done += store_some(intake, items + done, count - done);
     if (deadline_passed(intake->next_upkeep))
         keep_up(intake);
     return intake->next_upkeep;
 }
 
-bool intake_open(const struct settings *settings, struct intake **out, struct error *err)
+bool intake_open(const struct settings *settings, int broker_fd, struct intake **out,
+                 struct error *err)
 {
     AUTO(intake) intake = xcalloc(1, sizeof *intake);
+    intake->broker_fd = broker_fd;
     intake->secrets[1] = settings_get(settings, "GITHUB_WEBHOOK_SECRET_PREVIOUS");
     if (!settings_require(settings, "GITHUB_WEBHOOK_SECRET", &intake->secrets[0], err) ||
-        !inbox_open(settings, &intake->inbox, err) ||
+        !link_ask(broker_fd, BROKER_OPEN_INBOX, span_of(""), NULL, err) ||
         !batcher_start(write_batch, intake, &intake->writer, err))
         return false;
     *out = TAKE(intake);
@@ -128,7 +163,6 @@ void intake_free(struct intake *intake)
     if (intake == NULL)
         return;
     batcher_free(intake->writer);
-    inbox_free(intake->inbox);
     free(intake);
 }
 

@@ -6,7 +6,9 @@
 
 struct intake;
 
-MUST_USE bool intake_open(const struct settings *settings, struct intake **out, struct error *err);
+/* `broker_fd` is the link for the inbox, and must outlive it. */
+MUST_USE bool intake_open(const struct settings *settings, int broker_fd, struct intake **out,
+                          struct error *err);
 void intake_free(struct intake *intake);
 DEFINE_CLEANUP(intake)
 

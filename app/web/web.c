@@ -3,16 +3,20 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "app/protocol/link.h"
 #include "app/protocol/metrics.h"
 #include "app/web/batcher.h"
+#include "app/web/confinement.h"
 #include "app/web/intake.h"
 #include "app/web/worker_link.h"
+#include "base/fs.h"
 #include "base/log.h"
 #include "webhooks/listener.h"
 #include "webhooks/tls.h"
 
 struct web {
     const struct settings *settings;
+    struct broker_links broker;
     char *url;
     struct receiver *receiver;
     struct intake *intake; /* NULL in front of a lone worker */
@@ -29,7 +33,8 @@ static void answer_readiness(const struct web *web, struct request *request)
     if (web->intake != NULL && !intake_is_ready(web->intake))
         request_answer_line(request, 503, "deliveries cannot be stored");
     else if (web->worker.fd >= 0 && !web->worker.ready)
-        request_answer_line(request, 503, "the worker cannot read its queue");
+        request_answer_line(request, 503,
+                            "the worker cannot take jobs: see glovebox_worker_fault in /metrics");
     else
         request_answer_line(request, 200, "ready");
 }
@@ -59,9 +64,8 @@ static void answer_metrics(const struct web *web, struct request *request)
     if (web->intake != NULL)
         intake_add_metrics(web->intake, &out);
     if (web->worker.fd >= 0)
-        metrics_add(&out, "worker_ready", "1 if the worker can read its queue.", web->worker.ready);
-    if (web->worker.ready)
-        buf_add(&out, buf_span(&web->worker.metrics));
+        metrics_add(&out, "worker_ready", "1 if the worker can take jobs.", web->worker.ready);
+    buf_add(&out, buf_span(&web->worker.metrics));
     request_answer(request, 200, "text/plain; version=0.0.4; charset=utf-8", buf_span(&out));
 }
 
@@ -102,7 +106,15 @@ static void route(void *context, struct request *request)
         batcher_add(web->status, request);
 }
 
-bool web_load_tls(const struct settings *settings, SSL_CTX **out, struct error *err)
+static bool read_pem(int broker_fd, enum broker_request request, const char *path, struct buf *out,
+                     struct error *err)
+{
+    return broker_fd < 0 ? fs_read(path, out, err)
+                         : link_ask(broker_fd, request, span_of(""), out, err);
+}
+
+static bool load_tls(const struct settings *settings, int broker_fd, SSL_CTX **out,
+                     struct error *err)
 {
     const char *chain = settings_get(settings, "TLS_CERT");
     const char *key = settings_get(settings, "TLS_KEY");
@@ -112,12 +124,21 @@ bool web_load_tls(const struct settings *settings, SSL_CTX **out, struct error *
         return error_set(err, ERR_INVALID, "GLOVEBOX_TLS_%s is not set, but GLOVEBOX_TLS_%s is",
                          key == NULL ? "KEY" : "CERT", key == NULL ? "CERT" : "KEY");
     AUTO_TLS tls = NULL;
-    if (!tls_open(chain, &tls, err))
+    AUTO_BUF chain_pem = BUF_INIT(BROKER_FILE_MAX_BYTES);
+    AUTO_BUF key_pem = BUF_INIT(BROKER_FILE_MAX_BYTES);
+    if (!read_pem(broker_fd, BROKER_READ_CHAIN, chain, &chain_pem, err) ||
+        !tls_open(chain, buf_span(&chain_pem), &tls, err))
         return error_wrap(err, "GLOVEBOX_TLS_CERT");
-    if (!tls_add_key(tls, key, err))
+    if (!read_pem(broker_fd, BROKER_READ_KEY, key, &key_pem, err) ||
+        !tls_add_key(tls, key, buf_span(&key_pem), err))
         return error_wrap(err, "GLOVEBOX_TLS_KEY");
     *out = TAKE(tls);
     return true;
+}
+
+bool web_load_tls(const struct settings *settings, SSL_CTX **out, struct error *err)
+{
+    return load_tls(settings, -1, out, err);
 }
 
 static void use_tls(struct web *web, SSL_CTX *tls)
@@ -130,7 +151,7 @@ static void reload_certificate(struct web *web)
 {
     struct error err = {0};
     AUTO_TLS tls = NULL;
-    if (!web_load_tls(web->settings, &tls, &err)) {
+    if (!load_tls(web->settings, web->broker.certificate, &tls, &err)) {
         log_error("keeping the old certificate: %s", err.message);
     } else if (tls != NULL) {
         use_tls(web, tls);
@@ -138,26 +159,33 @@ static void reload_certificate(struct web *web)
     }
 }
 
-bool web_open(const struct settings *settings, bool receives, int worker_fd, struct web **out,
-              struct error *err)
+bool web_open(const struct settings *settings, bool receives, struct broker_links broker,
+              int worker_fd, struct web **out, struct error *err)
 {
     AUTO(web) web = xcalloc(1, sizeof *web);
     web->settings = settings;
+    web->broker = broker;
     web->worker.fd = worker_fd;
+    AUTO_FD listen_fd = -1;
+    if (!listener_open(settings_get(settings, "LISTEN"), &listen_fd, err))
+        return error_wrap(err, "GLOVEBOX_LISTEN");
+    AUTO_FREE char *address = listener_address(listen_fd);
+
+    /* The host's policy for TLS is in files. */
+    if (OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, NULL) != 1)
+        return error_set(err, ERR_SYSTEM, "cannot set up OpenSSL");
+    if (!confine(&web_filter, err))
+        return error_wrap(err, "the web process cannot be confined");
+
     AUTO_TLS tls = NULL;
-    int listen_fd = -1;
-    if (!web_load_tls(settings, &tls, err))
+    if (!load_tls(settings, broker.certificate, &tls, err))
         return false;
-    if (receives && !intake_open(settings, &web->intake, err))
+    if (receives && !intake_open(settings, broker.inbox, &web->intake, err))
         return false;
     if (!batcher_start(answer_status, web, &web->status, err))
         return false;
-    if (!listener_open(settings_get(settings, "LISTEN"), &listen_fd, err))
-        return error_wrap(err, "GLOVEBOX_LISTEN");
-
-    AUTO_FREE char *address = listener_address(listen_fd);
     web->url = xasprintf("%s://%s", tls == NULL ? "http" : "https", address);
-    web->receiver = receiver_new(listen_fd, route, web);
+    web->receiver = receiver_new(TAKE_FD(listen_fd), route, web);
     if (tls != NULL)
         use_tls(web, tls);
     *out = TAKE(web);

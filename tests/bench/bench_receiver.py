@@ -127,6 +127,14 @@ def missing_after_a_kill(glovebox, load):
     return len(known - stored) + max(counted - len(stored - known), 0), counted + len(known)
 
 
+def web_role_memory(server):
+    """The web process's peak, and what its parent and its broker do not share with it."""
+    others = (server.process.pid, server.named("broker"))
+    text = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in others)
+    private = sum(map(int, re.findall(r"^Private_(?:Clean|Dirty): +(\d+)", text, re.MULTILINE)))
+    return peak_memory(server.named("web")) + private * 1024
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=4, help="of each round")
@@ -145,7 +153,7 @@ def main():
                 theirs.append(load.rate(port, options.seconds))
             metrics = server.metrics()
             assert metrics['deliveries_total{result="repeated"}'] == 0, "an id came twice"
-            memory = peak_memory(server.process.pid) / MIB, peak_memory(pid) / MIB
+            memory = web_role_memory(server) / MIB, peak_memory(pid) / MIB
         missing, answered = missing_after_a_kill(Glovebox(folder / "kill", GLOVEBOX), load)
 
     rates = statistics.median(ours), statistics.median(theirs)

@@ -51,7 +51,8 @@ def test_the_linter_refuses(tmp_path, files, fault):
         ("worker", "db_open", True),
         ("worker", "llm_run", False),
         ("web", "github_app_new", False),
-        ("web", "runs_get", False),
+        ("web", "db_open", False),
+        ("broker", "runs_get", False),
     ],
 )
 def test_a_process_links_only_what_it_may_call(tmp_path, process, function, links):

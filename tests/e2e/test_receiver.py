@@ -196,7 +196,7 @@ def test_a_full_disk_gives_503_until_there_is_room(glovebox):
     small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, glovebox.data_dir]
     body = b"x" * 30000
     with Server(glovebox, prefix=small_disk) as server:
-        disk = Path(f"/proc/{server.process.pid}/root{glovebox.data_dir}")
+        disk = Path(f"/proc/{server.named('broker')}/root{glovebox.data_dir}")
         (disk / "ballast").write_bytes(b"x" * MIB)
         statuses = {f"d{i}": server.deliver(body, id=f"d{i}") for i in range(50)}
         assert set(statuses.values()) == {202, 503} and statuses["d49"] == 503
@@ -288,14 +288,14 @@ def test_many_bodies_that_arrive_in_one_turn_do_not_outrun_the_cap(tmp_path):
         crowd = [stack.enter_context(server.connect()) for _ in range(1000)]
         assert server.status("/healthz") == 200  # So all before it are accepted.
         start = request_head({}, LARGEST) + bytes(MIB)
-        server.process.send_signal(signal.SIGSTOP)
+        os.kill(server.named("web"), signal.SIGSTOP)
         for connection in crowd:
             connection.setblocking(False)
             connection.send(start)
-        server.process.send_signal(signal.SIGCONT)
+        os.kill(server.named("web"), signal.SIGCONT)
         for _ in range(5):  # Each takes a few turns.
             assert server.deliver(b"x" * 24000) == 202
-        assert peak_memory(server.process.pid) < 256 * MIB
+        assert peak_memory(server.named("web")) < 256 * MIB
 
 
 @pytest.mark.parametrize("tls", [False, True])
@@ -322,4 +322,4 @@ def test_a_delivery_gets_through_a_crowd_and_a_flood(tmp_path, tls):
         metrics = server.metrics()
         assert metrics['http_dropped_total{reason="memory"}'] >= 16
         assert metrics["http_connections"] <= 1025
-        assert peak_memory(server.process.pid) < 256 * MIB
+        assert peak_memory(server.named("web")) < 256 * MIB

@@ -24,6 +24,8 @@ from support.serving import (
 
 pytest_plugins = ["support.postgres"]
 
+DB_PASSWORD = "the-database-password-51c2"
+
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
@@ -49,7 +51,7 @@ def promtool():
 def secrets_in(pid, app):
     """Which secrets are in the process's writable memory, which includes its environment."""
     key_line = app["GITHUB_PRIVATE_KEY_FILE"].read_text().splitlines()[5]
-    secrets = {"webhook": SECRET, "model": MODEL_KEY, "app": key_line}
+    secrets = {"webhook": SECRET, "model": MODEL_KEY, "app": key_line, "database": DB_PASSWORD}
     found = set()
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for mapping in Path(f"/proc/{pid}/maps").read_text().splitlines():
@@ -62,18 +64,21 @@ def secrets_in(pid, app):
     return found
 
 
-def test_each_process_holds_only_its_own_secrets(tmp_path, app):
+@pytest.mark.skipif(os.geteuid() != 0, reason="reading these processes' memory takes root")
+def test_each_process_holds_only_its_own_secrets(tmp_path, app, postgres):
     """Uses the program as it ships, since the sanitizers map terabytes."""
     glovebox = Glovebox(tmp_path / "data", GLOVEBOX)
     with Server(glovebox, "all", **app) as server:
         assert server.status("/readyz") == 200
         roles = server.children()
-        assert secrets_in(roles["web"], app) == {"webhook"}
+        assert secrets_in(server.named("web"), app) == {"webhook"}
         assert secrets_in(roles["worker"], app) == {"model", "app"}
-    with Server(glovebox, "web", **app) as server:
-        assert secrets_in(server.process.pid, app) == {"webhook"}
+    url = postgres.new_database().replace("@", f":{DB_PASSWORD}@")
+    with Server(glovebox, "web", DATABASE_URL=url, **app) as server:
+        assert secrets_in(server.named("web"), app) == {"webhook"}
+        assert secrets_in(server.named("broker"), app) == {"webhook", "database"}
     with Server(glovebox, "worker", **app) as server:
-        assert secrets_in(server.children()["status"], app) == set()
+        assert secrets_in(server.named("status"), app) == set()
 
 
 def test_the_web_role_does_not_open_the_key(glovebox, tmp_path):

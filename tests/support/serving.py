@@ -13,6 +13,7 @@ import uuid
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from support.processes import descendants, status
 from support.product import assert_sanitizers_silent, wait_for
 
 SECRET = "the-webhook-secret-0b5c1d"
@@ -122,6 +123,11 @@ class Server:
         pid = self.process.pid
         pids = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
         return {Path(f"/proc/{p}/cmdline").read_text().split("\0")[2]: int(p) for p in pids}
+
+    def named(self, name):
+        """The last process of that name, which for a confined one is the one that does the work."""
+        family = [self.process.pid, *descendants(self.process.pid)]
+        return [pid for pid in family if status(pid).get("Name") == [f"glovebox-{name}"]][-1]
 
     def connect(self):
         plain = socket.create_connection(("127.0.0.1", self.port), PATIENCE)

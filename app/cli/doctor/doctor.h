@@ -15,7 +15,8 @@ void doctor_warn(struct doctor *d, const char *subject, const char *detail, cons
 /* Returns false, to end a chain of checks that depend on each other. */
 bool doctor_fail(struct doctor *d, const char *subject, const char *detail, const char *remedy);
 
-/* Call it first, with no thread running: it may go on in a new process. */
+/* Call these two first, with no thread running. The second may go on in a new process. */
+void doctor_check_processes(struct doctor *d, bool web, bool worker);
 void doctor_check_sandbox(struct doctor *d);
 
 void doctor_check_settings(struct doctor *d);

@@ -1,0 +1,25 @@
+/* check_processes.c: the confinement of the service's own processes. */
+#include "app/cli/doctor/doctor.h"
+#include "app/web/confinement.h"
+
+static void check_confined(struct doctor *d, const char *subject,
+                           const struct confine_filter *filter)
+{
+    struct error err = {0};
+    if (confine_try(filter, &err))
+        doctor_pass(
+            subject,
+            "confined: own namespaces, no files, no new connections, no capabilities, seccomp");
+    else
+        doctor_fail(d, subject, err.message,
+                    "Allow user namespaces: sysctl user.max_user_namespaces must be above 0, "
+                    "kernel.unprivileged_userns_clone 1 and "
+                    "kernel.apparmor_restrict_unprivileged_userns 0. "
+                    "A container must allow them too.");
+}
+
+void doctor_check_processes(struct doctor *d, bool web, bool worker)
+{
+    if (web || (worker && settings_is_set(d->settings, "LISTEN")))
+        check_confined(d, "Web process", &web_filter);
+}

@@ -1,0 +1,37 @@
+#include "app/protocol/link.h"
+
+static bool lost(struct error *err)
+{
+    err->kind = ERR_UNAVAILABLE;
+    return error_wrap(err, "another process of the service does not answer");
+}
+
+bool link_ask(int fd, uint32_t type, struct span body, struct buf *answer, struct error *err)
+{
+    if (!frame_write(fd, type, body, DEADLINE_NEVER, err))
+        return lost(err);
+    return link_await(fd, answer, err);
+}
+
+bool link_await(int fd, struct buf *answer, struct error *err)
+{
+    AUTO_BUF body = BUF_INIT(MAX_OF(sizeof err->message, answer == NULL ? 0 : answer->limit));
+    uint32_t kind = ERR_NONE;
+    if (!frame_read(fd, DEADLINE_NEVER, &kind, &body, err))
+        return lost(err);
+    if (kind != ERR_NONE)
+        return error_set(err, (enum error_kind)kind, "%s", buf_str(&body));
+    if (answer == NULL)
+        return true;
+    buf_truncate(answer, 0);
+    buf_add(answer, buf_span(&body));
+    return buf_check(answer, "the answer", err);
+}
+
+bool link_answer(int fd, struct span answer, const struct error *failure, struct error *err)
+{
+    if (failure == NULL)
+        return frame_write(fd, ERR_NONE, answer, DEADLINE_NEVER, err);
+    enum error_kind kind = failure->kind == ERR_NONE ? ERR_SYSTEM : failure->kind;
+    return frame_write(fd, kind, span_of(failure->message), DEADLINE_NEVER, err);
+}

@@ -1,0 +1,201 @@
+"""The service's own processes, seen from inside their confinement and from outside.
+
+These use the program as it ships, since the sanitizers need files and more system calls.
+"""
+
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from support.processes import descendants, is_running, status
+from support.product import BUILD, GLOVEBOX, ROOT, Glovebox, wait_for
+from support.serving import PATIENCE, SECRET, Server, lone_app, make_certificate
+
+pytest_plugins = ["support.postgres"]
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root may look into these processes")
+
+# The user and the limits that packaging/glovebox.service gives.
+AS_THE_UNIT = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs"]
+AS_THE_UNIT += ["--bounding-set=-all", "--inh-caps=-all"]
+
+STOPPED_BY_BOTH = {
+    "list the root",
+    "read a file",
+    "make a file",
+    "see /proc",
+    "connect a new socket",
+    "signal a process",
+    "be dumped",
+    "make a namespace",
+    "run a program",
+}
+STOPPED_BY_THE_FILTER = {
+    "connect a client's socket anew",
+    "send to an address",
+    "send a message",
+    "map code",
+    "direct signals",
+    "use an ioctl",
+    "fork",
+}
+
+
+@pytest.fixture
+def shipped(tmp_path):
+    return Glovebox(tmp_path / "data", GLOVEBOX)
+
+
+@pytest.fixture
+def open_folder():
+    """One that any user can reach, unlike pytest's."""
+    with tempfile.TemporaryDirectory(prefix="glovebox-") as name:
+        os.chmod(name, 0o777)
+        yield Path(name)
+
+
+@pytest.mark.parametrize(
+    "confinement, possible",
+    [
+        ("web", set()),
+        ("filter", set()),
+        ("namespaces", STOPPED_BY_THE_FILTER),
+        ("none", STOPPED_BY_THE_FILTER | STOPPED_BY_BOTH),
+    ],
+)
+def test_what_an_intruder_can_do(open_folder, confinement, possible):
+    (open_folder / "key").write_text("secret")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = str(server.getsockname()[1])
+        command = [BUILD / "confined/intruder", confinement, port, open_folder / "key"]
+        output = subprocess.check_output(command, text=True, timeout=PATIENCE)
+    assert set(output.splitlines()) == possible | {"disconnect a client", "done"}
+
+
+def assert_confined(pid):
+    proc, facts = Path(f"/proc/{pid}"), status(pid)
+    for kind in ("user", "mnt", "net", "ipc", "uts", "cgroup", "pid_for_children"):
+        assert os.readlink(proc / "ns" / kind) != os.readlink(f"/proc/self/ns/{kind}"), kind
+    assert os.listdir(proc / "root") == os.listdir(proc / "cwd") == []
+    assert len((proc / "mountinfo").read_text().splitlines()) == 1
+    assert {int(facts[f"Cap{kind}"][0], 16) for kind in ("Inh", "Prm", "Eff", "Bnd", "Amb")} == {0}
+    assert "0" not in facts["Uid"] + facts["Gid"] + facts["Groups"]
+    for thread in map(status, os.listdir(proc / "task")):
+        assert thread["Seccomp"] == ["2"] and thread["NoNewPrivs"] == ["1"]
+    for fd in (proc / "fd").iterdir():
+        assert int(fd.name) <= 2 or re.match("socket|pipe|anon_inode|/dev/null", os.readlink(fd))
+
+
+@as_root
+@pytest.mark.parametrize("role", ["web", "all", "worker"])
+@pytest.mark.parametrize("prefix", [[], AS_THE_UNIT], ids=["root", "as the unit"])
+def test_the_service_runs_confined_and_still_reloads(open_folder, role, prefix):
+    program = shutil.copy(GLOVEBOX, open_folder)
+    glovebox = Glovebox(open_folder / "data", program, share_templates=False)
+
+    def new_certificate(name):
+        settings = make_certificate(open_folder, name)
+        for path in open_folder.iterdir():
+            os.chown(path, 65534, 65534)
+        return settings
+
+    with (
+        lone_app(open_folder) as app,
+        Server(glovebox, role, prefix=prefix, **app, **new_certificate("first")) as server,
+    ):
+        front = server.named("status" if role == "worker" else "web")
+        assert status(front)["NSpid"][-1] == "1"
+        for pid in (front, status(front)["PPid"][0]):
+            assert_confined(pid)
+
+        new_certificate("second")
+        server.process.send_signal(signal.SIGHUP)
+        server.await_log("reloaded the certificate")
+        with server.connect() as connection:
+            assert connection.getpeercert()["subject"][0][0][1] == "second"
+        assert server.deliver() == (404 if role == "worker" else 202)
+
+
+def test_a_chain_is_served_whole_and_a_damaged_one_is_refused(shipped, tmp_path):
+    issuer = make_certificate(tmp_path, "issuer")["TLS_CERT"].read_text()
+    settings = make_certificate(tmp_path)
+    chain = settings["TLS_CERT"].read_text() + issuer
+    settings["TLS_CERT"].write_text(chain)
+    with Server(shipped, **settings) as server:
+        settings["TLS_CERT"].write_text(chain[:-100])
+        server.process.send_signal(signal.SIGHUP)
+        server.await_log("keeping the old certificate: GLOVEBOX_TLS_CERT")
+        command = ["openssl", "s_client", "-showcerts", "-connect", f"127.0.0.1:{server.port}"]
+        assert issuer in subprocess.run(command, input="", capture_output=True, text=True).stdout
+
+
+def test_deliveries_that_outgrow_one_request_to_the_broker_are_all_stored(shipped):
+    bodies = {f"d{i}": bytes([i]) * (14 << 20 if i else 1) for i in range(4)}
+    with Server(shipped) as server, ThreadPoolExecutor(4) as pool:
+        os.kill(server.named("broker"), signal.SIGSTOP)
+        answers = [pool.submit(server.deliver, body, id=id) for id, body in bodies.items()]
+        try:
+            wait_for(lambda: server.metrics()["http_buffered_bytes"] > 42 << 20, "them", PATIENCE)
+        finally:
+            os.kill(server.named("broker"), signal.SIGCONT)
+        assert [answer.result() for answer in answers] == [202] * 4
+        assert dict(server.stored()) == bodies
+
+
+@pytest.mark.parametrize("victim", range(3))
+def test_the_web_roles_processes_end_together(shipped, victim):
+    with Server(shipped) as server:
+        family = [server.process.pid, *descendants(server.process.pid)]
+        os.kill(family[victim], signal.SIGKILL)
+        assert server.process.wait(PATIENCE) != 0
+        wait_for(lambda: not any(map(is_running, family)), "the others to end", PATIENCE)
+
+
+def test_it_does_not_start_unconfined(shipped):
+    """The limit is set inside a namespace of the test's own, and holds only there."""
+    forbid = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@" --role web'
+    env = shipped.env(LISTEN="127.0.0.1:0", GITHUB_WEBHOOK_SECRET=SECRET)
+
+    def run(name):
+        command = ["unshare", "--map-root-user", "sh", "-c", forbid, "-", GLOVEBOX, name]
+        return subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
+
+    serve = run("serve")
+    assert serve.returncode == 2 and serve.stderr.count("\n") == 1
+    assert "the web process cannot be confined: cannot create namespaces" in serve.stderr
+    assert re.search("FAIL +Web process .*namespaces", run("doctor").stdout)
+    assert re.search("ok +Web process +confined", shipped.run("doctor", "--role", "web").stdout)
+
+
+def test_the_documented_role_can_add_deliveries_and_nothing_else(glovebox, postgres, tmp_path):
+    owner = postgres.new_database()
+    with lone_app(tmp_path) as app, Server(glovebox, "worker", DATABASE_URL=owner, **app):
+        pass
+    page = (ROOT / "docs/operators/operating.md").read_text()
+    postgres.query(owner, re.search(r"```sql\n(CREATE ROLE.*?)```", page, re.DOTALL)[1])
+    url = owner.replace("glovebox@", "glovebox_web@")
+
+    settings = {"DATABASE_URL": url, "GITHUB_WEBHOOK_SECRET": SECRET, "LISTEN": "127.0.0.1:0"}
+    assert glovebox.run("doctor", "--role", "web", **settings).returncode == 0
+    with Server(glovebox, **settings) as server:
+        assert (server.deliver(id="one"), server.deliver(id="one")) == (202, 200)
+        postgres.query(owner, "REVOKE INSERT ON inbox FROM glovebox_web")
+        assert (server.deliver(id="two"), server.status("/readyz")) == (503, 503)
+        postgres.query(owner, "GRANT INSERT ON inbox TO glovebox_web")
+        wait_for(lambda: server.status("/readyz") == 200, "readiness", PATIENCE)
+    assert postgres.query(owner, "SELECT delivery FROM inbox") == [["one"], ["one"]]
+
+    rights = """
+        SELECT tablename, kind FROM pg_tables,
+          unnest('{SELECT,INSERT,UPDATE,DELETE,TRUNCATE}'::text[]) kind
+        WHERE schemaname = 'public' AND has_table_privilege('glovebox_web', tablename, kind)
+        ORDER BY 1"""
+    expected = [["inbox", "INSERT"], ["inbox_ids", "INSERT"], ["schema_versions", "SELECT"]]
+    assert postgres.query(owner, rights) == expected
