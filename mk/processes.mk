@@ -8,13 +8,16 @@ web_LINKS = libcurl jansson openssl libh2o-evloop libseccomp
 broker_USES = app/settings app/protocol app/store/db app/store/inbox base
 broker_LINKS = libcurl jansson openssl sqlite3 libpq
 
+signer_USES = app/settings app/protocol app/confine app/github/app base
+signer_LINKS = libcurl jansson openssl libjwt libseccomp
+
 worker_USES = app/settings app/protocol app/store app/github app/render webhooks sandbox base
 worker_LINKS = libcurl jansson openssl sqlite3 libpq libjwt libcmark-gfm libseccomp libarchive
 
 review_USES = app/settings app/protocol app/github/api llm sandbox base
 review_LINKS = libcurl jansson openssl yaml-0.1 libseccomp libarchive
 
-PROCESSES = web broker worker review
+PROCESSES = web broker signer worker review
 
 objects_under = $(patsubst %.c,build/obj/%.o,$(filter $(addsuffix /%,$(1)),$(LIBRARY)))
 

@@ -21,11 +21,12 @@ ARROWS: dict[str, list[str]] = {
     "app/settings": [],
     "app/protocol": [],
     "app/render": ["app/protocol"],
-    "app/github": ["app/settings", "app/render"],
+    "app/github": ["app/settings", "app/render", "app/protocol/link.h"],
     "app/store": ["app/settings", "app/protocol", "webhooks"],
     "app/confine": [],
     "app/web": ["app/settings", "app/protocol", "app/confine", "webhooks"],
     "app/broker": ["app/settings", "app/protocol", "app/store/db", "app/store/inbox"],
+    "app/signer": ["app/settings", "app/protocol", "app/confine", "app/github/app/signing.h"],
     "app/worker": [
         *("app/settings", "app/protocol", "app/store", "app/github", "app/render"),
         *("webhooks", "sandbox/sandbox.h", "sandbox/image/image.h"),
@@ -36,7 +37,8 @@ ARROWS: dict[str, list[str]] = {
     ],
     "app/supervisor": [
         *("app/settings", "app/protocol", "app/store"),
-        *("app/web", "app/broker", "app/worker", "app/review"),
+        *("app/web", "app/broker", "app/signer", "app/worker", "app/review"),
+        "app/github/app/signing.h",
     ],
     "app/cli": ["app", "llm", "sandbox", "webhooks"],
 }

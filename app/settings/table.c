@@ -57,9 +57,9 @@ static const struct setting receiving[] = {
 };
 
 static const struct setting github[] = {
-    {"GITHUB_APP_ID", SETTING_NUMBER, FOR_WORKER | FOR_SETUP, .min = 1, .max = INT64_MAX,
-     .about = "The App's numeric id"},
-    {"GITHUB_PRIVATE_KEY", SETTING_TEXT, FOR_WORKER | FOR_SETUP, .secret = true,
+    {"GITHUB_APP_ID", SETTING_NUMBER, FOR_WORKER | FOR_SIGNER | FOR_SETUP, .min = 1,
+     .max = INT64_MAX, .about = "The App's numeric id"},
+    {"GITHUB_PRIVATE_KEY", SETTING_TEXT, FOR_SIGNER | FOR_SETUP, .secret = true,
      .about = "Its key, in PEM form and without a passphrase"},
     {"GITHUB_URL", SETTING_URL, FOR_WORKER | FOR_SETUP, .fallback = "https://github.com",
      .about = "The web and git host"},

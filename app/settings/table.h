@@ -24,6 +24,7 @@ enum setting_user {
     FOR_REVIEW = 8, /* the worker holds these too, to hand them on */
     FOR_RUNS = 16,  /* `glovebox runs` */
     FOR_SETUP = 32, /* what `glovebox setup` takes from the file that it adds to */
+    FOR_SIGNER = 64,
 };
 
 struct setting {

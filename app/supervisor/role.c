@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "app/broker/broker.h"
+#include "app/github/app/signing.h"
 #include "app/protocol/link.h"
+#include "app/signer/signer.h"
 #include "app/store/inbox/inbox.h"
 #include "app/store/work/schema.h"
 #include "app/web/web.h"
@@ -16,12 +18,12 @@
 #include "base/frame.h"
 #include "base/log.h"
 
-#define NOT_BY_HAND ROLE_COMMAND " is for `glovebox serve` to run"
-
 static unsigned users_of(const char *role)
 {
     if (strcmp(role, ROLE_WORKER) == 0)
         return FOR_WORKER | FOR_REVIEW;
+    if (strcmp(role, ROLE_SIGNER) == 0)
+        return FOR_SIGNER;
     return strcmp(role, ROLE_WEB) == 0 ? FOR_WEB : FOR_STATUS;
 }
 
@@ -69,7 +71,7 @@ static bool read_startup(struct buf *body, struct error *err)
 {
     uint32_t type = 0;
     return frame_read(ROLE_CHANNEL_FD, DEADLINE_NEVER, &type, body, err) ||
-           error_wrap(err, NOT_BY_HAND);
+           error_wrap(err, ROLE_NOT_BY_HAND);
 }
 
 static bool take_startup(struct role *role, struct span text, struct error *err)
@@ -192,6 +194,8 @@ static int run_worker(struct role *role)
 {
     struct error err = {0};
     AUTO(health_reporter) reporter = NULL;
+    fcntl(ROLE_SIGNER_FD, F_SETFD, FD_CLOEXEC);
+    github_use_signer(ROLE_SIGNER_FD);
     if (!start_role(role, &err) || !worker_check_settings(role->settings, &err) ||
         !prepare_database(role->settings, &err) || !await_go(role, &err))
         return role_cannot_start(&err);
@@ -199,6 +203,34 @@ static int run_worker(struct role *role)
         !health_reporter_start(role->settings, role->link_fd, &reporter, &err))
         return role_cannot_start(&err);
     return worker_main(role->settings);
+}
+
+/* It ends with the worker. A key that cannot be used shows in the worker's first request. */
+static int run_signer(struct role *role)
+{
+    struct error err = {0};
+    AUTO_BUF text = BUF_INIT(ROLE_STARTUP_MAX_BYTES);
+    AUTO_JSON startup = NULL;
+    if (!signer_confine(&err) || !read_startup(&text, &err) ||
+        !json_parse(buf_span(&text), &startup, &err))
+        return role_cannot_start(&err);
+    role->settings = settings_import(json_at(startup, "settings"));
+    if (!frame_write(ROLE_CHANNEL_FD, ROLE_READY, span_of(""), DEADLINE_NEVER, &err))
+        return role_cannot_start(&err);
+    close(ROLE_CHANNEL_FD);
+
+    log_init(role->name, LOG_LEVEL_ERROR);
+    if (signer_serve(role->settings, ROLE_SIGNER_FD, &err))
+        return 0;
+    log_error("%s", err.message);
+    return 1;
+}
+
+static int run_role(struct role *role)
+{
+    if (strcmp(role->name, ROLE_WORKER) == 0)
+        return run_worker(role);
+    return strcmp(role->name, ROLE_SIGNER) == 0 ? run_signer(role) : run_web_and_broker(role);
 }
 
 int role_main(const char *name)
@@ -210,11 +242,11 @@ int role_main(const char *name)
     prctl(PR_SET_NAME, title);
 
     if (fcntl(ROLE_CHANNEL_FD, F_GETFD) < 0) {
-        log_error(NOT_BY_HAND);
+        log_error(ROLE_NOT_BY_HAND);
         return ROLE_CANNOT_START;
     }
     struct role role = {.name = name};
-    int status = strcmp(name, ROLE_WORKER) == 0 ? run_worker(&role) : run_web_and_broker(&role);
+    int status = run_role(&role);
     settings_free(role.settings);
     return status;
 }

@@ -11,24 +11,27 @@
 
 /* The hidden command that runs one, with the role's name as its argument. */
 #define ROLE_COMMAND "serve-role"
+#define ROLE_NOT_BY_HAND ROLE_COMMAND " is for `glovebox serve` to run"
 
 /* The exit status of a role that cannot start, having printed why. */
 #define ROLE_CANNOT_START 2
 
 #define ROLE_WEB "web"
 #define ROLE_WORKER "worker"
+#define ROLE_SIGNER "signer"
 #define ROLE_STATUS "status" /* health and metrics for a worker on its own */
 
 #define ROLE_STARTUP_MAX_BYTES (4 * MIB)
 
-enum { ROLE_CHANNEL_FD = 3, ROLE_LINK_FD };
+/* The last is a link between the worker and the signer. */
+enum { ROLE_CHANNEL_FD = 3, ROLE_LINK_FD, ROLE_SIGNER_FD };
 
 enum role_frame {
     /* Down: {"settings": {...}, "supervised": bool, "linked": bool}. A role that is
      * not supervised gets nothing more. A linked one has a worker_link's descriptor. */
     ROLE_STARTUP,
     ROLE_READY, /* up; a role that cannot start prints why, and exits instead */
-    ROLE_GO,    /* down, once every role is ready */
+    ROLE_GO,    /* down, once every role is ready. The signer starts without */
 };
 
 /* Appends the body of ROLE_STARTUP. */

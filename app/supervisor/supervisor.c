@@ -1,20 +1,18 @@
 #include "app/supervisor/supervisor.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "app/review/stages.h"
 #include "app/supervisor/role.h"
+#include "app/supervisor/watch.h"
 #include "base/frame.h"
 #include "base/log.h"
 #include "base/process.h"
-
-#define EXIT_ROLE_DIED 1
 
 struct child {
     const char *role;
@@ -59,14 +57,18 @@ static bool send_startup(int fd, const char *role, const struct settings *settin
            frame_write(fd, ROLE_STARTUP, buf_span(&startup), DEADLINE_NEVER, err);
 }
 
-static bool spawn(struct child *child, int link_fd, struct error *err)
+static bool spawn(struct child *child, int link_fd, int signer_fd, struct error *err)
 {
     AUTO_FD theirs = -1;
     if (!io_socketpair(&child->channel, &theirs, err))
         return false;
     AUTO_INVOCATION invocation = invocation_of(child->role);
-    const int fds[] = {-1, STDOUT_FILENO,
-                       STDERR_FILENO, [ROLE_CHANNEL_FD] = theirs, [ROLE_LINK_FD] = link_fd};
+    const int fds[] = {-1,
+                       STDOUT_FILENO,
+                       STDERR_FILENO,
+                       [ROLE_CHANNEL_FD] = theirs,
+                       [ROLE_LINK_FD] = link_fd,
+                       [ROLE_SIGNER_FD] = signer_fd};
     const struct process_spec spec = {
         .argv = strlist_vector(&invocation.argv),
         .env = strlist_vector(&invocation.env),
@@ -80,18 +82,20 @@ static bool spawn(struct child *child, int link_fd, struct error *err)
 static int await_exit(struct child *child)
 {
     struct error err = {0};
-    int status = EXIT_ROLE_DIED;
+    int status = -1;
     if (!process_wait(child->process, DEADLINE_NEVER, &status, &err))
         log_error("cannot wait for the %s process: %s", child->role, err.message);
     return status;
 }
 
-/* On failure, the one line has been printed. Closes *link_fd. */
-static bool start(struct child *child, const struct settings *settings, int *link_fd)
+/* On failure, the one line has been printed. Closes *link_fd and *signer_fd. */
+static bool start(struct child *child, const struct settings *settings, int *link_fd,
+                  int *signer_fd)
 {
     struct error err = {0};
     bool linked = *link_fd >= 0;
-    bool spawned = spawn(child, *link_fd, &err);
+    bool spawned = spawn(child, *link_fd, *signer_fd, &err);
+    fd_close(signer_fd);
     fd_close(link_fd);
     AUTO_BUF body = BUF_INIT(0);
     uint32_t type = 0;
@@ -103,62 +107,35 @@ static bool start(struct child *child, const struct settings *settings, int *lin
     return false;
 }
 
-/* A child that has died meanwhile is noticed next. */
-static void let_go(struct child *child)
+static void hand_over(const struct child *child, struct strlist *argv)
 {
+    if (child->process == NULL)
+        return;
+    fcntl(process_fd(child->process), F_SETFD, 0);
+    strlist_add(argv, child->role);
+    strlist_addf(argv, "%d", process_fd(child->process));
+    if (child->channel >= 0)
+        fcntl(child->channel, F_SETFD, 0);
+    strlist_addf(argv, "%d", MAX_OF(child->channel, 0));
+}
+
+/* This process has read every secret, and no wiping would find each copy. Executing the
+ * program again leaves none in its memory or its environment. */
+static int become_watcher(const struct settings *settings, const struct child *worker,
+                          const struct child *front, const struct child *signer)
+{
+    AUTO_INVOCATION invocation = {0};
+    strlist_add_all(&invocation.argv, program_invocation_name, ROLE_COMMAND, WATCH_ROLE, NULL);
+    hand_over(worker, &invocation.argv);
+    hand_over(front, &invocation.argv);
+    hand_over(signer, &invocation.argv);
+    strlist_addf(&invocation.env, SETTINGS_PREFIX "LOG_LEVEL=%s",
+                 settings_get(settings, "LOG_LEVEL"));
+    role_block_signals();
+    execve(PROCESS_SELF, invocation.argv.items, invocation.env.items);
     struct error err = {0};
-    if (child->process != NULL &&
-        !frame_write(child->channel, ROLE_GO, span_of(""), DEADLINE_NEVER, &err))
-        log_warn("cannot reach the %s process: %s", child->role, err.message);
-    fd_close(&child->channel);
-}
-
-static void signal_child(struct child *child, int signal)
-{
-    if (child->process != NULL)
-        process_signal(child->process, signal);
-}
-
-static int exit_fd(const struct child *child)
-{
-    return child->process == NULL ? -1 : process_fd(child->process);
-}
-
-/* True if it ended well. A worker may hear Ctrl-C, and stop, before we do. */
-static bool reap(struct child *child)
-{
-    int status = await_exit(child);
-    if (status != 0)
-        log_error("the %s process ended with status %d", child->role, status);
-    child_release(child);
-    return status == 0;
-}
-
-/* GitHub never retries, so the front goes on receiving until the worker has drained. */
-static int supervise(struct child *worker, struct child *front, int signals)
-{
-    bool healthy = true;
-    while (worker->process != NULL || front->process != NULL) {
-        struct pollfd p[] = {
-            {.fd = signals, .events = POLLIN},
-            {.fd = exit_fd(worker), .events = POLLIN},
-            {.fd = exit_fd(front), .events = POLLIN},
-        };
-        struct signalfd_siginfo info = {0};
-        if (poll(p, ARRAY_LEN(p), -1) <= 0 ||
-            (p[0].revents != 0 && read(signals, &info, sizeof info) < 0))
-            continue;
-        if (info.ssi_signo == SIGHUP) {
-            signal_child(front, SIGHUP);
-            continue;
-        }
-        if (p[1].revents != 0 && !reap(worker))
-            healthy = false;
-        if (p[2].revents != 0 && !reap(front))
-            healthy = false;
-        signal_child(worker->process != NULL ? worker : front, SIGTERM);
-    }
-    return healthy ? 0 : EXIT_ROLE_DIED;
+    error_record_errno(&err, "cannot start the supervisor anew");
+    return role_cannot_start(&err);
 }
 
 int supervisor_run(const struct settings *settings, const char *front_role)
@@ -170,33 +147,31 @@ int supervisor_run(const struct settings *settings, const char *front_role)
     pthread_sigmask(SIG_BLOCK, &reload, NULL);
 
     struct error err = {0};
-    AUTO_CHILD worker = {.role = ROLE_WORKER, .channel = -1};
-    AUTO_CHILD front = {.role = front_role, .channel = -1};
     AUTO_FD worker_link = -1;
     AUTO_FD front_link = -1;
+    AUTO_FD worker_signing = -1;
+    AUTO_FD signer_signing = -1;
+    AUTO_CHILD signer = {.role = ROLE_SIGNER, .channel = -1};
+    AUTO_CHILD worker = {.role = ROLE_WORKER, .channel = -1};
+    AUTO_CHILD front = {.role = front_role, .channel = -1};
     if (front_role != NULL && !io_socketpair(&worker_link, &front_link, &err))
+        return role_cannot_start(&err);
+    if (!io_socketpair(&worker_signing, &signer_signing, &err))
         return role_cannot_start(&err);
 
     /* One after the other, so that at most one of them complains. */
-    if (front_role != NULL && !start(&front, settings, &front_link))
+    int none = -1;
+    if (front_role != NULL && !start(&front, settings, &front_link, &none))
         return ROLE_CANNOT_START;
-    if (!start(&worker, settings, &worker_link))
+    if (!start(&signer, settings, &none, &signer_signing))
+        return ROLE_CANNOT_START;
+    fd_close(&signer.channel);
+    if (!start(&worker, settings, &worker_link, &worker_signing))
         return ROLE_CANNOT_START;
     /* The worker has none of a review's code, so it cannot check a review's settings. */
     if (!stages_check_settings(settings, &err))
         return role_cannot_start(&err);
-
-    sigset_t blocked = role_block_signals();
-    AUTO_FD signals = signalfd(-1, &blocked, SFD_CLOEXEC);
-    if (signals < 0) {
-        error_record_errno(&err, "cannot watch for signals");
-        return role_cannot_start(&err);
-    }
-    if (!settings_start_logging(settings, "serve", &err))
-        return role_cannot_start(&err);
-    let_go(&worker);
-    let_go(&front);
-    return supervise(&worker, &front, signals);
+    return become_watcher(settings, &worker, &front, &signer);
 }
 
 static bool become_web(const struct settings *settings, struct error *err)

@@ -1,9 +1,10 @@
 /* Plays a stranger who has taken a confined process over, and prints what still works.
  *
- * Usage: intruder web|filter|namespaces|none PORT FILE
+ * Usage: intruder web|signer|filter|namespaces|none PORT FILE
  *
- * "web" is that process's confinement. The next two are only a half of it, so that neither
- * hides a hole in the other. PORT is the test's on loopback, and FILE is the test's too. */
+ * The first two are those processes' confinement. The next two are each a half of the web's, so
+ * that neither hides a hole in the other. PORT is the test's on loopback, and FILE is the test's
+ * too. */
 #include <arpa/inet.h>
 #include <dirent.h>
 #include <errno.h>
@@ -20,6 +21,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "app/signer/signer.h"
 #include "app/web/confinement.h"
 
 /* All that is tried below. */
@@ -98,6 +100,8 @@ static bool enter(const char *how, struct error *err)
 {
     if (strcmp(how, "web") == 0)
         return confine(&web_filter, err);
+    if (strcmp(how, "signer") == 0)
+        return signer_confine(err);
     if (strcmp(how, "filter") == 0)
         return confine_filter_load(&web_filter, err);
     if (strcmp(how, "namespaces") == 0)

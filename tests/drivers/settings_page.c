@@ -16,7 +16,8 @@ static void print_users(const struct setting *row)
     static const struct {
         unsigned user;
         const char *name;
-    } processes[] = {{FOR_WEB, "web"}, {FOR_WORKER, "worker"}, {FOR_REVIEW, "review"}};
+    } processes[] = {
+        {FOR_WEB, "web"}, {FOR_WORKER, "worker"}, {FOR_SIGNER, "signer"}, {FOR_REVIEW, "review"}};
     const char *before = "";
     for (size_t i = 0; i < ARRAY_LEN(processes); i++) {
         if ((row->users & processes[i].user) != 0) {

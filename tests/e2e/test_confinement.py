@@ -26,6 +26,7 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root may look into 
 AS_THE_UNIT = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs"]
 AS_THE_UNIT += ["--bounding-set=-all", "--inh-caps=-all"]
 
+WEB_NEEDS = {"disconnect a client"}
 STOPPED_BY_BOTH = {
     "list the root",
     "read a file",
@@ -64,10 +65,11 @@ def open_folder():
 @pytest.mark.parametrize(
     "confinement, possible",
     [
-        ("web", set()),
-        ("filter", set()),
-        ("namespaces", STOPPED_BY_THE_FILTER),
-        ("none", STOPPED_BY_THE_FILTER | STOPPED_BY_BOTH),
+        ("web", WEB_NEEDS),
+        ("signer", set()),
+        ("filter", WEB_NEEDS),
+        ("namespaces", WEB_NEEDS | STOPPED_BY_THE_FILTER),
+        ("none", WEB_NEEDS | STOPPED_BY_THE_FILTER | STOPPED_BY_BOTH),
     ],
 )
 def test_what_an_intruder_can_do(open_folder, confinement, possible):
@@ -76,7 +78,7 @@ def test_what_an_intruder_can_do(open_folder, confinement, possible):
         port = str(server.getsockname()[1])
         command = [BUILD / "confined/intruder", confinement, port, open_folder / "key"]
         output = subprocess.check_output(command, text=True, timeout=PATIENCE)
-    assert set(output.splitlines()) == possible | {"disconnect a client", "done"}
+    assert set(output.splitlines()) == possible | {"done"}
 
 
 def assert_confined(pid):
@@ -111,9 +113,10 @@ def test_the_service_runs_confined_and_still_reloads(open_folder, role, prefix):
         Server(glovebox, role, prefix=prefix, **app, **new_certificate("first")) as server,
     ):
         front = server.named("status" if role == "worker" else "web")
-        assert status(front)["NSpid"][-1] == "1"
-        for pid in (front, status(front)["PPid"][0]):
+        for pid in [front] if role == "web" else [front, server.named("signer")]:
+            assert status(pid)["NSpid"][-1] == "1"
             assert_confined(pid)
+            assert_confined(status(pid)["PPid"][0])
 
         new_certificate("second")
         server.process.send_signal(signal.SIGHUP)
@@ -158,20 +161,25 @@ def test_the_web_roles_processes_end_together(shipped, victim):
         wait_for(lambda: not any(map(is_running, family)), "the others to end", PATIENCE)
 
 
-def test_it_does_not_start_unconfined(shipped):
+@pytest.mark.parametrize(
+    "role, listen, subject", [("web", "127.0.0.1:0", "Web process"), ("worker", None, "Signer")]
+)
+def test_it_does_not_start_unconfined(shipped, tmp_path, role, listen, subject):
     """The limit is set inside a namespace of the test's own, and holds only there."""
-    forbid = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@" --role web'
-    env = shipped.env(LISTEN="127.0.0.1:0", GITHUB_WEBHOOK_SECRET=SECRET)
+    forbid = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"'
+    env = shipped.env(LISTEN=listen, GITHUB_WEBHOOK_SECRET=SECRET, IMAGE_DIR=tmp_path)
 
     def run(name):
         command = ["unshare", "--map-root-user", "sh", "-c", forbid, "-", GLOVEBOX, name]
+        command += ["--role", role]
         return subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
 
     serve = run("serve")
     assert serve.returncode == 2 and serve.stderr.count("\n") == 1
-    assert "the web process cannot be confined: cannot create namespaces" in serve.stderr
-    assert re.search("FAIL +Web process .*namespaces", run("doctor").stdout)
-    assert re.search("ok +Web process +confined", shipped.run("doctor", "--role", "web").stdout)
+    assert f"the {subject.lower()} cannot be confined: cannot create namespaces" in serve.stderr
+    assert re.search(f"FAIL +{subject} .*namespaces", run("doctor").stdout)
+    allowed = shipped.run("doctor", "--role", role, IMAGE_DIR=tmp_path)
+    assert re.search(f"ok +{subject} +confined", allowed.stdout)
 
 
 def test_the_documented_role_can_add_deliveries_and_nothing_else(glovebox, postgres, tmp_path):

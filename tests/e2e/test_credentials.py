@@ -112,6 +112,9 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
             "VMMs": filter(is_vmm, pids),
             "review": named(pids, b"review-process"),
             "web": named(pids, b"web"),
+            "worker": named(pids, b"worker"),
+            "signer": named(pids, b"signer"),
+            "supervisor": [service.process.pid],
         }
         for name, group in groups.items():
             places[name] = set().union(*(search_process(pid, kinds) for pid in group))
@@ -120,7 +123,11 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
 
     with GitHub(tmp_path / "github") as github, Model() as model:
         model.script("security", call("run", command=PLANT), look_everywhere)
-        with Service(glovebox, github, **model.settings) as service:
+        key_file = tmp_path / "model-key"
+        key_file.write_text("one that has expired by the time of the review")
+        settings = model.settings | {"LLM_API_KEY": None, "LLM_API_KEY_FILE": key_file}
+        with Service(glovebox, github, **settings) as service:
+            key_file.write_text(model.key)
             pull = github.add_repository(source).open_pull(fork=True)
             service.settle(pull.event("opened"))
             (run,) = service.runs()
@@ -138,3 +145,5 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
     assert seen["memory"] | seen["state"] | seen["VMMs"] == markers
     assert seen["review"] - markers == {"token", "model key"}
     assert seen["web"] == {"webhook secret"}
+    assert seen["signer"] == {"App key"} and "App key" not in seen["worker"]
+    assert seen["supervisor"] == set()

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
-from support.processes import is_running
+from support.processes import descendants, is_running
 from support.product import BUILD, GLOVEBOX, Glovebox, wait_for
 from support.serving import (
     MODEL_KEY,
@@ -70,9 +70,12 @@ def test_each_process_holds_only_its_own_secrets(tmp_path, app, postgres):
     glovebox = Glovebox(tmp_path / "data", GLOVEBOX)
     with Server(glovebox, "all", **app) as server:
         assert server.status("/readyz") == 200
-        roles = server.children()
         assert secrets_in(server.named("web"), app) == {"webhook"}
-        assert secrets_in(roles["worker"], app) == {"model", "app"}
+        assert secrets_in(server.named("worker"), app) == {"model"}
+        assert secrets_in(server.named("signer"), app) == {"app"}
+        assert secrets_in(server.process.pid, app) == set()
+        others = set(descendants(server.process.pid)) - {server.named("signer")}
+        assert not any("app" in secrets_in(pid, app) for pid in others)
     url = postgres.new_database().replace("@", f":{DB_PASSWORD}@")
     with Server(glovebox, "web", DATABASE_URL=url, **app) as server:
         assert secrets_in(server.named("web"), app) == {"webhook"}
@@ -90,10 +93,10 @@ def test_the_web_role_does_not_open_the_key(glovebox, tmp_path):
 
 def test_children_die_with_their_parent_and_the_other_way_round(glovebox, app):
     with Server(glovebox, "all", **app) as server:
-        pids = server.children().values()
+        pids = descendants(server.process.pid)
         server.stop(signal.SIGKILL)
         wait_for(lambda: not any(map(is_running, pids)), "the children to die", PATIENCE)
-    for role in ("web", "worker"):
+    for role in ("web", "worker", "signer"):
         with Server(glovebox, "all", **app) as server:
             children = server.children()
             os.kill(children[role], signal.SIGKILL)

@@ -1,5 +1,6 @@
 /* check_processes.c: the confinement of the service's own processes. */
 #include "app/cli/doctor/doctor.h"
+#include "app/signer/signer.h"
 #include "app/web/confinement.h"
 
 static void check_confined(struct doctor *d, const char *subject,
@@ -22,4 +23,6 @@ void doctor_check_processes(struct doctor *d, bool web, bool worker)
 {
     if (web || (worker && settings_is_set(d->settings, "LISTEN")))
         check_confined(d, "Web process", &web_filter);
+    if (worker)
+        check_confined(d, "Signer", &signer_filter);
 }

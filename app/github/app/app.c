@@ -7,7 +7,7 @@
 
 #include "app/github/api/hosts.h"
 #include "app/github/app/internal.h"
-#include "app/github/app/jwt.h"
+#include "app/github/app/signing.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
@@ -17,7 +17,7 @@
 
 struct github_app {
     int64_t id;
-    const char *key_pem;
+    const struct settings *settings;
     char *web_url;
     char *api_url;
     struct http_options http;
@@ -35,8 +35,7 @@ struct github_app {
 static bool try_key(const struct github_app *app, struct error *err)
 {
     AUTO_SECRET jwt = NULL;
-    return github_jwt_sign(app->id, app->key_pem, clock_unix_ms(), &jwt, err) ||
-           error_wrap(err, "GLOVEBOX_GITHUB_PRIVATE_KEY_FILE");
+    return github_sign_as_app(app->settings, clock_unix_ms(), &jwt, err);
 }
 
 bool github_app_new(const struct settings *settings, struct github_app **out, struct error *err)
@@ -51,7 +50,8 @@ bool github_app_new(const struct settings *settings, struct github_app **out, st
         !settings_check(settings, "GITHUB_", err))
         return false;
     app->id = settings_number(settings, "GITHUB_APP_ID");
-    if (!settings_require(settings, "GITHUB_PRIVATE_KEY", &app->key_pem, err) || !try_key(app, err))
+    app->settings = settings;
+    if (!try_key(app, err))
         return false;
     *out = TAKE(app);
     return true;
@@ -106,7 +106,7 @@ static bool authorize(struct github_client *client, const struct github_call *ca
     (void)call;
     struct github_app *app = client->context;
     int64_t now_ms = github_now_ms(app, stale ? client : NULL);
-    return github_jwt_sign(app->id, app->key_pem, now_ms, out, err);
+    return github_sign_as_app(app->settings, now_ms, out, err);
 }
 
 struct github_client github_app_client(struct github_app *app)

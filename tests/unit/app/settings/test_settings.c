@@ -160,7 +160,8 @@ TEST(each_process_gets_only_its_own_secrets)
     assert_secrets_of(FOR_STATUS, "");
     assert_secrets_of(FOR_WEB,
                       "DATABASE_URL GITHUB_WEBHOOK_SECRET GITHUB_WEBHOOK_SECRET_PREVIOUS ");
-    assert_secrets_of(FOR_WORKER, "PROXY DATABASE_URL GITHUB_PRIVATE_KEY ");
+    assert_secrets_of(FOR_WORKER, "PROXY DATABASE_URL ");
+    assert_secrets_of(FOR_SIGNER, "GITHUB_PRIVATE_KEY ");
     assert_secrets_of(FOR_REVIEW, "PROXY LLM_API_KEY LLM_HEADERS LLM_AWS_CREDENTIALS "
                                   "GATEWAY_PRIVATE_*_TOKEN GATEWAY_PRIVATE_*_CREDENTIALS ");
 }
