@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "app/cli/command.h"
@@ -118,6 +119,9 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* Before any secret is read: no core dump, and no tracing by another process of this user. */
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        return command_fail(EXIT_USAGE, "cannot shut out debuggers: %s", strerror(errno));
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     umask(077);

@@ -25,14 +25,24 @@ static bool write_text(const char *path, const char *text)
     return fd >= 0 && write(fd, text, strlen(text)) >= 0;
 }
 
+/* Unless a process is dumpable these files are root's, so it must be for a moment. */
+static bool map_ids(const char *users, const char *groups)
+{
+    int was_dumpable = prctl(PR_GET_DUMPABLE);
+    prctl(PR_SET_DUMPABLE, 1);
+    bool mapped = write_text("/proc/self/uid_map", users) &&
+                  write_text("/proc/self/setgroups", "deny") &&
+                  write_text("/proc/self/gid_map", groups);
+    return prctl(PR_SET_DUMPABLE, was_dumpable == 1) == 0 && mapped;
+}
+
 /* Without root it takes a user namespace, in which we keep our ids. */
 static bool enter_namespaces(void)
 {
     AUTO_FREE char *users = xasprintf("%u %u 1", geteuid(), geteuid());
     AUTO_FREE char *groups = xasprintf("%u %u 1", getegid(), getegid());
     return unshare(NAMESPACES) == 0 ||
-           (unshare(CLONE_NEWUSER | NAMESPACES) == 0 && write_text("/proc/self/uid_map", users) &&
-            write_text("/proc/self/setgroups", "deny") && write_text("/proc/self/gid_map", groups));
+           (unshare(CLONE_NEWUSER | NAMESPACES) == 0 && map_ids(users, groups));
 }
 
 static const int fatal_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,

@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from standins.model import Model, call
 from support.processes import descendants, is_running, status
 from support.product import BUILD, GLOVEBOX, ROOT, Glovebox, wait_for
 from support.serving import PATIENCE, SECRET, Server, lone_app, make_certificate
@@ -124,6 +125,40 @@ def test_the_service_runs_confined_and_still_reloads(open_folder, role, prefix):
         with server.connect() as connection:
             assert connection.getpeercert()["subject"][0][0][1] == "second"
         assert server.deliver() == (404 if role == "worker" else 202)
+
+
+def test_no_process_is_open_to_another_of_its_user(open_folder):
+    prefix = AS_THE_UNIT if os.geteuid() == 0 else []
+    program = shutil.copy(GLOVEBOX, open_folder)
+    glovebox = Glovebox(open_folder / "data", program, share_templates=False)
+
+    def open_ones(first):
+        """The link is guarded by the kernel's check for tracing, and the file by that for dumps."""
+        look = 'readlink "/proc/$0/exe" || head -c0 "/proc/$0/mem"'
+        family = [first, *descendants(first)]
+        return [
+            subprocess.run([*prefix, "sh", "-c", look, str(pid)], capture_output=True).returncode
+            == 0
+            for pid in family
+        ]
+
+    with subprocess.Popen([*prefix, "cat"], stdin=subprocess.PIPE) as plain:
+        wait_for(lambda: open_ones(plain.pid) == [True], "any other process to be open", PATIENCE)
+
+    with lone_app(open_folder) as app:
+        for path in open_folder.iterdir() if prefix else []:
+            os.chown(path, 65534, 65534)
+        with Server(glovebox, "all", prefix=prefix, **app) as server:
+            assert open_ones(server.process.pid) == [False] * 7
+
+    # doctor enters a user namespace as a review does, and needs no VM.
+    seen = []
+    with Model() as model:
+        model.script("doctor", lambda _: seen.extend(open_ones(doctor.pid)) or call("ready"))
+        env = glovebox.env(IMAGE_DIR=open_folder, **model.settings)
+        doctor = subprocess.Popen([*prefix, program, "doctor"], env=env, stdout=subprocess.PIPE)
+        assert re.search(rb"ok +Confinement", doctor.communicate(timeout=PATIENCE)[0])
+    assert seen == [False] * 2
 
 
 def test_a_chain_is_served_whole_and_a_damaged_one_is_refused(shipped, tmp_path):

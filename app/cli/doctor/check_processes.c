@@ -25,4 +25,7 @@ void doctor_check_processes(struct doctor *d, bool web, bool worker)
         check_confined(d, "Web process", &web_filter);
     if (worker)
         check_confined(d, "Signer", &signer_filter);
+    doctor_pass("Other processes",
+                "%s: cannot be traced or dumped, but can reach this user's files",
+                worker ? "supervisor, broker, worker and reviews" : "the broker");
 }
