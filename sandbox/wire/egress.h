@@ -55,6 +55,7 @@ enum egress_response {
     RESPONSE_CONTENT_TYPE,
     RESPONSE_CONTENT_LENGTH,
     RESPONSE_LOCATION,
+    RESPONSE_SHA1, /* of the body, as the registry gives it. It spares Maven a request */
     RESPONSE_FIELDS,
 };
 

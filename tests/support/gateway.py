@@ -27,6 +27,7 @@ class Response:
     content_type: str
     length: str
     location: str
+    sha1: str
     body: bytes = b""
     complete: bool = False
 

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/review/gateway/known.h"
 #include "app/review/gateway/url_path.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "base/url.h"
 #include "sandbox/wire/egress.h"
@@ -23,6 +25,7 @@ struct allowlist {
     char *upstreams[ECO_COUNT];
     struct alias *aliases;
     size_t alias_count;
+    char *usual_pypi_api, *pypi_api; /* NULL if there is none */
 
     pthread_mutex_t lock;
     struct strlist public; /* prefixes */
@@ -32,19 +35,6 @@ static const char *either(const char *first, const char *second)
 {
     return first != NULL ? first : second;
 }
-
-/* No image has these package managers, so they cannot be asked. `files` is where one sends
- * its downloads. */
-static const struct {
-    enum ecosystem ecosystem;
-    const char *usual, *files;
-} unasked[] = {
-    {ECO_GRADLE, "https://plugins.gradle.org/m2", "https://plugins-artifacts.gradle.org"},
-    {ECO_RUBYGEMS, "https://rubygems.org", NULL},
-    {ECO_RUBYGEMS, "https://index.rubygems.org", NULL},
-    {ECO_PACKAGIST, "https://repo.packagist.org", NULL},
-    {ECO_NUGET, "https://api.nuget.org", NULL},
-};
 
 static void adopt(struct allowlist *allowlist, enum ecosystem ecosystem, const char *usual,
                   const char *configured)
@@ -59,26 +49,13 @@ static void adopt(struct allowlist *allowlist, enum ecosystem ecosystem, const c
             (struct alias){xstrdup(usual), ecosystem};
 }
 
-static void adopt_unasked(struct allowlist *allowlist)
+/* Poetry asks for each release's JSON, which is beside an index's pages. */
+static char *api_beside(const char *index)
 {
-    for (size_t i = 0; i < ARRAY_LEN(unasked); i++) {
-        const struct gateway_config *config = allowlist->config;
-        enum ecosystem ecosystem = unasked[i].ecosystem;
-        adopt(allowlist, ecosystem, unasked[i].usual, NULL);
-        if (unasked[i].files != NULL && !config->upstreams[ecosystem].off &&
-            config->upstreams[ecosystem].prefix == NULL)
-            allowlist_allow(allowlist, unasked[i].files);
-    }
-}
-
-/* Poetry asks the public index's JSON API, which is beside its pages. */
-static void adopt_pypi_api(struct allowlist *allowlist, const char *usual)
-{
-    struct span index = span_of(allowlist->upstreams[ECO_PYPI]);
-    if (usual == NULL || !span_is(index, usual) || !span_ends(index, "/simple"))
-        return;
-    AUTO_FREE char *api = xasprintf("%.*spypi", (int)(index.len - strlen("simple")), index.data);
-    allowlist_allow(allowlist, api);
+    struct span folder = span_of(index);
+    if (!span_ends(folder, "/simple"))
+        return NULL;
+    return xasprintf("%.*spypi", (int)(folder.len - strlen("simple")), folder.data);
 }
 
 struct allowlist *allowlist_new(const struct gateway_config *config,
@@ -99,8 +76,10 @@ struct allowlist *allowlist_new(const struct gateway_config *config,
             allowlist_allow(allowlist, reported);
     }
     adopt(allowlist, ECO_CONDA, answers->conda, NULL);
-    adopt_unasked(allowlist);
-    adopt_pypi_api(allowlist, answers->usual[MANAGER_PIP]);
+    for (const struct known_registry *known = known_registries; known->usual != NULL; known++)
+        adopt(allowlist, known->ecosystem, known->usual, NULL);
+    allowlist->usual_pypi_api = api_beside(answers->usual[MANAGER_PIP]);
+    allowlist->pypi_api = api_beside(allowlist->upstreams[ECO_PYPI]);
     for (size_t i = 0; i < ECO_COUNT; i++) {
         if (allowlist->upstreams[i] != NULL)
             allowlist_allow(allowlist, allowlist->upstreams[i]);
@@ -119,6 +98,8 @@ void allowlist_free(struct allowlist *allowlist)
     for (size_t i = 0; i < allowlist->alias_count; i++)
         free(allowlist->aliases[i].usual);
     free(allowlist->aliases);
+    free(allowlist->usual_pypi_api);
+    free(allowlist->pypi_api);
     strlist_release(&allowlist->public);
     pthread_mutex_destroy(&allowlist->lock);
     free(allowlist);
@@ -152,8 +133,29 @@ static bool is_public(struct allowlist *allowlist, const char *url)
     return false;
 }
 
-static char *at_upstream(const struct allowlist *allowlist, const char *url)
+/* Only NAME/json and NAME/VERSION/json: a mirror may keep other things in that folder. */
+static bool is_in_pypi_api(const char *url, const char *api)
 {
+    if (api == NULL || !url_path_is_under(url, api))
+        return false;
+    struct span rest = span_of(url + strlen(api));
+    struct span part = {0};
+    if (!span_skip(&rest, "/"))
+        return false;
+    for (int parts = 0; parts < 2; parts++) {
+        if (!span_take_field(&rest, '/', &part) || !text_is_name(part, "._-+!"))
+            return false;
+        if (span_is(rest, "json"))
+            return true;
+    }
+    return false;
+}
+
+static char *at_upstream(struct allowlist *allowlist, const char *url)
+{
+    if (allowlist->pypi_api != NULL && is_in_pypi_api(url, allowlist->usual_pypi_api) &&
+        !is_public(allowlist, url))
+        return xasprintf("%s%s", allowlist->pypi_api, url + strlen(allowlist->usual_pypi_api));
     for (size_t i = 0; i < allowlist->alias_count; i++) {
         const struct alias *alias = &allowlist->aliases[i];
         const char *upstream = allowlist->upstreams[alias->ecosystem];
@@ -192,7 +194,7 @@ static bool authorize(struct allowlist *allowlist, const char *url, struct grant
         if (grant->authorization != NULL)
             return true;
     }
-    if (is_public(allowlist, url))
+    if (is_public(allowlist, url) || is_in_pypi_api(url, allowlist->pypi_api))
         return true;
 
     /* Without the query, which may hold a signature. */
@@ -228,13 +230,20 @@ static bool is_plain_query(const char *query)
     return true;
 }
 
+static bool read_path(const char *target, struct buf *path, struct error *refusal)
+{
+    size_t len = strcspn(target, "?");
+    if (!url_path_decode(span_bytes(target, len), path) || !is_plain_query(target + len))
+        return error_set(refusal, ERR_INVALID, "the path could lead out of the registry");
+    return true;
+}
+
 bool allowlist_judge(struct allowlist *allowlist, const char *origin, const char *target,
                      struct grant *out, struct error *refusal)
 {
-    size_t path_len = strcspn(target, "?");
     AUTO_BUF path = BUF_INIT(EGRESS_HEAD_MAX);
-    if (!url_path_decode(span_bytes(target, path_len), &path) || !is_plain_query(target + path_len))
-        return error_set(refusal, ERR_INVALID, "the path could lead out of the registry");
+    if (!read_path(target, &path, refusal))
+        return false;
 
     AUTO_FREE char *asked = xasprintf("%s%s", origin, target);
     AUTO_FREE char *url = at_upstream(allowlist, asked);
@@ -243,11 +252,39 @@ bool allowlist_judge(struct allowlist *allowlist, const char *origin, const char
         return false;
     const char *pypi = allowlist->upstreams[ECO_PYPI];
     bool file = url_path_is_package_file(buf_span(&path), is_in_registry(allowlist->config, url));
-    grant.package_file = file && target[path_len] == '\0';
+    grant.package_file = file && strchr(target, '?') == NULL;
     grant.pypi_page = !file && pypi != NULL && url_path_is_under(url, pypi);
     grant.renamed = strcmp(url, asked) != 0;
     grant.url = TAKE(url);
     *out = grant;
+    return true;
+}
+
+static bool is_storage_for(const struct allowlist *allowlist, const char *asked, const char *url)
+{
+    for (const struct known_registry *known = known_registries; known->usual != NULL; known++) {
+        const char *upstream = allowlist->upstreams[known->ecosystem];
+        if (known->storage == NULL || upstream == NULL || !url_path_is_under(asked, upstream))
+            continue;
+        for (const char *const *prefix = known->storage; *prefix != NULL; prefix++) {
+            if (url_path_is_under(url, *prefix))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool allowlist_judge_redirect(struct allowlist *allowlist, const struct grant *asked,
+                              const char *origin, const char *target, struct grant *out,
+                              struct error *refusal)
+{
+    AUTO_FREE char *url = xasprintf("%s%s", origin, target);
+    if (!is_storage_for(allowlist, asked->url, url))
+        return allowlist_judge(allowlist, origin, target, out, refusal);
+    AUTO_BUF path = BUF_INIT(EGRESS_HEAD_MAX);
+    if (!read_path(target, &path, refusal))
+        return false;
+    *out = (struct grant){.url = TAKE(url)};
     return true;
 }
 
@@ -286,9 +323,11 @@ static bool needs_proxy(const struct url *url)
            inet_pton(AF_INET, url->host, &address) == 1;
 }
 
-void allowlist_add_proxy_env(struct allowlist *allowlist, struct strlist *env)
+void allowlist_add_proxy_env(struct allowlist *allowlist, struct strlist *env,
+                             struct buf *java_options)
 {
     static const char *const names[] = {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"};
+    static const char *const schemes[] = {"http", "https"};
     AUTO_STRLIST prefixes = {0};
     list_prefixes(allowlist, &prefixes);
     bool needed = false;
@@ -303,6 +342,12 @@ void allowlist_add_proxy_env(struct allowlist *allowlist, struct strlist *env)
     }
     for (size_t i = 0; needed && i < ARRAY_LEN(names); i++)
         strlist_addf(env, "%s=http://" EGRESS_ADDRESS ":%d", names[i], EGRESS_PROXY_PORT);
+    /* Java reads none of those, and goes straight to loopback unless its list is emptied. */
+    for (size_t i = 0; needed && i < ARRAY_LEN(schemes); i++)
+        buf_addf(java_options, " -D%s.proxyHost=" EGRESS_ADDRESS " -D%s.proxyPort=%d", schemes[i],
+                 schemes[i], EGRESS_PROXY_PORT);
+    if (for_loopback)
+        buf_add_str(java_options, " -Dhttp.nonProxyHosts=");
     if (needed && !for_loopback)
         strlist_add_all(env, "no_proxy=localhost,127.0.0.1,::1", "NO_PROXY=localhost,127.0.0.1,::1",
                         NULL);

@@ -37,8 +37,15 @@ void grant_release(struct grant *grant);
 MUST_USE bool allowlist_judge(struct allowlist *allowlist, const char *origin, const char *target,
                               struct grant *out, struct error *refusal);
 
+/* The same for a redirect, on the way from what was granted as `asked`. */
+MUST_USE bool allowlist_judge_redirect(struct allowlist *allowlist, const struct grant *asked,
+                                       const char *origin, const char *target, struct grant *out,
+                                       struct error *refusal);
+
 /* True if anything may be downloaded from the host. */
 bool allowlist_has_host(struct allowlist *allowlist, const char *host);
 
-/* Adds the proxy variables that a guest needs to reach every prefix, if any. */
-void allowlist_add_proxy_env(struct allowlist *allowlist, struct strlist *env);
+/* Adds the proxy variables that a guest needs to reach every prefix, if any, and the
+ * options that tell Java the same. */
+void allowlist_add_proxy_env(struct allowlist *allowlist, struct strlist *env,
+                             struct buf *java_options);

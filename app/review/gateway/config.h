@@ -14,8 +14,11 @@ enum ecosystem {
     ECO_MAVEN,
     ECO_CONDA,
     ECO_GRADLE,
+    ECO_GRADLE_WRAPPER,
+    ECO_GOOGLE_MAVEN,
     ECO_RUBYGEMS,
     ECO_PACKAGIST,
+    ECO_COMPOSER,
     ECO_NUGET,
     ECO_COUNT,
 };

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -20,6 +22,42 @@ struct download {
 static struct cache_key key_of(const struct grant *grant)
 {
     return (struct cache_key){grant->url, grant->authorization};
+}
+
+/* Maven's repositories give a file's checksum with it. Only its digits are passed on. */
+static void set_sha1(struct exchange *x, struct span text)
+{
+    AUTO_FREE char *digits = span_dup(text);
+    if (text.len == SHA1_HEX_SIZE - 1 && strspn(digits, "0123456789abcdefABCDEF") == text.len)
+        memcpy(x->sha1, digits, SHA1_HEX_SIZE);
+}
+
+/* It is an entry of its own, under a name that no guest can ask for. The caller frees that. */
+static char *sha1_url(const struct grant *grant)
+{
+    return xasprintf("%s#sha1", grant->url);
+}
+
+static void keep_sha1(const struct download *t)
+{
+    if (t->entry == NULL || t->x->sha1[0] == '\0')
+        return;
+    AUTO_FREE char *url = sha1_url(t->grant);
+    struct cache_entry *entry =
+        cache_entry_new(t->downloader->cache, (struct cache_key){url, t->grant->authorization});
+    cache_entry_add(entry, span_of(t->x->sha1));
+    cache_entry_commit(entry);
+    cache_entry_free(entry);
+}
+
+static void recall_sha1(const struct cache *cache, const struct grant *grant, struct exchange *x)
+{
+    AUTO_FREE char *url = sha1_url(grant);
+    uint64_t size = 0;
+    AUTO_FD fd = cache_open(cache, (struct cache_key){url, grant->authorization}, &size);
+    char text[SHA1_HEX_SIZE];
+    ssize_t got = fd < 0 ? 0 : read(fd, text, sizeof text);
+    set_sha1(x, span_bytes(text, got < 0 ? 0 : (size_t)got));
 }
 
 static bool send_cached(struct exchange *x, int fd, uint64_t size, struct error *err)
@@ -71,6 +109,7 @@ static bool on_headers(void *context, const struct http_response *response, stru
     struct download *t = context;
     if (may_keep(t, response))
         t->entry = cache_entry_new(t->downloader->cache, key_of(t->grant));
+    set_sha1(t->x, span_of(http_header(response, "X-Checksum-Sha1")));
     AUTO_FREE char *type = t->grant->package_file ? xstrdup(FILE_TYPE) : media_type(response);
     return exchange_begin(t->x, type, length_of(t, response), err);
 }
@@ -109,8 +148,8 @@ static bool follow(const struct download *t, const struct http_response *respons
         return false;
     AUTO_FREE char *url = url_to_string(&to);
     grant_release(hop);
-    if (!allowlist_judge(t->downloader->allowlist, to.origin, url + strlen(to.origin), hop,
-                         refusal)) {
+    if (!allowlist_judge_redirect(t->downloader->allowlist, t->grant, to.origin,
+                                  url + strlen(to.origin), hop, refusal)) {
         free(t->x->host);
         t->x->host = exchange_host_name(span_of(to.host));
         /* The rest of a private registry's link may be as good as its credentials. */
@@ -148,6 +187,7 @@ static void finish(struct download *t, int status)
         exchange_fail(t->x, status_for_guest(status), "the registry answered %d", status);
         return;
     }
+    keep_sha1(t);
     cache_entry_commit(t->entry);
     if (!exchange_end(t->x, &err))
         log_debug("gateway: a download was cut off: %s", err.message);
@@ -189,6 +229,7 @@ bool download(const struct downloader *downloader, const struct grant *grant, st
     uint64_t size = 0;
     AUTO_FD cached = grant->package_file ? cache_open(downloader->cache, key_of(grant), &size) : -1;
     if (cached >= 0) {
+        recall_sha1(downloader->cache, grant, x);
         if (!send_cached(x, cached, size, &err))
             log_debug("gateway: a download was cut off: %s", err.message);
         return true;

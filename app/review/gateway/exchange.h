@@ -7,6 +7,8 @@
 /* The longest that a guest may leave the host waiting to read or to write. */
 #define GUEST_PATIENCE_MS (5 * MINUTE_MS)
 
+#define SHA1_HEX_SIZE 41
+
 struct exchange {
     int fd;
     bool answering; /* a head was sent, so a failure can only cut the body off */
@@ -20,6 +22,8 @@ struct exchange {
     char *host;   /* in lower case; a refusal is recorded under it */
     char *origin; /* as in struct url */
     char *advice; /* what would help a request that was allowed, but failed; or NULL */
+
+    char sha1[SHA1_HEX_SIZE]; /* for exchange_begin() to pass on; may be empty */
 
     bool served; /* the guest was sent a whole answer */
     struct outage outage;

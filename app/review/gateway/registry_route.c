@@ -103,18 +103,19 @@ static void add_trust_env(struct strlist *env)
                                         "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO"};
     for (size_t i = 0; i < ARRAY_LEN(names); i++)
         strlist_addf(env, "%s=" EGRESS_CA_PEM, names[i]);
-    strlist_add(env, "JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=" EGRESS_CA_JKS);
 }
 
 void registry_route_env(struct registry_route *route, struct strlist *env)
 {
     add_trust_env(env);
-    if (!route->config->registries)
-        return;
     struct allowlist *allowlist = allowlist_of(route);
-    allowlist_add_proxy_env(allowlist, env);
+    AUTO_BUF java = BUF_INIT(KIB);
+    buf_add_str(&java, "JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=" EGRESS_CA_JKS);
+    if (route->config->registries)
+        allowlist_add_proxy_env(allowlist, env, &java);
+    strlist_add(env, buf_str(&java));
     /* Corepack would otherwise take Yarn from Yarn's own site. */
-    if (allowlist_upstream(allowlist, ECO_NPM) != NULL)
+    if (route->config->registries && allowlist_upstream(allowlist, ECO_NPM) != NULL)
         strlist_addf(env, "COREPACK_NPM_REGISTRY=%s", allowlist_upstream(allowlist, ECO_NPM));
 }
 
