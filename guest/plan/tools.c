@@ -157,6 +157,7 @@ static void fetch_from_conda(struct provision *p, const struct toolchain *tool,
     AUTO_JSON wish = json_pack("{ss so si}", "folder", folder, "packages", words_of(tool->package),
                                "series", (int)tool->series);
     json_put_str(wish, "range", spec);
+    json_put_str(wish, "oldest", tool->oldest);
     if (must_be_exact(p->draft, tool))
         json_put_bool(wish, "exact", true);
     /* The oldest that fits is the safest only where the project sets no upper limit. */
@@ -195,9 +196,11 @@ static void fetch_from_registry(struct provision *p, const struct toolchain *too
         return;
     }
     bool berry = strcmp(tool->name, "yarn") == 0 && version.len > 0 && !span_starts(version, "1");
+    /* Bun's program is put in place by a script, which a recent npm wants to be allowed. */
+    const char *options = strcmp(tool->name, "bun") == 0 ? " --allow-scripts=bun" : "";
     strlist_addf(
-        &p->commands, "npm install --global --prefix ~/.local --no-audit --no-fund %s%s%.*s",
-        berry ? "@yarnpkg/cli-dist" : tool->package, version.len > 0 ? "@" : "", SPAN_ARG(version));
+        &p->commands, "npm install --global --prefix ~/.local --no-audit --no-fund %s%s%.*s%s",
+        berry ? "@yarnpkg/cli-dist" : tool->package, version.len > 0 ? "@" : "", SPAN_ARG(version), options);
 }
 
 static void run_script(struct provision *p, const struct toolchain *tool, const struct pin *pin)

@@ -2,9 +2,9 @@
 
 usage: install-tools.py [WISH]...
 
-A wish is a JSON object: `folder`, `packages`, and perhaps `range`, `series`, `prefer`, `exact`
-and `without`. With none, it prints the channel's address. A line that starts with "note: " is
-for the maintainer.
+A wish is a JSON object: `folder`, `packages`, and perhaps `range`, `series`, `prefer`, `exact`,
+`oldest` and `without`. With none, it prints the channel's address. A line that starts with
+"note: " is for the maintainer.
 """
 
 import asyncio
@@ -59,6 +59,7 @@ async def choose(rattler: Any, gateway: Any, wish: Any) -> str:
     found = await gateway.query([CHANNEL], PLATFORMS, [name], recursive=False)
     texts = {str(record.version) for records in found for record in records}
     served = {numbers(text): text for text in texts if re.fullmatch(r"[\d.]+", text)}
+    served = {v: text for v, text in served.items() if v >= numbers(wish.get("oldest", ""))}
     if not served:
         sys.exit(f"{CHANNEL} has no {name}")
     spec = rattler.VersionSpec(wish.get("range", "*"))

@@ -26,6 +26,7 @@ struct toolchain {
     enum tool_origin origin;
     unsigned series;          /* how many parts of a version name a release series */
     const char *prefer;       /* among versions that fit: see install-tools.py */
+    const char *oldest;       /* builds before this version are of no use */
     bool ages_fast;           /* with no pin, the image's is too old to be taken */
     const char *env;          /* for every command, if it is fetched */
     const char *config_env;   /* likewise, if the config names its version: so that one holds */

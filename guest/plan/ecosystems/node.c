@@ -167,7 +167,9 @@ static char *safe_command(const struct node_project *node, struct project *proje
 static void add_test(const struct node_project *node, struct project *project, struct buf *linters)
 {
     AUTO_FREE char *test = safe_command(node, project, "test", is_locked(node) ? NULL : linters);
-    if (test == NULL && node->manager == BUN && tree_has_any(node->tree, node->folder, "*.test.*"))
+    if (test == NULL && node->manager == BUN &&
+        (tree_has_any(node->tree, node->folder, "*[._]test.*[jt]s*") ||
+         tree_has_any(node->tree, node->folder, "*[._]spec.*[jt]s*")))
         test = xstrdup("bun test");
     if (test != NULL)
         project_add_check(project, "test", test);

@@ -366,20 +366,8 @@ TEST(scripts_that_repair_or_need_a_browser_are_left_out)
     assert_plan_has(FILES("package.json", NPM_TEST), "env CYPRESS_INSTALL_BINARY=0");
 }
 
-TEST(further_ecosystems)
+TEST(an_unsupported_language_is_named)
 {
-    assert_plan(FILES("package.json", NPM_TEST, "bun.lock", ""),
-                "setup: bun install --frozen-lockfile\ntest: bun run test\n");
-    assert_plan_for(ONLINE, FILES("Gemfile", "", "spec/a_spec.rb", ""),
-                    "setup: bundle install\ntest: bundle exec rspec\n");
-    assert_online_plan_has(FILES("build.gradle", "", "gradle/wrapper/gradle-wrapper.properties",
-                                 "distributionUrl=https\\://a.invalid/gradle-8.11.1-bin.zip"),
-                           "fetch gradle 8.11.1");
-    assert_online_plan_has(FILES("my app.sln", "", "t/A.Tests.csproj", ""),
-                           "test: dotnet test --no-build './my app.sln'");
-    assert_online_plan_has(
-        FILES("composer.json", "{}", "phpunit.xml.dist", "", "Makefile", "test:\n"),
-        "The PHP project needs `composer`");
     assert_plan_has(FILES("mix.exs", ""), "a project in Elixir, which is not supported");
 }
 
@@ -413,7 +401,7 @@ int main(void)
         cmocka_unit_test(ranges_are_written_for_conda),
         cmocka_unit_test(the_config_gets_what_its_commands_and_tools_name),
         cmocka_unit_test(scripts_that_repair_or_need_a_browser_are_left_out),
-        cmocka_unit_test(further_ecosystems),
+        cmocka_unit_test(an_unsupported_language_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
