@@ -74,6 +74,12 @@ struct token_usage budget_usage(struct budget *budget)
     };
 }
 
+bool budget_used_fallback(struct budget *budget)
+{
+    LOCKED(&budget->lock);
+    return budget->usage.used_fallback;
+}
+
 struct meter meter_start(struct budget *budget, bool may_use_reserve)
 {
     return (struct meter){

@@ -18,6 +18,7 @@ struct deadline budget_deadline(const struct budget *budget);
 
 /* The report's `usage`. */
 struct token_usage budget_usage(struct budget *budget);
+bool budget_used_fallback(struct budget *budget);
 
 /* One conversation's draw on the budget. One thread at a time. */
 struct meter {

@@ -33,6 +33,9 @@ void model_free(struct model *model)
 
 void model_report(const struct model *model, struct report *report)
 {
-    report->model = xstrdup(model->options.llm.model);
+    const struct llm_options *llm = &model->options.llm;
+    report->model = budget_used_fallback(model->budget)
+                        ? xasprintf("%s, then %s", llm->model, llm->fallback_model)
+                        : xstrdup(llm->model);
     report->usage = budget_usage(model->budget);
 }
