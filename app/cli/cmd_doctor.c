@@ -46,8 +46,8 @@ static const struct command command = {
     .summary = "check an installation",
     .help = "Usage: glovebox doctor [--role all|web|worker]\n\n"
             "Checks the host, the image, the database, the certificate, the App and the model,\n"
-            "and gives a remedy for each fault. It starts one VM, and sends the model one small\n"
-            "request. Run it as the service's user, with the service's settings.\n\n"
+            "and gives a remedy for each fault. It starts one VM, and sends the model a few small\n"
+            "requests. Run it as the service's user, with the service's settings.\n\n"
             "  --role ROLE  check only what `serve` needs for that role (default: all)\n\n"
             "Exit status: 0 if nothing failed, whatever the warnings; else 1.\n",
     .run = run_doctor,

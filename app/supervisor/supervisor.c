@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -183,6 +184,10 @@ static bool become_web(const struct settings *settings, struct error *err)
         return false;
     if (lseek(startup, 0, SEEK_SET) < 0 || dup2(startup, ROLE_CHANNEL_FD) < 0)
         return error_errno(err, "cannot pass on the settings");
+
+    /* Whatever standard input is, the confined process has no business with it. */
+    if (freopen("/dev/null", "r", stdin) == NULL)
+        return error_errno(err, "cannot close standard input");
 
     AUTO_INVOCATION invocation = invocation_of(ROLE_WEB);
     closefrom(ROLE_CHANNEL_FD + 1);

@@ -3,6 +3,7 @@
 These use the program as it ships, since the sanitizers need files and more system calls.
 """
 
+import json
 import os
 import re
 import shutil
@@ -14,9 +15,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from standins.model import Model, call
+from standins.model import Model, Reply, call, finish
+from standins.model_rules import FALLBACK
 from support.processes import descendants, is_running, status
-from support.product import BUILD, GLOVEBOX, ROOT, Glovebox, wait_for
+from support.product import BUILD, GLOVEBOX, IMAGE_DIR, ROOT, Glovebox, wait_for
+from support.repos import changed_repo
 from support.serving import PATIENCE, SECRET, Server, lone_app, make_certificate
 
 pytest_plugins = ["support.postgres"]
@@ -159,6 +162,32 @@ def test_no_process_is_open_to_another_of_its_user(open_folder):
         doctor = subprocess.Popen([*prefix, program, "doctor"], env=env, stdout=subprocess.PIPE)
         assert re.search(rb"ok +Confinement", doctor.communicate(timeout=PATIENCE)[0])
     assert seen == [False] * 2
+
+
+@pytest.mark.vm
+@pytest.mark.slow
+@pytest.mark.skipif(os.geteuid() != 0, reason="the whole suite already runs without root")
+def test_a_review_that_cannot_be_dumped_works_without_root(open_folder):
+    """It also has the fallback model take over, which only a whole review reports."""
+    program = shutil.copy(GLOVEBOX, open_folder)
+    glovebox = Glovebox(open_folder / "data", program, share_templates=False)
+    shutil.copytree(IMAGE_DIR / "default", open_folder / "images/default")
+    config = {".github/glovebox.yml": "checks: sh test.sh\nagents: security\n", "test.sh": "true"}
+    changed_repo(open_folder / "repo", config, {"test.sh": "echo fine"})
+    for path in open_folder.rglob("*"):
+        os.chown(path, 65534, 65534)
+
+    with Model() as model:
+        refusal = Reply(stop="refusal")
+        model.script("security", lambda r: finish() if r.body["model"] == FALLBACK else refusal)
+        settings = {"LLM_FALLBACK_MODEL": FALLBACK, "LLM_PRICE_INPUT": 1, "LLM_PRICE_OUTPUT": 5}
+        env = glovebox.env(IMAGE_DIR=open_folder / "images", **model.settings, **settings)
+        command = [*AS_THE_UNIT, program, "review", "--repo", "repo", "--json"]
+        command += ["--base", "main", "--head", "change"]
+        env["HOME"] = str(open_folder)
+        report = json.loads(subprocess.check_output(command, cwd=open_folder, env=env))
+    assert report["status"] == "completed" and report["checks"][0]["head"]["output"] == "fine\n"
+    assert report["model"] == f"{model.name}, then {FALLBACK}" and "cost_usd" not in report["usage"]
 
 
 def test_a_chain_is_served_whole_and_a_damaged_one_is_refused(shipped, tmp_path):
