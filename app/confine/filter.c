@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "base/span.h"
@@ -32,6 +33,7 @@ static const struct confine_rule for_all[] = {
     /* Only the tests' build: it reads its symbols, and traces itself to look for leaks. */
     {"open", {{1, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY}}},
     {"fcntl", {CONFINE_INT_IS(1, F_SETFD)}},
+    {"ioctl", {CONFINE_INT_IS(1, TCGETS)}},
     {"openat", {{2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY}}},
     {.calls = "stat fstat newfstatat lseek readlink getdents getdents64 clone "
               "ptrace prctl "
