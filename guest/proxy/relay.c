@@ -50,6 +50,7 @@ static bool send_head(struct proxy_stream *client, const char *const *fields, bo
     add_header(&head, "Content-Length", fields[RESPONSE_CONTENT_LENGTH]);
     add_header(&head, "Location", fields[RESPONSE_LOCATION]);
     add_header(&head, "X-Checksum-Sha1", fields[RESPONSE_SHA1]);
+    add_header(&head, "ETag", fields[RESPONSE_ETAG]);
     add_header(&head, "Transfer-Encoding", chunked ? "chunked" : "");
     add_header(&head, "Connection", last ? "close" : "");
     buf_add_str(&head, "\r\n");

@@ -56,6 +56,7 @@ enum egress_response {
     RESPONSE_CONTENT_LENGTH,
     RESPONSE_LOCATION,
     RESPONSE_SHA1, /* of the body, as the registry gives it. It spares Maven a request */
+    RESPONSE_ETAG, /* only if it is a digest, without which an old Bundler rejects an index */
     RESPONSE_FIELDS,
 };
 

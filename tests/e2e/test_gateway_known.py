@@ -148,6 +148,15 @@ def test_a_files_checksum_comes_with_it_also_from_the_cache(glovebox):
         assert maven.paths() == list(maven.pages)
 
 
+def test_an_etag_is_passed_on_only_if_it_is_a_digest(in_setup, registries):
+    md5 = f'"{SHA1[:32]}"'
+    cases = {md5: md5, f"W/{md5}": md5, f'"{SHA1}"': "", f'"{"token-1!" * 4}"': "", '"': ""}
+    with in_setup() as gateway:
+        for given, passed in cases.items():
+            registries.pages["https://rubygems.org/versions"] = Page(headers={"ETag": given})
+            assert gateway.request("https://index.rubygems.org/versions").etag == passed
+
+
 def test_a_releases_json_comes_from_beside_the_index_and_nothing_else_there(glovebox, tmp_path):
     pip = tmp_path / "bin/pip3"
     pip.parent.mkdir()

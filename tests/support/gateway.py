@@ -28,6 +28,7 @@ class Response:
     length: str
     location: str
     sha1: str
+    etag: str
     body: bytes = b""
     complete: bool = False
 

@@ -1,6 +1,7 @@
 #include "app/review/gateway/download.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,12 +25,28 @@ static struct cache_key key_of(const struct grant *grant)
     return (struct cache_key){grant->url, grant->authorization};
 }
 
+static bool is_hex(struct span text, size_t len)
+{
+    AUTO_FREE char *digits = span_dup(text);
+    return text.len == len && strspn(digits, "0123456789abcdefABCDEF") == len;
+}
+
 /* Maven's repositories give a file's checksum with it. Only its digits are passed on. */
 static void set_sha1(struct exchange *x, struct span text)
 {
-    AUTO_FREE char *digits = span_dup(text);
-    if (text.len == SHA1_HEX_SIZE - 1 && strspn(digits, "0123456789abcdefABCDEF") == text.len)
-        memcpy(x->sha1, digits, SHA1_HEX_SIZE);
+    if (is_hex(text, SHA1_HEX_SIZE - 1))
+        snprintf(x->sha1, sizeof x->sha1, "%.*s", SPAN_ARG(text));
+}
+
+/* RubyGems gives an index's MD5 as its ETag, which is marked as weak if it was compressed. */
+static void set_etag(struct exchange *x, struct span text)
+{
+    span_skip(&text, "W/");
+    if (!span_skip(&text, "\"") || !span_ends(text, "\""))
+        return;
+    text.len--;
+    if (is_hex(text, MD5_ETAG_SIZE - sizeof "\"\""))
+        snprintf(x->etag, sizeof x->etag, "\"%.*s\"", SPAN_ARG(text));
 }
 
 /* It is an entry of its own, under a name that no guest can ask for. The caller frees that. */
@@ -110,6 +127,7 @@ static bool on_headers(void *context, const struct http_response *response, stru
     if (may_keep(t, response))
         t->entry = cache_entry_new(t->downloader->cache, key_of(t->grant));
     set_sha1(t->x, span_of(http_header(response, "X-Checksum-Sha1")));
+    set_etag(t->x, span_of(http_header(response, "ETag")));
     AUTO_FREE char *type = t->grant->package_file ? xstrdup(FILE_TYPE) : media_type(response);
     return exchange_begin(t->x, type, length_of(t, response), err);
 }

@@ -103,7 +103,8 @@ bool exchange_begin(struct exchange *x, const char *type, const char *length, st
     const char *fields[RESPONSE_FIELDS] = {[RESPONSE_STATUS] = "200 OK",
                                            [RESPONSE_CONTENT_TYPE] = type,
                                            [RESPONSE_CONTENT_LENGTH] = length,
-                                           [RESPONSE_SHA1] = x->sha1};
+                                           [RESPONSE_SHA1] = x->sha1,
+                                           [RESPONSE_ETAG] = x->etag};
     return send_head(x, fields, err);
 }
 

@@ -8,6 +8,7 @@
 #define GUEST_PATIENCE_MS (5 * MINUTE_MS)
 
 #define SHA1_HEX_SIZE 41
+#define MD5_ETAG_SIZE 35 /* with its quotes */
 
 struct exchange {
     int fd;
@@ -23,7 +24,9 @@ struct exchange {
     char *origin; /* as in struct url */
     char *advice; /* what would help a request that was allowed, but failed; or NULL */
 
-    char sha1[SHA1_HEX_SIZE]; /* for exchange_begin() to pass on; may be empty */
+    /* For exchange_begin() to pass on. Each may be empty. */
+    char sha1[SHA1_HEX_SIZE];
+    char etag[MD5_ETAG_SIZE];
 
     bool served; /* the guest was sent a whole answer */
     struct outage outage;
