@@ -42,25 +42,28 @@ def assert_no_vm_is_left(service):
     assert [path for path in (service.glovebox.data_dir / "scratch").rglob("*")] == []
 
 
-def send_in_disorder(service, pulls, count, chance):
+def send_in_disorder(service, pulls, count, chance, deaths=0.08, pushes=1.0, pace=5):
     """Some deliveries are doubled, all are shuffled, and some meet a dead service."""
     waiting, sent = [pull.event("opened") for pull in pulls], []
     for number in range(count):
         while len(waiting) < min(6, count - number):
             if sent and chance.random() < 0.4:
                 waiting.append(chance.choice(sent))
+            elif pushes < 1 and chance.random() > pushes:
+                waiting.append(chance.choice(pulls).event("labeled"))
             else:
                 waiting.append(chance.choice(pulls).push({"broken": f"{number} {len(waiting)}"}))
         delivery = waiting.pop(chance.randrange(len(waiting)))
-        dies = chance.random() < 0.08
+        dies = chance.random() < deaths
         if dies:
             service.kill()
         assert delivery.send() in ((0,) if dies else (200, 202))
         if dies:
             service.start()
         sent.append(delivery)
-        time.sleep(chance.expovariate(5))
+        time.sleep(chance.expovariate(pace))
     assert not waiting
+    return sent
 
 
 def kill_around_writes(service, pulls, chance):
@@ -112,6 +115,27 @@ def test_chaos(glovebox, github, pull_count, deliveries):
         assert_no_vm_is_left(service)
         assert "failed" not in service.states()
     assert len({kind for _, kind in github.faults.injected}) >= 6
+
+
+@pytest.mark.slow
+def test_two_thousand_deliveries_are_neither_lost_nor_doubled(glovebox, github):
+    """Every review is skipped, so this takes no VM."""
+    pulls = break_something(host(github, SKIP_ALL), 10)
+    github.faults.chaos(SEED, rate=0.05)
+    with Service(glovebox, github, WORKER_CATCH_UP_SECONDS=2, WORKER_ATTEMPTS=100) as service:
+        sent = send_in_disorder(service, pulls, 2000, random.Random(SEED), 0.005, 0.05, 100)
+
+        def is_all_stored():
+            stored = service.query("inbox_ids", ["delivery"], "inbox")
+            return {row["delivery"] for row in stored} == {delivery.guid for delivery in sent}
+
+        wait_for(is_all_stored, "the deliveries that met a dead service")
+        service.settle()
+        assert "failed" not in service.states()
+    runs = [check["external_id"] for pull in pulls for check in pull.check_runs]
+    assert len(runs) == len(set(runs))
+    for pull in pulls:
+        assert None not in conclusions(pull) and pull.check["conclusion"] == "skipped"
 
 
 @contextlib.contextmanager
