@@ -1,12 +1,10 @@
 """Gradle, Bun, Ruby, PHP and .NET, each through a whole review of a project with no config file."""
 
-import hashlib
 import json
 
 import pytest
 from standins.registries import Registries
 from support import projects
-from support.gateway import Page
 from support.product import BUILD
 from support.repos import changed_repo
 
@@ -54,31 +52,11 @@ def test_a_project_gets_its_toolchain_and_dependencies_and_its_tests_are_counted
     assert downloaded is None or any(downloaded in url for url in registries.urls())
 
 
-def test_maven_gets_checksums_with_its_files_and_a_second_repository_gets_a_note(
-    glovebox, tmp_path
-):
-    def named(name):
-        return f"<groupId>a</groupId><artifactId>{name}</artifactId><version>1.0</version>"
-
-    def pom(inside):
-        return f"<project><modelVersion>4.0.0</modelVersion>{inside}</project>"
-
-    allowed, second = "https://dl.google.com/dl/android/maven2", "https://second.invalid/m2"
-    listed = [
-        f"<repository><id>{len(url)}</id><url>{url}</url></repository>" for url in (allowed, second)
-    ]
-    project = f"<parent>{named('parent')}</parent><artifactId>it</artifactId>"
-    project += f"<repositories>{''.join(listed)}</repositories>"
-    project += f"<dependencies><dependency>{named('absent')}</dependency></dependencies>"
-    parent = pom(named("parent") + "<packaging>pom</packaging>").encode()
-    url = f"{allowed}/a/parent/1.0/parent-1.0.pom"
-    repo = changed_repo(tmp_path / "repo", {"pom.xml": pom(project)}, {"a": "a\n"})
-
+def test_maven_gets_checksums_with_its_files_and_a_second_repository_a_note(glovebox, tmp_path):
     with Registries(tmp_path, relays_others=True) as registries:
-        sha1 = hashlib.sha1(parent).hexdigest()
-        registries.pages[url] = Page(parent, headers={"X-Checksum-SHA1": sha1})
-        report = glovebox.review(repo, IMAGE_DIR=default_images(), **registries.settings)
-    assert any(second in note and "GLOVEBOX_GATEWAY_ALLOW" in note for note in report["notes"]), (
-        report
-    )
-    assert [asked for asked in registries.urls() if asked.startswith(url)] == [url]
+        repo = changed_repo(tmp_path / "repo", projects.maven(registries), {"a": "a\n"})
+        settings = registries.settings | {"IMAGE_DIR": default_images(), "GATEWAY_CONDA_URL": None}
+        report = glovebox.review(repo, **settings)
+    notes = [note for note in report["notes"] if "GLOVEBOX_GATEWAY_ALLOW" in note]
+    assert any("https://second.invalid/m2" in note for note in notes), report
+    assert [url.rsplit(".", 1)[1] for url in registries.urls() if "/parent-1.0" in url] == ["pom"]

@@ -1,11 +1,12 @@
 """A tiny project for each ecosystem, whose dependencies are put in the stand-in for its registry.
 
-Each function takes that stand-in and a scratch folder, and returns the project's files. There are
-two tests in each, and one of them wants 42 from the file `answer`. Real test runners come from
-Debian's packages where the registry cannot be reached.
+Each function takes that stand-in, and returns the project's files. All but Maven's have two tests,
+one of which wants 42 from the file `answer`. Real test runners come from Debian's packages where
+the registry cannot be reached.
 """
 
 import base64
+import hashlib
 import json
 import re
 import shutil
@@ -16,6 +17,7 @@ from pathlib import Path
 
 from standins.registries import tarred, zipped
 
+from support.gateway import Page
 from support.product import ROOT
 
 ANSWER = {"answer": "42"}
@@ -181,3 +183,31 @@ def bun(registries, folder):
         "test('number', () => expect(isNumber(1)).toBe(true))\n"
         "test('answer', async () => expect(await Bun.file('answer').text()).toBe('42'))\n",
     }
+
+
+def maven(registries):
+    """Its parent is in a repository that is allowed, and its dependency in one that is not."""
+
+    def named(name):
+        return f"<groupId>a</groupId><artifactId>{name}</artifactId><version>1.0</version>"
+
+    def pom(inside):
+        return f"<project><modelVersion>4.0.0</modelVersion>{inside}</project>"
+
+    urls = {
+        "first": "https://dl.google.com/dl/android/maven2",
+        "second": "https://second.invalid/m2",
+    }
+    parent = pom(named("parent") + "<packaging>pom</packaging>").encode()
+    checksum = {"X-Checksum-SHA1": hashlib.sha1(parent).hexdigest()}
+    registries.pages[f"{urls['first']}/a/parent/1.0/parent-1.0.pom"] = Page(
+        parent, headers=checksum
+    )
+    project = f"<parent>{named('parent')}</parent><artifactId>it</artifactId><repositories>"
+    for name, url in urls.items():
+        project += f"<repository><id>{name}</id><url>{url}</url></repository>"
+    project += (
+        f"</repositories><dependencies><dependency>{named('absent')}</dependency></dependencies>"
+    )
+    # Debian's Maven lacks the transport that reads the header, so another is fetched.
+    return {"pom.xml": pom(project), ".tool-versions": "maven 3.9.11\n"}
