@@ -7,6 +7,7 @@
 #define REPAIRS "it repairs files"
 #define PUBLISHES "it publishes or deploys"
 #define UPLOADS "it uploads a report"
+#define NEEDS_NETWORK "it needs the network"
 #define NEEDS_BROWSER "it needs a browser"
 
 /* One of the reasons above, if the command runs a program that is known for it; or NULL. */

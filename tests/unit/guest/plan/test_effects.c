@@ -22,6 +22,7 @@ TEST(commands_are_known_by_their_effect)
         {"echo run gofmt -w", NULL},
         {"node gen.js --write", NULL},
         {"pnpm -r publish", PUBLISHES},
+        {"npm@>=10 audit --production", NEEDS_NETWORK},
         {"git push origin", PUBLISHES},
         {"prisma db push", NULL},
         {"cat lcov.info | coveralls", UPLOADS},
