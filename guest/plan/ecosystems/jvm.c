@@ -8,9 +8,21 @@
 /* Surefire downloads its runner only when it is about to run tests. So go that far, with a
  * JVM that exits at once. A pom's own argLine would win over ours, so the option goes in as a
  * debugger's. Real faults show in the build. */
-#define MAVEN_FETCH                                                      \
-    "--batch-mode --quiet --fail-never -Dmaven.surefire.debug=-version " \
-    "-Dmaven.failsafe.debug=-version -Dmaven.test.failure.ignore"
+#define UP_TO_TESTS \
+    "-Dmaven.surefire.debug=-version -Dmaven.failsafe.debug=-version -Dmaven.test.failure.ignore"
+#define QUIETLY "--batch-mode --quiet "
+
+/* Surefire may end the run there. If later phases or modules need downloads too, a second run
+ * passes it by. */
+static char *fetch_for(const char *command, const char *program, bool goes_on)
+{
+    if (!goes_on)
+        return shell_add_option(command, program, QUIETLY "--fail-never " UP_TO_TESTS);
+    AUTO_FREE char *first =
+        shell_add_option(command, program, QUIETLY "--fail-at-end " UP_TO_TESTS);
+    AUTO_FREE char *second = shell_add_option(command, program, QUIETLY "--fail-never -DskipTests");
+    return xasprintf("%s || %s", first, second);
+}
 
 struct span jvm_release_after(const char *text, const char *const *markers)
 {
@@ -34,7 +46,7 @@ static bool detect_maven(const struct tree *tree, struct project *project)
     /* A module may need another's jar, which `test` does not make. */
     bool modules = strstr(pom, "<module>") != NULL;
     strlist_add_all(&project->programs, "mvn", "java", NULL);
-    project->setup = xasprintf("mvn " MAVEN_FETCH " %s", modules ? "package" : "test");
+    project->setup = fetch_for(modules ? "mvn package" : "mvn test", "mvn", modules);
     project->build = xasprintf("mvn --batch-mode --quiet --offline %s",
                                modules ? "-DskipTests package" : "test-compile");
     project_add_check(project, "test",
@@ -46,7 +58,6 @@ static bool detect_maven(const struct tree *tree, struct project *project)
 
 static void adapt_maven(const struct tree *tree, struct ci_task *task)
 {
-    (void)tree;
     const char *program = span_starts(span_of(task->plain), "mvn") ? "mvn" : "./mvnw";
     if (task->role != ROLE_TEST)
         return;
@@ -54,7 +65,10 @@ static void adapt_maven(const struct tree *tree, struct ci_task *task)
         task->obstacle = "Maven downloads as it goes";
         return;
     }
-    task->fetch = shell_add_option(task->text, program, MAVEN_FETCH);
+    AUTO_FREE char *pom = tree_text(tree, task->folder, "pom.xml");
+    bool goes_on = strstr(pom, "<module>") != NULL ||
+                   shell_matches("* @(verify|package|install|[a-z]*([! ]):*)?( *)", task->plain);
+    task->fetch = fetch_for(task->text, program, goes_on);
     ci_task_rewrite(task, shell_add_option(task->text, program, "--offline --fail-at-end"));
 }
 
