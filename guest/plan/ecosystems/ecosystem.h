@@ -28,11 +28,11 @@ struct toolchain {
     const char *prefer;       /* among versions that fit: see install-tools.py */
     const char *oldest;       /* builds before this version are of no use */
     bool ages_fast;           /* with no pin, the image's is too old to be taken */
+    bool aside;               /* its folder is not put in PATH */
     const char *env;          /* for every command, if it is fetched */
     const char *config_env;   /* likewise, if the config names its version: so that one holds */
     const char *project_env;  /* for every command, wherever it comes from */
     const char *project_path; /* likewise, for the front of PATH */
-    bool aside;               /* its folder is not put in PATH */
 
     /* Runs in the tools step if it is fetched, with any pinned version as $1. */
     struct span (*script)(void);

@@ -14,21 +14,14 @@ static const struct {
     const char *start;
     const char *part;
 } library_frames[] = {
-    {"at ", "node:"},
-    {"at ", "node_modules/"},
-    {"at ", "(<anonymous>)"},
-    {"at java.", ""},
-    {"at jdk.", ""},
-    {"at org.junit.", ""},
-    {"at org.testng.", ""},
-    {"at org.apache.maven.", ""},
-    {"at org.gradle.", ""},
-    {"testing.", "("},
-    {"runtime.", "("},
-    {"panic({", ""},
-    {"created by testing.", ""},
-    {"/", "/src/testing/"},
-    {"/", "/src/runtime/"},
+    {"at ", "node:"},         {"at ", "node_modules/"},
+    {"at ", "(<anonymous>)"}, {"at java.", ""},
+    {"at jdk.", ""},          {"at org.junit.", ""},
+    {"at org.testng.", ""},   {"at org.apache.maven.", ""},
+    {"at org.gradle.", ""},   {"at worker.org.gradle.", ""},
+    {"testing.", "("},        {"runtime.", "("},
+    {"panic({", ""},          {"created by testing.", ""},
+    {"/", "/src/testing/"},   {"/", "/src/runtime/"},
 };
 
 static bool is_library_frame(struct span line)
