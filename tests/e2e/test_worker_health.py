@@ -20,10 +20,11 @@ def get(service, path):
         return error.code, error.read().decode()
 
 
-def await_fault(service, cause):
+def await_fault(service, cause, words):
     wait_for(lambda: get(service, "/readyz")[0] == 503, "the service to say so", 60)
-    assert "glovebox_worker_ready 0" in get(service, "/metrics")[1]
-    assert cause in service.log
+    fault = f'glovebox_worker_fault{{cause="{cause}"}} 1'
+    wait_for(lambda: fault in get(service, "/metrics")[1], "the metrics to say why", 60)
+    wait_for(lambda: words in service.log, "the log to say why", 60)
 
 
 def zero_first_page(path, table):
@@ -47,7 +48,7 @@ def test_a_damaged_database_shows_everywhere_and_drops_no_delivery(
     zero_first_page(path, table)
     service.start()
     assert pull.event("opened").send() == 202
-    await_fault(service, "work.db is damaged")
+    await_fault(service, "database", "work.db is damaged")
     doctor = glovebox.run("doctor", "--role", "web", **service.settings)
     assert doctor.returncode == 1 and "work.db is damaged" in doctor.stdout
 
@@ -63,7 +64,7 @@ def test_without_an_image_it_is_not_ready_and_reviews_wait(glovebox, github, tmp
     images = tmp_path / "images"
     with Service(glovebox, github, IMAGE_DIR=images) as service:
         service.send_and_await_checks(pull.event("opened"))
-        await_fault(service, "glovebox image build")
+        await_fault(service, "image", "glovebox image build")
         assert service.states() == ["queued"] and pull.check["status"] == "queued"
 
         images.symlink_to(IMAGE_DIR)

@@ -219,11 +219,17 @@ static bool sqlite_run(void *connection, const char *sql, struct db_args args, s
 
 static bool sqlite_verify(void *connection, struct error *err)
 {
+    struct sqlite_connection *c = connection;
+    sqlite3_stmt *statement = NULL;
+    if (!prepare(c, "PRAGMA quick_check(1)", &statement, err))
+        return false;
     AUTO(db_rows) rows = db_rows_new();
-    if (!sqlite_run(connection, "PRAGMA quick_check(1)", DB_NO_ARGS, rows, err))
+    bool checked = step(c, statement, rows, err);
+    sqlite3_reset(statement);
+    if (!checked)
         return false;
     bool is_sound = db_next(rows) && span_is(db_column_span(rows, 0), "ok");
-    return is_sound || fail_as_damaged(connection, err);
+    return is_sound || fail_as_damaged(c, err);
 }
 
 static bool sqlite_is_damaged(void *connection)
