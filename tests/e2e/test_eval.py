@@ -1,12 +1,14 @@
 """The evaluation harness. The model here is scripted, so its scores say nothing of quality."""
 
+import json
 import subprocess
 import sys
 
 import pytest
-from eval import cases
-from standins.model import KEY, Model, finding
+from eval import cases, reviewbench
+from standins.model import KEY, Model, call, finding, tries
 from support.product import PATIENCE, ROOT
+from support.reports import REPORT, complete
 from support.repos import Repo, changed_repo
 
 SHIPPED = cases.load(cases.SHIPPED)
@@ -23,8 +25,10 @@ faults = [
 """
 
 
-def evaluate(glovebox, *arguments, **settings):
-    env = glovebox.env(**settings) | {"PYTHONPATH": str(ROOT / "tests")}
+def evaluate(glovebox, *arguments, judge=None, **settings):
+    env = {k: v for k, v in glovebox.env(**settings).items() if not k.startswith("JUDGE_")}
+    env |= {"PYTHONPATH": str(ROOT / "tests")}
+    env |= {name.replace("LLM_", "JUDGE_"): value for name, value in (judge or {}).items()}
     command = [sys.executable, "-m", "eval.run", *arguments]
     return subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
 
@@ -35,6 +39,18 @@ def scores(done):
     return dict(row.strip("| ").split(" | ") for row in rows if "Seconds" not in row)
 
 
+def matching(*words):
+    """A judge that gives each claim the statements that hold its word."""
+
+    def turn(request):
+        said = request.data("statements").split("\n\n")
+        numbers = [[n for n, text in enumerate(said, 1) if word in text] for word in words]
+        entries = [{"claim": n, "reason": "", "statements": s} for n, s in enumerate(numbers, 1)]
+        return call("match", matches=entries)
+
+    return turn
+
+
 @pytest.mark.vm
 def test_a_recorded_run_replays_to_the_same_scores(glovebox, tmp_path):
     changed_repo(tmp_path / "repo", {"calc.sh": "echo 1\n" * 20}, {"calc.sh": "echo 2\n" * 20})
@@ -43,12 +59,86 @@ def test_a_recorded_run_replays_to_the_same_scores(glovebox, tmp_path):
     tapes = tmp_path / "tapes"
     with Model() as model:
         model.script("*", [finding("calc.sh", 2, "Right"), finding("calc.sh", 20, "Wrong")])
+        model.script("judge", matching("Right", "Nothing"))
         recorded = scores(evaluate(glovebox, *folders, "--record", tapes, **model.settings))
 
     assert recorded["Precision"] == recorded["Recall"] == "50% (1 of 2)"
     assert recorded["Findings with proof"] == "0% (0 of 2)"
-    assert KEY not in (tapes / "sample.json").read_text()
+    assert not any(KEY in tape.read_text() for tape in tapes.iterdir())
     assert scores(evaluate(glovebox, *folders, "--replay", tapes)) == recorded
+
+
+def write_benchmark(folder, words):
+    """One made-up pull request in ReviewBench's form, with a label for each word."""
+    pull = {"repo": "https://github.com/acme/shop", "pr_number": 7, "base": "a", "head": "b"}
+    usual = {"file": "a.c", "start_line": 1, "end_line": 2, "tp_fp": "tp", "severity": "high"}
+    labels = [usual | {"message": word} | more for word, more in words.items()]
+    files = {
+        "golden/acme_shop_7-b.json": {"pr": pull, "findings": labels},
+        "corpus/manifest.json": [pull | {"pr_number": "7", "title": "Add", "body": "Why."}],
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir()
+        (folder / name).write_text(json.dumps(content))
+
+
+def test_a_reviewbench_case_names_its_mirror_and_its_purpose(tmp_path):
+    write_benchmark(tmp_path, {"Real": {}, "Bogus": {"tp_fp": "fp"}})
+    (case,) = reviewbench.load(tmp_path)
+    assert [fault.what for fault in case.faults + case.false_alarms] == ["Real", "Bogus"]
+    mirror = "https://github.com/review-bench/acme_shop.git"
+    *arguments, description = case.build(tmp_path)
+    assert arguments == f"--repo {mirror} --base a --head b --title Add --description-file".split()
+    assert (tmp_path / description).read_text() == "Why."
+    (case,) = reviewbench.load(tmp_path, clones=tmp_path)
+    assert case.build(tmp_path)[1] == str(tmp_path / "acme_shop")
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "openai", "openai-compatible"])
+def test_a_judge_shows_where_each_fault_was_lost(glovebox, tmp_path, provider):
+    fates = {
+        "Kept": "found",
+        "Doubted": "rejected",
+        "Folded": "merged",
+        "Disproved": "refuted",
+        "Retracted": "not reported",
+        "Mentioned": "not reported",
+        "Missed": "not seen",
+    }
+    labels = {word: {} for word in fates} | {"Missed": {"severity": "low"}}
+    write_benchmark(tmp_path, labels | {"Bogus": {"tp_fp": "fp"}})
+    far = {"agent": "correctness", "path": "a.c", "line": 90}
+    reasons = {"Kept": "duplicate", "Vague": "rejected", "Folded": "duplicate"}
+    reasons |= {"Disproved": "refuted", "Retracted": "withdrawn"}
+    vague = {"tool": "report_finding", "arguments": far | {"title": "Vague", "body": "Doubted"}}
+    report = {
+        "status": "completed",
+        "findings": [far | {"title": "Kept"}, far | {"title": "Bogus", "line": 1, "arguable": ""}],
+        "dropped": [far | {"title": title, "reason": why} for title, why in reasons.items()],
+        "agents": [{"name": "correctness", "summary": "Mentioned", "steps": [vague]}],
+    }
+    (tmp_path / "acme_shop_7-b.json").write_text(json.dumps(complete(report, REPORT)))
+    arguments = ["--cases", tmp_path, "--reports", tmp_path, "--rescore"]
+
+    with Model(provider) as model:
+        model.script("judge", tries(matching("Kept"), matching(*fates, "Bogus")))
+        done = evaluate(glovebox, *arguments, judge=model.settings)
+        model.script("judge", "They all match.")
+        useless = evaluate(glovebox, *arguments, **model.settings)
+        elsewhere = {k: v for k, v in model.settings.items() if k != "LLM_API_KEY"}
+        keyless = evaluate(glovebox, *arguments, judge=elsewhere, **model.settings)
+
+    judged = json.loads((tmp_path / "acme_shop_7-b.judged.json").read_text())
+    assert {fault["what"]: fault["fate"] for fault in judged} == fates
+    assert "| a.c:1 Folded | high | merged |" in done.stdout and "ReviewBench" in done.stdout
+    assert "| not reported | 2 | 2 |" in done.stdout and "| not seen | 1 | 0 |" in done.stdout
+    got = scores(done)
+    assert got["Recall of high and medium faults"] == "17% (1 of 6)"
+    assert got["Precision"] == got["Findings that are known to be false"] == "50% (1 of 2)"
+    assert got["Precision of inline findings"] == "100% (1 of 1)"
+    assert useless.returncode == 2 and "no usable answer" in useless.stderr
+    assert "answered 401" in keyless.stderr, "the model's key is not the judge's"
+    assert scores(evaluate(glovebox, *arguments, "--by-line"))["Recall"] == "100% (7 of 7)"
 
 
 def test_mistakes_are_named(glovebox, tmp_path):

@@ -22,6 +22,8 @@ PACKAGE_CONFIG = "setup: ''\nbuild: ''\nchecks: {}\n"
 # The fixed release's tests and notes would give the answer away.
 GIVEAWAYS = ("test", "history", "changelog", "changes", "readme", "security")
 
+SEVERITIES = ("high", "medium", "low")
+
 
 class BadCase(Exception):
     pass
@@ -33,6 +35,7 @@ class Fault:
     lines: list  # of [first, last] at head; the fault may be named at any of them
     what: str
     shows: str | None = None  # a reproducer, which checks the label
+    severity: str = "medium"
 
 
 @dataclass
@@ -46,7 +49,10 @@ class Case:
     package: str | None = None
     files: list = field(default_factory=list)
     config: str | None = None
+    title: str | None = None
+    description: str | None = None
     faults: list = field(default_factory=list)
+    false_alarms: list = field(default_factory=list)  # claims that are known to be wrong
 
     def build(self, scratch):
         """The arguments of `glovebox review` for this case."""
@@ -62,6 +68,11 @@ class Case:
         if config:
             (scratch / "config.yml").write_text(config)
             arguments += ["--config", scratch / "config.yml"]
+        if self.title:
+            arguments += ["--title", self.title]
+        if self.description:
+            (scratch / "description.md").write_text(self.description, errors="replace")
+            arguments += ["--description-file", scratch / "description.md"]
         return [str(argument) for argument in arguments]
 
     def _repository_of_package(self, path):
@@ -75,22 +86,30 @@ class Case:
 def read(path):
     try:
         fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        fields["faults"] = [Fault(**fault) for fault in fields.get("faults", [])]
+        for key in ("faults", "false_alarms"):
+            fields[key] = [Fault(**fault) for fault in fields.get(key, [])]
         case = Case(path.stem, path.parent, **fields)
     except (ValueError, TypeError) as flaw:
         raise BadCase(f"{path}: {flaw}") from flaw
     if bool(case.package) == bool(case.repository):
         raise BadCase(f"{path}: give either `package` or `repository`")
+    if any(fault.severity not in SEVERITIES for fault in case.faults):
+        raise BadCase(f"{path}: a severity is one of {', '.join(SEVERITIES)}")
     return case
 
 
-def load(folder, names=()):
-    paths = {path.stem: path for path in sorted(Path(folder).glob("*.toml"))}
+def choose(folder, pattern, names):
+    """The files of those cases, or of all."""
+    paths = {path.stem: path for path in sorted(Path(folder).glob(pattern))}
     if unknown := [name for name in names if name not in paths]:
         raise BadCase(f"{folder} has no case called {', '.join(unknown)}")
     if not paths:
-        raise BadCase(f"{folder} has no *.toml files")
-    return [read(paths[name]) for name in names or paths]
+        raise BadCase(f"{folder} has no {pattern} files")
+    return [paths[name] for name in names or paths]
+
+
+def load(folder, names=()):
+    return [read(path) for path in choose(folder, "*.toml", names)]
 
 
 def download_command(package, version):
