@@ -230,11 +230,23 @@ static bool config_needs_no_vm(const struct review_request *request)
     return request->source.api_url != NULL || request->config_name != NULL;
 }
 
+/* Its diff would be empty, and the result a green one that means nothing. */
+static bool is_backwards(const struct review *review)
+{
+    const char *head = review->commits[SIDE_HEAD];
+    return review->request->kind == REQUEST_REVIEW && review->request->source.api_url == NULL &&
+           strcmp(head, review->commits[SIDE_BASE]) == 0 && strcmp(head, review->base_tip) != 0;
+}
+
 static bool read_change(struct review *review, bool config_found, struct report *report,
                         struct error *err)
 {
     if (!fetch_and_read(review, err))
         return false;
+    if (is_backwards(review))
+        return error_set(err, ERR_INVALID,
+                         "the base already has all of the head, so there is nothing to review; are "
+                         "--base and --head swapped?");
     if (!config_needs_no_vm(review->request)) {
         if (!read_config_in_guest(review, err))
             return false;

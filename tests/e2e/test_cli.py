@@ -32,7 +32,10 @@ def test_version_and_help(glovebox):
     [
         ([], "no command given"),
         (["reveiw"], "did you mean review?"),
-        (["review", "--repo", "."], "--base is missing"),
+        (["review", "--base", ""], "--base is empty"),
+        (["review", "--repo", "https://host.invalid/a"], "--head is missing"),
+        (["review", "--sarif", "/no/such/file"], "--sarif: cannot write /no/such/file"),
+        (["review", "--description-file", "/no/such"], "--description-file: cannot read"),
         (["review", "--repo"], "--repo needs a value"),
         (["review", "--frobnicate"], "unknown option --frobnicate"),
         (["review", "--repo", ".", *REFS, "extra"], "unexpected argument extra"),
