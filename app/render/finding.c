@@ -35,7 +35,7 @@ const struct finding **findings_in_order(const struct report *report)
     return ordered;
 }
 
-static const char *label_of(const struct finding *finding)
+const char *finding_label(const struct finding *finding)
 {
     if (finding_is_proven(finding))
         return is_regression(finding) ? "Regression" : "Reproduced";
@@ -47,7 +47,7 @@ static const char *label_of(const struct finding *finding)
 /* The label comes first, and is the only bold type, so a title cannot pose as one. */
 static void add_heading(struct buf *out, const struct finding *finding)
 {
-    buf_addf(out, "**%s, %s%s:** ", label_of(finding), severity_names[finding->severity],
+    buf_addf(out, "**%s, %s%s:** ", finding_label(finding), severity_names[finding->severity],
              finding->arguable != NULL ? ", arguable" : "");
     markdown_add_text(out, span_of(finding->title), TITLE_MAX_BYTES);
 }

@@ -6,6 +6,9 @@
 /* The report's findings, the most pressing first, up to a NULL. The caller frees the array. */
 NONNULL_RESULT const struct finding **findings_in_order(const struct report *report);
 
+/* One word, such as "Regression". */
+NONNULL_RESULT const char *finding_label(const struct finding *finding);
+
 /* Adds its label, title and place, as one line. */
 void finding_add_line(const struct page *page, const struct finding *finding);
 

@@ -1,8 +1,11 @@
 /* The part of publish.h that concludes a check. */
+#include "app/github/app/annotations.h"
 #include "app/protocol/conclusion.h"
+#include "app/render/annotations.h"
 #include "app/render/check_page.h"
 #include "app/render/headline.h"
 #include "app/worker/publish/publish.h"
+#include "base/log.h"
 
 enum github_conclusion publish_conclusion(const struct report *report, bool in_queue)
 {
@@ -29,5 +32,10 @@ bool publish_check(struct github_repo *repo, int64_t id, const struct report *re
     AUTO_FREE char *log = render_check_log(report);
     const struct github_check_page page = {publish_conclusion(report, in_queue), headline.title,
                                            summary, log};
+    /* The page has every finding, so it must not wait for these. */
+    AUTO_JSON annotations = render_annotations(report);
+    struct error failure = {0};
+    if (!github_check_annotate(repo, id, &page, annotations, &failure))
+        log_warn("%s", failure.message);
     return github_check_show(repo, id, &page, err);
 }

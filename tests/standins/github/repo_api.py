@@ -91,7 +91,14 @@ def update_check(request, repo, check_run_id):
     run = with_id(repo.check_runs, check_run_id)
     if run["app"]["id"] != request.github.app_id:
         raise Refusal(403, "This check run belongs to another App")
-    return 200, _apply(run, request.json)
+    _apply(run, request.json)
+    repo.annotations += request.json.get("output", {}).get("annotations", [])
+    return 200, run
+
+
+@handles("checks/get", "checks=read")
+def get_check(request, repo, check_run_id):
+    return 200, with_id(repo.check_runs, check_run_id)
 
 
 @handles("checks/list-for-ref", "checks=read")

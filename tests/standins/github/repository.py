@@ -24,6 +24,7 @@ class Repository:
         self.old_names = []
         self.permissions = {"maya": "write", "ada": "admin"}
         self.pulls, self.check_runs = [], []
+        self.issues, self.annotations = {}, []
         self.path = github.folder / f"{self.id}.git"
         self.path.mkdir()
         self.git("init", "-q", "--bare", "--template=", "-b", "main")
