@@ -9,7 +9,7 @@
 struct counts {
     int64_t by_conclusion[CONCLUSION_FAILURE + 1]; /* of checks, without those that are blocked */
     int64_t already_failing, flaky, dropping_tests;
-    int64_t proven, observed, awaited, unproven;
+    int64_t proven, observed, awaited, unproven, arguable;
     const struct check_result *first[CONCLUSION_FAILURE + 1];
 };
 
@@ -28,6 +28,9 @@ static struct counts counts_of(const struct report *report)
     }
     for (size_t i = 0; i < report->finding_count; i++) {
         const struct finding *finding = &report->findings[i];
+        t.arguable += finding->arguable != NULL;
+        if (finding->arguable != NULL)
+            continue;
         t.proven += finding_is_proven(finding);
         t.observed += finding_is_observed(finding);
         t.awaited += finding_awaits_judgement(finding);
@@ -159,6 +162,7 @@ static struct headline headline_of_review(const struct report *report)
     add_clause(&title, t.awaited, "likely regression", " still to be judged");
     add_clause(&title, t.observed, "observation", "");
     add_clause(&title, t.unproven, "unproven finding", "");
+    add_clause(&title, t.arguable, "arguable finding", "");
 
     bool is_partial = report->status == REPORT_PARTIAL;
     h.worth_a_comment = title.len > 0 || is_partial || t.flaky + t.dropping_tests > 0;

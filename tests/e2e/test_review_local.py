@@ -87,7 +87,7 @@ def test_uncommitted_work_is_reviewed_against_the_default_branch(glovebox, tmp_p
     origin.git("clone", "-q", ".", "../clone")
     origin.git("-C", "../clone", "worktree", "add", "-q", "-b", "topic", "../work")
     work = tmp_path / "work"
-    (work / "committed").write_text("1")
+    (work / "committed").write_text("New.")
     origin.git("-C", work, "add", "committed")
     origin.git("-C", work, "commit", "-qm", "Begin the topic")
     (work / "staged.o").write_text("1")

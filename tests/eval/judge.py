@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import time
 import urllib.error
 import urllib.request
@@ -76,8 +77,9 @@ def settings_of(environment):
         raise BadCase(f"the judge needs {prefix}MODEL, and {prefix}PROVIDER: {', '.join(APIS)}")
     if "LLM_URL" not in given and provider not in USUAL_URLS:
         raise BadCase(f"the judge needs {prefix}URL")
-    if "LLM_API_KEY_FILE" in given:
-        given["LLM_API_KEY"] = Path(given["LLM_API_KEY_FILE"]).read_text().strip()
+    for secret in ("LLM_API_KEY", "LLM_HEADERS"):
+        if f"{secret}_FILE" in given:
+            given[secret] = Path(given[f"{secret}_FILE"]).read_text().strip()
     return {"LLM_URL": USUAL_URLS.get(provider)} | given | {"LLM_PROVIDER": provider}
 
 
@@ -105,6 +107,8 @@ APIS = {"anthropic": ask_anthropic, "openai": ask_responses, "openai-compatible"
 def ask(settings, prompt):
     """The arguments of each call that the model made."""
     headers = {"Content-Type": "application/json", "anthropic-version": "2023-06-01"}
+    more = re.findall(r"([\w-]+):([^;\n]*)", settings.get("LLM_HEADERS", ""))
+    headers |= {name: value.strip() for name, value in more}
     if key := settings.get("LLM_API_KEY"):
         name = settings.get("LLM_KEY_HEADER", "authorization").lower()
         headers[name] = f"Bearer {key}" if name == "authorization" else key

@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from standins.model import Request
 
 USUAL_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
-PASSED_UP = ("authorization", "api-key", "x-api-key", "anthropic-version", "content-type")
+NOT_PASSED_UP = ("host", "content-length", "accept-encoding", "connection", "expect")
 PASSED_DOWN = ("content-type", "retry-after", "retry-after-ms", "x-should-retry")
 SILENCE_SECONDS = 3600
 
@@ -94,7 +94,7 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write("".join(reply["lines"]).encode())
 
     def forward(self, raw):
-        headers = {name: self.headers[name] for name in PASSED_UP if name in self.headers}
+        headers = {k: v for k, v in self.headers.items() if k.lower() not in NOT_PASSED_UP}
         request = urllib.request.Request(self.server.upstream + self.path, raw, headers)
         opener = urllib.request.build_opener(NoRedirects, urllib.request.ProxyHandler({}))
         try:

@@ -61,8 +61,10 @@ static void try_claim(const struct reporter *reporter, struct candidate *candida
         proof_describe(&candidate->proof, MIN_OF(workbench_output_limit(team), OUTPUT_SHOWN_BYTES),
                        out);
     }
-    /* Any other fix is never posted, so it is tried only if its finding is kept. */
-    if (proof_holds(&candidate->proof) && candidate_has_fix(candidate))
+    /* Any other fix is never posted, so it is tried only if its finding is kept. And a slow test
+     * suite must not take the time that finding and judging need. */
+    if (proof_holds(&candidate->proof) && candidate_has_fix(candidate) &&
+        budget_has_half_its_time(team->model->budget))
         fix_try(team, candidate, out);
 }
 

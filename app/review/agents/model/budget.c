@@ -50,6 +50,11 @@ struct deadline budget_deadline(const struct budget *budget)
     return (struct deadline){budget->start_ms + budget->duration_ms};
 }
 
+bool budget_has_half_its_time(const struct budget *budget)
+{
+    return clock_monotonic_ms() - budget->start_ms < budget->duration_ms / 2;
+}
+
 static double cost_usd(const struct prices *prices, const struct llm_usage *usage)
 {
     int64_t fresh = usage->input_tokens - usage->cached_tokens - usage->cache_write_tokens;

@@ -16,6 +16,8 @@ DEFINE_CLEANUP(budget)
 
 struct deadline budget_deadline(const struct budget *budget);
 
+bool budget_has_half_its_time(const struct budget *budget);
+
 /* The report's `usage`. */
 struct token_usage budget_usage(struct budget *budget);
 bool budget_used_fallback(struct budget *budget);

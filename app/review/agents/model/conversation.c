@@ -26,6 +26,8 @@ static void account(void *context, const struct llm_usage *usage)
     struct conversation *conversation = context;
     meter_account(&conversation->meter, usage);
     transcript_add_usage(conversation->spec->transcript, usage);
+    if (usage->used_fallback)
+        record_note(conversation->model->record, "The fallback model did part of this review.");
     if (usage->input_tokens + usage->output_tokens > 0)
         record_spend(conversation->model->record, usage->input_tokens, usage->output_tokens);
 }
