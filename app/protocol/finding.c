@@ -42,6 +42,7 @@ static const struct field finding_fields[] = {
     {FIELD(finding, fix_verified, BOOL, FLAGGED),
      .flag = offsetof(struct finding, has_fix_verified)},
     {FIELD(finding, fingerprint, TEXT, REQUIRED)},
+    {FIELD(finding, code_id, TEXT, OPTIONAL)},
     {FIELD(finding, repeated, BOOL, REQUIRED)},
     {FIELD(finding, never_posted, BOOL, OPTIONAL)},
     {0},

@@ -60,6 +60,7 @@ struct finding {
     bool has_fix_verified;
     bool fix_verified;
     char *fingerprint;
+    char *code_id; /* changes with the lines around it; may be NULL */
     bool repeated;
     bool never_posted; /* it is repeated, but no earlier review drew attention to it */
 };

@@ -1,4 +1,5 @@
 #include "app/protocol/history.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,11 +7,14 @@
 /* Each costs the next review some VMs. Past this, the oldest are no longer followed up. */
 #define MAX_FINDINGS 100
 
+#define REASON_MAX_BYTES 500
+
 static const char *const state_names[] = {"pending", "confirmed", "posted", "dismissed", NULL};
 
 static const struct field entry_fields[] = {
     {FIELD(history_entry, state, ENUM, FLAGGED), .flag = offsetof(struct history_entry, has_state),
      .names = state_names},
+    {FIELD(history_entry, dismissal, TEXT, OPTIONAL)},
     {0},
 };
 static const struct shape entry_shape = {sizeof(struct history_entry), entry_fields,
@@ -85,8 +89,7 @@ void history_forget_coverage(struct history *history)
 
 bool history_follows(const struct history_entry *entry)
 {
-    return entry->state != FINDING_DISMISSED && !finding_is_by_host(&entry->finding) &&
-           entry->finding.path != NULL;
+    return !finding_is_by_host(&entry->finding) && entry->finding.path != NULL;
 }
 
 static bool script_may_prove(const struct finding *finding)
@@ -127,6 +130,8 @@ static const struct finding *list_standing(const struct history_entry *entry,
     mark_repeated(standing, entry, report);
     standing->start_line = 0;
     standing->in_diff = sighting->in_diff;
+    free(standing->code_id);
+    standing->code_id = sighting->code_id[0] == '\0' ? NULL : xstrdup(sighting->code_id);
     if (sighting->line > 0)
         standing->line = sighting->line;
 
@@ -308,6 +313,52 @@ void history_report_observed(const struct history *history, struct finding *obse
     *ARRAY_PUSH(report->findings, report->finding_count) = finding_take(observed);
 }
 
+void history_dismiss(struct history_entry *entry, struct span reason)
+{
+    entry->has_state = true;
+    entry->state = FINDING_DISMISSED;
+    free(entry->dismissal);
+    entry->dismissal = reason.len == 0 ? NULL : codec_text(text_head(reason, REASON_MAX_BYTES));
+}
+
+/* `entry` may be NULL. */
+static bool is_still_dismissed(const struct history_entry *entry, const struct finding *now)
+{
+    if (entry == NULL || entry->state != FINDING_DISMISSED)
+        return false;
+    const struct finding *then = &entry->finding;
+    /* One by the host quotes what it concerns. */
+    if (finding_is_by_host(then))
+        return strcmp(then->title, now->title) == 0 && strcmp(then->body, now->body) == 0;
+    /* Its line was gone, or release 0.1.0 found it. Only its script then says what it concerns. */
+    if (then->code_id == NULL)
+        return span_is(span_of(now->reproducer), then->reproducer != NULL ? then->reproducer : "");
+    return span_is(span_of(now->code_id), then->code_id);
+}
+
+void history_drop_dismissed(const struct history *history, struct report *report)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < report->finding_count; i++) {
+        struct finding *finding = &report->findings[i];
+        const struct history_entry *entry = find_entry(history, finding->fingerprint);
+        if (!is_still_dismissed(entry, finding)) {
+            report->findings[kept++] = *finding;
+            continue;
+        }
+        *ARRAY_PUSH(report->dropped, report->dropped_count) = (struct dropped_finding){
+            .agent = TAKE(finding->agent),
+            .path = xstrdup(finding->path != NULL ? finding->path : ""),
+            .line = finding->line,
+            .title = TAKE(finding->title),
+            .reason = DROP_DISMISSED,
+            .detail = xstrdup(entry->dismissal != NULL ? entry->dismissal : ""),
+        };
+        finding_release(finding);
+    }
+    report->finding_count = kept;
+}
+
 bool history_is_news(const struct report *report, const struct finding *finding)
 {
     bool was_posted = finding->repeated && !finding->never_posted;
@@ -315,7 +366,7 @@ bool history_is_news(const struct report *report, const struct finding *finding)
 }
 
 static void add_entry(struct history *history, const struct finding *finding,
-                      enum finding_state state)
+                      enum finding_state state, const char *dismissal)
 {
     if (history->count == MAX_FINDINGS) {
         codec_release(&entry_shape, &history->findings[0]);
@@ -326,6 +377,7 @@ static void add_entry(struct history *history, const struct finding *finding,
     codec_copy(&finding_shape, finding, &entry->finding);
     entry->has_state = true;
     entry->state = state;
+    entry->dismissal = codec_optional(dismissal);
 }
 
 /* An unread file is listed too, so that it is noticed if its change is taken back. */
@@ -343,7 +395,7 @@ static bool was_dropped(const struct report *report, const struct finding *findi
 {
     for (size_t i = 0; i < report->dropped_count; i++) {
         const struct dropped_finding *dropped = &report->dropped[i];
-        if (span_is(span_of(finding->path), dropped->path) &&
+        if (dropped->reason != DROP_DISMISSED && span_is(span_of(finding->path), dropped->path) &&
             span_is(span_of(finding->title), dropped->title))
             return true;
     }
@@ -368,15 +420,18 @@ struct history *history_after(const struct history *history, const struct report
     for (size_t i = 0; i < count_of(history); i++) {
         const struct history_entry *entry = &history->findings[i];
         if (is_out_of_sight(report, &entry->finding))
-            add_entry(next, &entry->finding, state_of(entry, report));
+            add_entry(next, &entry->finding, state_of(entry, report), entry->dismissal);
     }
     for (size_t i = 0; i < MIN_OF(report->finding_count, MAX_FINDINGS); i++) {
         const struct finding *finding = &report->findings[i];
         const struct history_entry *before = find_entry(history, finding->fingerprint);
         enum finding_state state = state_once_published(report, finding);
-        if (before != NULL && state_of(before, report) > state)
-            state = state_of(before, report);
-        add_entry(next, finding, state);
+        if (before != NULL)
+            state = MAX_OF(state, MIN_OF(state_of(before, report), FINDING_POSTED));
+        if (is_still_dismissed(before, finding))
+            add_entry(next, finding, FINDING_DISMISSED, before->dismissal);
+        else
+            add_entry(next, finding, state, NULL);
     }
     return next;
 }

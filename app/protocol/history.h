@@ -2,8 +2,8 @@
  *
  *   pending ---> confirmed ---> posted ---> dismissed
  *
- * A finding may skip a state, and never goes back. One that is fixed, refuted or
- * rejected leaves the history, so that it is news if it comes again.
+ * A finding may skip a state. It goes back only from dismissed, when its code changes. One
+ * that is fixed, refuted or rejected leaves the history, so that it is news if it comes again.
  *
  * The worker stores the history, and hands it to the next review as its request's
  * `earlier`. That review runs the reproducers again, and matches what its agents
@@ -18,13 +18,14 @@ enum finding_state {
     FINDING_PENDING,   /* the sceptic has not judged it */
     FINDING_CONFIRMED, /* it holds, and the summary lists it */
     FINDING_POSTED,    /* attention has been drawn to it; `comments: all` does that unjudged */
-    FINDING_DISMISSED, /* reserved for a maintainer's command; nothing sets it */
+    FINDING_DISMISSED, /* by a maintainer. Reviews still follow it, and the worker hides it */
 };
 
 struct history_entry {
     struct finding finding; /* as its latest report gave it */
     bool has_state;         /* false as release 0.1.0 stored it */
     enum finding_state state;
+    char *dismissal; /* the maintainer's reason, if it is dismissed with one */
 };
 
 struct history {
@@ -69,6 +70,7 @@ struct sighting {
     bool line_is_gone;
     int64_t line; /* where it is now, or 0 if that is not known */
     bool in_diff;
+    char code_id[FINGERPRINT_SIZE]; /* empty if the line is not known */
 };
 
 /* Lists the entry in the report as fixed, as refuted, as a finding that still stands,
@@ -93,6 +95,13 @@ void history_report_observed(const struct history *history, struct finding *obse
                              struct report *report);
 
 /* In the worker. */
+
+/* `reason` may be empty. */
+void history_dismiss(struct history_entry *entry, struct span reason);
+
+/* Moves each finding that is dismissed, and whose code has not changed since, to `dropped`.
+ * Call it before the report is published. */
+void history_drop_dismissed(const struct history *history, struct report *report);
 
 /* Whether publishing the report should draw attention to this finding of it. */
 bool history_is_news(const struct report *report, const struct finding *finding);

@@ -11,7 +11,8 @@ const char *const side_names[] = {"head", "base", NULL};
 const char *const skip_reason_names[] = {"",      "draft",  "approval", "author",
                                          "label", "branch", NULL};
 const char *const diff_status_names[] = {"added", "modified", "deleted", "renamed", NULL};
-const char *const drop_reason_names[] = {"refuted", "rejected", "duplicate", "withdrawn", NULL};
+const char *const drop_reason_names[] = {"refuted",   "rejected",  "duplicate",
+                                         "withdrawn", "dismissed", NULL};
 static const char *const status_names[] = {"failed", "completed", "partial", "skipped", NULL};
 static const char *const new_tests_names[] = {"not_run", "pass_on_base", "fail_on_base", NULL};
 

@@ -50,7 +50,7 @@ struct new_tests_result {
     char *output; /* may be NULL */
 };
 
-enum drop_reason { DROP_REFUTED, DROP_REJECTED, DROP_DUPLICATE, DROP_WITHDRAWN };
+enum drop_reason { DROP_REFUTED, DROP_REJECTED, DROP_DUPLICATE, DROP_WITHDRAWN, DROP_DISMISSED };
 extern const char *const drop_reason_names[];
 
 struct dropped_finding {

@@ -73,6 +73,7 @@ static const struct field review_request_fields[] = {
      .count = offsetof(struct review_request, issue_count)},
     {FIELD(review_request, comments, ARRAY, OPTIONAL), .shape = &remark_shape,
      .count = offsetof(struct review_request, comment_count)},
+    {FIELD(review_request, dismissals, TEXTS, OPTIONAL)},
     {FIELD(review_request, earlier, POINTER, OPTIONAL), .shape = &history_shape},
     {0},
 };

@@ -71,6 +71,8 @@ struct review_request {
     char *title, *description; /* from the command line, where there is no `pull` */
     struct request_remark *issues, *comments;
     size_t issue_count, comment_count;
+    struct strlist
+        dismissals; /* why maintainers have lately dismissed findings in the repository */
 
     struct history *earlier; /* if the pull request has had a review */
 };

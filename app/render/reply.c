@@ -17,6 +17,8 @@ static const char commands[] =
     "| `/glovebox review AGENT` | Reviews with one agent, such as `security` |\n"
     "| `/glovebox ask QUESTION` | Answers, trying things out in a VM |\n"
     "| `/glovebox run COMMAND` | Runs it in a fresh VM and shows the output |\n"
+    "| `/glovebox dismiss REASON` | Dismisses the finding of that thread. Elsewhere, start with "
+    "its `PATH:LINE` |\n"
     "| `/glovebox cancel` | Stops what is running |\n"
     "| `/glovebox pause`, `/glovebox resume` | Turns reviews of new pushes off and on |\n"
     "| `/glovebox help` | Shows this |\n";

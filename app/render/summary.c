@@ -50,6 +50,20 @@ static void add_all_findings(const struct page *page, const struct summary *summ
     markdown_close_fold(page->out);
 }
 
+static void add_dismissed(const struct page *page, const struct report *report)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < report->dropped_count; i++) {
+        const struct dropped_finding *dropped = &report->dropped[i];
+        if (dropped->reason != DROP_DISMISSED || count++ >= page->allow.items)
+            continue;
+        buf_add_str(page->out, "**Dismissed:** ");
+        markdown_add_text(page->out, span_of(dropped->title), PAGE_SENTENCE_BYTES);
+        buf_add_str(page->out, "\n\n");
+    }
+    page_add_left_out(page, count, "more dismissed finding");
+}
+
 /* They explain what a review had to do without. Beside a whole one they are small print. */
 static void add_notes(const struct page *page, const struct summary *summary)
 {
@@ -109,6 +123,7 @@ void summary_add(const struct page *page, const struct summary *summary)
 {
     checks_add_troubled(page, summary->report);
     add_all_findings(page, summary);
+    add_dismissed(page, summary->report);
     checks_add_rest(page, summary->report);
     add_notes(page, summary);
     words_add(page, summary->report);

@@ -81,7 +81,7 @@ def test_what_cannot_be_guessed_is_named(glovebox, tmp_path):
 def test_uncommitted_work_is_reviewed_against_the_default_branch(glovebox, tmp_path):
     origin = Repo(tmp_path / "origin")
     config = "checks: {test: '[ $(cat edited) = 2 ]'}\nagents: [correctness]"
-    files = {"edited": "2", "gone": "1", "src/same": "1", ".gitignore": "*.o\n", CONFIG: config}
+    files = {"edited": "2", "gone": "Old.", "src/same": "1", ".gitignore": "*.o\n", CONFIG: config}
     origin.commit(files)
     origin.git("branch", "-m", "trunk")
     origin.git("clone", "-q", ".", "../clone")

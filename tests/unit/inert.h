@@ -23,8 +23,8 @@ static inline bool inert_matches(enum inert_pattern which, const char *text)
         [LIVE_TEXT] = "[@$]|://|[wW]{3}\\.[^ ]|#[0-9]|[gG][hH]-[0-9]|\\[![A-Z]|:[a-z0-9_+-]+:",
         [COMMAND_LINE] = "(^|\n)/[a-z]",
         [OUR_HTML] = "^(<details><summary>[A-Za-z0-9 ,:]+</summary>\n|</details>\n|</?sub>)$",
-        [OUR_BOLD] = "^((Regression|Reproduced|Observed|Unproven), (high|medium|low):|"
-                     "Verified fix:|exit status [0-9]+|This change breaks [a-z0-9 ,]+)$",
+        [OUR_BOLD] = "^((Regression|Reproduced|Observed|Unproven), (high|medium|low)(, arguable)?:|"
+                     "Verified fix:|Dismissed:|exit status [0-9]+|This change breaks [a-z0-9 ,]+)$",
         [OUR_HEADING] = "^(This change breaks [a-z0-9 ,]+|Checks|Preparation|Network)$",
         [OUR_LINK] =
             "^" INERT_REPOSITORY "/blob/" INERT_COMMIT "(/\\.*[A-Za-z0-9_~%-][^/#]*|/\\.{3,})*"
@@ -180,6 +180,11 @@ static inline struct report *inert_report(struct span text)
     *ARRAY_PUSH(report->agents, report->agent_count) = (struct agent_log){
         .name = codec_text(text), .status = AGENT_FAILED, .words = codec_text(text)};
     inert_add_finding(report, text);
+    inert_add_finding(report, text);
+    report->findings[1].arguable = codec_text(text);
+    report->findings[1].patch = TAKE(report->findings[1].suggestion);
+    *ARRAY_PUSH(report->dropped, report->dropped_count) =
+        (struct dropped_finding){.title = codec_text(text), .reason = DROP_DISMISSED};
     inert_add_check(report, VERDICT_BROKEN, text);
     inert_add_check(report, VERDICT_PASSED, text);
     *ARRAY_PUSH(report->steps, report->step_count) =

@@ -31,6 +31,7 @@ struct github_guard {
 enum github_scope {
     SCOPE_METADATA_READ,
     SCOPE_CONTENTS_READ,
+    SCOPE_ISSUES_READ,
     SCOPE_PULLS_READ,
     SCOPE_PULLS_WRITE,
     SCOPE_CHECKS_WRITE,

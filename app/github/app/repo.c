@@ -15,6 +15,7 @@ static const struct {
 } scopes[SCOPE_COUNT] = {
     [SCOPE_METADATA_READ] = {"metadata", "read"},
     [SCOPE_CONTENTS_READ] = {"contents", "read"},
+    [SCOPE_ISSUES_READ] = {"issues", "read"},
     [SCOPE_PULLS_READ] = {"pull_requests", "read"},
     [SCOPE_PULLS_WRITE] = {"pull_requests", "write"},
     [SCOPE_CHECKS_WRITE] = {"checks", "write"},

@@ -62,6 +62,8 @@ static void find_line(const struct review *review, const struct finding *finding
                                      finding->fingerprint);
     sighting->line = line;
     sighting->line_is_gone = line == 0;
+    if (line > 0)
+        fingerprint_code(buf_span(&file), line, sighting->code_id);
     sighting->in_diff = line > 0 && diff_covers(diff_find(review->diff, finding->path), line, line);
 }
 
@@ -90,7 +92,7 @@ static void report_one(const struct recheck *recheck, size_t index, struct candi
         record_note(recheck->review->record,
                     "An earlier finding's reproducer gave no result at this commit. Its proof is "
                     "from an earlier one.");
-    if (standing->confirmed)
+    if (standing->confirmed || entry->state == FINDING_DISMISSED)
         return;
 
     struct candidate *candidate = candidate_from_earlier(standing, entry->finding.agent);

@@ -80,6 +80,31 @@ bool pulls_set_history(struct db *db, struct pull_key key, const struct history 
                    err);
 }
 
+#define REASONS_MAX 10
+
+bool pulls_recent_dismissals(struct db *db, int64_t repository_id, struct strlist *reasons,
+                             struct error *err)
+{
+    AUTO(db_rows) rows = NULL;
+    if (!db_query(
+            db,
+            "SELECT earlier FROM pulls WHERE repository_id = $1 AND earlier LIKE '%\"dismissal\":%'"
+            " ORDER BY touched_ms DESC LIMIT $2",
+            DB_ARGS(db_int(repository_id), db_int(REASONS_MAX)), &rows, err))
+        return false;
+    while (db_next(rows)) {
+        AUTO(history) history = xcalloc(1, sizeof *history);
+        struct error flaw = {0};
+        if (!column_decode(rows, 0, &history_shape, history, &flaw))
+            continue;
+        for (size_t i = 0; i < history->count && reasons->len < REASONS_MAX; i++) {
+            if (history->findings[i].dismissal != NULL)
+                strlist_add_once(reasons, history->findings[i].dismissal);
+        }
+    }
+    return true;
+}
+
 bool pulls_note_command(struct db *db, const char *key, const char *run_id, struct error *err)
 {
     return db_exec(db,

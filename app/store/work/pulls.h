@@ -36,6 +36,11 @@ MUST_USE bool pulls_get_history(struct db *db, struct pull_key key, struct histo
 MUST_USE bool pulls_set_history(struct db *db, struct pull_key key, const struct history *history,
                                 struct error *err);
 
+/* Appends the reasons that were given for dismissals, up to ten, from the repository's most
+ * lately active pull requests. Nothing else of those reviews is read out. */
+MUST_USE bool pulls_recent_dismissals(struct db *db, int64_t repository_id, struct strlist *reasons,
+                                      struct error *err);
+
 /* `key` names a comment or a button press. `run_id` is empty for one that
  * started no run. */
 MUST_USE bool pulls_note_command(struct db *db, const char *key, const char *run_id,

@@ -242,6 +242,8 @@ static struct chat_command parse_words(struct span text)
         return parse_review(line);
     if (span_is_nocase(word, "run"))
         return parse_run(line, text);
+    if (span_is_nocase(word, "dismiss"))
+        return (struct chat_command){CHAT_DISMISS, span_dup(span_trim(line))};
     for (size_t i = 0; i < ARRAY_LEN(plain); i++) {
         if (span_is_nocase(word, plain[i].word))
             return (struct chat_command){.verb = plain[i].verb};

@@ -11,6 +11,7 @@ enum chat_verb {
     CHAT_REVIEW_FULL,
     CHAT_ASK,
     CHAT_RUN,
+    CHAT_DISMISS, /* the argument is the rest of the line, and may be empty */
     CHAT_CANCEL,
     CHAT_PAUSE,
     CHAT_RESUME,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "app/worker/events/chat.h"
+#include "app/worker/events/dismiss.h"
 #include "app/worker/publish/publish.h"
 #include "base/log.h"
 
@@ -17,6 +18,8 @@ struct given_command {
     struct chat_command command;
     struct github_pull pull;
     struct pull_state state;
+    struct dismissal dismissal;
+    bool has_dismissed;
 };
 
 static void given_command_release(struct given_command *given)
@@ -155,11 +158,15 @@ static bool runs_code(enum chat_verb verb)
  * a stranger must not be able to slip another in before we look. */
 static const char *find_refusal(const struct given_command *given)
 {
+    bool has_changed = given->pull.fork && given->state.head_ms > given->event->comment.created_ms;
+    if (given->command.verb == CHAT_DISMISS && (has_changed || !given->pull.open))
+        return "This pull request is closed, or changed after your comment, so nothing was "
+               "dismissed.";
     if (!runs_code(given->command.verb))
         return NULL;
     if (!given->pull.open)
         return "This pull request is closed, so nothing was run.";
-    if (given->pull.fork && given->state.head_ms > given->event->comment.created_ms)
+    if (has_changed)
         return "This pull request changed after your comment, so nothing was run. "
                "Look at its latest commit, then give the command again.";
     return NULL;
@@ -178,6 +185,32 @@ static void react(const struct given_command *given, enum github_reaction reacti
     struct error err = {0};
     if (!reply_with_reaction(given->task->repo, comment_of(given), reaction, &err))
         log_warn("acknowledging the command: %s", err.message);
+}
+
+static bool apply_dismissal(struct db *db, void *context, struct error *err)
+{
+    struct given_command *given = context;
+    if (!lock_pull(db, given, err) || !dismiss_apply(db, given->origin, &given->pull,
+                                                     &given->dismissal, &given->has_dismissed, err))
+        return false;
+    return !given->has_dismissed || note_handled(db, given, err);
+}
+
+static bool dismiss(struct given_command *given, struct error *err)
+{
+    struct task *task = given->task;
+    struct command_comment to = comment_of(given);
+    if (!dismiss_read(task->repo, to.pull, to.thread_id, given->command.argument, &given->dismissal,
+                      err) ||
+        !task_commit(task, apply_dismissal, given, err))
+        return false;
+    react(given, given->has_dismissed ? GITHUB_THUMBS_UP : GITHUB_CONFUSED);
+    const char *advice = "That names no finding that stands. Reply in a finding's thread, or write "
+                         "`/glovebox dismiss PATH:LINE REASON` in the conversation. A broken check "
+                         "cannot be dismissed.";
+    if (!given->has_dismissed && !reply_with_text(task->repo, to, advice, err))
+        return false;
+    return task_finish(task, note_handled, given, err);
 }
 
 static bool answer_command(struct given_command *given, struct error *err)
@@ -199,6 +232,8 @@ static bool answer_command(struct given_command *given, struct error *err)
         return reply_with_text(task->repo, comment_of(given), refusal, err) &&
                task_finish(task, note_handled, given, err);
     }
+    if (verb == CHAT_DISMISS)
+        return dismiss(given, err);
     react(given, runs_code(verb) ? GITHUB_EYES : GITHUB_THUMBS_UP);
     return task_finish(task, carry_out, given, err);
 }

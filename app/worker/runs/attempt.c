@@ -131,6 +131,23 @@ static bool make_report(struct attempt *a, struct error *err)
     return store_report(a, err);
 }
 
+/* Under the lock, so that a dismissal either is seen here or sees the stored report. */
+static bool drop_dismissed(struct db *db, void *context, struct error *err)
+{
+    struct attempt *a = context;
+    const struct run *run = &a->run;
+    struct origin origin = {run->installation_id, run->repository_id, run->repository,
+                            a->task->job.delivery};
+    struct pull_state state = {0};
+    AUTO(history) history = NULL;
+    if (!schedule_lock(db, &origin, &a->pull, &state, err) ||
+        !pulls_get_history(db, (struct pull_key){run->repository_id, run->pull_number}, &history,
+                           err))
+        return false;
+    history_drop_dismissed(history, run->report);
+    return true;
+}
+
 static bool show(const struct attempt *a, const struct report *report, struct error *err)
 {
     const struct run *run = &a->run;
@@ -268,6 +285,10 @@ static bool advance(struct attempt *a, struct error *err)
         return false;
     /* The pull request may have moved on while the review ran. */
     if (goes_on(a) && !refresh_pull(a, err))
+        return false;
+
+    bool has_findings = run->kind == RUN_REVIEW && run->report && run->report->finding_count > 0;
+    if (goes_on(a) && has_findings && !task_commit(task, drop_dismissed, a, err))
         return false;
 
     bool has_outcome = run->report || run->error;

@@ -7,6 +7,7 @@
 #include "app/store/work/pulls.h"
 #include "app/store/work/spend.h"
 #include "app/worker/runs/comeback.h"
+#include "app/worker/runs/remarks.h"
 #include "base/log.h"
 
 #define OWNER_CONFIG_MAX_BYTES (64 * KIB)
@@ -168,5 +169,6 @@ bool request_complete(struct task *task, const struct run *run, const char *toke
     codec_copy(&review_request_shape, run->request, *out);
     (*out)->source.token = xstrdup(token);
     (*out)->earlier = TAKE(history);
+    remarks_add(task, run->repository_id, *out);
     return true;
 }

@@ -167,10 +167,14 @@ bool schedule_republish(struct db *db, const struct origin *origin, const char *
     if (!runs_get(db, run_id, &run, err))
         return false;
     *queued = run.state == RUN_FAILED && report_has_result(run.report);
-    if (!*queued)
-        return true;
-    return runs_reopen(db, run.id, err) &&
-           add_job(db, origin, &run, (struct job_spec){.queue = JOB_QUICK}, err);
+    return !*queued || schedule_conclude_anew(db, origin, &run, err);
+}
+
+bool schedule_conclude_anew(struct db *db, const struct origin *origin, const struct run *run,
+                            struct error *err)
+{
+    return runs_reopen(db, run->id, err) &&
+           add_job(db, origin, run, (struct job_spec){.queue = JOB_QUICK}, err);
 }
 
 static bool add_review(struct db *db, const struct origin *origin, const struct github_pull *pull,

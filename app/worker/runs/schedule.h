@@ -54,6 +54,10 @@ MUST_USE bool schedule_cancel(struct db *db, struct pull_key key, struct error *
 MUST_USE bool schedule_republish(struct db *db, const struct origin *origin, const char *run_id,
                                  bool *queued, struct error *err);
 
+/* Queues a run that has a report again, so that only publishing is repeated. */
+MUST_USE bool schedule_conclude_anew(struct db *db, const struct origin *origin,
+                                     const struct run *run, struct error *err);
+
 /* Queues the checks of a merge queue's commit: once, unless they are wanted `again`.
  * `target` names its base. */
 MUST_USE bool schedule_merge(struct db *db, const struct origin *origin, const char *head,

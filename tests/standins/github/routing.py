@@ -78,6 +78,8 @@ def _enter_repository(request, needs, arguments):
         query = f"?{urlencode(request.query)}" if request.query else ""
         status = 301 if request.method == "GET" else 307
         raise Refusal(status, "Moved Permanently", {"Location": _canonical_url(request) + query})
+    if request.operation == "issues/get":
+        return
     if number := arguments.pop("pull_number", None) or arguments.pop("issue_number", None):
         arguments["pull"] = found([p for p in repo.pulls if str(p.number) == number])[0]
         del arguments["repo"]

@@ -129,6 +129,7 @@ static bool locate(const struct review *review, struct candidate *candidate, str
 
     fingerprint_line(fingerprint_path(review->diff, candidate->path), buf_span(&file),
                      candidate->line, candidate->fingerprint);
+    fingerprint_code(buf_span(&file), candidate->line, candidate->code_id);
 
     uint32_t count = lines_count(buf_span(&file));
     if (candidate->line > count)
@@ -271,6 +272,7 @@ struct finding candidate_as_finding(const struct candidate *candidate, const str
         .has_fix_verified = true,
         .fix_verified = candidate->fix_works && proof_holds(proof),
         .fingerprint = xstrdup(candidate->fingerprint),
+        .code_id = xstrdup(candidate->code_id),
     };
 }
 

@@ -31,6 +31,7 @@ struct candidate {
     struct part part; /* that the agent was reading */
     size_t serial;    /* among the review's reports, from 1 */
     char fingerprint[FINGERPRINT_SIZE];
+    char code_id[FINGERPRINT_SIZE];
     struct proof proof;
     enum candidate_state state;
     char *detail; /* why it was dropped */

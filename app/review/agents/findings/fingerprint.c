@@ -4,11 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "app/review/agents/text/lines.h"
 #include "base/crypto.h"
 #include "base/json.h"
 
 #define LINE_MAX_BYTES (4 * KIB)
 #define MAX_LINES 200000
+#define NEARBY_LINES 10
 
 const char *fingerprint_path(const struct diff *diff, const char *path)
 {
@@ -51,6 +53,15 @@ void fingerprint_line(const char *path, struct span file, uint32_t line,
     struct span text;
     for (uint32_t n = 0; n < MIN_OF(line, MAX_LINES) && span_take_field(&file, '\n', &text); n++)
         name_next_line(path, text, seen, out);
+}
+
+void fingerprint_code(struct span file, uint32_t line, char out[static FINGERPRINT_SIZE])
+{
+    struct span nearby =
+        lines_range(file, line - MIN_OF(line - 1, NEARBY_LINES), line + NEARBY_LINES);
+    AUTO_BUF text = BUF_INIT(nearby.len);
+    add_without_space(&text, nearby);
+    digest(buf_span(&text), out);
 }
 
 uint32_t fingerprint_find(const char *path, struct span file, const char *fingerprint)

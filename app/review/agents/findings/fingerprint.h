@@ -12,5 +12,8 @@ const char *fingerprint_path(const struct diff *diff, const char *path);
 void fingerprint_line(const char *path, struct span file, uint32_t line,
                       char out[static FINGERPRINT_SIZE]);
 
+/* Names the code within ten lines of that one, whatever its spacing. */
+void fingerprint_code(struct span file, uint32_t line, char out[static FINGERPRINT_SIZE]);
+
 /* The line of that name, or 0 if it is gone. */
 uint32_t fingerprint_find(const char *path, struct span file, const char *fingerprint);

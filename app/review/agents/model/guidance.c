@@ -115,8 +115,26 @@ void guidance_add_files(const struct team *team, const struct diff *scope, struc
     }
 }
 
+static void add_dismissals(const struct team *team, struct buf *out)
+{
+    const struct strlist *reasons = &team->review->request->dismissals;
+    if (reasons->len == 0)
+        return;
+    AUTO_BUF list = BUF_INIT(MIB);
+    for (size_t i = 0; i < reasons->len; i++) {
+        buf_add_str(&list, "- ");
+        text_add_line(&list, span_of(reasons->items[i]));
+        buf_add_byte(&list, '\n');
+    }
+    buf_add_str(out,
+                "\n# Guidance from the maintainers: why they have lately dismissed findings\n"
+                "Most are about other changes. Heed one only where it plainly applies here too.\n");
+    fence_add(out, "guidance", buf_span(&list), team_share(team, SHARE_SMALL));
+}
+
 void guidance_add_instructions(const struct team *team, struct buf *out)
 {
+    add_dismissals(team, out);
     struct span instructions = span_trim(span_of(team->review->config->instructions));
     if (instructions.len == 0)
         return;

@@ -1,5 +1,5 @@
 /* guidance.h: what the maintainers have written for contributors and for reviews.
- * All of it is from the tip of the base branch: a change may not write its own rules. */
+ * Files are from the tip of the base branch: a change may not write its own rules. */
 #pragma once
 
 #include "app/review/agents/model/team.h"
@@ -7,5 +7,5 @@
 /* Adds the AGENTS.md that is nearest to each file of `scope`, and the root's guides. */
 void guidance_add_files(const struct team *team, const struct diff *scope, struct buf *out);
 
-/* Adds the config's `instructions`. */
+/* Adds the config's `instructions`, and the reasons that maintainers gave for dismissals. */
 void guidance_add_instructions(const struct team *team, struct buf *out);

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "app/protocol/history.h"
 #include "tests/unit/unit.h"
 
@@ -60,6 +62,64 @@ TEST(findings_are_remembered_until_fixed)
     assert_string_equal(after->findings[0].finding.fingerprint, "y");
     assert_string_equal(after->findings[1].finding.fingerprint, "z");
     assert_int_equal(after->findings[1].finding.line, 2);
+}
+
+static size_t count_shown(const struct history *history, const char *code_id,
+                          struct history **after)
+{
+    struct sighting sighting = regression;
+    snprintf(sighting.code_id, sizeof sighting.code_id, "%s", code_id);
+    AUTO(report) report = report_of_sighting(history, sighting);
+    history_drop_dismissed(history, report);
+    assert_int_equal(report->finding_count + report->dropped_count, 1);
+    *after = history_after(history, report, "b");
+    return report->finding_count;
+}
+
+TEST(a_dismissal_ends_when_the_code_changes_or_its_line_goes)
+{
+    struct finding finding = fault("Subtracts", true, PROOF_REGRESSION);
+    finding.code_id = xstrdup("old");
+    finding.body = xstrdup("");
+    AUTO(history) history = history_of(finding);
+    history_dismiss(&history->findings[0], span_of("Meant."));
+
+    AUTO(history) same = NULL;
+    assert_int_equal(count_shown(history, "old", &same), 0);
+    assert_int_equal(same->findings[0].state, FINDING_DISMISSED);
+    assert_string_equal(same->findings[0].dismissal, "Meant.");
+
+    const char *const others[] = {"new", ""};
+    for (size_t i = 0; i < ARRAY_LEN(others); i++) {
+        AUTO(history) changed = NULL;
+        assert_int_equal(count_shown(same, others[i], &changed), 1);
+        assert_int_equal(changed->findings[0].state, FINDING_POSTED);
+        assert_null(changed->findings[0].dismissal);
+    }
+}
+
+TEST(a_review_that_missed_a_dismissal_does_not_undo_it)
+{
+    AUTO(history) history = history_of(fault("Subtracts", true, PROOF_REGRESSION));
+    AUTO(report) report = report_of_sighting(history, regression);
+    history_dismiss(&history->findings[0], span_of(""));
+    AUTO(history) after = history_after(history, report, "b");
+    assert_int_equal(after->findings[0].state, FINDING_DISMISSED);
+}
+
+TEST(a_late_verdict_can_take_the_proof_away)
+{
+    struct finding finding = fault("Subtracts", false, PROOF_REGRESSION);
+    finding.reproducer = xstrdup("grep -q + a.c");
+    AUTO(history) history = history_of(finding);
+    AUTO(report) report = report_of_sighting(history, regression);
+    AUTO_FINDING judged = fault("Subtracts", true, PROOF_UNPROVEN);
+    judged.severity = SEVERITY_LOW;
+    history_report_confirmed(&judged, report);
+    assert_true(report->findings[0].confirmed);
+    assert_int_equal(report->findings[0].severity, SEVERITY_LOW);
+    assert_int_equal(finding_grade(&report->findings[0]), PROOF_UNPROVEN);
+    assert_null(report->findings[0].reproducer);
 }
 
 TEST(only_a_patch_that_was_read_is_remembered)
@@ -182,6 +242,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(findings_are_remembered_until_fixed),
+        cmocka_unit_test(a_dismissal_ends_when_the_code_changes_or_its_line_goes),
+        cmocka_unit_test(a_review_that_missed_a_dismissal_does_not_undo_it),
+        cmocka_unit_test(a_late_verdict_can_take_the_proof_away),
         cmocka_unit_test(only_a_patch_that_was_read_is_remembered),
         cmocka_unit_test(a_findings_state_follows_from_how_it_was_published_and_never_goes_back),
         cmocka_unit_test(a_finding_that_gains_a_proof_is_news_once),

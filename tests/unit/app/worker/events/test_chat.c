@@ -26,6 +26,8 @@ TEST(knows_every_command)
     expect("/glovebox ask is it safe?", CHAT_ASK, "is it safe?");
     expect("/glovebox run make test", CHAT_RUN, "make test");
     expect("/glovebox cancel", CHAT_CANCEL, NULL);
+    expect("/glovebox dismiss", CHAT_DISMISS, "");
+    expect("/glovebox Dismiss: it is meant.\nThanks", CHAT_DISMISS, "it is meant.");
     expect("/glovebox pause", CHAT_PAUSE, NULL);
     expect("/glovebox resume", CHAT_RESUME, NULL);
     expect("/glovebox help", CHAT_HELP, NULL);
