@@ -81,7 +81,7 @@ static void add_fix(const struct page *page, const struct finding *finding, bool
     bool is_patch = finding->patch != NULL;
     struct span fix = span_of(is_patch ? finding->patch : finding->suggestion);
     size_t limit = page->allow.script_bytes;
-    if (!finding->fix_verified || fix.len == 0 || limit == 0)
+    if (!finding->fix_verified || (!is_patch && finding->suggestion == NULL) || limit == 0)
         return;
     buf_add_str(page->out, "**Verified fix:** with it, the reproducer passes and no check breaks.");
     buf_add_str(page->out, is_patch ? " Apply it with `git apply --recount`.\n\n" : "\n\n");
