@@ -124,7 +124,8 @@ def first_review_is_paid_for_once(service, model, pull):
     service.settle(opened)
     service.settle(opened)
     assert service.states() == ["completed"] and conclusions(pull) == ["failure"]
-    assert len(github.calls("pulls/create-review")) == 2
+    *refused, taken = (request.status for request in github.calls("pulls/create-review"))
+    assert (set(refused), taken) == ({401}, 200)
     assert len(pull.reviews) == len(pull.inline_comments) == 1
     assert len(model.requests) == asked
 
