@@ -137,6 +137,18 @@ def test_a_fork_reads_only_what_base_reads_until_it_is_approved(glovebox, github
     assert places == {(".gitmodules", True), ("install.sh", True)}
 
 
+def test_a_fork_cannot_choose_an_old_base_that_reads_more(glovebox, github, hub, tmp_path):
+    repo = Repo(tmp_path / "repo")
+    install = {"install.sh": "git ls-remote https://github.com/sam/dropped || true\n"}
+    repo.commit(install | config(setup="sh install.sh", checks="true") | {"a": "1"})
+    pin(repo, "kit", hub("sam/dropped"), "https://github.com/sam/dropped")
+    repo.commit({"a": "2"}, branch="change")
+    repo.commit({"a": "3", "install.sh": "", ".gitmodules": None}, branch="main")
+    report = request_review(glovebox, repo, {}, pull={"fork": True})
+    assert verdicts(report) == {"test": "passed"} and not report["merged"]
+    assert not asked_for(github, "sam")
+
+
 def test_a_private_submodule_needs_base_the_operator_and_approval(glovebox, github, hub, tmp_path):
     pins = {name: hub(f"acme/{name}", private=True) for name in ("lib", "unlisted", "unnamed")}
     source = Repo(tmp_path / "repo")

@@ -71,8 +71,8 @@ static void hash_conditions(const struct review *review, const struct plan *plan
     add_field(&key, review->tested[SIDE_BASE]);
     add_field(&key, snapshot_template_key(review->fetched));
     buf_add_be64(&key, (uint64_t)review->config->timeout_ms);
-    /* A fork's setup may be denied a private registry. */
-    buf_add_be32(&key, !review_request_is_trusted(review->request));
+    /* A fork's setup may be denied a private registry, and after a conflict, github.com. */
+    buf_add_be32(&key, review_request_is_trusted(review->request) ? 0 : 1 + !review->merged);
     add_gateway_settings(&key, review->settings);
     const struct parts *parts = review->parts;
     buf_add_be32(&key, (uint32_t)(parts->has_submodules << 1 | parts->has_lfs));

@@ -199,7 +199,10 @@ static bool try_pass(const struct sides *sides, struct course course, struct pas
         !parts_check_out(guest, course.side, err) ||
         !guest_set_env(guest, sides->plans[course.side]->env, err))
         return false;
-    if (course.side == SIDE_HEAD && !review_request_is_trusted(review->request))
+    /* After a conflict, base is an old commit of the author's choice, and permits nothing. */
+    if (!review_request_is_trusted(review->request) && !review->merged)
+        gateway_session_limit(guest_gateway(guest), &(struct strlist){0});
+    else if (!review_request_is_trusted(review->request) && course.side == SIDE_HEAD)
         gateway_session_limit(guest_gateway(guest), &sides->permitted);
     run_steps(sides, course, guest, pass);
 
@@ -305,7 +308,7 @@ static const struct prepared *base_once(struct sides *sides)
 static bool permit_more(struct sides *sides, const struct prepared *head)
 {
     bool more = false;
-    if (review_request_is_trusted(sides->review->request))
+    if (review_request_is_trusted(sides->review->request) || !sides->review->merged)
         return false;
     for (size_t i = 0; i < head->repositories.len && !more; i++) {
         const char *repository = head->repositories.items[i];

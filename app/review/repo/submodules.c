@@ -140,7 +140,9 @@ static bool fetch_remote(const struct walk *walk, const struct submodule *module
     AUTO_FREE char *url = NULL;
     if (module->url == NULL)
         return error_set(err, ERR_INVALID, "its URL names no server");
-    if (!review_request_is_trusted(review->request) && !is_among(&walk->base_urls, module->url))
+    /* After a conflict, base is an old commit of the author's choice. */
+    const struct strlist *known = review->merged ? &walk->base_urls : &walk->tip_urls;
+    if (!review_request_is_trusted(review->request) && !is_among(known, module->url))
         return error_set(err, ERR_INVALID,
                          "the base branch does not use its repository, so a change from a fork "
                          "needs a maintainer's `/glovebox review`");
