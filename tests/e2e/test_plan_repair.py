@@ -13,7 +13,7 @@ BASE = {
     "tests/run.sh": "[ -e made ] || exit 2\n"
     "echo 1..1; [ $(sh answer.sh) = 42 ] && echo ok 1 a && exit; echo not ok 1 a; exit 1\n",
 }
-PEEK = "git cat-file --batch-all-objects --batch; git log --all; git show-ref"
+PEEK = "git cat-file --batch-all-objects --batch; git log --all; git show-ref; cat /tmp/*"
 
 
 def try_plan(config):
@@ -30,6 +30,10 @@ def verdicts(report):
 
 def test_a_repair_is_proved_remembered_and_blind_to_the_change(glovebox, tmp_path):
     repo = changed_repo(tmp_path / "repo", BASE, {"README": SECRET})
+    modules = f'[submodule "{SECRET}"]\npath = kit\nurl = https://forge.invalid/a/kit\n'
+    repo.commit({".gitmodules": modules})
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},kit")
+    repo.git("commit", "-qm", "Add a submodule")
     with Model() as model:
         model.script(
             "plan",
@@ -38,7 +42,7 @@ def test_a_repair_is_proved_remembered_and_blind_to_the_change(glovebox, tmp_pat
                 try_plan("checks: {test: 'true'}"),
                 try_plan("setup: touch made; echo exit >tests/run.sh"),
                 plant("answer.sh", "42", "41"),
-                try_plan(f"setup: touch made; ({PEEK}) >seen"),
+                try_plan(f"setup: touch made; ({PEEK}) >seen || true"),
                 call("run", command="cat seen"),
                 plant("tests/run.sh", "42", "41"),
                 plant("answer.sh", "the answer", "a comment"),
@@ -55,11 +59,12 @@ def test_a_repair_is_proved_remembered_and_blind_to_the_change(glovebox, tmp_pat
     assert "That works" in works
     assert "that the tests are about" in faults[0] and "no test fails" in faults[1]
     assert "That works" in faults[2]
-    assert verdicts(report) == {"test": "passed"}
+    assert verdicts(report)["test"] == "passed"
     assert any("a model repaired it" in line for line in report["advice"])
     assert report["agents"][-1]["name"] == "plan"
     assert report["usage"]["input_tokens"] == sum(a["input_tokens"] for a in report["agents"])
 
+    repo.git("switch", "-qf", "main")
     repo.commit({"later": "a new tip"}, branch="main")
     shown = glovebox.run("plan", "--repo", repo, "--ref", "main", "--yaml").stdout
     assert 'setup: "touch made;' in shown and "# a model's repair" in shown

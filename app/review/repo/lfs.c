@@ -10,7 +10,6 @@
 #include "base/embed.h"
 #include "base/text.h"
 
-#define OIDS_FILE "/tmp/oids"
 #define MAX_LIST_BYTES (16 * MIB)
 #define MAX_OBJECT_BYTES (64 * GIB)
 #define UNASKED_MAX_BYTES (100 * MIB)
@@ -102,11 +101,11 @@ static bool download(struct guest *guest, json_t *chosen, struct error *err)
         buf_addf(&oids, "%s\n", oid);
     }
     record_progress(review->record, "Fetching %zu Git LFS files", json_object_size(chosen));
-    const char *const arguments[] = {"fetch", REVIEW_GIT_DIR, GATEWAY_GIT_URL, OIDS_FILE, NULL};
+    const char *const arguments[] = {"fetch", REVIEW_GIT_DIR, GATEWAY_GIT_URL, PARTS_SCRATCH, NULL};
     AUTO_BUF missing = BUF_INIT(2 * MAX_LIST_BYTES);
-    if (!vm_write_file(guest_vm(guest), OIDS_FILE, buf_span(&oids), err) ||
+    if (!vm_write_file(guest_vm(guest), PARTS_SCRATCH, buf_span(&oids), err) ||
         !guest_tool(guest, lfs_script(), arguments, NULL, err) ||
-        !vm_read_file(guest_vm(guest), OIDS_FILE, &missing, err))
+        !vm_read_file(guest_vm(guest), PARTS_SCRATCH, &missing, err))
         return false;
     struct span rest = buf_span(&missing);
     for (struct span line; span_take_line(&rest, &line);)

@@ -74,7 +74,8 @@ bool parts_fetch(const struct review *review, struct parts **out, struct error *
     gateway_session_open(session, GATEWAY_CLOSED);
     if (parts->gaps.len > 0)
         parts->outage = gateway_session_outage(session);
-    if (!guest_snapshot(TAKE(guest), &parts->snapshot, err))
+    if (!guest_tool(guest, span_of("rm -f " PARTS_SCRATCH), NULL, NULL, err) ||
+        !guest_snapshot(TAKE(guest), &parts->snapshot, err))
         return false;
     *out = TAKE(parts);
     return true;

@@ -4,6 +4,9 @@
 
 #include "app/review/context/guest.h"
 
+/* Lists pass through it. They hold the change's text, so no snapshot may keep it. */
+#define PARTS_SCRATCH "/tmp/parts"
+
 struct parts {
     struct snapshot *snapshot; /* `fetched` with them added; NULL if none was called for */
     bool has_submodules, has_lfs;

@@ -12,7 +12,6 @@
 #include "base/text.h"
 
 #define STORE GUEST_WORK "/submodules.git"
-#define LIST_FILE "/tmp/submodules"
 #define MAX_LIST_BYTES MIB
 #define MAX_SUBMODULES 200 /* on one side, at all depths */
 #define MAX_NAMED_GAPS 5
@@ -74,10 +73,10 @@ static bool list_inside(const struct walk *walk, struct submodule parent, struct
                         struct error *err)
 {
     const char *git_dir = parent.path == NULL ? REVIEW_GIT_DIR : STORE;
-    const char *const arguments[] = {STORE, "list", git_dir, parent.commit, LIST_FILE, NULL};
+    const char *const arguments[] = {STORE, "list", git_dir, parent.commit, PARTS_SCRATCH, NULL};
     AUTO_BUF text = BUF_INIT(MAX_LIST_BYTES);
     if (!guest_tool(walk->guest, submodules_script(), arguments, NULL, err) ||
-        !vm_read_file(guest_vm(walk->guest), LIST_FILE, &text, err))
+        !vm_read_file(guest_vm(walk->guest), PARTS_SCRATCH, &text, err))
         return false;
     struct span rest = buf_span(&text);
     for (struct span line; span_take_line(&rest, &line);)
