@@ -59,9 +59,8 @@ static const char *words_for_step(const struct check_result *step)
     static const struct {
         const char *name, *words;
     } steps[] = {
-        {"tools", "could not fetch the toolchains"},
-        {"setup", "could not install dependencies"},
-        {"build", "could not build the project"},
+        {"checkout", "could not fetch a submodule"},  {"tools", "could not fetch the toolchains"},
+        {"setup", "could not install dependencies"},  {"build", "could not build the project"},
         {"services", "could not start the services"},
     };
     for (size_t i = 0; i < ARRAY_LEN(steps); i++) {

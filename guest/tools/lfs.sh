@@ -20,7 +20,15 @@ list() {
             NF == 3 && $2 == 1 && $3 ~ /^version/ { file = $1 }
             $1 == file && $2 == 2 && $3 ~ /^oid/ { oid = substr($3, 12); has_oid = file }
             $1 == has_oid && $2 == 3 && $3 ~ /^size/ { print oid, substr($3, 6), substr($1, skip) }
-        ' >"$1/lfs/$2"
+        ' >"$1/lfs/pointers"
+
+    # A pointer that .gitattributes does not claim is an ordinary file, such as a test's input.
+    export GIT_DIR="$1" GIT_INDEX_FILE="$1/lfs/index"
+    git read-tree "$2"
+    cut -d ' ' -f 3- "$1/lfs/pointers" | tr '\n' '\0' | git check-attr -z --cached --stdin filter |
+        tr '\0' '\n' | awk 'NR % 3 == 0' | paste -d ' ' - "$1/lfs/pointers" |
+        sed -n 's/^lfs //p' >"$1/lfs/$2"
+    rm "$1/lfs/pointers" "$1/lfs/index"
 }
 
 fetch() {

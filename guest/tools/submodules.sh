@@ -8,6 +8,14 @@ set -eu
 store=$1
 tab=$(printf '\t')
 
+# Usage: init COMMIT OPTION... FOLDER
+init() {
+    format=sha1
+    [ ${#1} -eq 40 ] || format=sha256
+    shift
+    git init -q --template= --object-format=$format "$@"
+}
+
 setting() {
     git config --no-includes --blob "$commit:.gitmodules" --default '' --get "submodule.$name.$1"
 }
@@ -32,7 +40,7 @@ populate() (
     cd "$1"
     list HEAD | while IFS=$tab read -r pinned _ path url; do
         git -C "$store" show-ref -q --verify "refs/heads/pinned-$pinned" || continue
-        git init -q --template= -- "$path"
+        init "$pinned" -- "$path"
         git -C "$path" fetch -q --depth=1 --no-auto-maintenance "$store" "pinned-$pinned"
         git -C "$path" checkout -q --detach FETCH_HEAD
         git -C "$path" config remote.origin.url "$url"
@@ -44,9 +52,11 @@ populate() (
 case $2 in
 list) GIT_DIR=$3 && export GIT_DIR && list "$4" >"$5" ;;
 fetch)
-    [ -d "$store" ] || git init -q --bare --template= "$store"
+    [ -d "$store" ] || init "$4" --bare "$store"
     git -C "$store" fetch -q --depth=1 --no-tags --no-auto-maintenance --no-write-fetch-head \
-        "$3" "$4:refs/heads/pinned-$4"
+        "$3" "$4:refs/heads/pinned-$4" && exit
+    rm -f "$store"/objects/pack/tmp_* # it may have filled the disk
+    exit 1
     ;;
 populate)
     export GIT_LFS_SKIP_SMUDGE=1

@@ -65,8 +65,9 @@ def test_a_local_clones_submodules_and_lfs_files_are_checked_out(glovebox, tmp_p
     stored = repo.path / ".git/lfs/objects" / oid[:2] / oid[2:4] / oid
     stored.parent.mkdir(parents=True)
     stored.write_bytes(b"weights\n")
-    show = "cat my\\ lib/answer my\\ lib/inner/deep *.bin; git status -s; git submodule status"
+    show = "cat my\\ lib/answer my\\ lib/inner/deep *.bin; grep -q oid fixture.txt; git status -s; git submodule status"
     files = {".gitattributes": "*.bin filter=lfs\n", "a b.bin": pointer}
+    files["fixture.txt"] = pointer
     files["lost.bin"] = lfs_pointer(b"lost")[1]
     repo.commit(files | config(setup="git submodule update --init --recursive", checks=show))
     pin(repo, "my lib", old, "git@forge.invalid:acme/lib.git")
@@ -83,8 +84,9 @@ def test_a_local_clones_submodules_and_lfs_files_are_checked_out(glovebox, tmp_p
 
 
 def test_large_lfs_files_are_left_and_a_change_is_not_blamed_for_that(glovebox, tmp_path):
-    base = {".gitattributes": "*.bin filter=lfs\n"} | config(checks="! grep -rs spec/v1 *.bin")
-    change = {"big.bin": lfs_pointer(b"big", size=101 << 20)[1]}
+    base = {".gitattributes": "*.bin filter=lfs\n"} | config(checks="! grep -s spec/v1 new.bin")
+    base["big.bin"] = lfs_pointer(b"big", size=101 << 20)[1]
+    change = {"new.bin": lfs_pointer(b"new")[1]}
     report = glovebox.review(changed_repo(tmp_path / "repo", base, change))
     assert verdicts(report) == {"test": "not_run"} and report["exit"] != 0
     assert "Git LFS" in report["checks"][0]["summary"]
@@ -124,8 +126,8 @@ def test_a_fork_reads_only_what_base_reads_until_it_is_approved(glovebox, github
 
     report = request_review(glovebox, repo, {}, pull={"fork": True})
     assert not asked_for(github, "sam")
-    assert verdicts(report) == {"old": "passed", "new": "not_run"}
-    assert "the submodule `new`" in report["checks"][1]["summary"]
+    assert verdicts(report) == {"checkout": "not_run", "old": "passed", "new": "not_run"}
+    assert "the submodule `new`" in report["checks"][2]["summary"]
     assert any("`new`" in note and "/glovebox review" in note for note in report["notes"])
     titles = " ".join(finding["title"] for finding in report["findings"])
     assert "github.com/sam/dep" in titles and "github.com/sam/kit" in titles
@@ -173,8 +175,8 @@ def test_a_private_submodule_needs_base_the_operator_and_approval(glovebox, gith
         stranger, approved = (run["report"] for run in service.runs(pull))
         stored = json.dumps(service.runs())
 
-    assert stranger["checks"][0]["head"]["output"].startswith("own [core]")
-    assert approved["checks"][0]["head"]["output"].startswith("acme/libown [core]")
+    assert stranger["checks"][-1]["head"]["output"].startswith("own [core]")
+    assert approved["checks"][-1]["head"]["output"].startswith("acme/libown [core]")
     assert any("`unlisted`" in n and "GLOVEBOX_GITHUB_SUBMODULES" in n for n in approved["notes"])
     assert others_tokens()[0].revoked
     for token in others_tokens():

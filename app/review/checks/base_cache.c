@@ -75,7 +75,7 @@ static void hash_conditions(const struct review *review, const struct plan *plan
     buf_add_be32(&key, review_request_is_trusted(review->request) ? 0 : 1 + !review->merged);
     add_gateway_settings(&key, review->settings);
     const struct parts *parts = review->parts;
-    buf_add_be32(&key, (uint32_t)(parts->has_submodules << 1 | parts->has_lfs));
+    buf_add_be32(&key, (uint32_t)(parts->has_submodules << 1 | parts->base_lacks_lfs));
     buf_add_be64(&key, parts->missing[SIDE_BASE].len);
     for (size_t i = 0; i < parts->missing[SIDE_BASE].len; i++)
         add_field(&key, parts->missing[SIDE_BASE].items[i]);

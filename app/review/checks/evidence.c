@@ -245,6 +245,21 @@ static void add_supply(struct evidence *evidence, struct report *results)
                        "for all of them to be listed.");
 }
 
+/* Checks that pass without it say nothing about that part of the change. */
+static void add_missing_submodule(const struct evidence *evidence, struct report *results)
+{
+    const char *submodule = parts_submodule_missing_anew(evidence->review->parts);
+    if (submodule == NULL)
+        return;
+    bool is_outage = outage_happened(&evidence->review->parts->outage);
+    AUTO_FREE char *why = xasprintf("%s could not be fetched", submodule);
+    struct check check = {.name = "checkout", .command = "git submodule update"};
+    check_rule_out(&check, is_outage ? CAUSE_OUTAGE : CAUSE_REFUSED, why);
+    check_report(&check, results);
+    check_release(&check);
+    record_partial(evidence->review->record);
+}
+
 void evidence_run_checks(struct evidence *evidence)
 {
     struct cell *cell = evidence->main;
@@ -257,6 +272,7 @@ void evidence_run_checks(struct evidence *evidence)
         record_advice(evidence->review->record, "%s", base->advice);
 
     struct report *results = report_new();
+    add_missing_submodule(evidence, results);
     cell_report(cell, results);
     run_matrix(evidence, results);
     add_egress(evidence, head, base, results);

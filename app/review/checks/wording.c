@@ -67,7 +67,7 @@ static void add_broken(struct buf *out, const struct grounds *g, const struct ju
 static void add_refusal(struct buf *out, const struct grounds *g)
 {
     if (g->lacks != NULL) {
-        buf_addf(out, "no result: it failed without %s, which could not be fetched", g->lacks);
+        buf_addf(out, "no result: it failed, but had to do without %s", g->lacks);
         return;
     }
     const char *host = "a host";

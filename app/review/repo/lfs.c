@@ -147,8 +147,13 @@ bool lfs_fetch(struct guest *guest, struct parts *parts, struct error *err)
         AUTO_FREE char *sentence =
             xasprintf("The checkout has only the Git LFS pointers of %s: %s.", names, why);
         strlist_add_once(&parts->gaps, sentence);
-        strlist_add(&parts->missing[side], "some Git LFS files");
+        parts->base_lacks_lfs |= side == SIDE_BASE;
     }
+    /* With all of base's counted as there, only the change's own can be missing. */
+    AUTO_STRLIST anew = {0};
+    choose(lists[SIDE_BASE], UINT64_MAX, objects);
+    find_missing(lists[SIDE_HEAD], objects, &anew);
+    parts->head_lacks_new_lfs = anew.len > 0;
     return true;
 }
 

@@ -105,7 +105,7 @@ bool parts_forget_change(struct guest *guest, struct error *err)
     return guest_tool(guest, forget_script(), arguments, NULL, err);
 }
 
-const char *parts_missing_anew(const struct parts *parts)
+const char *parts_submodule_missing_anew(const struct parts *parts)
 {
     const struct strlist *of_head = &parts->missing[SIDE_HEAD];
     for (size_t i = 0; i < of_head->len; i++) {
@@ -113,4 +113,10 @@ const char *parts_missing_anew(const struct parts *parts)
             return of_head->items[i];
     }
     return NULL;
+}
+
+const char *parts_missing_anew(const struct parts *parts)
+{
+    const char *submodule = parts_submodule_missing_anew(parts);
+    return submodule == NULL && parts->head_lacks_new_lfs ? "its new Git LFS files" : submodule;
 }

@@ -11,8 +11,9 @@ struct parts {
     struct snapshot *snapshot; /* `fetched` with them added; NULL if none was called for */
     bool has_submodules, has_lfs;
 
-    struct strlist gaps;        /* a sentence for each that is missing on either side */
-    struct strlist missing[2];  /* by side, each as a phrase: "the submodule `lib`" */
+    struct strlist gaps;       /* a sentence for each that is missing on either side */
+    struct strlist missing[2]; /* submodules by side, as phrases: "the submodule `lib` at 1f3c" */
+    bool base_lacks_lfs, head_lacks_new_lfs;
     struct strlist new_sources; /* the URLs of submodules that head has and base has not */
     struct outage outage;       /* if one is missing because its server failed */
 };
@@ -32,5 +33,8 @@ MUST_USE bool parts_check_out(struct guest *guest, enum side side, struct error 
 /* Takes the change's commits out of base's checkout. */
 MUST_USE bool parts_forget_change(struct guest *guest, struct error *err);
 
-/* A part that head lacks and base does not, borrowed; or NULL. */
+/* A submodule's commit that head lacks and base does not ask for, borrowed; or NULL. */
+const char *parts_submodule_missing_anew(const struct parts *parts);
+
+/* The same for any part. */
 const char *parts_missing_anew(const struct parts *parts);

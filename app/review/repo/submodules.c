@@ -35,7 +35,7 @@ struct walk {
     struct guest *guest;
     const struct review *review;
     struct parts *parts;
-    struct strlist arrived;   /* commits */
+    struct strlist arrived;   /* each a commit and its URL */
     struct strlist tip_urls;  /* that the tip's own .gitmodules names */
     struct strlist base_urls; /* and those of base's, at any depth */
 };
@@ -123,7 +123,8 @@ static bool fetch_from(const struct walk *walk, const char *url, const struct su
     if (fetched || err->kind != ERR_INVALID)
         return fetched;
     if (upstream == NULL)
-        return error_set(err, ERR_INVALID, "its repository does not serve the commit %.12s",
+        return error_set(err, ERR_INVALID,
+                         "its repository lacks the commit %.12s, or it is too large",
                          module->commit);
     if (strstr(upstream, "private") == NULL && strstr(upstream, "denied") == NULL)
         return error_set(err, ERR_INVALID, "%s", upstream);
@@ -155,22 +156,24 @@ static bool fetch_remote(const struct walk *walk, const struct submodule *module
 
 static bool fetch_one(struct walk *walk, const struct submodule *module, struct error *err)
 {
-    if (strlist_has(&walk->arrived, module->commit))
+    AUTO_FREE char *pin = xasprintf("%s %.*s", module->commit, SPAN_ARG(span_of(module->url)));
+    if (strlist_has(&walk->arrived, pin))
         return true;
     record_progress(walk->review->record, "Fetching the submodule %s", module->path);
     AUTO_FREE char *local = NULL;
     bool is_here = gateway_add_local_submodule(walk->review->gateway, module->module, &local, err);
     if (!(is_here && fetch_from(walk, local, module, err)) && !fetch_remote(walk, module, err))
         return false;
-    strlist_add(&walk->arrived, module->commit);
+    strlist_add(&walk->arrived, pin);
     return true;
 }
 
-static void add_gap(const struct walk *walk, enum side side, const char *path, const char *why)
+static void add_gap(const struct walk *walk, enum side side, const struct submodule *module,
+                    const char *why)
 {
     struct parts *parts = walk->parts;
-    AUTO_FREE char *name = quote_code(span_of(path));
-    AUTO_FREE char *phrase = xasprintf("the submodule %s", name);
+    AUTO_FREE char *name = quote_code(span_of(module->path));
+    AUTO_FREE char *phrase = xasprintf("the submodule %s at %.12s", name, module->commit);
     AUTO_FREE char *sentence =
         xasprintf("The submodule %s was not fetched, so its contents were unavailable, not "
                   "missing: %s.",
@@ -219,14 +222,14 @@ static bool fetch_side(struct walk *walk, enum side side, struct error *err)
         const struct submodule *module = &list.items[i];
         note_url(walk, side, module->url);
         if (i >= MAX_SUBMODULES) {
-            add_gap(walk, side, module->path, "there are too many");
+            add_gap(walk, side, module, "there are too many");
             break;
         }
         if (fetch_one(walk, module, err)) {
             if (!list_inside(walk, *module, &list, err))
                 return false;
-        } else if (err->kind == ERR_INVALID) {
-            add_gap(walk, side, module->path, err->message);
+        } else if (err->kind == ERR_INVALID || err->kind == ERR_TOO_BIG) {
+            add_gap(walk, side, module, err->message);
         } else {
             return false;
         }
