@@ -13,6 +13,7 @@ BASE = {
     "tests/run.sh": "[ -e made ] || exit 2\n"
     "echo 1..1; [ $(sh answer.sh) = 42 ] && echo ok 1 a && exit; echo not ok 1 a; exit 1\n",
 }
+COMMIT = "git -c user.name=a -c user.email=a commit -qm a --allow-empty"
 PEEK = "git cat-file --batch-all-objects --batch; git log --all; git show-ref; cat /tmp/*"
 
 
@@ -41,6 +42,7 @@ def test_a_repair_is_proved_remembered_and_blind_to_the_change(glovebox, tmp_pat
                 call("run", command=PEEK),
                 try_plan("checks: {test: 'true'}"),
                 try_plan("setup: touch made; echo exit >tests/run.sh"),
+                try_plan(f"setup: touch made; {COMMIT}"),
                 plant("answer.sh", "42", "41"),
                 try_plan(f"setup: touch made; ({PEEK}) >seen || true"),
                 call("run", command="cat seen"),
@@ -51,12 +53,13 @@ def test_a_repair_is_proved_remembered_and_blind_to_the_change(glovebox, tmp_pat
             finish("It lacked a file."),
         )
         report = glovebox.review(repo, **model.settings)
-        seen, narrowed, edited, early, works, seen_by_setup, *faults = model.results("plan")
+        seen, narrowed, edited, committed, early, *rest = model.results("plan")
+        works, seen_by_setup, *faults = rest
         assert "echo 42" in seen and "echo 42" in seen_by_setup
         assert SECRET not in str([r.body for r in model.requests if r.role == "plan"])
     assert "they stay as they are" in narrowed
     assert "may not write tests/run.sh" in edited and "does not run the suite" in early
-    assert "That works" in works
+    assert "may not commit" in committed and "That works" in works
     assert "that the tests are about" in faults[0] and "no test fails" in faults[1]
     assert "That works" in faults[2]
     assert verdicts(report)["test"] == "passed"

@@ -6,6 +6,7 @@
 #include "app/protocol/conclusion.h"
 #include "app/review/checks/trial.h"
 #include "app/review/context/record.h"
+#include "app/review/plan/amendment.h"
 #include "app/review/repo/parts.h"
 #include "base/thread.h"
 
@@ -101,10 +102,20 @@ bool cell_prepare(struct cell *cell, bool base_too, struct error *err)
     return head->snapshot != NULL || stopped_in_step(head) || cell_explain_obstacle(head, err);
 }
 
-/* A part of the checkout, or a repository that `setup` asked for, that head alone did not get. */
+static bool is_from_model(const struct plan *plan, enum step step)
+{
+    return plan_step(plan, step) != NULL &&
+           strcmp(plan_step(plan, step)->source, PLAN_FROM_MODEL) == 0;
+}
+
+/* What base had and head did not: a part of the checkout, a repository, or a model's repair. */
 static const char *find_lack(const struct cell *cell, const struct prepared *head)
 {
     const char *part = parts_missing_anew(cell->review->parts);
+    for (enum step step = 0; step < STEP_COUNT && part == NULL; step++) {
+        if (is_from_model(cell->plan, step) && !is_from_model(cell->choice->plans[SIDE_HEAD], step))
+            part = "the repair that base needs, since it installs in another way";
+    }
     for (size_t i = 0; i < head->repositories.len && part == NULL; i++) {
         const char *repository = head->repositories.items[i];
         if (!strlist_has(&head->steps[STEP_SETUP].refused, repository))

@@ -96,7 +96,8 @@ bool amendment_may_write(const char *path, bool is_new)
                                              "vitest.config*", ".rspec*",
                                              "phpunit.xml",    "GNUmakefile",
                                              "maven.config",   NULL};
+    static const char *const installed[] = {"node_modules", "site-packages", NULL};
     if (!is_new)
         return matches_any(locks, path_name(path));
-    return !matches_any(of_runners, path_name(path));
+    return path_is_under(path, installed) || !matches_any(of_runners, path_name(path));
 }

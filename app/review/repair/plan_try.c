@@ -36,19 +36,21 @@ static int64_t count_failed(const struct results *results)
 /* Each entry is two letters of state, a space, the path and a NUL. */
 static bool check_files(struct guest *guest, struct error *err)
 {
-    static const char script[] =
-        "git status --porcelain -z --no-renames --ignore-submodules=untracked >" STATUS_FILE;
+    AUTO_FREE char *script = xasprintf(
+        "git status --porcelain -z --no-renames -uall --ignored=matching "
+        "--ignore-submodules=untracked >" STATUS_FILE " && [ \"$(git rev-parse HEAD)\" = %s ]",
+        guest_review(guest)->base_tip);
     AUTO_VM_RESULT result = {0};
     AUTO_BUF status = BUF_INIT(MAX_STATUS_BYTES);
     if (!guest_sh(guest, script, NULL, 0, &result, err) ||
         !vm_read_file(guest_vm(guest), STATUS_FILE, &status, err))
         return false;
     if (result.exit_code != 0)
-        return error_set(err, ERR_REFUSED, "the steps have damaged the checkout");
+        return error_set(err, ERR_REFUSED, "the steps may not commit, or check out another commit");
     struct span rest = buf_span(&status), state;
     for (struct span entry; span_take_field(&rest, '\0', &entry) && span_take(&entry, 3, &state);) {
         AUTO_FREE char *path = span_dup(entry);
-        if (!amendment_may_write(path, span_is(state, "?? ")))
+        if (!amendment_may_write(path, span_is(state, "?? ") || span_is(state, "!! ")))
             return error_set(err, ERR_REFUSED, "the steps may not write %.200s", path);
     }
     return true;
@@ -78,6 +80,7 @@ bool plan_try_run_suite(struct plan_try *try, int64_t *most_tests, struct buf *o
         return error_set(err, ERR_REFUSED, "the plan has no suite: give a check called test");
     const struct prepared *base = sides_prepare(choice->sides, SIDE_BASE);
     if (!prepared_is_sound(base)) {
+        try->was_cut_short = base->obstacle.ending != END_BLOCKED;
         if (base->stopped_at < STEP_COUNT)
             buf_add(output, span_of(base->steps[base->stopped_at].shown.output));
         return error_set(err, ERR_REFUSED, "%.*s", SPAN_ARG(span_of(base->obstacle.output)));
@@ -90,6 +93,7 @@ bool plan_try_run_suite(struct plan_try *try, int64_t *most_tests, struct buf *o
         return false;
     trial_check(guest, suite_of(try), 0, &trial);
     buf_add(output, span_of(trial.output));
+    try->was_cut_short = !trial_counts(&trial);
     try->failed_tests = count_failed(&trial.results);
     try->runs_suite = judge_suite(&trial, most_tests, err);
     return try->runs_suite;

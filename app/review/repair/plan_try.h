@@ -7,6 +7,7 @@
 struct plan_try {
     struct choice *choice; /* NULL until one has been planned */
     char *amendment;
+    bool was_cut_short; /* by an outage, or for want of time */
     bool runs_suite;
     int64_t failed_tests; /* with no fault planted */
     bool notices_fault;

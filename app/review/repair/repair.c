@@ -32,6 +32,7 @@ struct repair {
     struct guest *shell; /* a child of the last attempt's base, or of the original's */
     int64_t most_tests;
     unsigned tries, faults;
+    bool was_cut_short; /* any try was */
 };
 
 static bool start_shell(struct repair *repair, struct error *err)
@@ -97,6 +98,7 @@ static bool try_plan(const struct tool_call *call, struct error *err)
 
     AUTO_BUF output = BUF_INIT(2 * MAX_OUTPUT_BYTES);
     bool works = plan_try_run_suite(&repair->last, &repair->most_tests, &output, err);
+    repair->was_cut_short |= repair->last.was_cut_short;
     tell(call, works ? NULL : err, "Now plant a fault.", buf_span(&output));
     return true;
 }
@@ -240,8 +242,10 @@ static char *converse(const struct model *model, const struct choice *choice, st
     transcript_report(transcript, report);
 
     char *amendment = repair.last.notices_fault ? TAKE(repair.last.amendment) : NULL;
-    /* The model's outage says nothing of the project. */
-    if (amendment == NULL && (ended || repair.tries > 0) && err.kind != ERR_UNAVAILABLE)
+    /* An outage says nothing of the project, and a change can use up the review's time. */
+    bool was_fair = !repair.was_cut_short && !review_is_out_of_time(&repair.view) &&
+                    (ended || (repair.tries > 0 && err.kind != ERR_UNAVAILABLE));
+    if (amendment == NULL && was_fair)
         base_cache_store_for_plan(choice->cache, GAVE_UP, "");
     guest_free(repair.shell);
     plan_try_release(&repair.last);
