@@ -17,10 +17,11 @@ $last_line"
 [ $# -gt 1 ] || exec bash --noprofile --norc -eo pipefail -c "_watch=:; $body"
 
 # Bash prints a function's text as it prints the command that it is about to run, so the last
-# command is known by its text. One in a loop is never the last: more rounds may be due.
+# command is known by its text, unless an earlier one has the same. One in a loop is never the last.
 read_text='_text=$(eval "_script() { $1" 2>/dev/null && declare -f _script) || :'
 squeeze='_text=${_text//[[:space:]]/}; _reached=$2; _watch=$3; shift 3'
-is_last='[[ $_text == *@([\;\&\|\(\{\!]|time|then|else)"${BASH_COMMAND//[[:space:]]/}"+([\;\)\}]|fi) ]]'
+command='@([\;\&\|\(\{\!]|time|then|else)"${BASH_COMMAND//[[:space:]]/}"'
+is_last='[[ $_text == *'$command'+([\;\)\}]|fi) && $_text != *'$command'?([\&\|\;\)]*)'$command'+([\;\)\}]|fi) ]]'
 reached=/tmp/glovebox-reached.$$
 bash --noprofile --norc -eo pipefail -T -c "$read_text; $squeeze; trap \"\$_watch\" DEBUG; $body" \
     bash "$1

@@ -35,6 +35,10 @@ def run(script, *words):
         ("{ false\n} || exit\necho next", 1, True),
         ("false\ncommand false", 1, True),
         ("yes | head -1\nfalse\necho next", 1, True),
+        ("false; false", 1, True),
+        ("(cd / && false); (cd /tmp && false)", 1, True),
+        ("false a | cat\ntrue b | cat", 1, True),
+        ("echo false; false", 1, False),
         ("for a in 1 2; do false; done", 1, True),
     ],
 )
