@@ -139,8 +139,8 @@ static void cap_timeout(struct review *review)
     if (review->config->timeout_ms <= most_s * SECOND_MS)
         return;
     review->config->timeout_ms = most_s * SECOND_MS;
-    record_note(review->record, "This installation limits each command to %d seconds.",
-                (int)most_s);
+    record_advice(review->record, "This installation limits each command to %d seconds.",
+                  (int)most_s);
 }
 
 static bool run_command(const struct review *review, struct evidence *evidence,

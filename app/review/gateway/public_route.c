@@ -176,6 +176,7 @@ void public_route_env(const struct public_route *route, struct strlist *env)
                                          "git://github.com/"};
     if (!route->has_github)
         return;
+    strlist_add(env, "CARGO_NET_GIT_FETCH_WITH_CLI=true"); /* its own git ignores these */
     strlist_addf(env, "GIT_CONFIG_COUNT=%zu", ARRAY_LEN(others));
     for (size_t i = 0; i < ARRAY_LEN(others); i++) {
         strlist_addf(env, "GIT_CONFIG_KEY_%zu=url." GITHUB_ORIGIN "/.insteadOf", i);
