@@ -65,7 +65,8 @@ def test_a_local_clones_submodules_and_lfs_files_are_checked_out(glovebox, tmp_p
     stored = repo.path / ".git/lfs/objects" / oid[:2] / oid[2:4] / oid
     stored.parent.mkdir(parents=True)
     stored.write_bytes(b"weights\n")
-    show = "cat my\\ lib/answer my\\ lib/inner/deep *.bin; grep -q oid fixture.txt; git status -s; git submodule status"
+    show = "cat my\\ lib/answer my\\ lib/inner/deep *.bin; grep -q oid fixture.txt; "
+    show += "git status -s; git submodule status"
     files = {".gitattributes": "*.bin filter=lfs\n", "a b.bin": pointer}
     files["fixture.txt"] = pointer
     files["lost.bin"] = lfs_pointer(b"lost")[1]

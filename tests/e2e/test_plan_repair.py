@@ -1,4 +1,4 @@
-"""A model's repair of a plan, in real VMs. The model is scripted, so this proves the host's part."""
+"""A model's repair of a plan, in real VMs. A scripted model proves only the host's part."""
 
 import pytest
 from standins.model import Model, call, finish
