@@ -20,6 +20,14 @@ static json_t *encode_array(const struct field *field, const void *object)
     return array;
 }
 
+static json_t *encode_ints(const int64_t *items, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_integer(items[i]));
+    return array;
+}
+
 /* NULL for a NULL pointer. */
 static json_t *encode_value(const struct field *field, const void *object)
 {
@@ -39,6 +47,8 @@ static json_t *encode_value(const struct field *field, const void *object)
         return json_string(field->names[CONST_AT(unsigned, object, at)]);
     case FIELD_TEXTS:
         return json_from_strlist(&CONST_AT(struct strlist, object, at));
+    case FIELD_INTS:
+        return encode_ints(CONST_AT(int64_t *, object, at), CONST_AT(size_t, object, field->count));
     case FIELD_JSON:
         return json_deep_copy(CONST_AT(json_t *, object, at));
     case FIELD_STRUCT:
@@ -64,6 +74,7 @@ static bool is_zero(const struct field *field, const void *object, const json_t 
     case FIELD_ENUM:
         return CONST_AT(unsigned, object, field->offset) == 0;
     case FIELD_TEXTS:
+    case FIELD_INTS:
     case FIELD_ARRAY:
         return json_array_size(encoded) == 0;
     case FIELD_STRUCT:
@@ -118,6 +129,16 @@ static bool decode_texts(const json_t *value, struct strlist *out, struct error 
     return expect(json_is_array(value), "a list of text", err);
 }
 
+static bool decode_ints(const json_t *value, int64_t **items, size_t *count, struct error *err)
+{
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        if (!expect(json_is_integer(json_array_get(value, i)), "a list of whole numbers", err))
+            return false;
+        *ARRAY_PUSH(*items, *count) = json_integer_value(json_array_get(value, i));
+    }
+    return expect(json_is_array(value), "a list of whole numbers", err);
+}
+
 static bool decode_array(const struct field *field, const json_t *value, void *object,
                          struct error *err)
 {
@@ -155,6 +176,8 @@ static bool decode_value(const struct field *field, const json_t *value, void *o
         return decode_enum(field, value, AT(unsigned, object, at), err);
     case FIELD_TEXTS:
         return decode_texts(value, AT(struct strlist, object, at), err);
+    case FIELD_INTS:
+        return decode_ints(value, AT(int64_t *, object, at), AT(size_t, object, field->count), err);
     case FIELD_JSON:
         *AT(json_t *, object, at) = json_deep_copy(value);
         return expect(json_is_object(value), "an object", err);
@@ -246,6 +269,9 @@ static void release_field(const struct field *field, void *object)
         break;
     case FIELD_TEXTS:
         strlist_release(AT(struct strlist, object, at));
+        break;
+    case FIELD_INTS:
+        free(*AT(int64_t *, object, at));
         break;
     case FIELD_JSON:
         json_decref(*AT(json_t *, object, at));

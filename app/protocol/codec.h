@@ -13,6 +13,7 @@ enum field_type {
     FIELD_TEXT,    /* char *. Encoding repairs it to UTF-8, and decoding refuses a NUL */
     FIELD_ENUM,    /* an enum, written as one of `names` */
     FIELD_TEXTS,   /* struct strlist */
+    FIELD_INTS,    /* a pointer to `count` of int64_t */
     FIELD_JSON,    /* json_t *: an object with any keys */
     FIELD_STRUCT,  /* a struct of `shape` */
     FIELD_POINTER, /* a pointer to one */

@@ -6,6 +6,7 @@
 #include "app/protocol/check.h"
 #include "app/protocol/finding.h"
 #include "app/protocol/plan.h"
+#include "app/protocol/probe.h"
 #include "base/deadline.h"
 
 enum side { SIDE_HEAD, SIDE_BASE };
@@ -106,6 +107,12 @@ struct report {
     struct new_tests_result *new_tests; /* may be NULL */
     struct refused_host *refused_egress;
     size_t refused_count;
+
+    struct probe_log *probes;
+    size_t probe_count;
+    struct line_coverage *coverage; /* may be NULL */
+    struct mutant *mutants;
+    size_t mutant_count;
 
     struct finding *findings;
     size_t finding_count;

@@ -4,6 +4,7 @@
 #include "app/render/checks.h"
 #include "app/render/finding.h"
 #include "app/render/headline.h"
+#include "app/render/probes.h"
 #include "app/render/words.h"
 
 #define DOT " \xC2\xB7 "
@@ -125,6 +126,8 @@ void summary_add(const struct page *page, const struct summary *summary)
     add_all_findings(page, summary);
     add_dismissed(page, summary->report);
     checks_add_rest(page, summary->report);
+    if (summary->with_advice)
+        probes_add(page, summary->report);
     add_notes(page, summary);
     words_add(page, summary->report);
     summary_add_footer(page, summary->report, "Reviewed");

@@ -10,6 +10,7 @@
 #include "app/review/config/policy.h"
 #include "app/review/context/record.h"
 #include "app/review/context/sandbox_settings.h"
+#include "app/review/probes/probes.h"
 #include "app/review/repair/repair.h"
 #include "app/review/repo/fetch.h"
 #include "app/review/repo/parts.h"
@@ -180,8 +181,10 @@ static bool answer_request(const struct review *review, struct evidence *evidenc
     }
     evidence_run_checks(evidence);
     /* No model is paid for a report that the worker will not publish. */
-    if (!review->request->may_retry || !evidence_awaits_retry(evidence))
-        agents_review(review, evidence, report);
+    if (review->request->may_retry && evidence_awaits_retry(evidence))
+        return true;
+    probes_run(evidence);
+    agents_review(review, evidence, report);
     return true;
 }
 

@@ -115,6 +115,9 @@ static const struct setting reviews[] = {
     {"REVIEW_REPEAT_SECONDS", SETTING_NUMBER, FOR_REVIEW, .fallback = "600", .max = DAY_S,
      .about = "Run time, on each side, for telling whether a check has become flaky. The runs "
               "that blame or an excuse needs are made even past it"},
+    {"REVIEW_PROBE_SECONDS", SETTING_NUMBER, FOR_REVIEW, .fallback = "300", .max = DAY_S,
+     .about = "Time for each probe, and never more than an eighth of what the review has left. 0 "
+              "turns them off"},
     {"REVIEW_BASE_CACHE_HOURS", SETTING_NUMBER, FOR_REVIEW, .fallback = "24", .max = 8760,
      .about = "How long results of base are kept. 0 keeps none"},
     {0},

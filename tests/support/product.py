@@ -41,6 +41,7 @@ class Glovebox:
             "SANDBOX_MEMORY": "1G",
             "SANDBOX_DISK": "4G",
             "SANDBOX_MAX_VMS": 8,
+            "REVIEW_PROBE_SECONDS": 0,  # they would repeat the tests of every fixture
             "GATEWAY_GITHUB_URL": "off",  # no test may reach the real one
             "GATEWAY_CONDA_URL": "off",  # a toolchain takes minutes to install under emulation
         }

@@ -97,6 +97,30 @@ static void print_finding(FILE *to, const struct finding *finding)
                     span_of(finding->patch != NULL ? finding->patch : finding->suggestion), MIB);
 }
 
+static void print_probes(FILE *to, const struct report *report)
+{
+    report_text_heading(to, "Probes", report->probe_count);
+    for (size_t i = 0; i < report->probe_count; i++) {
+        fprintf(to, "  %s", probe_names[report->probes[i].name]);
+        print_line(to, ": ", report->probes[i].summary);
+        fputc('\n', to);
+    }
+    for (size_t i = 0; report->coverage != NULL && i < report->coverage->uncovered_count; i++) {
+        AUTO_BUF lines = BUF_INIT(4 * KIB);
+        uncovered_add_lines(&report->coverage->uncovered[i], &lines);
+        print_line(to, "    No test runs ", report->coverage->uncovered[i].path);
+        fprintf(to, ":%s\n", buf_str(&lines));
+    }
+    for (size_t i = 0; i < report->mutant_count; i++) {
+        if (!report->mutants[i].survived)
+            continue;
+        print_line(to, "    No test fails if ", report->mutants[i].path);
+        fprintf(to, ":%" PRId64, report->mutants[i].line);
+        print_line(to, " becomes: ", report->mutants[i].to);
+        fputc('\n', to);
+    }
+}
+
 static void print_last_words(FILE *to, const struct report *report)
 {
     for (size_t i = 0; i < report->agent_count; i++) {
@@ -139,6 +163,7 @@ void report_text_print(const struct report *report, FILE *to)
     report_text_heading(to, "Findings", report->finding_count);
     for (size_t i = 0; i < report->finding_count; i++)
         print_finding(to, &report->findings[i]);
+    print_probes(to, report);
     report_text_heading(to, "Refused connections", report->refused_count);
     for (size_t i = 0; i < report->refused_count; i++) {
         print_line(to, "  ", report->refused_egress[i].host);

@@ -62,6 +62,25 @@ static void add_observations(const struct report *report, struct buf *out)
     }
 }
 
+static void add_probes(const struct report *report, struct buf *out)
+{
+    for (size_t i = 0; report->coverage != NULL && i < report->coverage->uncovered_count; i++) {
+        add_value(out, "No test runs these changed lines of ", report->coverage->uncovered[i].path);
+        buf_add_str(out, ": ");
+        uncovered_add_lines(&report->coverage->uncovered[i], out);
+        buf_add_byte(out, '\n');
+    }
+    for (size_t i = 0; i < report->mutant_count; i++) {
+        const struct mutant *mutant = &report->mutants[i];
+        if (!mutant->survived)
+            continue;
+        add_value(out, "No test fails if, in ", mutant->path);
+        buf_addf(out, ", line %lld", (long long)mutant->line);
+        add_value(out, " becomes: ", mutant->to);
+        buf_add_byte(out, '\n');
+    }
+}
+
 /* Indented, so that no line of it can pass for one of ours. */
 static void add_output(const struct check_result *check, struct buf *out)
 {
@@ -91,6 +110,7 @@ void describe_evidence(const struct report *report, const struct strlist *gaps, 
     for (size_t i = 0; i < report->check_count; i++)
         add_check(&report->checks[i], &text);
     add_observations(report, &text);
+    add_probes(report, &text);
     for (size_t i = 0; i < report->check_count; i++)
         add_output(&report->checks[i], &text);
 

@@ -285,6 +285,16 @@ void evidence_run_checks(struct evidence *evidence)
     evidence->results = results;
 }
 
+struct cell *evidence_cell(struct evidence *evidence)
+{
+    return evidence->main;
+}
+
+struct report *evidence_results(struct evidence *evidence)
+{
+    return evidence->results;
+}
+
 bool evidence_awaits_retry(const struct evidence *evidence)
 {
     return conclusion_awaits_evidence(evidence->results) &&
@@ -335,6 +345,11 @@ void evidence_report(struct evidence *evidence, struct report *report)
     report->refused_egress = TAKE(results->refused_egress);
     report->refused_count = results->refused_count;
     report->new_tests = TAKE(results->new_tests);
+    report->probes = TAKE(results->probes);
+    report->probe_count = results->probe_count;
+    report->coverage = TAKE(results->coverage);
+    report->mutants = TAKE(results->mutants);
+    report->mutant_count = results->mutant_count;
 
     AUTO_FREE struct finding *of_agents = TAKE(report->findings);
     size_t count = report->finding_count;

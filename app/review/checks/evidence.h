@@ -3,6 +3,7 @@
 
 #include "app/review/context/guest.h"
 
+struct cell;
 struct choice;
 struct evidence;
 
@@ -16,11 +17,16 @@ DEFINE_CLEANUP(evidence)
 /* Runs the checks and reaches their verdicts. Call it once. */
 void evidence_run_checks(struct evidence *evidence);
 
+/* After that, and before other threads start: the main cell, and what evidence_report() will
+ * give, to which the probes add. */
+NONNULL_RESULT struct cell *evidence_cell(struct evidence *evidence);
+NONNULL_RESULT struct report *evidence_results(struct evidence *evidence);
+
 /* After that: whether an outage has cost a result, and may be over soon. */
 bool evidence_awaits_retry(const struct evidence *evidence);
 
-/* Sets `steps`, `checks`, `refused_egress` and `new_tests`, and puts any findings of its own
- * before those that the report has. */
+/* Sets `steps`, `checks`, `refused_egress`, `new_tests` and the probes' fields, and puts any
+ * findings of its own before those that the report has. */
 void evidence_report(struct evidence *evidence, struct report *report);
 
 /* The rest is safe in any thread. */

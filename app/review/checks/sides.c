@@ -116,15 +116,28 @@ static void pass_on_notes(const struct sides *sides, const struct trial *trial)
 
 /* The one place where the registries are opened to a repository. They close again whatever
  * happens, which also cuts off anything that the step left running. */
-static void run_online(const struct sides *sides, struct guest *guest, const char *command,
-                       int64_t limit_ms, struct pass *pass)
+struct outage sides_run_online(const struct sides *sides, enum side side, struct guest *guest,
+                               const char *command, int64_t limit_ms, struct trial *out)
+{
+    const struct review *review = sides->review;
+    struct gateway_session *session = guest_gateway(guest);
+    /* After a conflict, base is an old commit of the author's choice, and permits nothing. */
+    if (!review_request_is_trusted(review->request) && !review->merged)
+        gateway_session_limit(session, &(struct strlist){0});
+    else if (!review_request_is_trusted(review->request) && side == SIDE_HEAD)
+        gateway_session_limit(session, &sides->permitted);
+    gateway_session_open(session, GATEWAY_REGISTRIES);
+    trial_step(guest, command, limit_ms, out);
+    gateway_session_open(session, GATEWAY_CLOSED);
+    return gateway_session_outage(session);
+}
+
+static void run_online(const struct sides *sides, enum side side, struct guest *guest,
+                       const char *command, int64_t limit_ms, struct pass *pass)
 {
     struct trial *trial = &pass->trials[pass->stopped_at];
     struct gateway_session *session = guest_gateway(guest);
-    gateway_session_open(session, GATEWAY_REGISTRIES);
-    trial_step(guest, command, limit_ms, trial);
-    gateway_session_open(session, GATEWAY_CLOSED);
-    pass->outage = gateway_session_outage(session);
+    pass->outage = sides_run_online(sides, side, guest, command, limit_ms, trial);
     gateway_session_repositories(session, &pass->repositories);
     if (pass->stopped_at == STEP_TOOLS)
         pass_on_notes(sides, trial);
@@ -159,7 +172,7 @@ static void run_steps(const struct sides *sides, struct course course, struct gu
         record_progress(sides->review->record, "Running %s on %s", step_name(step),
                         side_names[course.side]);
         if (step <= STEP_SETUP)
-            run_online(sides, guest, command, limit_ms, pass);
+            run_online(sides, course.side, guest, command, limit_ms, pass);
         else
             trial_step(guest, command, limit_ms, trial);
         excuse_by_outage(trial, &pass->outage);
@@ -199,11 +212,6 @@ static bool try_pass(const struct sides *sides, struct course course, struct pas
         !parts_check_out(guest, course.side, err) ||
         !guest_set_env(guest, sides->plans[course.side]->env, err))
         return false;
-    /* After a conflict, base is an old commit of the author's choice, and permits nothing. */
-    if (!review_request_is_trusted(review->request) && !review->merged)
-        gateway_session_limit(guest_gateway(guest), &(struct strlist){0});
-    else if (!review_request_is_trusted(review->request) && course.side == SIDE_HEAD)
-        gateway_session_limit(guest_gateway(guest), &sides->permitted);
     run_steps(sides, course, guest, pass);
 
     /* Agents can look into a step that failed, but not into a VM that is dead or damaged. */

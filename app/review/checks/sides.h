@@ -3,7 +3,7 @@
 #pragma once
 
 #include "app/review/checks/base_cache.h"
-#include "app/review/gateway/outage.h"
+#include "app/review/context/guest.h"
 
 struct prepared {
     struct tally steps[STEP_COUNT];
@@ -39,6 +39,11 @@ const struct prepared *sides_remembered(const struct sides *sides);
 /* One more run of a step, after those before it, in a new VM of TIER_TASK. */
 void sides_run_step(const struct sides *sides, enum side side, enum step step, int64_t limit_ms,
                     struct trial *out);
+
+/* Runs a command that downloads, with the rights of that side's `setup`, in a guest of that
+ * side. Gives any download that its upstream failed. */
+struct outage sides_run_online(const struct sides *sides, enum side side, struct guest *guest,
+                               const char *command, int64_t limit_ms, struct trial *out);
 
 /* One run of a check in a fork of the side, in TIER_TASK. */
 void sides_run_check(struct sides *sides, enum side side, const struct planned_check *check,

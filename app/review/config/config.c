@@ -186,6 +186,17 @@ static bool read_skip(struct config *config, const struct node *value, struct er
     return true;
 }
 
+static bool read_probes(struct config *config, const struct node *value, struct error *err)
+{
+    memset(config->probes, 0, sizeof config->probes);
+    for (size_t i = 0, index = 0; i < item_count(value); i++) {
+        if (!read_word("probe", item_at(value, i), probe_names, &index, err))
+            return false;
+        config->probes[index] = true;
+    }
+    return true;
+}
+
 enum key {
     KEY_IMAGE,
     KEY_ENV,
@@ -207,12 +218,13 @@ enum key {
     KEY_VM,
     KEY_SUBMODULES,
     KEY_LFS,
+    KEY_PROBES,
 };
 
 static const char *const key_names[] = {
-    "image",  "env",      "setup",        "build",    "services",   "checks", "timeout",
-    "agents", "ignore",   "instructions", "comments", "forks",      "drafts", "skip",
-    "tools",  "packages", "matrix",       "vm",       "submodules", "lfs",    NULL,
+    "image",  "env",          "setup",      "build", "services", "checks", "timeout", "agents",
+    "ignore", "instructions", "comments",   "forks", "drafts",   "skip",   "tools",   "packages",
+    "matrix", "vm",           "submodules", "lfs",   "probes",   NULL,
 };
 
 static bool read_value(struct config *config, enum key key, const struct node *value,
@@ -237,6 +249,8 @@ static bool read_value(struct config *config, enum key key, const struct node *v
         return read_vm(config, value, err);
     case KEY_SUBMODULES:
         return read_switch("value of submodules", value, truth, &config->submodules, err);
+    case KEY_PROBES:
+        return read_probes(config, value, err);
     case KEY_LFS:
         config->lfs_given = true;
         return read_switch("value of lfs", value, truth, &config->lfs, err);
@@ -318,6 +332,8 @@ struct config *config_new(void)
     struct config *config = xcalloc(1, sizeof *config);
     config->image = xstrdup("default");
     config->submodules = true;
+    for (size_t i = 0; i < PROBE_COUNT; i++)
+        config->probes[i] = true;
     config->timeout_ms = DEFAULT_TIMEOUT_S * SECOND_MS;
     for (const char *const *name = builtin_agents; *name != NULL; name++)
         push_agent(config, *name, NULL);

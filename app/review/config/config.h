@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/protocol/finding.h"
+#include "app/protocol/probe.h"
 #include "app/settings/settings.h"
 
 struct config_check {
@@ -35,6 +36,7 @@ struct config {
     bool checks_given;
     struct config_check *checks;
     size_t check_count;
+    bool probes[PROBE_COUNT];
     int64_t timeout_ms;
     struct config_agent *agents;
     size_t agent_count;

@@ -10,7 +10,6 @@
 
 #define OUTPUT_LIMIT (64 * KIB)
 #define GIT_OUTPUT_LIMIT 600
-#define ENV_FILE GUEST_WORK "/env.sh"
 
 /* Each of these holds a list of options, so a project's are added to ours. */
 static const char *const option_lists[] = {"JAVA_TOOL_OPTIONS", "PYTEST_ADDOPTS"};
@@ -102,8 +101,8 @@ static bool run(struct guest *guest, const char *const *argv, const char *script
     gateway_session_env(guest->session, &merged);
     add_all(&merged, env);
     AUTO_STRLIST words = {0};
-    strlist_add_all(&words, "sh", "-c", "[ ! -r " ENV_FILE " ] || . " ENV_FILE "; exec \"$@\"",
-                    "sh", NULL);
+    strlist_add_all(&words, "sh", "-c",
+                    "[ ! -r " GUEST_ENV_FILE " ] || . " GUEST_ENV_FILE "; exec \"$@\"", "sh", NULL);
     add_all(&words, argv);
 
     int64_t wanted_ms = timeout_ms > 0 ? timeout_ms : review->config->timeout_ms;
@@ -187,7 +186,7 @@ bool guest_set_env(struct guest *guest, json_t *env, struct error *err)
         buf_add_byte(&script, '\n');
     }
     return buf_check(&script, "the plan's variables", err) &&
-           vm_write_file(guest->vm, ENV_FILE, buf_span(&script), err);
+           vm_write_file(guest->vm, GUEST_ENV_FILE, buf_span(&script), err);
 }
 
 const struct review *guest_review(const struct guest *guest)

@@ -10,6 +10,9 @@
  * for a VM of a later tier; that is why a review cannot deadlock. */
 enum tier { TIER_READER, TIER_AGENT, TIER_TASK, TIER_COUNT };
 
+/* Every command of guest_sh() and guest_script() reads its variables from here. */
+#define GUEST_ENV_FILE GUEST_WORK "/env.sh"
+
 #define GUEST_STOPPED_EARLY "glovebox: it stopped here, and its later commands did not run"
 
 struct guest;

@@ -1,0 +1,76 @@
+"""Packs the project as it would be published, installs that in an empty place, and imports it.
+
+Usage: package.py FOLDER npm|python, in the checkout. The changed files are in FOLDER/files.
+The exit status is 0 if that works, 1 if not, and 125 if the project is not one to publish.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+FOLDER = Path(sys.argv[1])
+PLACE = FOLDER / "installed"
+NOT_PUBLISHED = 125
+
+# These would let the checkout stand in for what the package lacks.
+ENV = {name: value for name, value in os.environ.items() if name not in ("NODE_PATH", "PYTHONPATH")}
+
+
+def run(*command: str | Path, folder: Path = PLACE) -> None:
+    done = subprocess.run(
+        command, cwd=folder, env=ENV, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    if done.returncode != 0:
+        sys.stdout.buffer.write(f"$ {' '.join(map(str, command))}\n".encode() + done.stdout[-4000:])
+        sys.exit(1)
+
+
+def check_npm() -> None:
+    package = json.loads(Path("package.json").read_text(encoding="utf-8-sig"))
+    # Another package manager rewrites such versions when it publishes.
+    is_rewritten = any(word in json.dumps(package) for word in ('"workspace:', '"catalog:'))
+    if package.get("private") or "name" not in package or is_rewritten:
+        sys.exit(NOT_PUBLISHED)
+    run("npm", "pack", f"--pack-destination={PLACE}", folder=Path())
+    (PLACE / "package.json").write_text("{}")
+    run("npm", "install", *PLACE.glob("*.tgz"))
+    load = "import(process.argv[1]).then(() => process.exit(), () => require(process.argv[1]))"
+    run("node", "-e", f"{load}.then(() => process.exit())", package["name"])
+
+
+def module_of(path: str, tops: set[str]) -> str | None:
+    """The name of a changed file that lies in one of the packages."""
+    parts = Path(path).with_suffix("").parts
+    parts = parts[1:] if parts[0] in ("src", "lib") and parts[0] not in tops else parts
+    is_public = not {"test", "tests", "conftest"} & set(parts) and not parts[-1].startswith("test")
+    return "/".join(parts) if len(parts) > 1 and parts[0] in tops and is_public else None
+
+
+def check_python() -> None:
+    python = PLACE / "venv/bin/python"
+    run(shutil.which("python3") or sys.executable, "-m", "venv", "venv")
+    run(python, "-m", "pip", "install", "build")
+    # What `setup` has left, such as an old list of files, would not be in a release's checkout.
+    run("git", "clean", "-dfxq", "--", "*.egg-info", "build", folder=Path())
+    run(python, "-m", "build", f"--outdir={PLACE}", folder=Path())
+    wheel = next(PLACE.glob("*.whl"))
+    run(python, "-m", "pip", "uninstall", "-y", "build", "packaging", "pyproject_hooks")
+    run(python, "-m", "pip", "install", wheel)
+
+    names = zipfile.ZipFile(wheel).namelist()
+    tops = {name.split("/")[0].removesuffix(".py") for name in names if name.endswith(".py")}
+    tops = {top for top in tops if top.isidentifier() and top not in ("test", "tests")}
+    run(python, "-c", "; ".join(f"import {top}" for top in sorted(tops)))
+    for path in (FOLDER / "files").read_text().splitlines():
+        module = path.endswith(".py") and os.path.exists(path) and module_of(path, tops)
+        if module and f"{module}.py" not in names:
+            print(f"{wheel.name} lacks {module}.py")
+            sys.exit(1)
+
+
+PLACE.mkdir()
+(check_npm if sys.argv[2] == "npm" else check_python)()

@@ -1,0 +1,90 @@
+"""The probes, in real VMs, with no model and no config. Each fault has a clean twin."""
+
+import json
+
+import pytest
+from support.repos import changed_repo
+
+pytestmark = pytest.mark.vm
+
+MAKEFILE = "test:\n\t@cc -o check lib.c tests/check.c && ./check\n"
+OLD_C = "int old(int n) { return n + 2147483647; }\n"
+NEW_C = """\
+#include <stdlib.h>
+int grade(int n)
+{
+    char *marks = malloc(%d);
+    marks[4] = 1;
+    if (n >= 50)
+        return marks[4];
+    free(marks);
+    return 0;
+}
+"""
+
+
+def check_c(condition):
+    return f"int old(int), grade(int);\nint main(void) {{ old(1); return !({condition}); }}\n"
+
+
+def review(glovebox, tmp_path, base, change):
+    repo = changed_repo(tmp_path / "repo", base, change)
+    report = glovebox.review(repo, REVIEW_PROBE_SECONDS=3000, REVIEW_TIMEOUT=30000)
+    assert {check["verdict"] for check in report["checks"]} == {"passed"}, report["checks"]
+    return report, {probe["name"]: probe["summary"] for probe in report["probes"]}
+
+
+def survivors(report):
+    return [(m["line"], m["to"]) for m in report.get("mutants", []) if m["survived"]]
+
+
+@pytest.mark.parametrize("clean", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_c_has_its_coverage_mutants_and_sanitizers(glovebox, tmp_path, clean):
+    base = {"Makefile": MAKEFILE, "lib.c": OLD_C, "tests/check.c": check_c("1")}
+    tested = "grade(50) && !grade(49)" if clean else "grade(90)"
+    change = {"lib.c": OLD_C + NEW_C % (5 if clean else 4), "tests/check.c": check_c(tested)}
+    report, probes = review(glovebox, tmp_path, base, change)
+
+    assert [m["from"] for m in report["mutants"]] == ["if (n >= 50)"], probes
+    if clean:
+        assert (report["coverage"]["uncovered"], survivors(report)) == ([], [])
+        assert (probes["sanitizers"], report["findings"]) == ("no report that base lacks", [])
+        return
+    uncovered = [{"path": "lib.c", "lines": [9, 10]}]
+    assert report["coverage"] == {"changed_lines": 7, "covered_lines": 5, "uncovered": uncovered}
+    assert survivors(report) == [(7, "if (n > 50)")]
+    assert {f["path"] for f in report["findings"]} == {"lib.c"}, probes
+    assert all("`grade`" in f["title"] for f in report["findings"]), "base's overflow is old"
+    assert "heap buffer overflow" in report["findings"][0]["title"]
+    assert report["exit"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("clean", [False, True])
+def test_an_npm_package_that_leaves_out_a_file(glovebox, tmp_path, clean):
+    files = ["index.js", "lib"] if clean else ["index.js"]
+    package = {"name": "kit", "version": "1.0.0", "files": files}
+    package["scripts"] = {"test": "node test.js"}
+    base = {"package.json": json.dumps(package), "index.js": "", "test.js": "require('.')\n"}
+    change = {"index.js": "exports.a = require('./lib/a');\n", "lib/a.js": "exports.a = 1;\n"}
+    report, probes = review(glovebox, tmp_path, base, change)
+    assert report["coverage"] == {"changed_lines": 2, "covered_lines": 2, "uncovered": []}
+    assert ("no longer" in probes["package"]) != clean
+    assert len(report["findings"]) == (not clean)
+    assert clean or "./lib/a" in report["findings"][0]["body"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("clean", [False, True])
+def test_a_python_package_that_leaves_out_a_folder(glovebox, tmp_path, clean):
+    packages = ["kit", "kit.sub"] if clean else ["kit"]
+    project = '[build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n'
+    project += '[project]\nname = "kit"\nversion = "1"\n[tool.setuptools]\npackages = %s\n'
+    base = {"pyproject.toml": project % ["kit"], "kit/__init__.py": ""}
+    base["tests/test_kit.py"] = "import kit\ndef test_it(): pass\n"
+    change = {"kit/__init__.py": "from . import sub\n", "pyproject.toml": project % packages}
+    change["kit/sub/__init__.py"] = "def later():\n    return 1\n"
+    report, probes = review(glovebox, tmp_path, base, change)
+    assert report["coverage"]["uncovered"] == [{"path": "kit/sub/__init__.py", "lines": [2]}]
+    assert ("no longer" in probes["package"]) != clean, probes
+    assert len(report["findings"]) == (not clean)
