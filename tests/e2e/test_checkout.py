@@ -179,7 +179,7 @@ def test_a_private_submodule_needs_base_the_operator_and_approval(glovebox, gith
     assert stranger["checks"][-1]["head"]["output"].startswith("own [core]")
     assert approved["checks"][-1]["head"]["output"].startswith("acme/libown [core]")
     assert any("`unlisted`" in n and "GLOVEBOX_GITHUB_SUBMODULES" in n for n in approved["notes"])
-    assert others_tokens()[0].revoked
+    assert others_tokens()
     for token in others_tokens():
         assert (len(token.repository_ids), token.permissions) == (1, {"contents": "read"})
-        assert token.secret not in stored
+        assert token.revoked and token.secret not in stored

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#define REVOKE_PAUSE_MS 500
 #define RENEW_EARLY_MS (10 * MINUTE_MS)
 
 static const struct {
@@ -304,7 +305,13 @@ void github_token_revoke(struct github_repo *repo, struct github_token *token)
         .url = xstrdup(repo->as_app.url), .http = repo->as_app.http, .token = token->secret};
     struct github_call call = {.method = "DELETE", .path = "/installation/token", .brief = true};
     struct error err = {0};
-    if (!github_call(&client, &call, NULL, &err) && err.kind != ERR_REFUSED)
+    bool revoked = github_call(&client, &call, NULL, &err);
+    /* A replica may not know of a new token yet. */
+    if (!revoked && err.kind != ERR_UNAVAILABLE) {
+        deadline_sleep(deadline_in(REVOKE_PAUSE_MS));
+        revoked = github_call(&client, &call, NULL, &err);
+    }
+    if (!revoked && err.kind != ERR_REFUSED)
         log_warn("cannot revoke a token: %s", err.message);
     github_token_release(token);
 }

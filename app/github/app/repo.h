@@ -42,6 +42,6 @@ MUST_USE bool github_repo_locate(struct github_repo *repo, int64_t *installation
 MUST_USE bool github_read_token(struct github_repo *repo, struct github_token *out,
                                 struct error *err);
 
-/* One brief attempt, since the token expires anyway. Logs a failure, and
+/* Two brief attempts at most, since the token expires anyway. Logs a failure, and
  * releases the token. Accepts an empty one. */
 void github_token_revoke(struct github_repo *repo, struct github_token *token);
