@@ -50,9 +50,8 @@ static bool read_from_base_tip(const struct review *review, const char *path, st
 }
 
 /* From the tip of the base branch, so that a change cannot set its own terms. */
-static bool read_config(struct review *review, bool *found, struct error *err)
+static bool read_config(struct review *review, struct error *err)
 {
-    *found = true;
     const char *given = review->request->config_name;
     if (given != NULL)
         return config_apply(review->config, given, span_of(review->request->config_text), err);
@@ -62,21 +61,6 @@ static bool read_config(struct review *review, bool *found, struct error *err)
             return config_apply(review->config, config_paths[i], buf_span(&text), err);
         if (err->kind != ERR_NOT_FOUND)
             return error_wrap(err, "reading the config");
-    }
-    *found = false;
-    return true;
-}
-
-/* GitHub also answers 404 for a commit or a token that it does not know yet.
- * Going on without the config would set aside `forks: approval` and its checks. */
-static bool confirm_no_config(const struct review *review, struct error *err)
-{
-    for (size_t i = 0; i < ARRAY_LEN(config_paths); i++) {
-        AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
-        if (reader_read(review->reader, review->base_tip, config_paths[i], &text, err))
-            return error_set(err, ERR_UNAVAILABLE,
-                             "the base branch has %s, but GitHub did not serve it",
-                             config_paths[i]);
     }
     return true;
 }
@@ -123,8 +107,7 @@ static bool read_config_in_guest(struct review *review, struct error *err)
     const struct config *config = review->config;
     AUTO_FREE char *first_image = xstrdup(config->image);
     struct vm_size first_size = config->vm;
-    bool found = false;
-    if (!read_config(review, &found, err))
+    if (!read_config(review, err))
         return false;
     if (strcmp(first_image, config->image) == 0 &&
         memcmp(&first_size, &config->vm, sizeof first_size) == 0)
@@ -241,8 +224,7 @@ static bool is_backwards(const struct review *review)
            strcmp(head, review->commits[SIDE_BASE]) == 0 && strcmp(head, review->base_tip) != 0;
 }
 
-static bool read_change(struct review *review, bool config_found, struct report *report,
-                        struct error *err)
+static bool read_change(struct review *review, struct report *report, struct error *err)
 {
     if (!fetch_and_read(review, err))
         return false;
@@ -250,12 +232,8 @@ static bool read_change(struct review *review, bool config_found, struct report 
         return error_set(err, ERR_INVALID,
                          "the base already has all of the head, so there is nothing to review; are "
                          "--base and --head swapped?");
-    if (!config_needs_no_vm(review->request)) {
-        if (!read_config_in_guest(review, err))
-            return false;
-    } else if (!config_found && !confirm_no_config(review, err)) {
+    if (!config_needs_no_vm(review->request) && !read_config_in_guest(review, err))
         return false;
-    }
     if (!parts_fetch(review, &review->parts, err))
         return false;
     gateway_close_git(review->gateway);
@@ -284,14 +262,13 @@ static bool read_change(struct review *review, bool config_found, struct report 
 
 static bool run_in_order(struct review *review, struct report *report, struct error *err)
 {
-    bool config_found = false;
     if (!settings_check(review->settings, "REVIEW_", err))
         return false;
     if (!config_defaults(review->settings, &review->config, err))
         return false;
     if (!policy_inherit(review->config, review->request, err))
         return false;
-    if (config_needs_no_vm(review->request) && !read_config(review, &config_found, err))
+    if (config_needs_no_vm(review->request) && !read_config(review, err))
         return false;
 
     if (!policy_follow_default_branch(review->config, review->settings, review->request, err))
@@ -303,7 +280,7 @@ static bool run_in_order(struct review *review, struct report *report, struct er
 
     if (!open_sandbox(review, err))
         return false;
-    if (!read_change(review, config_found, report, err))
+    if (!read_change(review, report, err))
         return false;
     return run_the_code(review, report, err);
 }
