@@ -198,9 +198,10 @@ static void fetch_from_registry(struct provision *p, const struct toolchain *too
     bool berry = strcmp(tool->name, "yarn") == 0 && version.len > 0 && !span_starts(version, "1");
     /* Bun's program is put in place by a script, which a recent npm wants to be allowed. */
     const char *options = strcmp(tool->name, "bun") == 0 ? " --allow-scripts=bun" : "";
-    strlist_addf(
-        &p->commands, "npm install --global --prefix ~/.local --no-audit --no-fund %s%s%.*s%s",
-        berry ? "@yarnpkg/cli-dist" : tool->package, version.len > 0 ? "@" : "", SPAN_ARG(version), options);
+    strlist_addf(&p->commands,
+                 "npm install --global --prefix ~/.local --no-audit --no-fund %s%s%.*s%s",
+                 berry ? "@yarnpkg/cli-dist" : tool->package, version.len > 0 ? "@" : "",
+                 SPAN_ARG(version), options);
 }
 
 static void run_script(struct provision *p, const struct toolchain *tool, const struct pin *pin)

@@ -40,7 +40,8 @@ static const struct toolchain toolchains[] = {
 
 static void want_jdk(struct project *project, struct span release, const char *source)
 {
-    for (const struct toolchain *jdk = &toolchains[1]; release.len > 0 && jdk->name != NULL; jdk++) {
+    for (const struct toolchain *jdk = &toolchains[1]; release.len > 0 && jdk->name != NULL;
+         jdk++) {
         const struct pin *pin = pins_find(&project->pins, jdk->name);
         if (pin != NULL && !span_is(release, pin->range))
             continue;
@@ -50,7 +51,8 @@ static void want_jdk(struct project *project, struct span release, const char *s
     }
 }
 
-static void read_script(const struct tree *tree, const char *path, struct project *project, struct gradle_facts *facts)
+static void read_script(const struct tree *tree, const char *path, struct project *project,
+                        struct gradle_facts *facts)
 {
     static const char *const markers[] = {"JavaLanguageVersion.of(", "JavaLanguageVersion.of(\"",
                                           "jvmToolchain(", NULL};

@@ -14,7 +14,8 @@ static const struct {
     {"@(echo|printf) *", NULL},
     {ANYWHERE "@(playwright test|cypress run|karma start|wdio|testcafe)*", NEEDS_BROWSER},
     {"@(@(npm?(@*)|pnpm|yarn|yarn npm|bun) audit|aud|snyk test)" REST, NEEDS_NETWORK},
-    {FIRST "@(twine upload|gh release|gh-pages|goreleaser release|semantic-release|release-it|np|"
+    {FIRST
+     "@(twine upload|gh release|gh-pages|goreleaser release|semantic-release|release-it|np|"
      "vercel|@(netlify|wrangler|firebase|fly|flyctl) deploy|@(git|docker|podman|gem) push)" REST,
      PUBLISHES},
     {FIRST "@(npm|pnpm|yarn|bun|lerna|changeset|jsr|pkg-pr-new|vsce|cargo|poetry|pdm|uv|flit|hatch)"
