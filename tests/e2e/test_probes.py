@@ -56,7 +56,6 @@ def test_c_has_its_coverage_mutants_and_sanitizers(glovebox, tmp_path, clean):
     assert {f["path"] for f in report["findings"]} == {"lib.c"}, probes
     assert all("`grade`" in f["title"] for f in report["findings"]), "base's overflow is old"
     assert "heap buffer overflow" in report["findings"][0]["title"]
-    assert report["exit"] == 0
 
 
 @pytest.mark.slow

@@ -83,7 +83,10 @@ void probes_run(struct evidence *evidence)
         .review = cell->review, .cell = cell, .results = evidence_results(evidence)};
     const bool *wanted = cell->review->config->probes;
     int64_t budget_ms = settings_number(cell->review->settings, "REVIEW_PROBE_SECONDS") * SECOND_MS;
-    if (budget_ms == 0 || !probing_tests_pass(&probing))
+    /* A merge queue wants only the verdicts, and is waiting. */
+    const struct review_request *request = cell->review->request;
+    bool is_queued = request->run_id != NULL && request->pull == NULL;
+    if (budget_ms == 0 || is_queued || !probing_tests_pass(&probing))
         return;
     list_sources(&probing);
     for (enum probe_kind probe = 0; probe < PROBE_COUNT; probe++) {
