@@ -63,6 +63,21 @@ def test_nothing_of_a_repository_runs_or_changes_on_the_host(glovebox, tmp_path)
     assert list((glovebox.data_dir / "uncommitted").iterdir()) == []
 
 
+@pytest.mark.parametrize("place", [".config/git/config", "work.inc"])
+def test_what_the_users_own_git_ignores_is_not_looked_at(glovebox, tmp_path, place):
+    home = tmp_path / "home"
+    (home / ".config/git").mkdir(parents=True)
+    (home / ".gitconfig").write_text(f'[includeIf "gitdir:{tmp_path}/"]\npath = work.inc\n')
+    (home / place).write_text(f"[core]\nexcludesFile = {home}/ignored\n")
+    (home / "ignored").write_text("ignored.pem\n")
+    repo = Repo(tmp_path / "repo")
+    repo.commit({"a": "1"})
+    for name in ("a", "ignored.pem", "seen.pem"):
+        (repo.path / name).write_text("2")
+    said = review_in(repo.path, glovebox, home=home, IMAGE_DIR=tmp_path / "none").stderr
+    assert "seen.pem" in said and "ignored.pem" not in said
+
+
 def test_what_cannot_be_guessed_is_named(glovebox, tmp_path):
     repo = Repo(tmp_path / "repo")
     assert "in no git repository" in review_in("/", glovebox).stderr

@@ -82,7 +82,7 @@ static bool locate(struct git_view *view, struct error *err)
 /* The user's own config, and the usual list of ignored files, are found by these. */
 static void add_home(struct strlist *env)
 {
-    static const char *const names[] = {"HOME", "XDG_CONFIG_HOME"};
+    static const char *const names[] = {"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"};
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
         const char *value = getenv(names[i]);
         if (value != NULL)
@@ -90,22 +90,21 @@ static void add_home(struct strlist *env)
     }
 }
 
-/* Replaces *value if `where` has the key. Git only parses that, and acts on none of it. */
-static void read_setting(const struct git_view *view, const char *where, const char *key,
-                         char **value)
+/* NULL if it is not set. `where` is an option that names a file, or else "--includes" for all the
+ * files that the user's own git would read. Git only parses them, and acts on none of it. */
+static char *read_setting(const struct git_view *view, const char *where, const char *key)
 {
     AUTO_STRLIST env = {0};
-    strlist_add_all(&env, "GIT_DIR=/dev/null", "LC_ALL=C", NULL);
+    strlist_addf(&env, "GIT_DIR=%s", view->own);
+    strlist_add(&env, "LC_ALL=C");
     add_home(&env);
-    const char *includes = strcmp(where, "--global") == 0 ? "--includes" : "--no-includes";
-    const char *argv[] = {view->git, "config", where, includes, "--get", key, NULL};
+    const char *argv[] = {view->git, "--no-pager", "config", where, "--get", key, NULL};
     struct process_spec spec = {.argv = argv, .env = strlist_vector(&env), .directory = "/"};
     AUTO_BUF output = BUF_INIT(8 * KIB);
     struct error absent = {0};
     if (!process_run(&spec, deadline_in(MINUTE_MS), &output, &absent))
-        return;
-    free(*value);
-    *value = span_dup(span_trim(buf_span(&output)));
+        return NULL;
+    return span_dup(span_trim(buf_span(&output)));
 }
 
 /* Only settings that say how things are stored, or which files count. None names a program. */
@@ -116,9 +115,7 @@ static bool carry_settings(struct git_view *view, struct error *err)
     static const char *const extensions[] = {"objectFormat", "refStorage"};
     AUTO_FREE char *file = xasprintf("--file=%s/config", view->common);
     for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
-        AUTO_FREE char *value = NULL;
-        read_setting(view, "--global", keys[i], &value);
-        read_setting(view, file, keys[i], &value);
+        AUTO_FREE char *value = read_setting(view, "--includes", keys[i]);
         if (value != NULL)
             strlist_addf(&view->settings, "%s=%s", keys[i], value);
     }
@@ -127,8 +124,7 @@ static bool carry_settings(struct git_view *view, struct error *err)
     buf_add_str(&config, "[core]\nrepositoryFormatVersion = 1\nsplitIndex = false\n");
     for (size_t i = 0; i < ARRAY_LEN(extensions); i++) {
         AUTO_FREE char *key = xasprintf("extensions.%s", extensions[i]);
-        AUTO_FREE char *value = NULL;
-        read_setting(view, file, key, &value);
+        AUTO_FREE char *value = read_setting(view, file, key);
         if (text_is_name(span_of(value), ""))
             buf_addf(&config, "[extensions]\n%s = %s\n", extensions[i], value);
     }
