@@ -327,9 +327,15 @@ static bool is_still_dismissed(const struct history_entry *entry, const struct f
     if (entry == NULL || entry->state != FINDING_DISMISSED)
         return false;
     const struct finding *then = &entry->finding;
-    /* One by the host quotes what it concerns. */
-    if (finding_is_by_host(then))
-        return strcmp(then->title, now->title) == 0 && strcmp(then->body, now->body) == 0;
+    /* What was dismissed as a doubt, or as a small matter, was not dismissed as this. */
+    if (finding_grade(now) > finding_grade(then) || now->severity > then->severity)
+        return false;
+    /* One by the host quotes what it concerns. The output below that differs from run to run. */
+    if (finding_is_by_host(then)) {
+        AUTO_FREE char *claim = span_dup(span_before(span_of(then->body), "\n\n"));
+        return strcmp(then->title, now->title) == 0 &&
+               span_is(span_before(span_of(now->body), "\n\n"), claim);
+    }
     /* Its line was gone, or release 0.1.0 found it. Only its script then says what it concerns. */
     if (then->code_id == NULL)
         return span_is(span_of(now->reproducer), then->reproducer != NULL ? then->reproducer : "");

@@ -98,6 +98,18 @@ TEST(a_dismissal_ends_when_the_code_changes_or_its_line_goes)
     }
 }
 
+TEST(a_dismissed_doubt_counts_again_once_it_is_proven)
+{
+    struct finding finding = fault("Subtracts", true, PROOF_UNPROVEN);
+    finding.code_id = xstrdup("old");
+    finding.body = xstrdup("");
+    AUTO(history) history = history_of(finding);
+    history_dismiss(&history->findings[0], span_of("It cannot happen."));
+    AUTO(history) after = NULL;
+    assert_int_equal(count_shown(history, "old", &after), 1);
+    assert_int_equal(after->findings[0].state, FINDING_POSTED);
+}
+
 TEST(a_review_that_missed_a_dismissal_does_not_undo_it)
 {
     AUTO(history) history = history_of(fault("Subtracts", true, PROOF_REGRESSION));
@@ -243,6 +255,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(findings_are_remembered_until_fixed),
         cmocka_unit_test(a_dismissal_ends_when_the_code_changes_or_its_line_goes),
+        cmocka_unit_test(a_dismissed_doubt_counts_again_once_it_is_proven),
         cmocka_unit_test(a_review_that_missed_a_dismissal_does_not_undo_it),
         cmocka_unit_test(a_late_verdict_can_take_the_proof_away),
         cmocka_unit_test(only_a_patch_that_was_read_is_remembered),
