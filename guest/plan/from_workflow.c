@@ -46,21 +46,19 @@ static void add_needs(struct plan_draft *draft, const struct ci_job *job, bool r
 }
 
 /* A job's tests may be out of sight, as in another repository's action. */
-static const struct ci_job *main_job(const struct ci_jobs *jobs)
+static bool is_main_job(const struct ci_job *job)
 {
-    for (size_t i = 0; i < jobs->count; i++) {
-        const struct ci_job *job = &jobs->items[i];
-        if (ci_job_test(job) != NULL || shell_matches("test?(s)", job->name) ||
-            (job->services.len > 0 && !job->only_setup))
-            return job;
-    }
-    return NULL;
+    return ci_job_test(job) != NULL || shell_matches("test?(s)", job->name) ||
+           (job->services.len > 0 && !job->only_setup);
 }
 
 void workflow_add_facts(struct plan_draft *draft, const struct ci_jobs *jobs, bool running)
 {
-    const struct ci_job *job = main_job(jobs);
-    if (job != NULL) {
+    size_t first = 0;
+    while (first < jobs->count && !is_main_job(&jobs->items[first]))
+        first++;
+    if (first < jobs->count) {
+        const struct ci_job *job = &jobs->items[first];
         add_needs(draft, job, running);
         if (running)
             add_each(&draft->ci_env, &job->env);
