@@ -52,9 +52,23 @@ def new_files(pattern: str) -> Iterator[Path]:
     return (path for path in Path().rglob(pattern) if path.stat().st_mtime >= STARTED)
 
 
-def has_loaded_neighbour(path: str, loaded: set[str]) -> bool:
-    """Without one, the tests may well run a build or a copy of it that we cannot see."""
-    return any(os.path.dirname(other) == os.path.dirname(path) for other in loaded)
+def is_orphan(path: str, loaded: set[str]) -> bool:
+    """A file of which there is no record may have run where we could not see: as a copy, or in a
+    process with variables of its own. That is unlikely only if no other file names it."""
+    stem = Path(path).stem
+    has_neighbour = any(os.path.dirname(other) == os.path.dirname(path) for other in loaded)
+    if not has_neighbour or stem in ("__init__", "__main__", "index"):
+        return False
+    return not output_of("git", "grep", "-lwF", "-e", stem, "--", f":(exclude,literal){path}")
+
+
+def python_prose(path: str) -> set[int]:
+    """The lines that a string runs on into."""
+    strings = (ast.Constant, ast.JoinedStr)
+    nodes = (
+        node for node in ast.walk(ast.parse(Path(path).read_bytes())) if isinstance(node, strings)
+    )
+    return {line for node in nodes for line in range(node.lineno + 1, (node.end_lineno or 0) + 1)}
 
 
 def python_statements(path: str) -> Iterator[range]:
@@ -62,7 +76,9 @@ def python_statements(path: str) -> Iterator[range]:
     tree = ast.parse(Path(path).read_bytes())
     for node in ast.walk(tree):
         if isinstance(node, ast.If) and re.search("TYPE_CHECKING|__main__", ast.unparse(node.test)):
-            node.body = []
+            node.body, node.end_lineno = [], node.test.end_lineno
+        elif isinstance(node, ast.Match):
+            node.end_lineno = node.subject.end_lineno
     for node in ast.walk(tree):
         is_idle = isinstance(node, ast.Global | ast.Nonlocal | ast.Pass | ast.Try) or (
             isinstance(node, ast.Expr | ast.AnnAssign)
@@ -86,17 +102,17 @@ def read_python() -> None:
     for path in changed(".py"):
         namesakes = (other for other in run if Path(other).name == Path(path).name)
         copies = [c for c in namesakes if os.path.isfile(c) and filecmp.cmp(c, path, shallow=False)]
-        if not copies and not has_loaded_neighbour(path, set(run)):
+        if not copies and not is_orphan(path, set(run)):
             continue
         lines = set().union(*(run[copy] for copy in copies))
         try:
-            statements = list(python_statements(path))
+            statements, prose = list(python_statements(path)), python_prose(path)
         except SyntaxError:
             continue
         found[path].in_place = copies == [path]
         for statement in statements:
             ran = not lines.isdisjoint(statement)
-            for line_number in statement if ran else statement[:1]:
+            for line_number in set(statement if ran else statement[:1]) - prose:
                 found[path].add(line_number, ran)
 
 
@@ -120,7 +136,7 @@ def read_node() -> None:
             for line, ran in about["lines"].items():
                 found[path].add(int(line), bool(ran))
         # A TypeScript file that holds only types is never loaded, and has nothing to run.
-        if not records and path.endswith("js") and has_loaded_neighbour(path, loaded):
+        if not records and path.endswith("js") and is_orphan(path, loaded):
             found[path].ran = dict.fromkeys(range(1, Path(path).read_text().count("\n") + 2), False)
 
 
@@ -136,7 +152,7 @@ def go_name(path: str) -> str:
 
 def read_go() -> None:
     paths = {go_name(path): path for path in changed(".go")}
-    for profile in DATA.glob("go.*"):
+    for profile in DATA.glob("go.[0-9]*"):
         blocks = re.findall(r"(?m)^(.*):(\d+)\.\d+,(\d+)\.\d+ [1-9]\d* (\d+)$", profile.read_text())
         for name, first, last, count in blocks:
             for line in range(int(first), int(last) + 1) if name in paths else []:

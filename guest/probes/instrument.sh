@@ -27,6 +27,7 @@ add_go_test_options() {
 #!/bin/sh
 [ "\${1-}" = test ] || exec '$(command -v go)' "\$@"
 shift
+: >'$data/go-was-used'
 for word; do
     shift
     case \${dropping:+value}\$word in

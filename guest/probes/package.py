@@ -38,6 +38,12 @@ def check_npm() -> None:
     run("npm", "pack", f"--pack-destination={PLACE}", folder=Path())
     (PLACE / "package.json").write_text("{}")
     run("npm", "install", *PLACE.glob("*.tgz"))
+    exports = package.get("exports")
+    only_paths = (
+        isinstance(exports, dict) and "." not in exports and any(k[0] == "." for k in exports)
+    )
+    if only_paths or not (exports or "main" in package or Path("index.js").exists()):
+        return  # It is a program, or is imported only in parts.
     load = "import(process.argv[1]).then(() => process.exit(), () => require(process.argv[1]))"
     run("node", "-e", f"{load}.then(() => process.exit())", package["name"])
 

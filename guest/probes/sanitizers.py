@@ -1,8 +1,9 @@
 """Lists what the sanitizers have reported, each fault once.
 
 Usage: sanitizers.py FOLDER, in the checkout, after instrument.sh and the tests. It writes
-FOLDER/answer: {"faults": [{"kind", "path", "function", "line", "text"}]}. The place is the
-innermost that is in one of the repository's files. A report with none is left out.
+FOLDER/answer: {"took", "faults": [{"kind", "path", "function", "line", "text"}]}. The place
+is the innermost that is in one of the repository's files. A report with none is left out. `took`
+says that something was built with a sanitizer, as it is not if the project's compiler is Clang.
 """
 
 import json
@@ -50,12 +51,20 @@ def faults_in(log: str) -> Iterator[dict[str, str | int]]:
                 break
 
 
+def took_effect() -> bool:
+    fresh = ["find", ".", "-type", "f", "-newer", str(FOLDER / "started")]
+    search = ["-exec", "grep", "-laF", "__asan_init", "{}", "+"]
+    built = subprocess.run(fresh + search, capture_output=True).stdout
+    return bool(built) or (FOLDER / "data/go-was-used").exists()
+
+
 def main() -> None:
     faults: dict[tuple[str | int, ...], dict[str, str | int]] = {}
     for log in sorted((FOLDER / "data").glob("report.*")):
         for fault in faults_in(log.read_text(errors="replace").replace("\0", "")):
             faults.setdefault((fault["kind"], fault["path"], fault["function"]), fault)
-    (FOLDER / "answer").write_text(json.dumps({"faults": list(faults.values())[:MOST_FAULTS]}))
+    answer = {"took": bool(faults) or took_effect(), "faults": list(faults.values())[:MOST_FAULTS]}
+    (FOLDER / "answer").write_text(json.dumps(answer))
 
 
 main()

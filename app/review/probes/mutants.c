@@ -1,5 +1,6 @@
 /* The mutants probe: does any test notice a small mistake in a changed line that it runs? */
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/review/probes/mutation.h"
 #include "app/review/probes/probing.h"
@@ -10,6 +11,9 @@
 /* A mutant may well loop for ever. */
 #define LIMIT_FACTOR 3
 #define LIMIT_EXTRA_MS (30 * SECOND_MS)
+
+#define TOUCH_SOURCES \
+    "cd \"$1\" && git ls-files -z '*.c' '*.cc' '*.cpp' '*.cxx' | xargs -0r touch -c --"
 
 struct mutant_site {
     struct covered_line place;
@@ -82,6 +86,11 @@ static bool try_site(struct probing *probing, const struct mutant_site *site, st
     AUTO_FREE char *in_guest = xasprintf(REVIEW_CHECKOUT "/%s", path);
     if (!probing_start(probing, SIDE_HEAD, NULL, &guest, err) ||
         !vm_write_file(guest_vm(guest), in_guest, buf_span(&edited), err))
+        return false;
+    /* A Makefile need not know which sources include a header. */
+    const char *const arguments[] = {REVIEW_CHECKOUT, NULL};
+    if (strrchr(path, '.')[1] == 'h' &&
+        !guest_tool(guest, span_of(TOUCH_SOURCES), arguments, NULL, err))
         return false;
     if (!probing_build(probing, SIDE_HEAD, guest, err))
         return err->kind == ERR_INVALID;

@@ -28,7 +28,7 @@ static const struct publisher {
      "@(pyproject.toml|setup.py|setup.cfg|MANIFEST.in)"},
 };
 
-static bool has_manifest(const struct review *review, const struct publisher *publisher)
+static const char *manifest_of(const struct review *review, const struct publisher *publisher)
 {
     for (const char *const *name = publisher->manifests; *name != NULL; name++) {
         AUTO_BUF text = BUF_INIT(MIB);
@@ -36,9 +36,9 @@ static bool has_manifest(const struct review *review, const struct publisher *pu
         if (reader_read(review->reader, review->tested[SIDE_HEAD], *name, &text, &ignored) &&
             (span_contains(buf_span(&text), publisher->mark) ||
              span_contains(buf_span(&text), "build-backend")))
-            return true;
+            return *name;
     }
-    return false;
+    return NULL;
 }
 
 /* An edit inside a file that imports nothing new cannot change what the package needs. */
@@ -91,6 +91,8 @@ static void add_finding(const struct probing *probing, const struct publisher *p
     const struct observation finding = {
         .kind = "package",
         .subject = publisher->name,
+        .path = manifest_of(probing->review, publisher),
+        .line = 1,
         .severity = SEVERITY_HIGH,
         .title = "The package would be published broken",
         .body = buf_str(&body),
@@ -124,7 +126,7 @@ bool probe_package(struct probing *probing, struct buf *summary, struct error *e
         return true;
     for (const struct publisher *each = publishers; each < publishers + ARRAY_LEN(publishers);
          each++) {
-        if (bears_on(probing, each) && has_manifest(probing->review, each) &&
+        if (bears_on(probing, each) && manifest_of(probing->review, each) != NULL &&
             !try_both(probing, each, summary, err))
             return false;
     }

@@ -23,6 +23,7 @@ struct sanitizer_fault {
 };
 
 struct sanitizer_faults {
+    bool took;
     struct sanitizer_fault *faults;
     size_t count;
 };
@@ -38,6 +39,7 @@ static const struct field fault_fields[] = {
 static const struct shape fault_shape = {sizeof(struct sanitizer_fault), fault_fields, NULL};
 
 static const struct field faults_fields[] = {
+    {FIELD(sanitizer_faults, took, BOOL, REQUIRED)},
     {FIELD(sanitizer_faults, faults, ARRAY, REQUIRED), .shape = &fault_shape,
      .count = offsetof(struct sanitizer_faults, count)},
     {0},
@@ -64,6 +66,8 @@ static bool run_side(const struct probing *probing, enum side side, struct sanit
     if (!probing_test(probing, guest, 0, &passed, err) ||
         !probing_collect(probing, guest, &faults_shape, out, err))
         return false;
+    if (!out->took)
+        return error_set(err, ERR_INVALID, "nothing of %s was built with them", side_names[side]);
     if (out->count > BASE_RUNS_FOR_A_RACE * MAX_FAULTS)
         return error_set(err, ERR_TOO_BIG, "there are too many reports");
     return passed || out->count > 0 ||
