@@ -73,15 +73,15 @@ def test_help_is_given_once_where_it_was_asked_for(service, github, pull):
 def test_a_pause_lasts_until_resume_and_cannot_be_replayed(service, pull):
     pause = pull.comment("/glovebox pause")
     service.settle(pause, pull.push({"a.c": "int b;\n"}))
-    assert service.runs() == []
+    assert service.states() == ["cancelled"] and pull.check_runs == []
 
     service.settle(pull.comment("/glovebox resume"))
-    assert [run["head"] for run in service.runs()] == [pull.head_sha]
+    assert [run["head"] for run in service.runs()[1:]] == [pull.head_sha]
 
     # The signature does not cover the delivery's id.
     pause.guid = "00000000-0000-0000-0000-000000000001"
     service.settle(pause, pull.push({"a.c": "int c;\n"}))
-    assert len(service.runs()) == 2
+    assert len(service.runs()) == 3 and service.states().count("cancelled") == 1
 
 
 def test_a_command_approves_no_commit_that_was_pushed_after_it(service, github, pull):

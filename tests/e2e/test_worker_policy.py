@@ -48,6 +48,38 @@ def test_another_pull_request_with_the_same_head_lifts_nothing(service, github):
     assert real.check["output"]["title"] == WAITING
 
 
+def test_a_pull_request_with_no_run_on_record_objects_too(service, github):
+    repo = host(github, APPROVAL + "skip: {branches: [old]}")
+    branch_off(repo, "old", {"a": "1"})
+    github.page_size = 1
+    propose(repo)
+    unheard_of = propose(repo, fork=True)
+    service.settle(repo.open_pull(unheard_of.head, "old", fork=True).event("opened"))
+    assert conclusions(unheard_of) == ["action_required"]
+    assert titles(unheard_of) == ["This commit has not passed in pull request 2"]
+
+
+def test_a_paused_pull_request_inherits_no_pass(service, github):
+    repo = host(github, APPROVAL + "skip: {branches: [old]}")
+    branch_off(repo, "old", {"a": "1"})
+    real = propose(repo, fork=True)
+    service.settle(real.event("opened"))
+    service.settle(real.comment("/glovebox pause"))
+    service.settle(real.close())
+    decoy = repo.open_pull(real.head, "old", fork=True)
+    service.settle(decoy.event("opened"))
+    assert real.check["conclusion"] == "skipped"
+    service.settle(real.change("reopened", state="open"))
+    assert (real.check["conclusion"], titles(real)[-1]) == ("action_required", "Paused")
+
+    # It moves to a commit whose pass is older than the records.
+    service.settle(decoy.push({"b": "2"}))
+    assert decoy.check["conclusion"] == "skipped"
+    service.change("DELETE FROM runs")
+    service.settle(real.sync())
+    assert (real.check["conclusion"], titles(real)[-1]) == ("action_required", "Paused")
+
+
 def test_a_review_that_ends_after_anothers_has_the_last_word(glovebox, github):
     repo = host(github, "skip: {branches: ['*']}")
     first = propose(repo)

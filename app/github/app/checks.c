@@ -40,7 +40,7 @@ static bool match_check(void *context, json_t *run)
     struct check_search *search = context;
     int64_t id = json_int_at(run, "id", 0);
     if (id > MAX_OF(search->after, search->id) &&
-        json_is_at(run, "external_id", search->external_id) &&
+        (!search->external_id || json_is_at(run, "external_id", search->external_id)) &&
         json_int_at(run, "app.id", 0) == github_repo_app_id(search->repo))
         search->id = id;
     return true;

@@ -20,7 +20,8 @@ enum github_conclusion {
 
 bool github_conclusion_passes(enum github_conclusion conclusion);
 
-/* Our newest check run on that commit with that external_id. *id is 0 without one. */
+/* Our newest check run on that commit with that external_id, or with any if it is NULL.
+ * *id is 0 without one. */
 MUST_USE bool github_check_find(struct github_repo *repo, const char *head_sha,
                                 const char *external_id, int64_t *id, struct error *err);
 

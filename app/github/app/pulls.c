@@ -107,6 +107,32 @@ bool github_find_pull(struct github_repo *repo, const char *head_sha, int64_t *n
     return true;
 }
 
+struct number_list {
+    const char *sha;
+    int64_t *items;
+    size_t count;
+};
+
+static bool add_number(void *context, json_t *pull)
+{
+    struct number_list *list = context;
+    if (json_is_at(pull, "head.sha", list->sha) && !json_true_at(pull, "draft"))
+        *ARRAY_PUSH(list->items, list->count) = json_int_at(pull, "number", 0);
+    return true;
+}
+
+/* The commit's own list of pull requests may leave out those from forks. */
+bool github_pulls_with_head(struct github_repo *repo, const char *head_sha, int64_t **numbers,
+                            size_t *count, struct error *err)
+{
+    struct number_list list = {.sha = head_sha};
+    struct github_call call = {.path = OPEN_PULLS, .scope = SCOPE_PULLS_READ};
+    bool listed = github_list(github_repo_client(repo), &call, NULL, add_number, &list, err);
+    *numbers = list.items;
+    *count = list.count;
+    return listed || error_wrap(err, "listing pull requests");
+}
+
 struct head_list {
     struct github_head *items;
     size_t count;

@@ -34,6 +34,10 @@ MUST_USE bool github_get_pull(struct github_repo *repo, int64_t number, struct g
 MUST_USE bool github_find_pull(struct github_repo *repo, const char *head_sha, int64_t *number,
                                struct error *err);
 
+/* The open pull requests with this head, less drafts. Free *numbers whatever the result. */
+MUST_USE bool github_pulls_with_head(struct github_repo *repo, const char *head_sha,
+                                     int64_t **numbers, size_t *count, struct error *err);
+
 struct github_head {
     int64_t number;
     int64_t updated_ms;

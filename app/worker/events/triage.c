@@ -216,12 +216,14 @@ static bool record_failure(struct db *db, void *context, struct error *err)
     const struct triage *t = context;
     const struct event *event = &t->event;
     if (event->kind == EVENT_PULL && t->served) {
-        /* A commit that has a review keeps the check of that review. But with a new base, or
-         * once the reason for a skip has gone, that check would wrongly let it merge. */
+        /* A commit that has a review keeps the check of that review. But with a new base, once
+         * the reason for a skip has gone, or if it may be another pull request's, that check
+         * would wrongly let it merge. */
         AUTO_RUN known = {0};
         if (!runs_latest_of_commit(db, RUN_REVIEW, event->repository_id, event->head, &known, err))
             return false;
-        if (!known.id[0] || known.state == RUN_SKIPPED || event->retargeted)
+        bool is_own = known.pull_number == event->pull_number && !event->reopened;
+        if (!is_own || known.state == RUN_SKIPPED || event->retargeted)
             return schedule_failed_review(db, &t->origin, event->pull_number, event->head,
                                           t->cause.message, err);
     }

@@ -66,15 +66,14 @@ static enum github_conclusion conclusion_of(const struct run *run)
     return publish_conclusion(run->report, run->kind == RUN_MERGE);
 }
 
-static bool still_has_head(struct task *task, const struct run *run, bool *out, struct error *err)
+static bool still_has_head(struct task *task, int64_t pull_number, const char *head, bool *out,
+                           struct error *err)
 {
-    *out = run->kind == RUN_MERGE;
-    if (*out)
-        return true;
     AUTO_GITHUB_PULL pull = {0};
-    if (!github_get_pull(task->repo, run->pull_number, &pull, err))
+    *out = false;
+    if (!github_get_pull(task->repo, pull_number, &pull, err))
         return err->kind == ERR_NOT_FOUND;
-    *out = pull.open && strcmp(pull.head_sha, run->head) == 0;
+    *out = pull.open && strcmp(pull.head_sha, head) == 0;
     return true;
 }
 
@@ -87,10 +86,36 @@ static bool find_objection(struct task *task, const struct strlist *others, stru
             return false;
         enum github_conclusion conclusion = conclusion_of(&other);
         bool objects = !github_conclusion_passes(conclusion);
-        if (objects && !still_has_head(task, &other, &objects, err))
+        if (objects && other.kind == RUN_REVIEW &&
+            !still_has_head(task, other.pull_number, other.head, &objects, err))
             return false;
         if (objects)
             *out = (struct objection){conclusion, other.pull_number};
+    }
+    return true;
+}
+
+/* A pull request may have no run for its head: it is older than the App or than our records,
+ * or its event has yet to come. */
+static bool find_unreviewed(struct task *task, const struct run *run, struct objection *out,
+                            struct error *err)
+{
+    AUTO_FREE int64_t *numbers = NULL;
+    size_t count = 0;
+    if (!github_pulls_with_head(task->repo, run->head, &numbers, &count, err))
+        return false;
+    for (size_t i = 0; i < count && github_conclusion_passes(out->conclusion); i++) {
+        if (numbers[i] == run->pull_number)
+            continue;
+        AUTO_RUN last = {0};
+        if (!runs_latest_review(task->worker->db, run->repository_id, numbers[i], run->head, &last,
+                                err))
+            return false;
+        bool objects = !span_is(span_of(last.head), run->head);
+        if (objects && !still_has_head(task, numbers[i], run->head, &objects, err))
+            return false;
+        if (objects)
+            *out = (struct objection){GITHUB_ACTION_REQUIRED, numbers[i]};
     }
     return true;
 }
@@ -124,15 +149,17 @@ bool run_check_conclude(struct task *task, const struct run *run, const struct r
     if (id == 0)
         return true;
 
-    AUTO_STRLIST others = {0};
-    if (!runs_sharing_commit(task->worker->db, run->repository_id, run->pull_number, run->head,
-                             &others, &newest, err))
-        return false;
-
     /* Anyone can open a pull request with a queue's commit, and must not stall it that way. */
     struct objection objection = {.conclusion = GITHUB_SUCCESS};
     bool may_be_held =
         run->kind == RUN_REVIEW && github_conclusion_passes(publish_conclusion(report, false));
+    /* In this order, so that a run which is added in between is seen by one of the two. */
+    if (may_be_held && !find_unreviewed(task, run, &objection, err))
+        return false;
+    AUTO_STRLIST others = {0};
+    if (!runs_sharing_commit(task->worker->db, run->repository_id, run->pull_number, run->head,
+                             &others, &newest, err))
+        return false;
     if (may_be_held && !find_objection(task, &others, &objection, err))
         return false;
     if (!show(task, run, id, report, objection, err))
@@ -144,14 +171,25 @@ bool run_check_conclude(struct task *task, const struct run *run, const struct r
     return create(task, run, newest, &id, err) && show(task, run, id, report, objection, err);
 }
 
+/* A commit that has no check needs none to hold it back. */
+static bool show_pause(struct task *task, const struct run *run, struct error *err)
+{
+    int64_t any = 0, id = 0;
+    if (!github_check_find(task->repo, run->head, NULL, &any, err))
+        return false;
+    if (any == 0)
+        return true;
+    if (!find_or_create(task, run, &id, err))
+        return false;
+    return github_check_conclude(task->repo, id, GITHUB_ACTION_REQUIRED, "Paused",
+                                 "The last result no longer holds, and reviews are paused.", err);
+}
+
 bool run_check_cancel(struct task *task, const struct run *run, struct error *err)
 {
     int64_t id = 0;
     if (run->spec.paused)
-        return find_or_create(task, run, &id, err) &&
-               github_check_conclude(task->repo, id, GITHUB_ACTION_REQUIRED, "Paused",
-                                     "The last result no longer holds, and reviews are paused.",
-                                     err);
+        return show_pause(task, run, err);
     if (!find(task, run, &id, err))
         return false;
     const char *title = task->stop == JOB_SUPERSEDED ? "Superseded by a later review" : "Cancelled";

@@ -189,16 +189,15 @@ static bool add_review(struct db *db, const struct origin *origin, const struct 
 
 /* No review starts, but a check that the head earned on other terms must not stay in force. */
 static bool follow_paused(struct db *db, const struct origin *origin,
-                          const struct github_pull *pull, const struct run *last, struct error *err)
+                          const struct github_pull *pull, const struct run *last, bool shared,
+                          struct error *err)
 {
     struct pull_key key = {origin->repository_id, pull->number};
     bool was_let_off = last->state == RUN_SKIPPED && have_facts_changed(last, pull);
-    if (is_of_same_change(last, origin, pull) && !was_let_off)
+    if (is_of_same_change(last, origin, pull) && !was_let_off && !shared)
         return true;
     if (!stop_lane(db, RUN_REVIEW, key, JOB_SUPERSEDED, err))
         return false;
-    if (!span_is(span_of(last->head), pull->head_sha))
-        return true;
     return add_review(db, origin, pull, true, err) &&
            stop_lane(db, RUN_REVIEW, key, JOB_CANCELLED, err);
 }
@@ -224,13 +223,14 @@ bool schedule_follow(struct db *db, const struct origin *origin, const struct gi
     AUTO_RUN last = {0};
     if (!latest_review(db, key, pull->head_sha, &last, err))
         return false;
-    if (paused)
-        return follow_paused(db, origin, pull, &last, err);
 
     /* While it was closed, another pull request may have put a pass on its head. */
     bool shared = false;
     if (trigger == TRIGGER_RESUME && !shares_head(db, key, pull->head_sha, &shared, err))
         return false;
+    if (paused)
+        return follow_paused(db, origin, pull, &last, shared, err);
+
     bool same = is_of_same_change(&last, origin, pull);
     if (same && !shared && !is_due_again(&last, pull, trigger))
         return true;
