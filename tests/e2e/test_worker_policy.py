@@ -142,6 +142,23 @@ def test_a_merge_queue_is_judged_by_its_branch_and_not_by_the_entry_ahead(servic
     assert "chekcs" in run["error"]
 
 
+def test_a_pull_request_posts_no_check_on_a_commit_in_a_merge_queue(service, github):
+    repo = host(github, APPROVAL)
+    branch_off(repo, "broken", {CONFIG: MISTAKEN})
+    head = repo.source.commit({"b": "2"}, branch="queue")
+    repo.push("queue")
+    queued = repo.merge_group(head)
+    queued.payload["merge_group"]["base_ref"] = "refs/heads/broken"
+    service.settle(queued)
+    stranger = repo.open_pull("queue", fork=True)
+    service.settle(stranger.event("opened"))
+    merge, review = service.runs()
+    assert [check["external_id"] for check in repo.check_runs] == [merge["id"]]
+
+    service.settle(repo.merge_group(head, "destroyed"))
+    assert (stranger.check["external_id"], titles(stranger)[-1]) == (review["id"], WAITING)
+
+
 def test_only_dependency_bots_go_without_a_model(service, github):
     repo = host(github, MISTAKEN)
     pulls = [propose(repo, author=login) for login in ("dependabot[bot]", "claude[bot]")]

@@ -17,7 +17,8 @@ struct run_spec {
 
     bool paused; /* it only takes the place of a check that no longer holds */
 
-    char *base; /* of a merge queue's commit, in records that have no `base_ref` */
+    bool dequeued; /* a merge queue's commit has since left the queue */
+    char *base;    /* of a merge queue's commit, in records that have no `base_ref` */
 
     /* The base branch, and a digest of all else that policy looks at. */
     char *base_ref;

@@ -234,6 +234,14 @@ bool runs_save(struct db *db, const struct run *run, struct error *err)
         err);
 }
 
+bool runs_save_spec(struct db *db, const struct run *run, struct error *err)
+{
+    AUTO_BUF spec = BUF_INIT(COLUMN_JSON_LIMIT);
+    return db_exec(db, "UPDATE runs SET orders = $2 WHERE id = $1",
+                   DB_ARGS(db_str(run->id), column_encode(&run_spec_shape, &run->spec, &spec)),
+                   err);
+}
+
 bool runs_mark_started(struct db *db, const char *id, struct error *err)
 {
     return db_exec(db, "UPDATE runs SET started_ms = {now} WHERE id = $1", DB_ARGS(db_str(id)),

@@ -111,6 +111,7 @@ MUST_USE bool runs_latest_of_commit(struct db *db, enum run_kind kind, int64_t r
  * now are. A final state also sets the time at which it finished. */
 MUST_USE bool runs_save(struct db *db, const struct run *run, struct error *err);
 
+MUST_USE bool runs_save_spec(struct db *db, const struct run *run, struct error *err);
 MUST_USE bool runs_mark_started(struct db *db, const char *id, struct error *err);
 MUST_USE bool runs_add_tokens(struct db *db, const char *id, int64_t input, int64_t output,
                               struct error *err);

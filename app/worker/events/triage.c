@@ -45,6 +45,45 @@ static bool follow_pull(struct db *db, void *context, struct error *err)
            schedule_follow(db, &t->origin, &t->pull, state.paused, trigger, err);
 }
 
+struct sharer {
+    const struct origin *origin;
+    const struct github_pull *pull;
+};
+
+static bool restate(struct db *db, void *context, struct error *err)
+{
+    const struct sharer *s = context;
+    struct pull_state state = {0};
+    return schedule_lock(db, s->origin, s->pull, &state, err) &&
+           schedule_restate(db, s->origin, s->pull, err);
+}
+
+/* Gives the commit's check back to the pull requests that still have it as their head.
+ * `leaver` is the number of the one that no longer does, or 0 for a merge queue. */
+static bool leave_commit(struct triage *t, int64_t leaver, const char *head, struct error *err)
+{
+    struct task *task = t->task;
+    AUTO_STRLIST others = {0};
+    int64_t newest_check = 0;
+    if (!runs_sharing_commit(task->worker->db, t->origin.repository_id, leaver, head, &others,
+                             &newest_check, err))
+        return false;
+    if (others.len == 0)
+        return true;
+
+    AUTO_FREE int64_t *numbers = NULL;
+    size_t count = 0;
+    if (!github_pulls_with_head(task->repo, head, &numbers, &count, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        AUTO_GITHUB_PULL pull = {0};
+        if (!github_get_pull(task->repo, numbers[i], &pull, err) ||
+            !task_commit(task, restate, &(struct sharer){&t->origin, &pull}, err))
+            return false;
+    }
+    return true;
+}
+
 static bool triage_pull(struct triage *t, struct error *err)
 {
     struct task *task = t->task;
@@ -188,6 +227,9 @@ static bool act(struct triage *t, struct error *err)
         return commands_on_comment(t->task, &t->origin, event, err);
     case EVENT_RERUN:
         return commands_on_rerun(t->task, &t->origin, event, err);
+    case EVENT_MERGE_DESTROYED:
+        return task_commit(t->task, apply_event, t, err) && leave_commit(t, 0, event->head, err) &&
+               task_finish(t->task, NULL, NULL, err);
     case EVENT_SUSPENDED:
         return triage_suspension(t, err);
     case EVENT_REPOSITORIES_ADDED:

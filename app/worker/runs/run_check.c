@@ -27,11 +27,34 @@ static bool create(struct task *task, const struct run *run, int64_t after, int6
            runs_set_check(task->worker->db, run->id, *id, err);
 }
 
+/* Anyone can open a pull request with a queue's commit, and a newer check would overrule the
+ * queue's. Once the commit has left the queue, it is a head like any other. */
+static bool yields_to_queue(struct task *task, const struct run *run, bool *out, struct error *err)
+{
+    AUTO_RUN merge = {0};
+    if (run->kind == RUN_REVIEW &&
+        !runs_latest_of_commit(task->worker->db, RUN_MERGE, run->repository_id, run->head, &merge,
+                               err))
+        return false;
+    *out = merge.id[0] && merge.state != RUN_CANCELLED && !merge.spec.dequeued;
+    return true;
+}
+
+/* *id is left alone if the run may make no check. */
+static bool create_if_free(struct task *task, const struct run *run, int64_t after, int64_t *id,
+                           struct error *err)
+{
+    bool yields = false;
+    return yields_to_queue(task, run, &yields, err) &&
+           (yields || create(task, run, after, id, err));
+}
+
+/* *id is 0 if the run has no check and may make none. */
 static bool find_or_create(struct task *task, const struct run *run, int64_t *id, struct error *err)
 {
     if (!runs_get_check(task->worker->db, run->id, id, err))
         return false;
-    return *id != 0 || create(task, run, 0, id, err);
+    return *id != 0 || create_if_free(task, run, 0, id, err);
 }
 
 bool run_check_queue(struct task *task, const struct run *run, struct error *err)
@@ -43,7 +66,8 @@ bool run_check_queue(struct task *task, const struct run *run, struct error *err
 
 bool run_check_begin(struct task *task, const struct run *run, int64_t *id, struct error *err)
 {
-    return find_or_create(task, run, id, err) && github_check_begin(task->repo, *id, err);
+    return find_or_create(task, run, id, err) &&
+           (*id == 0 || github_check_begin(task->repo, *id, err));
 }
 
 /* Another run on the same commit, which does not let it pass. */
@@ -168,7 +192,8 @@ bool run_check_conclude(struct task *task, const struct run *run, const struct r
     /* Another's check has come since ours, so only a new one can have the last word. */
     if (newest < id || is_draft)
         return true;
-    return create(task, run, newest, &id, err) && show(task, run, id, report, objection, err);
+    return create_if_free(task, run, newest, &id, err) &&
+           show(task, run, id, report, objection, err);
 }
 
 /* A commit that has no check needs none to hold it back. */
@@ -181,7 +206,8 @@ static bool show_pause(struct task *task, const struct run *run, struct error *e
         return true;
     if (!find_or_create(task, run, &id, err))
         return false;
-    return github_check_conclude(task->repo, id, GITHUB_ACTION_REQUIRED, "Paused",
+    return id == 0 ||
+           github_check_conclude(task->repo, id, GITHUB_ACTION_REQUIRED, "Paused",
                                  "The last result no longer holds, and reviews are paused.", err);
 }
 

@@ -177,6 +177,19 @@ bool schedule_conclude_anew(struct db *db, const struct origin *origin, const st
            add_job(db, origin, run, (struct job_spec){.queue = JOB_QUICK}, err);
 }
 
+bool schedule_restate(struct db *db, const struct origin *origin, const struct github_pull *pull,
+                      struct error *err)
+{
+    AUTO_RUN last = {0};
+    struct pull_key key = {origin->repository_id, pull->number};
+    if (!latest_review(db, key, pull->head_sha, &last, err))
+        return false;
+    bool has_result = last.state == RUN_COMPLETED || last.state == RUN_PARTIAL ||
+                      (last.state == RUN_SKIPPED && !have_facts_changed(&last, pull));
+    bool stands = pull->open && has_result && is_of_same_change(&last, origin, pull);
+    return !stands || schedule_conclude_anew(db, origin, &last, err);
+}
+
 static bool add_review(struct db *db, const struct origin *origin, const struct github_pull *pull,
                        bool paused, struct error *err)
 {
@@ -330,7 +343,14 @@ bool schedule_cancel_merge(struct db *db, int64_t repository_id, const char *hea
                            struct error *err)
 {
     AUTO_FREE char *lane = merge_lane(repository_id, head);
-    return jobs_stop(db, lane, JOB_CANCELLED, err);
+    AUTO_RUN last = {0};
+    if (!jobs_stop(db, lane, JOB_CANCELLED, err) ||
+        !runs_latest_of_commit(db, RUN_MERGE, repository_id, head, &last, err))
+        return false;
+    if (!last.id[0] || run_is_active(&last))
+        return true;
+    last.spec.dequeued = true;
+    return runs_save_spec(db, &last, err);
 }
 
 bool schedule_failed_review(struct db *db, const struct origin *origin, int64_t pull_number,

@@ -58,6 +58,10 @@ MUST_USE bool schedule_republish(struct db *db, const struct origin *origin, con
 MUST_USE bool schedule_conclude_anew(struct db *db, const struct origin *origin,
                                      const struct run *run, struct error *err);
 
+/* The same for the pull request's last review, if that has ended and still stands. */
+MUST_USE bool schedule_restate(struct db *db, const struct origin *origin,
+                               const struct github_pull *pull, struct error *err);
+
 /* Queues the checks of a merge queue's commit: once, unless they are wanted `again`.
  * `target` names its base. */
 MUST_USE bool schedule_merge(struct db *db, const struct origin *origin, const char *head,
