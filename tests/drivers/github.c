@@ -80,7 +80,9 @@ static bool do_missed(struct error *err)
 {
     AUTO_FREE struct github_delivery *missed = NULL;
     size_t count = 0;
-    if (!github_missed_deliveries(app, number("since"), event_action_is_used, &missed, &count, err))
+    int64_t now_ms = 0;
+    if (!github_missed_deliveries(app, number("since"), event_action_is_used, &missed, &count,
+                                  &now_ms, err))
         return false;
     value = json_array();
     for (size_t i = 0; i < count; i++)

@@ -168,6 +168,24 @@ def test_deliveries_that_were_missed_are_asked_for_at_start_and_on_a_timer(glove
     assert github.attempts[-1].delivery is old and not github.attempts[-1].redelivery
 
 
+def test_a_fast_clock_loses_no_delivery_across_a_restart(glovebox, github):
+    repo = host(github, SKIP_ALL)
+    github.clock_skew = -7200
+
+    def position():
+        return running.query("catch_up", ["complete_until_ms"])[0]["complete_until_ms"] / 1000
+
+    with Service(glovebox, github, WORKER_CATCH_UP_SECONDS=1) as running:
+        wait_for(position, "a round")
+        assert position() < github.now()
+        running.stop()
+        running.change("UPDATE catch_up SET complete_until_ms = unixepoch() * 1000")
+        (pull := propose(repo)).event("opened").lose()
+        running.start()
+        wait_for(lambda: conclusions(pull) == ["skipped"], "the missed delivery")
+        wait_for(lambda: position() < github.now(), "the position to come back")
+
+
 def test_attempts_are_bounded_but_rate_limits_cost_none(glovebox, github):
     repo = host(github, SKIP_ALL)
     limited, unlucky = propose(repo), propose(repo)

@@ -15,6 +15,9 @@
 /* An account can be renamed, and an App transferred. */
 #define OWNER_FRESH_MS MINUTE_MS
 
+/* GitHub keeps a delivery for three days. */
+#define REDELIVERY_WINDOW_MS (72 * HOUR_MS)
+
 struct github_app {
     int64_t id;
     const struct settings *settings;
@@ -197,15 +200,24 @@ bool github_is_suspended(struct github_app *app, int64_t installation_id, bool *
 }
 
 struct delivery_log {
+    const struct github_client *client;
     int64_t since_ms;
     github_wanted_fn *is_wanted;
     json_t *attempts; /* arrays by GUID; all is newest first */
 };
 
+/* GitHub's clock is known only once it has answered. Its times are whole seconds. */
+static int64_t earliest_ms(const struct delivery_log *log)
+{
+    int64_t now_ms = clock_unix_ms() + log->client->clock_ahead_ms;
+    int64_t since_ms = log->since_ms > now_ms ? 0 : log->since_ms;
+    return MAX_OF(since_ms - since_ms % SECOND_MS, now_ms - REDELIVERY_WINDOW_MS);
+}
+
 static bool note_attempt(void *context, json_t *attempt)
 {
     struct delivery_log *log = context;
-    if (json_time_at(attempt, "delivered_at") < log->since_ms)
+    if (json_time_at(attempt, "delivered_at") < earliest_ms(log))
         return false;
     const char *guid = json_str_at(attempt, "guid");
     const char *event = json_str_at(attempt, "event");
@@ -237,18 +249,19 @@ static int by_id(const void *a, const void *b)
 
 bool github_missed_deliveries(struct github_app *app, int64_t since_unix_ms,
                               github_wanted_fn *is_wanted, struct github_delivery **out,
-                              size_t *count, struct error *err)
+                              size_t *count, int64_t *now_ms, struct error *err)
 {
     AUTO_GITHUB_CLIENT client = github_app_client(app);
     AUTO_JSON by_guid = json_object();
-    /* GitHub's times are whole seconds. Its filter for failures overlooks
-     * attempts that got no answer, so we read them all. */
-    struct delivery_log log = {since_unix_ms - since_unix_ms % SECOND_MS, is_wanted, by_guid};
+    int64_t asked_ms = clock_unix_ms();
+    /* GitHub's filter for failures overlooks attempts that got no answer, so we read them all. */
+    struct delivery_log log = {&client, since_unix_ms, is_wanted, by_guid};
     struct github_call call = {.path = "/app/hook/deliveries?per_page=100"};
     /* Of a list that is too long to read, the newest part is better than none. */
     if (!github_list(&client, &call, NULL, note_attempt, &log, err) && err->kind != ERR_TOO_BIG)
         return error_wrap(err, "listing webhook deliveries");
 
+    *now_ms = asked_ms + client.clock_ahead_ms;
     *out = NULL;
     *count = 0;
     const char *guid;

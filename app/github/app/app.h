@@ -43,10 +43,12 @@ struct github_delivery {
 
 typedef bool github_wanted_fn(const char *event, const char *action);
 
-/* The wanted ones that were first tried at `since_unix_ms` or later, oldest first. Free *out. */
+/* The wanted ones that were first tried at `since_unix_ms` or later, oldest first. Free *out.
+ * All times are GitHub's, and *now_ms is when the list was asked for. A `since_unix_ms` in the
+ * future counts as none. */
 MUST_USE bool github_missed_deliveries(struct github_app *app, int64_t since_unix_ms,
                                        github_wanted_fn *is_wanted, struct github_delivery **out,
-                                       size_t *count, struct error *err);
+                                       size_t *count, int64_t *now_ms, struct error *err);
 
 /* GitHub sends it again, later, under the same GUID. */
 MUST_USE bool github_redeliver(struct github_app *app, int64_t delivery_id, struct error *err);

@@ -9,8 +9,10 @@ bool position_get(struct db *db, int64_t *out_ms, struct error *err)
     return true;
 }
 
-bool position_advance(struct db *db, int64_t to_ms, struct error *err)
+bool position_advance(struct db *db, int64_t to_ms, int64_t now_ms, struct error *err)
 {
-    return db_exec(db, "UPDATE catch_up SET complete_until_ms = $1 WHERE complete_until_ms < $1",
-                   DB_ARGS(db_int(to_ms)), err);
+    return db_exec(db,
+                   "UPDATE catch_up SET complete_until_ms = $1"
+                   " WHERE complete_until_ms < $1 OR complete_until_ms > $2",
+                   DB_ARGS(db_int(to_ms), db_int(now_ms)), err);
 }

@@ -14,10 +14,7 @@
 #define VERIFY_INTERVAL_MS HOUR_MS
 #define TIDY_INTERVAL_MS (10 * MINUTE_MS)
 
-/* GitHub keeps a delivery for three days. */
-#define REDELIVERY_WINDOW_MS (72 * HOUR_MS)
-
-/* A delivery can be late in GitHub's list, and its clock is not ours. */
+/* A delivery can be late in GitHub's list. */
 #define LIST_OVERLAP_MS (15 * MINUTE_MS)
 
 /* Past this many, the fault is not that we were down. */
@@ -115,13 +112,13 @@ static bool ask_again(const struct worker *worker, const struct github_delivery 
 static bool catch_up(struct upkeep *u, struct error *err)
 {
     const struct worker *worker = u->worker;
-    int64_t now_ms = clock_unix_ms(), since_ms = 0;
+    int64_t now_ms = 0, since_ms = 0;
     if (!position_get(worker->db, &since_ms, err))
         return false;
     AUTO_FREE struct github_delivery *missed = NULL;
     size_t count = 0;
-    if (!github_missed_deliveries(worker->app, MAX_OF(since_ms, now_ms - REDELIVERY_WINDOW_MS),
-                                  event_action_is_used, &missed, &count, err))
+    if (!github_missed_deliveries(worker->app, since_ms, event_action_is_used, &missed, &count,
+                                  &now_ms, err))
         return false;
 
     int64_t complete_until_ms = now_ms - LIST_OVERLAP_MS;
@@ -139,7 +136,7 @@ static bool catch_up(struct upkeep *u, struct error *err)
         next = deadline_in(REDELIVERY_SPACING_MS);
         complete_until_ms = MIN_OF(complete_until_ms, missed[i].first_ms);
     }
-    return position_advance(worker->db, complete_until_ms, err);
+    return position_advance(worker->db, complete_until_ms, now_ms, err);
 }
 
 static void *do_chores(void *context)
