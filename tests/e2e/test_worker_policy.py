@@ -80,6 +80,32 @@ def test_a_paused_pull_request_inherits_no_pass(service, github):
     assert (real.check["conclusion"], titles(real)[-1]) == ("action_required", "Paused")
 
 
+def test_a_pass_comes_back_when_a_stranger_leaves_its_commit(service, github):
+    repo = host(github, APPROVAL + "skip: {authors: maya}")
+    green = propose(repo, author="maya")
+    service.settle(green.event("opened"))
+    own = green.check["external_id"]
+
+    def visit(leave, send=service.settle):
+        stranger = repo.open_pull(green.head, fork=True)
+        send(stranger.event("opened"))
+        assert green.check.get("conclusion") != "skipped"
+        service.settle(leave(stranger))
+        assert (green.check["external_id"], green.check["conclusion"]) == (own, "skipped")
+
+    def move_on(stranger):
+        repo.source.commit({"b": "2"}, branch="elsewhere")
+        stranger.head = "elsewhere"
+        return stranger.sync()
+
+    visit(lambda stranger: stranger.close())
+    visit(move_on)
+    service.stop()
+    service.start(WORKER_SETTLE_SECONDS=3600)
+    visit(lambda stranger: stranger.close(), service.send_and_await_checks)
+    assert service.states(green) == ["skipped"]
+
+
 def test_a_review_that_ends_after_anothers_has_the_last_word(glovebox, github):
     repo = host(github, "skip: {branches: ['*']}")
     first = propose(repo)

@@ -94,7 +94,13 @@ static bool triage_pull(struct triage *t, struct error *err)
     if (strcmp(t->pull.head_sha, t->event.before) == 0 &&
         task->job.attempts < MIN_OF(STALE_READS, task->worker->options.attempts))
         return error_set(err, ERR_UNAVAILABLE, "the pull request does not show the push yet");
-    return task_finish(task, follow_pull, t, err);
+
+    const char *left = t->event.before[0] || t->pull.open ? t->event.before : t->event.head;
+    if (left[0] == '\0')
+        return task_finish(task, follow_pull, t, err);
+    /* Its own runs are stopped first, so that they do not have the last word. */
+    return task_commit(task, follow_pull, t, err) && leave_commit(t, t->pull.number, left, err) &&
+           task_finish(task, NULL, NULL, err);
 }
 
 struct removal {

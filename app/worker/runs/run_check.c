@@ -155,11 +155,10 @@ static bool show(struct task *task, const struct run *run, int64_t id, const str
                                 : xasprintf("pull request %" PRId64, objection.pull_number);
     AUTO_FREE char *title = xasprintf("This commit has not passed in %s", other);
     struct headline own = headline_of(report);
-    AUTO_FREE char *detail =
-        xasprintf("A check belongs to a commit, and this one is also the head of %s. Once that has "
-                  "passed, so does this. If it is closed, run this check again. The result for "
-                  "pull request %" PRId64 " alone: %s.",
-                  other, run->pull_number, own.title);
+    AUTO_FREE char *detail = xasprintf(
+        "A check belongs to a commit, and this one is also the head of %s. Once that has "
+        "passed or is closed, this passes. The result for pull request %" PRId64 " alone: %s.",
+        other, run->pull_number, own.title);
     return github_check_conclude(task->repo, id, objection.conclusion, title, detail, err);
 }
 
