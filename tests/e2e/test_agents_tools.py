@@ -70,7 +70,8 @@ def test_agents_get_context_and_the_sceptic_gets_what_it_needs(glovebox, tmp_pat
             ],
             lambda _: proved.set() or call("finish", summary="Done."),
         )
-        model.script("security", once_proved)
+        # Its first reply must not wait: until then, agents with the same prompt are held back.
+        model.script("security", call("search", pattern="nothing yet"), once_proved)
         model.judge("Price is in dollars", ruling("arguable"))
         model.judge("Still expects cents", ruling("confirmed", severity="high"))
         model.judge("Reads source", ruling("confirmed", severity="low", discard_reproducer=True))
@@ -108,8 +109,8 @@ def test_agents_get_context_and_the_sceptic_gets_what_it_needs(glovebox, tmp_pat
     assert "got 1\n" in on_head and "exit status 0" in on_base and "got 100\n" in on_base
     assert "reported nothing" in unknown
     told = model.asked("security")[-1]
-    assert "price.sh:18: Price is in dollars" in told.data("reported") + told.results[0]
-    assert "already proved" in told.results[1]
+    assert "price.sh:18: Price is in dollars" in told.data("reported") + "".join(told.results[:2])
+    assert "already proved" in told.results[2]
     assert not any("never run" in command["command"] for command in report["commands"])
 
     found = by_title(report["findings"])

@@ -52,7 +52,7 @@ def test_the_linter_refuses(tmp_path, files, fault):
         ("worker", "llm_run", False),
         ("web", "github_app_new", False),
         ("web", "db_open", False),
-        ("signer", "github_app_new", False),
+        ("signer", "github_call", False),
         ("broker", "runs_get", False),
     ],
 )

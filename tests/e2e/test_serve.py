@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import re
 import signal
 import socket
 import sqlite3
@@ -150,8 +151,10 @@ def test_a_worker_is_not_ready_without_its_database(glovebox, app, postgres):
 def refusal(glovebox, *args, **settings):
     defaults = {"LISTEN": "127.0.0.1:0", "GITHUB_WEBHOOK_SECRET": SECRET}
     done = glovebox.run("serve", *args, **defaults | settings)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
-    return done.stderr
+    # The sanitizer says this when a child is ended in the middle of its check for leaks.
+    said = re.sub(r"==\d+==Unable to get registers.*\n", "", done.stderr)
+    assert (done.returncode, done.stdout, said.count("\n")) == (2, "", 1), said
+    return said
 
 
 def test_a_reload_does_not_end_a_service_that_is_starting(glovebox, app):
