@@ -1,8 +1,8 @@
 """`glovebox serve`: its processes, its settings, and what it says of its health."""
 
 import os
-import shutil
 import re
+import shutil
 import signal
 import socket
 import sqlite3
