@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "app/broker/broker.h"
@@ -173,6 +174,8 @@ static int run_web_and_broker(struct role *role)
     if (!io_socketpair(&webs.inbox, &brokers.inbox, &err) ||
         !io_socketpair(&webs.certificate, &brokers.certificate, &err))
         return role_cannot_start(&err);
+    /* Room for a whole batch spares the two a change of turns in the middle of each. */
+    setsockopt(webs.inbox, SOL_SOCKET, SO_SNDBUF, &(int){2 * MIB}, sizeof(int));
     pid_t child = fork();
     if (child < 0) {
         error_record_errno(&err, "cannot start the broker");
