@@ -170,7 +170,8 @@ TEST(a_push_while_paused_stops_the_old_review_and_starts_none)
     follow(pull_at('a'), TRIGGER_EVENT);
     struct github_pull pushed = pull_at('b');
     assert_ok(schedule_follow(db, &origin, &pushed, true, TRIGGER_REDELIVERY, &err));
-    expect("a", "");
+    /* The new head is on record, so that it can take no other pull request's pass. */
+    expect("ab", "");
 }
 
 TEST(a_command_is_not_doubled_and_approves_one_commit)
