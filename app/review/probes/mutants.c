@@ -12,8 +12,9 @@
 #define LIMIT_FACTOR 3
 #define LIMIT_EXTRA_MS (30 * SECOND_MS)
 
-#define TOUCH_SOURCES \
-    "cd \"$1\" && git ls-files -z '*.c' '*.cc' '*.cpp' '*.cxx' | xargs -0r touch -c --"
+#define TOUCH_SOURCES                                                                      \
+    "cd \"$1\" && git ls-files -z --recurse-submodules -- '*.c' '*.cc' '*.cpp' '*.cxx' | " \
+    "xargs -0r touch -c --"
 
 struct mutant_site {
     struct covered_line place;
