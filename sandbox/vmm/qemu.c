@@ -71,10 +71,13 @@ static bool add_processor(struct strlist *argv, const struct machine *machine, s
      * mistake must not be enough to switch it on. */
     if (!machine->kvm && !machine->allow_emulation)
         return error_set(err, ERR_REFUSED, "QEMU may not run without KVM");
+    /* With a thread for each CPU, the emulator can go on running code that another CPU has
+     * rewritten. Linux patches itself as it boots, and then panics. */
     if (machine->kvm)
         strlist_add_all(argv, "-accel", "kvm", "-cpu", "host,-svm,-vmx", NULL);
     else
-        strlist_add_all(argv, "-accel", "tcg,tb-size=256", "-cpu", "max,-svm,-la57", NULL);
+        strlist_add_all(argv, "-accel", "tcg,thread=single,tb-size=256", "-cpu", "max,-svm,-la57",
+                        NULL);
     strlist_add(argv, "-smp");
     strlist_addf(argv, "%u", machine->cpus);
     return true;

@@ -79,6 +79,12 @@ TEST(silence_or_stalling_ends_at_a_deadline)
     expect_failures(all, ARRAY_LEN(all));
 }
 
+TEST(a_kernel_that_patches_itself_goes_on)
+{
+    AUTO(vm) vm = start(template);
+    assert_prints(vm, "mkfifo output; printf patch >/run/orders; cat output", "600\n");
+}
+
 /* The machine that runs the tests may have no cgroup v2 to give away. A guest has. */
 TEST(a_delegated_cgroup_limits_a_vmm)
 {
@@ -100,6 +106,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crash_or_a_bad_frame_is_named_at_once),
         cmocka_unit_test(silence_or_stalling_ends_at_a_deadline),
+        cmocka_unit_test(a_kernel_that_patches_itself_goes_on),
         cmocka_unit_test(a_delegated_cgroup_limits_a_vmm),
     };
     fixture_open(argc, argv);

@@ -37,7 +37,7 @@ def test_forks_of_a_vm_with_several_cpus_and_memory_past_4g(glovebox):
 
 
 def test_guests_with_a_hostile_root(glovebox):
-    assert_passes(glovebox, "sandbox_hostile", "*", SANDBOX_MAX_VMS=9)
+    assert_passes(glovebox, "sandbox_hostile", "*", SANDBOX_MAX_VMS=9, SANDBOX_CPUS=2)
 
 
 def test_the_view_from_inside_the_confinement(glovebox):

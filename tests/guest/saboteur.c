@@ -103,6 +103,24 @@ static void console(void)
     panic();
 }
 
+/* Has the kernel rewrite its scheduler again and again, while other CPUs run it. */
+static void patch(void)
+{
+    for (int i = 0; i < 2; i++) {
+        if (fork() != 0)
+            continue;
+        for (;;)
+            usleep(1);
+    }
+    int fd = open("/proc/sys/kernel/sched_schedstats", O_WRONLY);
+    int done = 0;
+    while (done < 600 && pwrite(fd, done % 2 == 0 ? "1" : "0", 1, 0) == 1)
+        done++;
+    fd = open("/work/output", O_WRONLY);
+    dprintf(fd, "%d\n", done);
+    close(fd);
+}
+
 /* Lends root to a test that needs a kernel of its own. */
 static void run(void)
 {
@@ -115,9 +133,9 @@ int main(void)
     static const struct {
         const char *name;
         void (*act)(void);
-    } acts[] = {{"panic", panic},     {"freeze", freeze},   {"garbage", garbage},
-                {"huge", huge},       {"drip", drip},       {"stall", stall},
-                {"streams", streams}, {"console", console}, {"run", run}};
+    } acts[] = {{"panic", panic}, {"freeze", freeze}, {"garbage", garbage}, {"huge", huge},
+                {"drip", drip},   {"stall", stall},   {"streams", streams}, {"console", console},
+                {"run", run},     {"patch", patch}};
     umask(0);
     mkfifo(ORDERS, 0666);
     close(STDOUT_FILENO);
