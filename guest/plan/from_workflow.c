@@ -273,12 +273,25 @@ static bool repeats(const struct ci_task *task, const struct ci_task *first)
            (task->role != ROLE_TEST || first->test_files_named >= first->test_files);
 }
 
+/* A script may test the program that the last of such runs left behind. */
+static void add_check_after(struct plan_draft *draft, const struct ci_job *job,
+                            const struct ci_task *task, const struct ci_task *repeat)
+{
+    struct ci_task both = *task;
+    AUTO_FREE char *text = NULL;
+    if (repeat != NULL && task->role == ROLE_TEST && is_general(task) &&
+        strcmp(task->folder, repeat->folder) == 0)
+        both.text = text = xasprintf("{ %s; } && %s", repeat->warm, task->text);
+    add_check(draft, job, &both);
+}
+
 static void add_test_job(struct plan_draft *draft, const struct ci_job *job)
 {
     const struct ci_task *first = ci_job_test(job);
     add_needs(draft, job, true);
     add_each(&draft->wanted, &job->tools);
     add_preparation(draft, job, first);
+    const struct ci_task *repeat = NULL;
     size_t tests = 0;
     bool prepared = true;
     for (const struct ci_task *task = job->tasks; task < ci_job_end(job); task++) {
@@ -300,7 +313,9 @@ static void add_test_job(struct plan_draft *draft, const struct ci_job *job)
         else if (task->role == ROLE_TEST && (recompiles || ++tests > MAX_TESTS_OF_JOB))
             note_skipped(draft, task, "the job's first tests stand for it");
         else
-            add_check(draft, job, task);
+            add_check_after(draft, job, task, repeat);
+        if (recompiles && task->obstacle == NULL && task->warm != NULL)
+            repeat = task;
         prepared &= task->role != ROLE_OTHER && task->role != ROLE_INSTALL;
     }
 }

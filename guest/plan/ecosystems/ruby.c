@@ -90,6 +90,16 @@ static const char *test_command(const struct tree *tree, const char *folder, boo
     return has_rakefile ? "bundle exec rake test" : EACH_TEST_FILE;
 }
 
+/* Such tests drive another language's program, and need what its workflow builds first. */
+static bool is_only_a_harness(const struct tree *tree, const char *folder)
+{
+    static const char *const own[] = {"Rakefile", "config.ru", NULL};
+    static const char *const others[] = {"go.mod", "Cargo.toml", NULL};
+    AUTO_FREE char *lib = xasprintf("%slib/", folder);
+    return tree_first(tree, folder, others) != NULL && tree_first(tree, folder, own) == NULL &&
+           !tree_has_any(tree, lib, "*.rb");
+}
+
 static void add_libraries(struct project *project, const char *gems)
 {
     static const char *const libraries[][2] = {{"pg", "libpq"}, {"mysql2", "mariadb-connector-c"}};
@@ -115,6 +125,13 @@ static bool detect_ruby(const struct tree *tree, struct project *project)
     const char *test = test_command(tree, folder, has_rspec);
     if (test == NULL)
         return false;
+    if (is_only_a_harness(tree, folder)) {
+        strlist_addf(&project->notes,
+                     "The Ruby tests of `%s` are not run: there is no Ruby source, so they seem to "
+                     "need a program that is built first.",
+                     project->source);
+        return true;
+    }
     project_add_check(project, "test", test);
     strlist_add(&project->programs, "bundle");
     project->setup = install_command(gemfile, INSTALL);

@@ -60,6 +60,41 @@ TEST(flags_that_turn_tests_on_are_kept)
                     "env RUSTFLAGS=--cfg more\n");
 }
 
+#define CRATE "Cargo.toml", "[features]\nfast = []\nquiet = []\nquieter = []\n"
+#define CARGO_TEST "\ntest: cargo test --no-fail-fast"
+
+TEST(cargo_stands_in_for_its_plug_ins_with_their_features)
+{
+    assert_plan_has(FILES(CRATE, RUN("cargo install cargo-nextest --locked" THEN
+                                     "A=b cargo nextest run --profile ci -F=fast --workspace")),
+                    "\ntest: A=b cargo test --no-fail-fast -F fast --workspace\n");
+    assert_plan_has(FILES(CRATE, RUN("cargo llvm-cov --all-features --output-path lcov.info")),
+                    CARGO_TEST " --all-features\n");
+    assert_plan_has(
+        FILES(CRATE, RUN("cargo hack check --each-feature" THEN "cargo hack --each-feature test")),
+        CARGO_TEST " --all-features\n");
+    assert_plan_has(FILES(CRATE, RUN("cargo hack test --feature-powerset --skip quieter,other")),
+                    CARGO_TEST " --features fast,quiet\n");
+    assert_plan_has(FILES(CRATE, RUN("cargo nextest run -p one --features one/fast")),
+                    "\ntest: cargo test --offline --workspace --no-fail-fast\n");
+}
+
+TEST(a_script_gets_the_build_that_the_job_made_last)
+{
+    assert_plan_has(FILES(CRATE, RUN("cargo test -F fast" THEN "cargo test" THEN "ci/test-help")),
+                    ": { cargo test --no-run; } && ci/test-help\n");
+}
+
+TEST(a_ruby_harness_for_another_language_is_named_and_not_run)
+{
+    const char *const *files = FILES(GO, "Gemfile", "", "test/test_a.rb", "");
+    AUTO_FREE char *plan = plan_text(ONLINE, files, false);
+    assert_null(strstr(plan, "bundle"));
+    assert_online_plan_has(files, "The Ruby tests of `Gemfile` are not run");
+    assert_online_plan_has(FILES(GO, "Gemfile", "", "test/test_a.rb", "", "lib/a.rb", ""),
+                           "bundle exec ruby");
+}
+
 TEST(what_is_not_run_is_named)
 {
     const char *const *files =
@@ -76,6 +111,9 @@ int main(void)
         cmocka_unit_test(a_lesser_suite_is_no_stand_in),
         cmocka_unit_test(a_check_can_fail_and_goes_on_after_a_failure),
         cmocka_unit_test(flags_that_turn_tests_on_are_kept),
+        cmocka_unit_test(cargo_stands_in_for_its_plug_ins_with_their_features),
+        cmocka_unit_test(a_script_gets_the_build_that_the_job_made_last),
+        cmocka_unit_test(a_ruby_harness_for_another_language_is_named_and_not_run),
         cmocka_unit_test(what_is_not_run_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
