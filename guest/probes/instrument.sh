@@ -61,7 +61,7 @@ coverage() {
     fi
     if changes 'c|cc|cpp|cxx|h|hh|hpp'; then
         add_gcc_options '--coverage -O0'
-        touch_sources
+        sh "$folder/touch-sources.sh"
     fi
 }
 
@@ -78,12 +78,8 @@ sanitizers() {
         options=halt_on_error=0:log_path=$data/report
         export_later "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:$options.address" \
             "UBSAN_OPTIONS=print_stacktrace=1:$options.undefined"
-        touch_sources
+        sh "$folder/touch-sources.sh"
     fi
-}
-
-touch_sources() {
-    git ls-files -z --recurse-submodules -- '*.c' '*.cc' '*.cpp' '*.cxx' | xargs -0r touch -c --
 }
 
 touch "$folder/started"

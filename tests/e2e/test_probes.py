@@ -59,6 +59,16 @@ def test_c_has_its_coverage_mutants_and_sanitizers(glovebox, tmp_path, clean):
 
 
 @pytest.mark.slow
+def test_a_mutant_in_a_header_is_compiled(glovebox, tmp_path):
+    makefile = "check: tests/check.c\n\t@cc -o $@ $<\ntest: check\n\t@./check\n"
+    check = '#include "../lib.h"\nint main(void) { return !(grade(50) && !grade(49)); }\n'
+    header = "static int grade(int n)\n{\n    if (%s)\n        return 1;\n    return 0;\n}\n"
+    base = {"Makefile": makefile, "tests/check.c": check, "lib.h": header % "n > 49"}
+    report, probes = review(glovebox, tmp_path, base, {"lib.h": header % "n >= 50"})
+    assert [(m["to"], m["survived"]) for m in report["mutants"]] == [("if (n > 50)", False)], probes
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("clean", [False, True])
 def test_an_npm_package_that_leaves_out_a_file(glovebox, tmp_path, clean):
     files = ["index.js", "lib"] if clean else ["index.js"]

@@ -12,10 +12,6 @@
 #define LIMIT_FACTOR 3
 #define LIMIT_EXTRA_MS (30 * SECOND_MS)
 
-#define TOUCH_SOURCES                                                                      \
-    "cd \"$1\" && git ls-files -z --recurse-submodules -- '*.c' '*.cc' '*.cpp' '*.cxx' | " \
-    "xargs -0r touch -c --"
-
 struct mutant_site {
     struct covered_line place;
     char *to;
@@ -88,10 +84,7 @@ static bool try_site(struct probing *probing, const struct mutant_site *site, st
     if (!probing_start(probing, SIDE_HEAD, NULL, &guest, err) ||
         !vm_write_file(guest_vm(guest), in_guest, buf_span(&edited), err))
         return false;
-    /* A Makefile need not know which sources include a header. */
-    const char *const arguments[] = {REVIEW_CHECKOUT, NULL};
-    if (strrchr(path, '.')[1] == 'h' &&
-        !guest_tool(guest, span_of(TOUCH_SOURCES), arguments, NULL, err))
+    if (strrchr(path, '.')[1] == 'h' && !probing_touch_sources(probing, guest, err))
         return false;
     if (!probing_build(probing, SIDE_HEAD, guest, err))
         return err->kind == ERR_INVALID;

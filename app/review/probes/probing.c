@@ -10,6 +10,7 @@
 #define BLOCK_BYTES (2 * KIB)
 
 EMBED(instrument_script, "guest/probes/instrument.sh")
+EMBED(touch_script, "guest/probes/touch-sources.sh")
 EMBED(python_hook, "guest/probes/sitecustomize.py")
 EMBED(node_hook, "guest/probes/lines.cjs")
 EMBED(coverage_script, "guest/probes/coverage.py")
@@ -71,6 +72,7 @@ static bool write_tools(struct guest *guest, const struct strlist *files, struct
     } tools[] = {
         {PROBING_FOLDER "/files", buf_span(&list)},
         {PROBING_FOLDER "/instrument.sh", instrument_script()},
+        {PROBING_FOLDER "/touch-sources.sh", touch_script()},
         {PROBING_FOLDER "/python/sitecustomize.py", python_hook()},
         {PROBING_FOLDER "/lines.cjs", node_hook()},
         {PROBING_FOLDER "/coverage.py", coverage_script()},
@@ -130,6 +132,12 @@ bool probing_instrument(const struct probing *probing, struct guest *guest, stru
                                         "/instrument.sh " PROBING_FOLDER " " GUEST_ENV_FILE " %s",
                                         probe_names[probing->probe]);
     return run_step(probing, guest, command, "the image lacks Python 3, or GCC for C", err);
+}
+
+bool probing_touch_sources(const struct probing *probing, struct guest *guest, struct error *err)
+{
+    AUTO_FREE char *command = span_dup(touch_script());
+    return run_step(probing, guest, command, "the sources could not be listed", err);
 }
 
 bool probing_build(const struct probing *probing, enum side side, struct guest *guest,

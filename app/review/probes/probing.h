@@ -51,6 +51,10 @@ MUST_USE bool probing_start(const struct probing *probing, enum side side,
 MUST_USE bool probing_instrument(const struct probing *probing, struct guest *guest,
                                  struct error *err);
 
+/* Has the next build compile all C and C++ again. */
+MUST_USE bool probing_touch_sources(const struct probing *probing, struct guest *guest,
+                                    struct error *err);
+
 /* Both fail if the probe's time runs out or the VM is lost, and the first if `build` does.
  * A `limit_ms` other than 0 is for each check, and reaching it is a failure of the tests. */
 MUST_USE bool probing_build(const struct probing *probing, enum side side, struct guest *guest,
