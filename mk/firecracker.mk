@@ -18,5 +18,5 @@ test-programs: build/bench/sandbox
 .PHONY: test-kvm
 test-kvm:
 	@scripts/install-packages build run test extra
-	@$(MAKE) test-image build/glovebox build/asan/tests/drivers/sandbox_conformance
+	@$(MAKE) test-image build/glovebox $(patsubst %.c,build/asan/%,$(wildcard tests/drivers/sandbox_*.c))
 	@$(PYTHON) tests/kvm/host.py $(PYTHON) -m pytest -v tests/kvm/backends.py $(TESTS)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/crypto.h"
 #include "base/deadline.h"
 #include "base/strlist.h"
 #include "sandbox/wire/layout.h"
@@ -80,9 +81,40 @@ MUST_USE bool sandbox_template(struct sandbox *sandbox, const char *image, struc
 /* Changes whenever the image, the guest programs, the VMM or the VM size do. */
 const char *snapshot_template_key(const struct snapshot *snapshot);
 
+/* The same, without booting or loading anything. */
+MUST_USE bool sandbox_key(struct sandbox *sandbox, const char *image,
+                          char key[static SHA256_HEX_SIZE], struct error *err);
+
 /* VMs that were started from it live on. */
 void snapshot_free(struct snapshot *snapshot);
 DEFINE_CLEANUP(snapshot)
+
+/* Copies the snapshot and the caller's `note` to the folder `path`, in place of what
+ * is there: all of it or, after a failure or a kill, none. The folder needs no other,
+ * and may be removed while it is loaded. Its name must not start with a dot.
+ * A full disk is ERR_UNAVAILABLE. */
+MUST_USE bool snapshot_keep(const struct snapshot *snapshot, const char *path, struct span note,
+                            struct error *err);
+
+/* Checks every byte of a kept snapshot, and writes nothing. Appends its note, unless
+ * `note` is NULL. Fails with ERR_NOT_FOUND, or with ERR_INVALID if it is damaged or
+ * has another key. The checks are against accidents: whoever can write to the
+ * folder decides what its VMs run. */
+MUST_USE bool sandbox_load(struct sandbox *sandbox, const char *image, const char *path,
+                           struct buf *note, struct snapshot **out, struct error *err);
+
+/* Reads and checks only the note. */
+MUST_USE bool kept_read_note(const char *path, struct buf *note, struct error *err);
+
+/* The bytes that it takes up on disk. */
+uint64_t kept_size(const char *path);
+
+/* In one step. A missing one is no error. */
+MUST_USE bool kept_remove(const char *path, struct error *err);
+
+/* Removes what killed writers left among the kept snapshots in `parent`. Those
+ * names start with a dot. snapshot_keep() does this too. */
+void kept_sweep(const char *parent);
 
 /* The guest's only way out. Each connection that the guest's proxy opens is
  * given to `serve` as a socket, on a thread of its own. The sandbox closes the

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/crypto.h"
+#include "sandbox/image/image.h"
 #include "sandbox/vm/capacity.h"
 #include "sandbox/vmm/backend.h"
 
@@ -19,6 +20,7 @@ struct sandbox {
 struct snapshot {
     struct sandbox *sandbox;
     char key[SHA256_HEX_SIZE];
+    bool is_kept; /* it was loaded from a folder */
     bool is_template;
     int root;
     int disk;
@@ -41,8 +43,13 @@ void snapshot_count(struct snapshot *snapshot);
 MUST_USE bool vm_boot(const struct snapshot *blank, int kernel, int initrd, struct vm **out,
                       struct error *err);
 
-/* template.c */
-void template_sweep(const char *template_dir);
+/* kept.c. A folder without this file holds no snapshot. */
+#define KEPT_CHECKSUMS "checksums"
 
-/* Has the next sandbox_template() boot a new one. */
+/* sandbox_load(), for a caller that has the image and its key. */
+MUST_USE bool kept_load(struct sandbox *sandbox, const struct image *image, const char *key,
+                        const char *path, struct buf *note, struct snapshot **out,
+                        struct error *err);
+
+/* template.c. Has the next sandbox_template() boot a new one. */
 void template_discard(const struct snapshot *snapshot);

@@ -25,7 +25,7 @@ void sandbox_sweep(const char *data_dir)
     AUTO_FREE char *templates = xasprintf("%s/" TEMPLATES, data_dir);
     AUTO_FREE char *scratch = xasprintf("%s/" SCRATCH, data_dir);
     AUTO_FREE char *slots = xasprintf("%s/" SLOTS, data_dir);
-    template_sweep(templates);
+    kept_sweep(templates);
     scratch_sweep(scratch);
     capacity_sweep(slots);
 }

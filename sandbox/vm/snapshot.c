@@ -20,8 +20,8 @@ void snapshot_count(struct snapshot *snapshot)
     /* Sealed or not, a file in memory grows by each hole that a child touches. */
     snapshot->memory_bytes = in_memory ? (int64_t)snapshot->sandbox->machine.memory_bytes : 0;
 
-    /* A template's files on disk are shared by all processes, and pruned by number. */
-    if (!snapshot->is_template)
+    /* Kept files are shared by all processes, and have limits of their own. */
+    if (!snapshot->is_kept)
         snapshot->disk_bytes =
             (int64_t)scratch_size(snapshot->disk) + (in_memory ? 0 : memory_file);
     capacity_count_snapshot(snapshot->sandbox->capacity, snapshot->memory_bytes,

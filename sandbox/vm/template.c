@@ -1,8 +1,5 @@
-/* template.c: templates on disk, one folder for each key.
- *
- * A folder is filled under another name and then renamed, so readers need no lock.
- * Whoever builds or removes one holds the lock of the folder of all templates.
- * Nothing is synced: what a power cut damages fails its checksum, and is rebuilt. */
+/* template.c: templates, as one kept snapshot for each key. Whoever builds or
+ * removes one holds the lock of the folder of all templates. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,11 +9,8 @@
 
 #include "base/fs.h"
 #include "base/log.h"
-#include "sandbox/jail/scratch.h"
 #include "sandbox/vm/template_boot.h"
 
-#define UNFINISHED "unfinished"
-#define CHECKSUMS "checksums"
 #define TEMPLATES_KEPT 8
 #define WAIT_PATIENCE_MS HOUR_MS
 #define LOCK_RETRY_MS 100
@@ -26,91 +20,23 @@ static char *path_of(const struct sandbox *sandbox, const char *folder, const ch
     return xasprintf("%s/%s/%s", sandbox->template_dir, folder, file);
 }
 
-static bool list_checksums(const struct snapshot *snapshot, struct buf *out, struct error *err)
-{
-    const int files[] = {snapshot->saved.state, snapshot->saved.memory, snapshot->disk};
-    for (size_t i = 0; i < ARRAY_LEN(files); i++) {
-        uint64_t sum = 0;
-        if (!scratch_checksum(files[i], &sum, err))
-            return false;
-        buf_addf(out, "%016jx\n", (uintmax_t)sum);
-    }
-    return true;
-}
-
-static bool open_part(const struct snapshot *snapshot, const char *file, int *out,
-                      struct error *err)
-{
-    AUTO_FREE char *path = path_of(snapshot->sandbox, snapshot->key, file);
-    return scratch_open_shared(path, out, err);
-}
-
-static bool verify(const struct snapshot *snapshot, struct error *err)
-{
-    AUTO_FREE char *path = path_of(snapshot->sandbox, snapshot->key, CHECKSUMS);
-    AUTO_BUF expected = BUF_INIT(KIB);
-    AUTO_BUF found = BUF_INIT(KIB);
-    if (!fs_read(path, &expected, err) || !list_checksums(snapshot, &found, err))
-        return false;
-
-    /* Its time says when the template was last used. */
-    utimensat(AT_FDCWD, path, NULL, 0);
-    return span_is(buf_span(&expected), buf_str(&found)) ||
-           error_set(err, ERR_INVALID, "the template %s is damaged", snapshot->key);
-}
-
-static bool seal_memory(struct snapshot *snapshot, struct error *err)
-{
-    AUTO_FD on_disk = TAKE_FD(snapshot->saved.memory);
-    return scratch_in_memory("memory", &snapshot->saved.memory, err) &&
-           scratch_copy(on_disk, snapshot->saved.memory, err) &&
-           scratch_freeze(&snapshot->saved.memory, err);
-}
-
 static bool load(struct sandbox *sandbox, const struct image *image, const char *key,
                  struct snapshot **out, struct error *err)
 {
-    AUTO(snapshot) snapshot = snapshot_new(sandbox, key);
-    snapshot->is_template = true;
-    if (!open_part(snapshot, "state", &snapshot->saved.state, err) ||
-        !open_part(snapshot, "memory", &snapshot->saved.memory, err) ||
-        !open_part(snapshot, "disk", &snapshot->disk, err) || !verify(snapshot, err) ||
-        !scratch_open_shared(image->root, &snapshot->root, err) ||
-        (sandbox->backend->needs_sealed_memory && !seal_memory(snapshot, err)))
+    AUTO_FREE char *folder = xasprintf("%s/%s", sandbox->template_dir, key);
+    if (!kept_load(sandbox, image, key, folder, NULL, out, err))
         return false;
-    snapshot_count(snapshot);
-    *out = TAKE(snapshot);
+    (*out)->is_template = true;
+
+    /* Its time says when the template was last used. */
+    AUTO_FREE char *checksums = path_of(sandbox, key, KEPT_CHECKSUMS);
+    utimensat(AT_FDCWD, checksums, NULL, 0);
     return true;
-}
-
-static bool store_part(const struct sandbox *sandbox, const char *file, int from, struct error *err)
-{
-    AUTO_FREE char *path = path_of(sandbox, UNFINISHED, file);
-    AUTO_FD to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
-    if (to < 0)
-        return error_errno(err, "cannot write %s", path);
-    return scratch_copy(from, to, err) || error_wrap(err, "cannot write %s", path);
-}
-
-static bool store(const struct snapshot *snapshot, struct error *err)
-{
-    const struct sandbox *sandbox = snapshot->sandbox;
-    AUTO_FREE char *unfinished = path_of(sandbox, UNFINISHED, "");
-    AUTO_FREE char *checksums = path_of(sandbox, UNFINISHED, CHECKSUMS);
-    AUTO_FREE char *finished = path_of(sandbox, snapshot->key, "");
-    AUTO_BUF sums = BUF_INIT(KIB);
-    return fs_remove_tree(unfinished, err) && fs_make_dirs(unfinished, 0700, err) &&
-           store_part(sandbox, "state", snapshot->saved.state, err) &&
-           store_part(sandbox, "memory", snapshot->saved.memory, err) &&
-           store_part(sandbox, "disk", snapshot->disk, err) &&
-           list_checksums(snapshot, &sums, err) &&
-           fs_write(checksums, buf_span(&sums), 0600, err) && fs_remove_tree(finished, err) &&
-           (rename(unfinished, finished) == 0 || error_errno(err, "cannot create %s", finished));
 }
 
 static time_t last_use(const struct sandbox *sandbox, const char *name)
 {
-    AUTO_FREE char *path = path_of(sandbox, name, CHECKSUMS);
+    AUTO_FREE char *path = path_of(sandbox, name, KEPT_CHECKSUMS);
     struct stat st;
     return stat(path, &st) == 0 ? st.st_mtime : 0;
 }
@@ -160,8 +86,20 @@ static bool build(struct sandbox *sandbox, const struct image *image, const char
         log_warn("%s; building it again", err->message);
     log_info("booting a template of the image %s", image->name);
     AUTO(snapshot) booted = NULL;
-    return template_boot(sandbox, image, key, &booted, err) && store(booted, err) &&
-           prune(sandbox, err) && load(sandbox, image, key, out, err);
+    AUTO_FREE char *folder = xasprintf("%s/%s", sandbox->template_dir, key);
+    return template_boot(sandbox, image, key, &booted, err) &&
+           snapshot_keep(booted, folder, span_of(""), err) && prune(sandbox, err) &&
+           load(sandbox, image, key, out, err);
+}
+
+bool sandbox_key(struct sandbox *sandbox, const char *name, char key[static SHA256_HEX_SIZE],
+                 struct error *err)
+{
+    AUTO(image) image = NULL;
+    if (!image_open(sandbox->image_dir, name, &image, err))
+        return false;
+    template_key(sandbox, image, key);
+    return true;
 }
 
 bool sandbox_template(struct sandbox *sandbox, const char *name, struct snapshot **out,
@@ -186,18 +124,8 @@ bool sandbox_template(struct sandbox *sandbox, const char *name, struct snapshot
     return built;
 }
 
-void template_sweep(const char *template_dir)
-{
-    struct error err = {0};
-    AUTO_FD lock = -1;
-    AUTO_FREE char *unfinished = xasprintf("%s/" UNFINISHED, template_dir);
-    if (lock_templates(template_dir, deadline_in(0), &lock, &err) &&
-        !fs_remove_tree(unfinished, &err))
-        log_warn("%s", err.message);
-}
-
 void template_discard(const struct snapshot *snapshot)
 {
-    AUTO_FREE char *path = path_of(snapshot->sandbox, snapshot->key, CHECKSUMS);
+    AUTO_FREE char *path = path_of(snapshot->sandbox, snapshot->key, KEPT_CHECKSUMS);
     unlink(path);
 }

@@ -26,6 +26,11 @@ def test_conformance(glovebox, group):
     assert_passes(glovebox, "sandbox_conformance", f"{group}_*")
 
 
+def test_a_kept_snapshot_serves_another_process(glovebox):
+    assert_passes(glovebox, "sandbox_kept", "keep_*")
+    assert_passes(glovebox, "sandbox_kept", "load_*")
+
+
 def test_hogs_in_the_smallest_vm(glovebox):
     smallest = {"SANDBOX_MEMORY": "256M", "SANDBOX_DISK": "64M"}
     assert_passes(glovebox, "sandbox_conformance", "hog_*", **smallest)

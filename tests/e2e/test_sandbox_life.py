@@ -128,7 +128,7 @@ def test_a_template_is_booted_once_and_again_when_damaged_or_stale(tmp_path):
     assert len(boot_times) == 1 and boot_times != {""}
     (template,) = templates.iterdir()
 
-    (templates / "unfinished").mkdir()
+    (templates / ".unfinished-1").mkdir()
     (glovebox.data_dir / "scratch/glovebox-disk-left").touch()
     assert assert_works(glovebox) == ""
     assert list(templates.iterdir()) == [template] and leftovers(glovebox) == []

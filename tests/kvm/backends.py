@@ -73,6 +73,11 @@ def test_conformance(glovebox, group):
     assert summary.startswith(glovebox.settings["SANDBOX_BACKEND"] + " with KVM")
 
 
+def test_a_kept_snapshot_serves_another_process(glovebox):
+    for step in "keep_*", "load_*":
+        drive(glovebox, "sandbox_kept", step, SANDBOX_MEMORY="256M")
+
+
 @pytest.mark.parametrize("glovebox", ["auto"], indirect=True)
 def test_auto_prefers_firecracker_and_does_without_it(glovebox):
     def choice(**settings):

@@ -1,0 +1,63 @@
+/* sandbox_kept.c: a snapshot outlives its process. Run `keep_*`, then `load_*` in another. */
+#include "tests/drivers/sandbox_fixture.h"
+
+static char *path_of(const char *name)
+{
+    return xasprintf("%s/kept/%s", getenv("GLOVEBOX_DATA_DIR"), name);
+}
+
+#define TO_BE_SAVED ((struct vm_options){.to_be_saved = true})
+
+TEST(keep_the_second_of_a_chain)
+{
+    struct error err = {0};
+    struct vm *vm = start_with(template, TO_BE_SAVED);
+    assert_prints(vm,
+                  "seq 50000 >long; echo first >mark; mkfifo ask answer;"
+                  "n=0; while read _ <ask; do n=$((n+1)); echo $n >answer; done &",
+                  "");
+    AUTO(snapshot) first = save(vm);
+    vm = start_with(first, TO_BE_SAVED);
+    assert_prints(vm, "echo second >>mark; echo >ask; cat answer", "1\n");
+    AUTO(snapshot) second = save(vm);
+    AUTO_FREE char *path = path_of("second");
+    assert_ok(snapshot_keep(second, path, span_of("a note"), &err));
+}
+
+/* Past the guest's cache, from the disk itself. */
+#define READ(file) "dd if=" file " iflag=direct bs=64k status=none"
+
+TEST(load_it_and_build_on_it)
+{
+    struct error err = {0};
+    AUTO_FREE char *path = path_of("second");
+    AUTO_BUF note = BUF_INIT(KIB);
+    AUTO(snapshot) second = NULL;
+    assert_ok(sandbox_load(sandbox, "default", path, &note, &second, &err));
+    assert_string_equal(buf_str(&note), "a note");
+    char key[SHA256_HEX_SIZE];
+    assert_ok(sandbox_key(sandbox, "default", key, &err));
+    assert_string_equal(key, snapshot_template_key(second));
+
+    struct vm *vm = start_with(second, TO_BE_SAVED);
+    assert_prints(vm, "echo third >>mark; echo >ask; cat answer", "2\n");
+    AUTO(snapshot) third = save(vm);
+
+    /* Its children have left it as it was. */
+    AUTO(snapshot) again = NULL;
+    assert_ok(sandbox_load(sandbox, "default", path, NULL, &again, &err));
+    assert_ok(kept_remove(path, &err));
+    AUTO(vm) child = start(third);
+    assert_prints(child, READ("mark") "; echo >ask; cat answer", "first\nsecond\nthird\n3\n");
+    assert_prints(child, "seq 50000 >same; " READ("long") " | cmp - same", "");
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keep_the_second_of_a_chain),
+        cmocka_unit_test(load_it_and_build_on_it),
+    };
+    fixture_open(argc, argv);
+    return fixture_close(cmocka_run_group_tests(tests, NULL, NULL));
+}
