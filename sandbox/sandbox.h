@@ -1,7 +1,7 @@
 /* sandbox.h: microVMs that have no network card and never see a secret.
  *
  * A template is booted once for each image and size. Every VM is a child of a
- * snapshot, with its own copy of the disk, the right time and fresh randomness.
+ * snapshot, with a disk of its own, the right time and fresh randomness.
  * A sandbox and its snapshots may be used from any thread. A VM serves one call
  * at a time; calls from other threads wait their turn. */
 #pragma once
@@ -58,11 +58,12 @@ DEFINE_CLEANUP(sandbox)
 struct sandbox_facts {
     const char *backend; /* "qemu" or "firecracker" */
     const char *program;
-    bool kvm;          /* else emulation */
-    bool own_user;     /* each VMM has a user id of its own on the host */
-    bool cgroups;      /* cgroup v2 limits each VMM's CPU, memory and threads */
-    bool reflinks;     /* a fork shares its parent's disk blocks */
-    char summary[256]; /* all of this as one line */
+    bool kvm;                   /* else emulation */
+    bool own_user;              /* each VMM has a user id of its own on the host */
+    bool cgroups;               /* cgroup v2 limits each VMM's CPU, memory and threads */
+    bool reflinks;              /* the data folder's file system has them */
+    const char *why_forks_copy; /* NULL if a fork shares its parent's disk blocks */
+    char summary[256];          /* all of this as one line */
 };
 
 void sandbox_describe(const struct sandbox *sandbox, struct sandbox_facts *out);

@@ -44,7 +44,7 @@ struct jail {
  * it could set O_DIRECT, or move the position, for us and for its siblings. */
 static bool hand_over(int fd, int *reopened, int *out, struct error *err)
 {
-    bool is_shared = fd >= 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY;
+    bool is_shared = fd >= 0 && (fcntl(fd, F_GETFL) & (O_ACCMODE | O_PATH)) == O_RDONLY;
     if (is_shared && !scratch_reopen(fd, reopened, err))
         return false;
     *out = is_shared ? *reopened : fd;

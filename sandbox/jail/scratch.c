@@ -119,11 +119,10 @@ static bool visit_data(int fd, visit_fn *visit, void *context)
     }
 }
 
-static bool write_run(void *context, off_t at, struct span bytes)
+bool scratch_write_at(int fd, off_t at, struct span bytes)
 {
-    const int *to = context;
     for (size_t done = 0; done < bytes.len;) {
-        ssize_t n = pwrite(*to, bytes.data + done, bytes.len - done, at + (off_t)done);
+        ssize_t n = pwrite(fd, bytes.data + done, bytes.len - done, at + (off_t)done);
         if (n < 0)
             return false;
         done += (size_t)n;
@@ -131,10 +130,21 @@ static bool write_run(void *context, off_t at, struct span bytes)
     return true;
 }
 
+static bool write_run(void *context, off_t at, struct span bytes)
+{
+    const int *to = context;
+    return scratch_write_at(*to, at, bytes);
+}
+
+bool scratch_reflink(int from, int to)
+{
+    return ioctl(to, FICLONE, from) == 0;
+}
+
 bool scratch_copy(int from, int to, struct error *err)
 {
     struct stat st;
-    if (ioctl(to, FICLONE, from) == 0)
+    if (scratch_reflink(from, to))
         return true;
     if (fstat(from, &st) < 0 || ftruncate(to, st.st_size) < 0 || !visit_data(from, write_run, &to))
         return error_errno(err, "cannot copy a VM's file");
@@ -205,7 +215,7 @@ bool scratch_has_reflinks(const char *folder)
     AUTO_FD from = -1;
     AUTO_FD to = -1;
     return scratch_on_disk(folder, "probe", &from, &ignored) && write(from, "x", 1) == 1 &&
-           scratch_on_disk(folder, "probe", &to, &ignored) && ioctl(to, FICLONE, from) == 0;
+           scratch_on_disk(folder, "probe", &to, &ignored) && scratch_reflink(from, to);
 }
 
 void scratch_sweep(const char *folder)

@@ -2,6 +2,8 @@
  * reach one without its descriptor, and the kernel frees it with its last holder. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/span.h"
 
 /* An empty file that a jail may write to: on the disk of `folder`, or in memory.
@@ -19,6 +21,12 @@ MUST_USE bool scratch_open_shared(const char *path, int *out, struct error *err)
 
 /* A read-only descriptor of the same file, with a position of its own. */
 MUST_USE bool scratch_reopen(int fd, int *out, struct error *err);
+
+/* All of the bytes. A failure leaves errno set. */
+MUST_USE bool scratch_write_at(int fd, off_t at, struct span bytes);
+
+/* False if the file system cannot make `to` share the blocks of `from`. */
+MUST_USE bool scratch_reflink(int from, int to);
 
 /* Fills the empty file `to`: by reflink, or else leaving out holes and zeros. */
 MUST_USE bool scratch_copy(int from, int to, struct error *err);

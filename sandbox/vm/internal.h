@@ -14,6 +14,8 @@ struct sandbox {
     const struct backend *backend;
     struct machine machine;
     struct capacity *capacity;
+    bool can_overlay;
+    struct error why_no_overlay;
 };
 
 /* Read-only once made, so any number of threads may start VMs from it. */
@@ -23,7 +25,7 @@ struct snapshot {
     bool is_kept; /* it was loaded from a folder */
     bool is_template;
     int root;
-    int disk;
+    struct disk *disk;
     struct vmm_saved saved;
 
     /* As counted against the host's limits. */

@@ -116,7 +116,7 @@ static bool copy_part(const struct snapshot *snapshot, enum kept_part part, int 
                       struct error *err)
 {
     if (part == PART_DISK)
-        return scratch_copy(snapshot->disk, to, err);
+        return disk_copy(snapshot->disk, to, err);
     return scratch_copy(part == PART_STATE ? snapshot->saved.state : snapshot->saved.memory, to,
                         err);
 }
@@ -226,7 +226,8 @@ bool kept_read_note(const char *path, struct buf *note, struct error *err)
 static bool open_parts(struct snapshot *snapshot, const char *path, struct span expected,
                        struct error *err)
 {
-    int *const fds[PARTS] = {&snapshot->saved.state, &snapshot->saved.memory, &snapshot->disk};
+    AUTO_FD disk = -1;
+    int *const fds[PARTS] = {&snapshot->saved.state, &snapshot->saved.memory, &disk};
     AUTO_BUF found = BUF_INIT(KIB);
     for (enum kept_part part = 0; part < PARTS; part++) {
         AUTO_FREE char *file = xasprintf("%s/%s", path, part_names[part]);
@@ -235,7 +236,9 @@ static bool open_parts(struct snapshot *snapshot, const char *path, struct span 
         if (!add_checksum(&found, *fds[part], err))
             return error_wrap(err, "%s", file);
     }
-    return span_is(expected, buf_str(&found)) || damaged(path, err);
+    if (!span_is(expected, buf_str(&found)))
+        return damaged(path, err);
+    return disk_from_file(TAKE_FD(disk), &snapshot->disk, err);
 }
 
 static bool seal_memory(struct snapshot *snapshot, struct error *err)

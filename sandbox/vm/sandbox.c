@@ -50,6 +50,7 @@ bool sandbox_open(const struct sandbox_options *options, struct sandbox **out, s
         !fs_make_dirs(sandbox->scratch_dir, 0700, err) ||
         !capacity_open(slots, options, &sandbox->capacity, err))
         return false;
+    sandbox->can_overlay = drive_probe(sandbox->backend->overlay_drive, &sandbox->why_no_overlay);
     sandbox_sweep(options->data_dir);
     *out = TAKE(sandbox);
     return true;
@@ -76,12 +77,17 @@ void sandbox_describe(const struct sandbox *sandbox, struct sandbox_facts *out)
                                   .own_user = jail_has_own_user(sandbox->machine.kvm),
                                   .cgroups = sandbox->cgroup != NULL,
                                   .reflinks = scratch_has_reflinks(sandbox->scratch_dir)};
+    const char *forks =
+        out->reflinks ? "share disk blocks by reflink" : "share disk blocks by overlay";
+    if (!out->reflinks && !sandbox->can_overlay) {
+        out->why_forks_copy = sandbox->why_no_overlay.message;
+        forks = "copy the disk";
+    }
     snprintf(out->summary, sizeof out->summary,
              "%s %s; confined by bubblewrap and seccomp, %s; %s; forks %s", out->backend,
              out->kvm ? "with KVM" : "emulated, which is no security boundary",
              out->own_user ? "under a user id of its own" : "under this user id",
-             out->cgroups ? "limited by cgroup v2" : "no cgroup v2 is delegated",
-             out->reflinks ? "share disk blocks" : "copy the disk");
+             out->cgroups ? "limited by cgroup v2" : "no cgroup v2 is delegated", forks);
 }
 
 bool sandbox_reserve(struct sandbox *sandbox, unsigned tiers, struct deadline by, struct error *err)

@@ -7,7 +7,7 @@
 struct snapshot *snapshot_new(struct sandbox *sandbox, const char *key)
 {
     struct snapshot *snapshot = xcalloc(1, sizeof *snapshot);
-    *snapshot = (struct snapshot){.sandbox = sandbox, .root = -1, .disk = -1, .saved = {-1, -1}};
+    *snapshot = (struct snapshot){.sandbox = sandbox, .root = -1, .saved = {-1, -1}};
     snprintf(snapshot->key, sizeof snapshot->key, "%s", key);
     return snapshot;
 }
@@ -23,7 +23,7 @@ void snapshot_count(struct snapshot *snapshot)
     /* Kept files are shared by all processes, and have limits of their own. */
     if (!snapshot->is_kept)
         snapshot->disk_bytes =
-            (int64_t)scratch_size(snapshot->disk) + (in_memory ? 0 : memory_file);
+            (int64_t)scratch_size(disk_file(snapshot->disk)) + (in_memory ? 0 : memory_file);
     capacity_count_snapshot(snapshot->sandbox->capacity, snapshot->memory_bytes,
                             snapshot->disk_bytes);
 }
@@ -33,7 +33,7 @@ void snapshot_free(struct snapshot *snapshot)
     if (snapshot == NULL)
         return;
     fd_close(&snapshot->root);
-    fd_close(&snapshot->disk);
+    disk_free(snapshot->disk);
     fd_close(&snapshot->saved.state);
     fd_close(&snapshot->saved.memory);
     capacity_count_snapshot(snapshot->sandbox->capacity, -snapshot->memory_bytes,

@@ -55,7 +55,7 @@ void template_key(const struct sandbox *sandbox, const struct image *image,
     crypto_sha256_hex(buf_span(&facts), key);
 }
 
-/* Every VM copies this disk, so an empty one must be next to nothing: no journal,
+/* A VM may have to copy this disk, so an empty one must be next to nothing: no journal,
  * no spare superblocks, and tables that are written only when they are used. */
 static bool format_disk(const struct sandbox *sandbox, int *out, struct error *err)
 {
@@ -121,11 +121,13 @@ bool template_boot(struct sandbox *sandbox, const struct image *image, const cha
     AUTO(snapshot) blank = snapshot_new(sandbox, key);
     AUTO_FD kernel = -1;
     AUTO_FD initrd = -1;
+    AUTO_FD disk = -1;
     AUTO(vm) vm = NULL;
     if (!scratch_open_shared(image->root, &blank->root, err) ||
         !scratch_open_shared(image->kernel, &kernel, err) || !make_initrd(image, &initrd, err) ||
-        !format_disk(sandbox, &blank->disk, err) || !vm_boot(blank, kernel, initrd, &vm, err) ||
-        !warm_up(vm, err) || !vm_snapshot(TAKE(vm), out, err))
+        !format_disk(sandbox, &disk, err) || !disk_from_file(TAKE_FD(disk), &blank->disk, err) ||
+        !vm_boot(blank, kernel, initrd, &vm, err) || !warm_up(vm, err) ||
+        !vm_snapshot(TAKE(vm), out, err))
         return error_wrap(err, "cannot boot the image %s", image->name);
     return true;
 }

@@ -23,6 +23,7 @@ struct vm {
 
     /* Holds the root and this VM's own disk, and is completed by vm_snapshot(). */
     struct snapshot *files;
+    struct drive *drive;
     struct vmm vmm;
     struct watch *watch;
 
@@ -54,6 +55,7 @@ void vm_free(struct vm *vm)
     /* The guest goes first, since the gateway may take a while to return. */
     jail_free(vm->vmm.jail);
     watch_free(vm->watch);
+    drive_free(vm->drive);
     fd_close(&vm->vmm.calls);
     fd_close(&vm->vmm.streams);
     fd_close(&vm->vmm.control);
@@ -89,12 +91,14 @@ static bool is_alive(const struct vm *vm, struct error *err)
     return !vm->channel.broken;
 }
 
-static bool copy_files(struct vm *vm, const struct snapshot *parent, struct error *err)
+static bool fork_files(struct vm *vm, const struct snapshot *parent, struct error *err)
 {
-    return sandbox_check_isolation(vm->sandbox, err) &&
+    const struct sandbox *sandbox = vm->sandbox;
+    return sandbox_check_isolation(sandbox, err) &&
            scratch_reopen(parent->root, &vm->files->root, err) &&
-           scratch_on_disk(vm->sandbox->scratch_dir, "disk", &vm->files->disk, err) &&
-           scratch_copy(parent->disk, vm->files->disk, err);
+           disk_fork(parent->disk, sandbox->scratch_dir, sandbox->can_overlay, &vm->files->disk,
+                     err) &&
+           drive_start(vm->files->disk, sandbox->backend->overlay_drive, &vm->drive, err);
 }
 
 /* `spec` says where the guest comes from, and by when. */
@@ -103,12 +107,13 @@ static bool launch(struct vm *vm, struct vmm_spec spec, const struct vm_options 
 {
     spec.machine = &vm->sandbox->machine;
     spec.root = vm->files->root;
-    spec.disk = vm->files->disk;
+    spec.disk = drive_fd(vm->drive);
+    spec.disk_is_served = !disk_is_whole(vm->files->disk);
     spec.to_be_saved = vm->to_be_saved;
     if (!vm->sandbox->backend->start(&spec, &vm->vmm, err))
         return jail_explain(vm->vmm.jail, err);
     vm->channel = (struct channel){.fd = vm->vmm.calls, .patience_ms = AGENT_PATIENCE_MS};
-    return watch_start(&vm->vmm, spec.disk, options->gateway, options->ttl_ms, &vm->watch, err) &&
+    return watch_start(&vm->vmm, vm->drive, options->gateway, options->ttl_ms, &vm->watch, err) &&
            (calls_wake(&vm->channel, spec.by, err) || fail(vm, err));
 }
 
@@ -120,7 +125,7 @@ bool vm_start(struct snapshot *parent, const struct vm_options *options, struct 
     AUTO(vm) vm = vm_new(parent, options->to_be_saved);
     vm->has_slot =
         capacity_take(vm->sandbox->capacity, options->tier, options->start_by, &vm->slot, err);
-    if (!vm->has_slot || !copy_files(vm, parent, err))
+    if (!vm->has_slot || !fork_files(vm, parent, err))
         return error_wrap(err, "cannot start a VM");
     struct vmm_spec spec = {.parent = &parent->saved,
                             .kernel = -1,
@@ -143,7 +148,7 @@ bool vm_boot(const struct snapshot *blank, int kernel, int initrd, struct vm **o
     struct vmm_spec spec = {
         .kernel = kernel, .initrd = initrd, .by = deadline_in(BOOT_PATIENCE_MS)};
     struct vm_options options = {.ttl_ms = BOOT_PATIENCE_MS + SAVE_PATIENCE_MS};
-    if (!copy_files(vm, blank, err) || !launch(vm, spec, &options, err))
+    if (!fork_files(vm, blank, err) || !launch(vm, spec, &options, err))
         return false;
     *out = TAKE(vm);
     return true;
@@ -165,8 +170,9 @@ static bool save(struct vm *vm, struct error *err)
 
     /* Only when the VMM has gone can nothing change what the children will read. */
     jail_stop(vm->vmm.jail);
-    return scratch_check_room(vm->files->disk, err) && scratch_freeze(&vm->vmm.state, err) &&
-           scratch_freeze(&vm->vmm.memory, err) && scratch_freeze(&vm->files->disk, err);
+    drive_stop(vm->drive);
+    return drive_check(vm->drive, err) && scratch_freeze(&vm->vmm.state, err) &&
+           scratch_freeze(&vm->vmm.memory, err) && disk_freeze(vm->files->disk, err);
 }
 
 bool vm_snapshot(struct vm *vm, struct snapshot **out, struct error *err)
@@ -185,7 +191,7 @@ bool vm_run(struct vm *vm, const struct vm_command *command, struct vm_result *r
 {
     LOCKED(&vm->mutex);
     return is_alive(vm, err) && (calls_run(&vm->channel, command, result, err) || fail(vm, err)) &&
-           scratch_check_room(vm->files->disk, err);
+           drive_check(vm->drive, err);
 }
 
 bool vm_read_file(struct vm *vm, const char *path, struct buf *out, struct error *err)

@@ -8,7 +8,6 @@
 
 #include "base/io.h"
 #include "base/thread.h"
-#include "sandbox/jail/scratch.h"
 #include "sandbox/wire/mux.h"
 
 /* More than the streams, since `serve` may take a while to notice that one closed. */
@@ -30,7 +29,7 @@ struct server {
 
 struct watch {
     const struct vmm *vmm;
-    int disk;
+    const struct drive *drive;
     struct deadline check_disk_at;
     struct vm_gateway gateway;
     int64_t ttl_ms;
@@ -102,7 +101,7 @@ static bool step(struct watch *watch, struct mux *mux, struct deadline by, struc
     poll(fds, ARRAY_LEN(fds), deadline_left_ms(watch->check_disk_at));
     if (deadline_passed(watch->check_disk_at)) {
         watch->check_disk_at = deadline_in(DISK_CHECK_MS);
-        if (!scratch_check_room(watch->disk, err))
+        if (!drive_check(watch->drive, err))
             return false;
     }
     if (fds[DOORBELL].revents != 0)
@@ -146,15 +145,15 @@ static void *run(void *context)
     return NULL;
 }
 
-bool watch_start(const struct vmm *vmm, int disk, struct vm_gateway gateway, int64_t ttl_ms,
-                 struct watch **out, struct error *err)
+bool watch_start(const struct vmm *vmm, const struct drive *drive, struct vm_gateway gateway,
+                 int64_t ttl_ms, struct watch **out, struct error *err)
 {
     AUTO_FD doorbell = eventfd(0, EFD_CLOEXEC);
     if (doorbell < 0 || fcntl(vmm->streams, F_SETFL, O_NONBLOCK) < 0)
         return error_errno(err, "cannot watch the VM");
     AUTO_FREE struct watch *watch = xcalloc(1, sizeof *watch);
     watch->vmm = vmm;
-    watch->disk = disk;
+    watch->drive = drive;
     watch->gateway = gateway;
     watch->ttl_ms = ttl_ms;
     watch->end_of_life = deadline_in(ttl_ms);

@@ -1,6 +1,6 @@
 /* watch.h: the thread that stays with a running VM. It carries the gateway's
  * streams, drains the console, and kills the VM at the end of its life, when it
- * breaks the rules, or when the host has no room for its disk. A call that is waiting then finds
+ * breaks the rules, or when its drive fails. A call that is waiting then finds
  * its socket closed. */
 #pragma once
 
@@ -9,8 +9,9 @@
 struct watch;
 
 /* Until watch_end(), the thread has the VMM's jail and `streams` to itself. */
-MUST_USE bool watch_start(const struct vmm *vmm, int disk, struct vm_gateway gateway,
-                          int64_t ttl_ms, struct watch **out, struct error *err);
+MUST_USE bool watch_start(const struct vmm *vmm, const struct drive *drive,
+                          struct vm_gateway gateway, int64_t ttl_ms, struct watch **out,
+                          struct error *err);
 
 /* Closes all streams, and ends the thread once the guest has done the same. Follow
  * it with watch_end(), which then waits for that. */

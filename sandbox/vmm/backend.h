@@ -3,6 +3,7 @@
  * templates, capacity and the wire are not its business. */
 #pragma once
 
+#include "sandbox/disk/drive.h"
 #include "sandbox/jail/jail.h"
 #include "sandbox/sandbox.h"
 
@@ -36,8 +37,9 @@ struct vmm_saved {
 /* The descriptors stay the caller's. */
 struct vmm_spec {
     const struct machine *machine;
-    int root; /* the guest's vda, read-only */
-    int disk; /* vdb, this VM's own */
+    int root;            /* the guest's vda, read-only */
+    int disk;            /* vdb, this VM's own */
+    bool disk_is_served; /* as the backend's `overlay_drive`; else it is a plain file */
 
     const struct vmm_saved *parent; /* NULL to boot these two: */
     int kernel;
@@ -69,6 +71,9 @@ struct backend {
     /* True if a template's memory must be copied to a sealed file in memory,
      * because the VMM cannot map a file that it may not write to. */
     bool needs_sealed_memory;
+
+    /* How the VMM can use a disk that is an overlay. */
+    enum drive_kind overlay_drive;
 
     /* Fills in `program` and `version`, or says why this backend cannot be used. */
     bool (*probe)(const struct sandbox_options *options, struct machine *machine,

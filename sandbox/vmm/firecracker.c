@@ -186,4 +186,9 @@ static bool save(struct vmm *vmm, struct deadline by, struct error *err)
 }
 
 const struct backend firecracker_backend = {
-    .name = "firecracker", .probe = probe, .start = start, .save = save};
+    .name = "firecracker",
+    .overlay_drive = DRIVE_FUSE,
+    .probe = probe,
+    .start = start,
+    .save = save,
+};

@@ -28,6 +28,7 @@
 #define FD_INITRD 11
 
 #define TEXT(number) JAIL_QUOTE(number)
+#define FILE_DRIVER(number) "driver=file,locking=off,filename=" JAIL_PATH(number)
 #define TSC_SAMPLE_MS 50
 
 static bool qemu_probe(const struct sandbox_options *options, struct machine *machine,
@@ -98,10 +99,10 @@ static void add_board(struct strlist *argv, const struct vmm_spec *spec)
                  bytes, spec->to_be_saved ? "on" : "off");
 }
 
-static void add_disk(struct strlist *argv, const char *name, const char *path, const char *more)
+static void add_disk(struct strlist *argv, const char *name, const char *source)
 {
     strlist_add(argv, "-blockdev");
-    strlist_addf(argv, "driver=file,node-name=%s,filename=%s,locking=off,%s", name, path, more);
+    strlist_addf(argv, "node-name=%s,%s", name, source);
     strlist_add(argv, "-device");
     strlist_addf(argv, "virtio-blk-device,drive=%s,werror=report", name);
 }
@@ -114,13 +115,16 @@ static void add_port(struct strlist *argv, unsigned number, int fd)
     strlist_addf(argv, "virtserialport,nr=%u,chardev=port%u", number, number);
 }
 
-static void add_devices(struct strlist *argv)
+static void add_devices(struct strlist *argv, const struct vmm_spec *spec)
 {
     strlist_add_all(argv, "-global", "virtio-mmio.force-legacy=off", "-chardev",
                     "socket,id=control,fd=" TEXT(FD_CONTROL), "-mon", "control,mode=control",
                     "-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console", NULL);
-    add_disk(argv, "root", JAIL_PATH(FD_ROOT), "read-only=on");
-    add_disk(argv, "scratch", JAIL_PATH(FD_DISK), "cache.no-flush=on,discard=unmap");
+    add_disk(argv, "root", FILE_DRIVER(FD_ROOT) ",read-only=on");
+    if (spec->disk_is_served)
+        add_disk(argv, "scratch", "driver=nbd,server.type=fd,server.str=" TEXT(FD_DISK));
+    else
+        add_disk(argv, "scratch", FILE_DRIVER(FD_DISK) ",cache.no-flush=on,discard=unmap");
     strlist_add_all(argv, "-device", "virtio-serial-device,max_ports=3", NULL);
     add_port(argv, WIRE_CALLS_SERIAL_PORT, FD_CALLS);
     add_port(argv, WIRE_STREAMS_SERIAL_PORT, FD_STREAMS);
@@ -211,7 +215,7 @@ static bool qemu_start(const struct vmm_spec *spec, struct vmm *vmm, struct erro
     if (!add_processor(&argv, spec->machine, err))
         return false;
     add_board(&argv, spec);
-    add_devices(&argv);
+    add_devices(&argv, spec);
     add_origin(&argv, spec);
     return launch(spec, &argv, vmm, err) && greet(vmm->control, spec->by, err) &&
            (spec->parent == NULL || restore(vmm->control, spec->by, err));
@@ -230,6 +234,7 @@ static bool qemu_save(struct vmm *vmm, struct deadline by, struct error *err)
 const struct backend qemu_backend = {
     .name = "qemu",
     .needs_sealed_memory = true,
+    .overlay_drive = DRIVE_NBD,
     .probe = qemu_probe,
     .start = qemu_start,
     .save = qemu_save,

@@ -149,21 +149,22 @@ def forking(driver, size):
 
 def big_disk(driver, size):
     def fork():
-        took = statistics.median(driver.create_and_destroy().finished_ms for _ in range(3))
+        took = statistics.median(driver.create_and_destroy().finished_ms for _ in range(9))
         driver("create")
         memory = driver.memory_mib("Anonymous")
         driver("destroy")
         return took, memory
 
-    _, memory_before = fork()
+    empty, memory_before = fork()
     driver("create", to_be_saved=True, script=FILL_DISK.format(size.disk_mib))
     driver("save")
     took, memory = fork()
-    how = "with" if "share disk blocks" in driver.summary else "without"
+    how = "with" if "by reflink" in driver.summary else "without"
     row(
         f"Fork of a parent with {size.disk_mib} MiB on its disk, {how} reflinks",
-        f"{took:.0f} ms; {memory:.0f} MiB of anonymous memory, {memory_before:.0f} when empty",
-        "memory does not grow",
+        f"{took:.0f} ms against {empty:.0f} ms when empty: {took / empty:.2f} times; "
+        f"{memory:.0f} MiB of anonymous memory against {memory_before:.0f}",
+        "at most 1.3; memory does not grow",
     )
 
 
@@ -205,7 +206,7 @@ def crowd(driver, size):
     each = (driver.memory_mib(*private) - private_before) / size.children
     driver("run_in_all")
     driver("destroy")
-    row("Private memory of an idle child, with its jail", f"{each:.1f} MiB", "at most 40 MiB")
+    row("Private memory of an idle child, with its jail", f"{each:.1f} MiB", "at most 24 MiB")
     row(
         f"{size.children} children at once",
         "all answer; " + ", ".join(f"{n} take {mib:.0f} MiB" for n, mib in grown.items()),

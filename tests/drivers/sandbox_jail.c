@@ -35,10 +35,11 @@ static void look_from_inside(const struct snapshot *parent)
     assert_ok(fs_write(database, span_of("a database"), 0644, &err));
     AUTO_FD disk = -1;
     assert_ok(scratch_on_disk(sandbox->scratch_dir, "disk", &disk, &err));
-    assert_ok(scratch_copy(parent->disk, disk, &err));
+    assert_ok(disk_copy(parent->disk, disk, &err));
 
     const char *const argv[] = {intruder, key, database, data_dir, sandbox->image_dir, NULL};
-    const int fds[] = {parent->root, parent->saved.state, parent->saved.memory, parent->disk, disk};
+    const int fds[] = {parent->root, parent->saved.state, parent->saved.memory,
+                       disk_file(parent->disk), disk};
     struct jail_spec spec = {.argv = argv,
                              .limits = backend_limits(&sandbox->machine),
                              .fds = fds,
@@ -59,7 +60,9 @@ TEST(a_child_of_the_template_finds_nothing_and_changes_nothing)
 
 TEST(a_child_of_a_snapshot_finds_nothing_and_changes_nothing)
 {
-    AUTO(snapshot) saved = save(start_with(template, (struct vm_options){.to_be_saved = true}));
+    struct vm *vm = start_with(template, (struct vm_options){.to_be_saved = true});
+    assert_prints(vm, "echo so that its disk holds something >file", "");
+    AUTO(snapshot) saved = save(vm);
     look_from_inside(saved);
 }
 

@@ -31,7 +31,7 @@ def test_a_sound_installation(glovebox, tmp_path):
     assert "calls tools" in found["Model"]
     for subject in ("Confinement", "Image", "VMM", "Certificate", "App key", "App permissions"):
         assert found[subject].startswith("ok"), done.stdout
-    assert {"KVM", "Reflinks", "Cgroups", "Database", "App events"} <= found.keys()
+    assert {"KVM", "Forks", "Cgroups", "Database", "App events"} <= found.keys()
 
 
 def test_one_fault_hides_no_other(glovebox, tmp_path):

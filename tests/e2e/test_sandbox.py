@@ -18,6 +18,8 @@ def assert_passes(glovebox, driver, tests, **settings):
         errors="replace",
         timeout=PATIENCE,
     )
+    if done.returncode == 0 and "[  SKIPPED ]" in done.stdout:
+        pytest.skip(done.stdout)
     assert done.returncode == 0 and "[       OK ]" in done.stdout, done.stdout
 
 
@@ -27,8 +29,12 @@ def test_conformance(glovebox, group):
 
 
 def test_a_kept_snapshot_serves_another_process(glovebox):
-    assert_passes(glovebox, "sandbox_kept", "keep_*")
-    assert_passes(glovebox, "sandbox_kept", "load_*")
+    assert_passes(glovebox, "sandbox_files", "keep_*")
+    assert_passes(glovebox, "sandbox_files", "load_*")
+
+
+def test_a_fork_does_not_copy_its_disk(glovebox):
+    assert_passes(glovebox, "sandbox_files", "fork_*")
 
 
 def test_hogs_in_the_smallest_vm(glovebox):

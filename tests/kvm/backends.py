@@ -75,7 +75,11 @@ def test_conformance(glovebox, group):
 
 def test_a_kept_snapshot_serves_another_process(glovebox):
     for step in "keep_*", "load_*":
-        drive(glovebox, "sandbox_kept", step, SANDBOX_MEMORY="256M")
+        drive(glovebox, "sandbox_files", step, SANDBOX_MEMORY="256M")
+
+
+def test_a_fork_does_not_copy_its_disk(glovebox):
+    drive(glovebox, "sandbox_files", "fork_*", SANDBOX_MEMORY="256M")
 
 
 @pytest.mark.parametrize("glovebox", ["auto"], indirect=True)

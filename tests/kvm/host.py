@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.product import BUILD, IMAGE_DIR, REGISTRIES, ROOT, TEMPLATES
 
 KERNEL_PACKAGE = BUILD / "downloads" / "kvm-host-kernel"
-MODULES = "crc32c_generic virtio_blk 9pnet_virtio 9p ext4 xfs kvm_amd".split()
+MODULES = "crc32c_generic virtio_blk 9pnet_virtio 9p ext4 xfs fuse kvm_amd".split()
 PASSED_ON = ("GLOVEBOX_", "TEST_")
 FIRECRACKER = "GLOVEBOX_SANDBOX_FIRECRACKER"
 SYSTEM_PATH = "/usr/sbin:/usr/bin"
@@ -54,7 +54,7 @@ def modules_in_order():
     ordered = {}
 
     def add(module):
-        if module not in ordered:
+        if module not in ordered and module in files:  # else it is built in
             code = lzma.decompress(files[module].read_bytes())
             for dependency in re.search(rb"\0depends=([^\0]*)", code)[1].decode().split(","):
                 if dependency:

@@ -121,11 +121,13 @@ static void check_comforts(struct doctor *d, const struct sandbox_facts *facts)
     else
         doctor_warn(d, "Cgroups", "no cgroup v2 is delegated to this process",
                     "The package's systemd unit gets one. Elsewhere, use Delegate=yes.");
-    if (facts->reflinks)
-        doctor_pass("Reflinks", "a fork shares its parent's disk blocks");
-    else
-        doctor_warn(d, "Reflinks", "each fork copies its parent's disk",
-                    "Put the data folder on XFS or Btrfs.");
+    if (facts->why_forks_copy == NULL) {
+        doctor_pass("Forks", "a fork shares its parent's disk blocks");
+        return;
+    }
+    AUTO_FREE char *detail = xasprintf("each copies its parent's disk: %s", facts->why_forks_copy);
+    doctor_warn(d, "Forks", detail,
+                "Let this user open /dev/fuse, or put the data folder on XFS or Btrfs.");
 }
 
 static bool check_image(struct doctor *d, const char *image_dir)

@@ -82,7 +82,7 @@ bool bare_vmm_run(const struct snapshot *parent, const struct vm_command *comman
     AUTO_FREE char *path = xstrdup("/tmp/bare-vmm-XXXXXX");
     AUTO_FD disk = -1;
     if (!scratch_on_disk(sandbox->scratch_dir, "disk", &disk, err) ||
-        !scratch_copy(parent->disk, disk, err))
+        !disk_copy(parent->disk, disk, err))
         return false;
     if ((folder = mkdtemp(path)) == NULL)
         return error_errno(err, "mkdtemp");

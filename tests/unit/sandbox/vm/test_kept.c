@@ -1,4 +1,4 @@
-/* The files here are no VM's: tests/drivers/sandbox_kept.c starts real ones. */
+/* The files here are no VM's: tests/drivers/sandbox_files.c starts real ones. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -64,7 +64,7 @@ static struct fixture *fixture_new(void)
     f->sandbox.backend = &qemu_backend;
     f->snapshot = snapshot_new(&f->sandbox, "key");
     f->snapshot->saved = (struct vmm_saved){file_of("state", KIB), file_of("memory", MIB)};
-    f->snapshot->disk = file_of("disk", DISK_BYTES);
+    assert_ok(disk_from_file(file_of("disk", DISK_BYTES), &f->snapshot->disk, &err));
     assert_ok(snapshot_keep(f->snapshot, f->path, span_of("first"), &err));
     return f;
 }

@@ -1,4 +1,9 @@
-/* sandbox_kept.c: a snapshot outlives its process. Run `keep_*`, then `load_*` in another. */
+/* sandbox_files.c: the files of snapshots. Run `keep_*`, and then `load_*` in another process. */
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/fs.h"
 #include "tests/drivers/sandbox_fixture.h"
 
 static char *path_of(const char *name)
@@ -52,11 +57,51 @@ TEST(load_it_and_build_on_it)
     assert_prints(child, "seq 50000 >same; " READ("long") " | cmp - same", "");
 }
 
+/* What the files of all VMs and snapshots take up. They have no names. */
+static uint64_t scratch_bytes(void)
+{
+    struct error err = {0};
+    AUTO_STRLIST fds = {0};
+    assert_ok(fs_list("/proc/self/fd", &fds, &err));
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < fds.len; i++) {
+        AUTO_FREE char *link = xasprintf("/proc/self/fd/%s", fds.items[i]);
+        char target[PATH_MAX] = "";
+        struct stat st;
+        if (readlink(link, target, sizeof target - 1) > 0 &&
+            strstr(target, "/glovebox-disk-") != NULL && stat(link, &st) == 0)
+            bytes += (uint64_t)st.st_blocks * S_BLKSIZE;
+    }
+    return bytes;
+}
+
+TEST(fork_does_not_copy_the_disk)
+{
+    struct sandbox_facts facts;
+    sandbox_describe(sandbox, &facts);
+    if (facts.reflinks || facts.why_forks_copy != NULL) {
+        print_message("there are no overlays here: %s\n", facts.summary);
+        skip();
+    }
+    struct vm *vm = start_with(template, TO_BE_SAVED);
+    assert_prints(vm, "yes | head -c 8M >big", "");
+    AUTO(snapshot) parent = save(vm);
+    uint64_t before = scratch_bytes();
+    assert_true(before >= 8 * MIB);
+    AUTO(vm) child = start(parent);
+    assert_prints(child,
+                  "echo n | dd of=big bs=512 seek=9 conv=notrunc,sync oflag=direct status=none;"
+                  "dd if=big iflag=direct bs=1M status=none | tr -cd n",
+                  "n");
+    assert_in_range(scratch_bytes() - before, 1, MIB);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keep_the_second_of_a_chain),
         cmocka_unit_test(load_it_and_build_on_it),
+        cmocka_unit_test(fork_does_not_copy_the_disk),
     };
     fixture_open(argc, argv);
     return fixture_close(cmocka_run_group_tests(tests, NULL, NULL));
