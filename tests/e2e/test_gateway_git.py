@@ -61,6 +61,7 @@ def test_a_private_repository_is_fetched_with_the_hosts_token(glovebox, repo, tm
     with GitHub(tmp_path / "github", tls=True) as github:
         hosted = github.add_repository(repo, "acme/widgets")
         token = github.issue_token(github.installation, {"contents": "read"}).secret
+        github.lag.git_seconds = 3600
         github.lag.note_token(github.tokens[-1])
         url = f"{github.url}/acme/widgets.git"
         with remote(glovebox, url, token, CA_FILE=github.ca_file) as gateway:

@@ -1,11 +1,15 @@
 """Replicas that are behind. Lag is counted in requests, so that it costs little time."""
 
 import itertools
+import time
 from collections import Counter
 
 from .access import Refusal, credential_of
 
 MESSAGES = {401: "Bad credentials", 403: "Resource not accessible by integration", 404: "Not Found"}
+
+# git is first asked once a VM is up. If that takes long, the replicas have caught up.
+GIT_LAG_SECONDS = 7
 
 
 class Lag:
@@ -21,12 +25,15 @@ class Lag:
     def __init__(self):
         self.tokens = self.events = self.checks = self.pages = 1
         self.fetches = 0
+        self.git_seconds = GIT_LAG_SECONDS
         self.refused = []
         self._behind = Counter()
+        self._git_knows_at = {}
         self._statuses = itertools.cycle(MESSAGES)
 
     def note_token(self, token):
         self._behind["api", token.secret] = self._behind["git", token.secret] = self.tokens
+        self._git_knows_at[token.secret] = time.monotonic() + self.git_seconds
 
     def note_check(self, run):
         self._behind["checks/update", str(run["id"])] = self.checks
@@ -67,7 +74,10 @@ class Lag:
 
     def _refusal(self, request, arguments):
         operation = request.operation
-        if self._take("git" if operation == "git" else "api", credential_of(request)):
+        credential = credential_of(request)
+        if time.monotonic() > self._git_knows_at.get(credential, 0):
+            del self._behind["git", credential]
+        if self._take("git" if operation == "git" else "api", credential):
             status = next(self._statuses)
             return Refusal(status, MESSAGES[status])
         if any(self._take(operation, value) for value in arguments.values()):
