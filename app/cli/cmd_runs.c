@@ -56,13 +56,6 @@ static int parse(int argc, char **argv, struct query *query)
     return EXIT_SUCCESS;
 }
 
-/* In ASCII, so that no text in it can control a terminal. */
-static void print_json(const json_t *value)
-{
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    putchar('\n');
-}
-
 static bool show(struct db *db, const struct query *query, struct error *err)
 {
     AUTO_RUN run = {0};
@@ -72,7 +65,7 @@ static bool show(struct db *db, const struct query *query, struct error *err)
     if (run.report == NULL)
         run.report = report_new();
     if (query->format == FORMAT_JSON)
-        print_json(summary);
+        command_print_json(summary);
     else if (query->format == FORMAT_HTML)
         summary_print_page(summary, run.report, stdout);
     else
@@ -89,7 +82,7 @@ static bool list(struct db *db, const struct query *query, struct error *err)
     for (size_t i = 0; i < runs.count; i++)
         json_array_append_new(summaries, summary_of(&runs.items[i]));
     if (query->format == FORMAT_JSON)
-        print_json(summaries);
+        command_print_json(summaries);
     else
         summary_print_list(summaries, stdout);
     return true;

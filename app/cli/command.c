@@ -13,6 +13,12 @@ int command_fail(int status, const char *fmt, ...)
     return status;
 }
 
+void command_print_json(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    putchar('\n');
+}
+
 int command_next_option(int argc, char **argv, const struct option *options)
 {
     opterr = 0;

@@ -32,6 +32,9 @@ struct command {
 /* Prints "glovebox: MESSAGE" as one line on standard error. Returns `status`. */
 PRINTF(2, 3) int command_fail(int status, const char *fmt, ...);
 
+/* On standard output, and in ASCII, so that no text in it can control a terminal. */
+void command_print_json(const json_t *value);
+
 /* getopt_long() for long options only, stopping at "--". On a wrong option it
  * has printed the one line and returns '?'. */
 int command_next_option(int argc, char **argv, const struct option *options);

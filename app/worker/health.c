@@ -6,7 +6,7 @@
 #include "app/protocol/health.h"
 #include "app/protocol/metrics.h"
 #include "app/store/inbox/inbox.h"
-#include "app/store/work/runs.h"
+#include "app/store/work/totals.h"
 #include "app/worker/jobs/faults.h"
 #include "base/frame.h"
 #include "base/log.h"
@@ -37,9 +37,18 @@ static void add_counts(struct buf *out, const struct run_counts *counts, int64_t
     metrics_add_labelled(out, "model_tokens", "direction", "output", counts->output_tokens);
 }
 
+static void add_findings(struct buf *out, const struct finding_counts *findings)
+{
+    metrics_describe(out, "findings", "Findings of the runs whose records are kept.");
+    metrics_add_labelled(out, "findings", "state", "posted", findings->posted);
+    metrics_add_labelled(out, "findings", "state", "fixed", findings->fixed);
+    metrics_add_labelled(out, "findings", "state", "dismissed", findings->dismissed);
+}
+
 static bool gather(struct health_reporter *r, struct buf *out, struct error *err)
 {
     struct run_counts counts = {0};
+    struct finding_counts findings = {0};
     int64_t deliveries = 0;
     if (r->db == NULL && !db_open(r->settings, &work_schema, DB_READ, &r->db, err))
         return false;
@@ -47,7 +56,10 @@ static bool gather(struct health_reporter *r, struct buf *out, struct error *err
         return false;
     if (!runs_count(r->db, &counts, err) || !inbox_count(r->inbox, &deliveries, err))
         return false;
+    if (!totals_count_findings(r->db, &findings, err))
+        return false;
     add_counts(out, &counts, deliveries);
+    add_findings(out, &findings);
     return true;
 }
 

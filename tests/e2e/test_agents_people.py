@@ -1,5 +1,7 @@
 """What people's words do to a review: issues, comments and dismissals."""
 
+import json
+
 import pytest
 from standins.model import Model, finding
 from support.scenes import conclusions, host, propose
@@ -66,6 +68,10 @@ def test_a_dismissal_lasts_until_its_code_changes(glovebox, github):
         assert list(dropped(service)) == ["The till is short"]
         service.settle(pull.reply(thread, "/glovebox dismiss"))
         assert len(dropped(service)) == 2 and conclusions(pull)[-1] == "failure"
+        # One was dismissed again once its code had changed.
+        counts = {"posted": 2, "fixed": 0, "dismissed": 3}
+        assert json.loads(glovebox.run("stats", "--json").stdout)["findings"] == counts
+        assert 'glovebox_findings{state="dismissed"} 3\n' in service.metrics()
 
     mixed = [token.permissions for token in github.tokens if "contents" in token.permissions]
     assert all(permissions == {"contents": "read"} for permissions in mixed)

@@ -6,15 +6,14 @@ import re
 import shlex
 import shutil
 import sqlite3
-import subprocess
 import threading
 from contextlib import closing
-from html.parser import HTMLParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support import reports
-from support.serving import PATIENCE, Server, lone_app
+from support.pages import Page, browse, markup
+from support.serving import Server, lone_app
 
 RUN = "5f3a9c01d2e47b68"
 HEAD, BASE = "c0ffee12" * 5, "ba5eba11" * 5
@@ -122,16 +121,6 @@ def hostile(value, text):
     return value + text if isinstance(value, str) else value
 
 
-def markup(url):
-    return (
-        f"'\"></pre></code></title></style></details>--><script>fetch('{url}')</script>"
-        f"<img src={url} onerror=document.title='owned'><link rel=stylesheet href={url}>"
-        f"<meta http-equiv=refresh content=0;url={url}>&lt;\x1b]0;owned\a\x1b[2J\x9b\u202e\r"
-        + "W"
-        * 600
-    )
-
-
 @pytest.fixture
 def record(glovebox, tmp_path):
     with lone_app(tmp_path) as app, Server(glovebox, "worker", **app):
@@ -167,19 +156,6 @@ def runs(glovebox, *args):
     done = glovebox.run("runs", *args)
     assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
-
-
-class Page(HTMLParser):
-    def __init__(self, source):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(source)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, *(name for name, _ in attributes)))
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_the_list_and_each_form_of_a_run(glovebox, record):
@@ -250,16 +226,6 @@ def test_hostile_text_stays_text(glovebox, record):
         ["cc", "--html"],
     ):
         assert not re.search("[\0-\x08\x0b-\x1f\x9b\u202e]", runs(glovebox, *args))
-
-
-def browse(url, folder, *args):
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    flags += [f"--user-data-dir={folder / 'profile'}", "--virtual-time-budget=3000"]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    command = ["chromium", *flags, *args, url]
-    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE).stdout
 
 
 @pytest.mark.slow

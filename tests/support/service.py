@@ -13,6 +13,7 @@ import re
 import signal
 import sqlite3
 import subprocess
+import urllib.request
 
 from support.postgres import program
 from support.processes import descendants, is_running, is_vmm
@@ -102,6 +103,11 @@ class Service:
     def vms(self):
         """The process ids of the VMMs that it runs now."""
         return [pid for pid in descendants(self.process.pid) if is_vmm(pid)]
+
+    def metrics(self):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(self.url + "/metrics") as answer:
+            return answer.read().decode()
 
     def query(self, table, columns, database="work", rest=""):
         """Rows of the service's own database, as dictionaries."""

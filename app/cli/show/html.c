@@ -1,6 +1,23 @@
 #include "app/cli/show/html.h"
 
+#include "base/embed.h"
 #include "base/text.h"
+
+EMBED(style, "app/cli/show/page.css")
+
+/* A second guard: should any markup slip through, it can neither run nor load. */
+static const char page_head[] =
+    "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
+    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
+    "style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'\">\n"
+    "<meta name=viewport content='width=device-width, initial-scale=1'>\n";
+
+void html_begin(FILE *to, struct span title)
+{
+    fputs(page_head, to);
+    html_element(to, "title", "", title);
+    fprintf(to, "<style>\n%.*s</style>\n", SPAN_ARG(style()));
+}
 
 void html_text(FILE *to, struct span text)
 {

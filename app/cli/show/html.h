@@ -6,6 +6,9 @@
 
 #include "base/json.h"
 
+/* All that comes before the body. */
+void html_begin(FILE *to, struct span title);
+
 void html_text(FILE *to, struct span text);
 
 /* These write nothing when there is no text. `attributes` is ours, such as

@@ -3,19 +3,9 @@
 
 #include "app/cli/show/html.h"
 #include "app/cli/show/summary.h"
-#include "base/embed.h"
 #include "base/text.h"
 
-EMBED(style, "app/cli/show/page.css")
-
 #define HEADLINE_MAX_BYTES 120
-
-/* A second guard: should any markup slip through, it can neither run nor load. */
-static const char page_head[] =
-    "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
-    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
-    "style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'\">\n"
-    "<meta name=viewport content='width=device-width, initial-scale=1'>\n";
 
 static void open_details(FILE *to, bool unfolded)
 {
@@ -44,9 +34,8 @@ static void print_top(FILE *to, const json_t *summary, const struct report *repo
 {
     AUTO_BUF subject = BUF_INIT(KIB);
     summary_add_subject(&subject, summary);
-    fputs(page_head, to);
-    html_element(to, "title", "", buf_span(&subject));
-    fprintf(to, "<style>\n%.*s</style>\n<h1>", SPAN_ARG(style()));
+    html_begin(to, buf_span(&subject));
+    fputs("<h1>", to);
     html_element(to, "span", "", buf_span(&subject));
     html_badge(to, json_span_at(summary, "status"));
     fputs("</h1>\n<dl>\n", to);

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-static void put_time(json_t *summary, const char *key, int64_t unix_ms)
+void summary_put_time(json_t *summary, const char *key, int64_t unix_ms)
 {
     time_t seconds = unix_ms / SECOND_MS;
     struct tm utc;
@@ -52,9 +52,9 @@ json_t *summary_of(const struct run *run)
     put_if_any(summary, "asked", run->spec.text);
     put_if_any(summary, "head", run->head);
     put_if_any(summary, "delivery", run->delivery);
-    put_time(summary, "created", run->created_ms);
-    put_time(summary, "started", run->started_ms);
-    put_time(summary, "finished", run->finished_ms);
+    summary_put_time(summary, "created", run->created_ms);
+    summary_put_time(summary, "started", run->started_ms);
+    summary_put_time(summary, "finished", run->finished_ms);
     if (run->started_ms > 0) {
         int64_t end_ms = run->finished_ms > 0 ? run->finished_ms : clock_unix_ms();
         json_put_int(summary, "duration_ms", MAX_OF(end_ms - run->started_ms, 0));

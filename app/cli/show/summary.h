@@ -8,6 +8,9 @@
 /* docs/operators/operating.md lists the fields. The other forms take their facts from it. */
 NONNULL_RESULT json_t *summary_of(const struct run *run);
 
+/* As ISO 8601, in UTC. Leaves out a time of 0. */
+void summary_put_time(json_t *summary, const char *key, int64_t unix_ms);
+
 /* Short texts, returned by value so that they can be arguments. */
 struct label {
     char text[48];

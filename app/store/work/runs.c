@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "app/store/work/column.h"
+#include "app/store/work/totals.h"
 #include "base/crypto.h"
 #include "base/text.h"
 
@@ -13,6 +14,8 @@
     "delivery, created_ms, started_ms, finished_ms, input_tokens, output_tokens, error, orders"
 #define SELECT_BRIEF "SELECT " RUN_COLUMNS ", NULL, NULL FROM runs "
 #define SELECT_WHOLE "SELECT " RUN_COLUMNS ", request, report FROM runs "
+
+#define RESULTS_SEARCHED 100
 
 static const char *const kind_names[RUN_KIND_COUNT] = {"review", "ask", "run", "merge", "delivery"};
 static const char *const state_names[RUN_STATE_COUNT] = {
@@ -36,6 +39,16 @@ static unsigned index_of(const char *name, const char *const *names, unsigned co
     while (i + 1 < count && strcmp(name, names[i]) != 0)
         i++;
     return i;
+}
+
+enum run_kind run_kind_named(const char *name)
+{
+    return index_of(name, kind_names, RUN_KIND_COUNT);
+}
+
+enum run_state run_state_named(const char *name)
+{
+    return index_of(name, state_names, RUN_STATE_COUNT);
 }
 
 void run_release(struct run *run)
@@ -79,8 +92,8 @@ static bool read_run(const struct db_rows *rows, struct run *run, struct error *
 {
     const char *error = db_column_str(rows, 14);
     *run = (struct run){
-        .kind = index_of(db_column_str(rows, 1), kind_names, RUN_KIND_COUNT),
-        .state = index_of(db_column_str(rows, 2), state_names, RUN_STATE_COUNT),
+        .kind = run_kind_named(db_column_str(rows, 1)),
+        .state = run_state_named(db_column_str(rows, 2)),
         .installation_id = db_column_int(rows, 3),
         .repository_id = db_column_int(rows, 4),
         .repository = span_dup(db_column_span(rows, 5)),
@@ -164,7 +177,7 @@ bool runs_count(struct db *db, struct run_counts *out, struct error *err)
         return false;
     *out = (struct run_counts){0};
     while (db_next(rows)) {
-        unsigned state = index_of(db_column_str(rows, 0), state_names, RUN_STATE_COUNT);
+        enum run_state state = run_state_named(db_column_str(rows, 0));
         out->by_state[state] = db_column_int(rows, 1);
         out->input_tokens += db_column_int(rows, 2);
         out->output_tokens += db_column_int(rows, 3);
@@ -217,11 +230,33 @@ bool runs_latest_of_commit(struct db *db, enum run_kind kind, int64_t repository
                        out, err);
 }
 
+bool runs_latest_result(struct db *db, int64_t repository_id, const char *branch, struct run *out,
+                        struct error *err)
+{
+    AUTO(db_rows) rows = NULL;
+    if (!db_query(db,
+                  SELECT_BRIEF
+                  "WHERE repository_id = $1 AND kind = 'review'"
+                  " AND state IN ('completed', 'partial') ORDER BY serial DESC LIMIT $2",
+                  DB_ARGS(db_int(repository_id), db_int(RESULTS_SEARCHED)), &rows, err))
+        return false;
+    while (db_next(rows)) {
+        AUTO_RUN run = {0};
+        if (!read_run(rows, &run, err))
+            return false;
+        if (span_is(span_of(run.spec.base_ref), branch))
+            return runs_get(db, run.id, out, err);
+    }
+    return true;
+}
+
 bool runs_save(struct db *db, const struct run *run, struct error *err)
 {
     AUTO_BUF spec = BUF_INIT(COLUMN_JSON_LIMIT);
     AUTO_BUF request = BUF_INIT(COLUMN_JSON_LIMIT);
     AUTO_BUF report = BUF_INIT(COLUMN_JSON_LIMIT);
+    if (!run_is_active(run) && !totals_note_end(db, run, err))
+        return false;
     return db_exec(
         db,
         "UPDATE runs SET state = $2, repository = $3, head = $4, error = $5,"

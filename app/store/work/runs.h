@@ -32,6 +32,8 @@ enum run_state {
 /* One word in lower case. */
 NONNULL_RESULT const char *run_kind_name(enum run_kind kind);
 NONNULL_RESULT const char *run_state_name(enum run_state state);
+enum run_kind run_kind_named(const char *name);
+enum run_state run_state_named(const char *name);
 
 /* Errors, requests and reports hold text from strangers: escape it. */
 struct run {
@@ -81,6 +83,11 @@ MUST_USE bool runs_list(struct db *db, size_t limit, struct run_list *out, struc
 /* By its id or the start of it. ERR_NOT_FOUND, or ERR_INVALID if several match. */
 MUST_USE bool runs_get(struct db *db, const char *id, struct run *out, struct error *err);
 
+/* The newest review that has a result, of a pull request into that branch. The id stays empty if
+ * there is none among the repository's last hundred. */
+MUST_USE bool runs_latest_result(struct db *db, int64_t repository_id, const char *branch,
+                                 struct run *out, struct error *err);
+
 /* Over the records that are kept, so each of these can fall. */
 struct run_counts {
     int64_t by_state[RUN_STATE_COUNT];
@@ -108,7 +115,7 @@ MUST_USE bool runs_latest_of_commit(struct db *db, enum run_kind kind, int64_t r
                                     const char *head, struct run *out, struct error *err);
 
 /* Stores the run's state, name, head, error, spec, request and report as they
- * now are. A final state also sets the time at which it finished. */
+ * now are. A final state also sets the time at which it finished, and its totals. */
 MUST_USE bool runs_save(struct db *db, const struct run *run, struct error *err);
 
 MUST_USE bool runs_save_spec(struct db *db, const struct run *run, struct error *err);

@@ -87,6 +87,16 @@ static const char *const migrations[] = {
 
     "CREATE TABLE catch_up (complete_until_ms BIGINT NOT NULL);"
     "INSERT INTO catch_up VALUES (0);",
+
+    /* Not columns of runs, where they would come after the large ones. */
+    "CREATE TABLE totals ("
+    "  run_id TEXT PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE,"
+    "  ended_ms BIGINT NOT NULL DEFAULT 0,"
+    "  micro_usd BIGINT NOT NULL DEFAULT -1,"
+    "  broke BIGINT NOT NULL DEFAULT 0,"
+    "  posted BIGINT NOT NULL DEFAULT 0,"
+    "  fixed BIGINT NOT NULL DEFAULT 0,"
+    "  dismissed BIGINT NOT NULL DEFAULT 0);",
     NULL,
 };
 

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "app/store/work/totals.h"
+
 bool dismiss_read(struct github_repo *repo, int64_t pull, int64_t thread_id, const char *words,
                   struct dismissal *out, struct error *err)
 {
@@ -37,7 +39,7 @@ static bool names(const struct dismissal *dismissal, const struct finding *findi
 }
 
 static bool mark_in_history(struct db *db, struct pull_key key, const struct dismissal *dismissal,
-                            bool *found, struct error *err)
+                            const char *run_id, bool *found, struct error *err)
 {
     AUTO(history) history = NULL;
     if (!pulls_get_history(db, key, &history, err))
@@ -47,6 +49,9 @@ static bool mark_in_history(struct db *db, struct pull_key key, const struct dis
         struct span reason;
         if (!names(dismissal, &history->findings[i].finding, &reason))
             continue;
+        bool is_new = history->findings[i].state != FINDING_DISMISSED;
+        if (is_new && !totals_add_dismissal(db, run_id, err))
+            return false;
         history_dismiss(&history->findings[i], span_trim(reason));
         *found = true;
     }
@@ -72,7 +77,7 @@ bool dismiss_apply(struct db *db, const struct origin *origin, const struct gith
     /* It may have looked at the history already, and its own findings are not there yet. */
     if (run_is_active(&last) && last.report != NULL)
         return error_set(err, ERR_UNAVAILABLE, "a review is being published");
-    if (!mark_in_history(db, key, dismissal, found, err))
+    if (!mark_in_history(db, key, dismissal, last.id, found, err))
         return false;
 
     /* A review that is still under way will see the dismissal by itself. */

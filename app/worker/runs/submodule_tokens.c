@@ -52,12 +52,12 @@ bool submodule_tokens_check(const struct settings *settings, struct error *err)
     return list_allowed(settings, "", &none, err);
 }
 
-static bool issue(struct task *task, const char *name, struct request_source *source,
+static bool issue(struct github_app *app, const char *name, struct request_source *source,
                   struct submodule_tokens *out, struct error *err)
 {
     struct github_token *token = ARRAY_PUSH(out->items, out->count);
     char *url = NULL;
-    if (github_other_read_token(task->worker->app, name, token, &url, err)) {
+    if (github_other_read_token(app, name, token, &url, err)) {
         *ARRAY_PUSH(source->submodules, source->submodule_count) =
             (struct request_submodule){url, xstrdup(token->secret)};
         return true;
@@ -68,10 +68,10 @@ static bool issue(struct task *task, const char *name, struct request_source *so
     return true;
 }
 
-bool submodule_tokens_issue(struct task *task, struct review_request *request,
-                            struct submodule_tokens *out, struct error *err)
+bool submodule_tokens_issue(const struct settings *settings, struct github_app *app,
+                            struct review_request *request, struct submodule_tokens *out,
+                            struct error *err)
 {
-    const struct settings *settings = task->worker->settings;
     AUTO_STRLIST allowed = {0};
     if (!list_allowed(settings, request->repository, &allowed, err))
         return false;
@@ -86,16 +86,16 @@ bool submodule_tokens_issue(struct task *task, struct review_request *request,
     for (size_t i = 0; i < allowed.len; i++) {
         /* This only spares tokens that are of no use. The review compares whole URLs. */
         if (strcasestr(buf_str(&modules), path_name(allowed.items[i])) != NULL &&
-            !issue(task, allowed.items[i], &request->source, out, err))
+            !issue(app, allowed.items[i], &request->source, out, err))
             return false;
     }
     return true;
 }
 
-void submodule_tokens_revoke(struct task *task, struct submodule_tokens *tokens)
+void submodule_tokens_revoke(struct github_repo *repo, struct submodule_tokens *tokens)
 {
     for (size_t i = 0; i < tokens->count; i++)
-        github_token_revoke(task->repo, &tokens->items[i]);
+        github_token_revoke(repo, &tokens->items[i]);
     free(tokens->items);
     *tokens = (struct submodule_tokens){0};
 }

@@ -138,7 +138,8 @@ static bool start_process(struct supervision *w, struct error *err)
     AUTO(review_request) request = NULL;
     if (!github_read_token(w->task->repo, &w->token, err) ||
         !request_complete(w->task, w->run, w->token.secret, &request, err) ||
-        !submodule_tokens_issue(w->task, request, &w->submodule_tokens, err))
+        !submodule_tokens_issue(w->task->worker->settings, w->task->worker->app, request,
+                                &w->submodule_tokens, err))
         return false;
     if (!runner_start(w->task->worker->settings, request, &w->runner, err))
         return crashed(w->task, err);
@@ -153,6 +154,6 @@ bool supervise_review(struct task *task, const struct run *run, struct report **
     runner_free(w.runner);
     store_spend(&w);
     github_token_revoke(task->repo, &w.token);
-    submodule_tokens_revoke(task, &w.submodule_tokens);
+    submodule_tokens_revoke(task->repo, &w.submodule_tokens);
     return ok;
 }

@@ -70,6 +70,18 @@ def create_token(request, installation_id):
     return 201, answer | ({"repositories": [views.repository(own[i]) for i in ids]} if ids else {})
 
 
+@handles("apps/list-repos-accessible-to-installation", "token")
+def list_repositories(request):
+    token = request.token
+    own = [
+        views.repository(repo)
+        for repo in request.github.repositories
+        if repo.installation is token.installation and repo.installed
+        if token.repository_ids is None or repo.id in token.repository_ids
+    ]
+    return 200, {"total_count": len(own), "repositories": page(request, own)}
+
+
 @handles("apps/revoke-installation-access-token", "token")
 def revoke_token(request):
     request.token.revoked = True

@@ -106,7 +106,8 @@ def _shape_for(schema, value):
     if "allOf" in schema:
         parts = [_shape_for(part, value) for part in schema["allOf"]]
         properties = {k: v for part in parts for k, v in part.get("properties", {}).items()}
-        return {"properties": properties, "required": [k for p in parts for k in p["required"]]}
+        required = [k for part in parts for k in part.get("required", [])]
+        return {"properties": properties, "required": required}
     choices = schema.get("anyOf", schema.get("oneOf"))
     if not choices or "properties" in schema:
         return schema

@@ -20,7 +20,7 @@ class Repository:
         self.github, self.source, self.name, self.private = github, source, name, private
         self.id = github.new_id(small=True)
         self.installation = github.install(name.split("/")[0])
-        self.installed = True
+        self.installed, self.archived = True, False
         self.old_names = []
         self.permissions = {"maya": "write", "ada": "admin"}
         self.pulls, self.check_runs = [], []

@@ -49,6 +49,7 @@ def repository(repo):
         "owner": user(owner),
         "private": repo.private,
         "fork": False,
+        "archived": repo.archived,
         "default_branch": "main",
     }
 
