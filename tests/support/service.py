@@ -66,6 +66,10 @@ class Service:
         """Of all starts together."""
         return self.log_file.read_text(errors="replace")
 
+    @property
+    def database_url(self):
+        return (self.glovebox.settings | self.settings).get("DATABASE_URL")
+
     def start(self, **settings):
         """Returns once it listens. GitHub's deliveries then go to it, unless it is a worker."""
         self.settings |= settings
@@ -112,7 +116,7 @@ class Service:
     def query(self, table, columns, database="work", rest=""):
         """Rows of the service's own database, as dictionaries."""
         select = f"SELECT {', '.join(columns)} FROM {table} {rest}"
-        if url := self.settings.get("DATABASE_URL"):
+        if url := self.database_url:
             command = [program("psql"), "-XqAtc", f"SELECT json_agg(r) FROM ({select}) r", url]
             return json.loads(subprocess.check_output(command).strip() or "[]")
         path = self.glovebox.data_dir / f"{database}.db"
@@ -134,7 +138,7 @@ class Service:
 
     def backlog(self):
         """How many deliveries the workers have yet to take in."""
-        if self.settings.get("DATABASE_URL"):
+        if self.database_url:
             return len(self.query("inbox", ["seq"]))
         cursor = max((row["seq"] for row in self.query("inbox_cursor", ["seq"])), default=0)
         return len(self.query("inbox", ["seq"], "inbox", f"WHERE seq > {cursor}"))
