@@ -10,14 +10,24 @@ endif
 # Debian's own, which has the python3-* packages.
 PYTHON = /usr/bin/python3
 
-LIBRARIES = libcurl jansson openssl libjwt sqlite3 libpq yaml-0.1 libcmark-gfm expat \
-            libh2o-evloop libseccomp
+LIBRARIES = libcurl jansson openssl libjwt sqlite3 libpq yaml-0.1 libcmark-gfm expat libseccomp
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm
 
+# Debian 13 has no h2o, so there mk/h2o.mk fetches Debian 12's.
+H2O_LIBS := $(shell pkg-config --libs libh2o-evloop 2>/dev/null)
+ifeq ($(H2O_LIBS),)
+PRIVATE_H2O = build/h2o
+H2O_LIBS = -L$(PRIVATE_H2O)/lib -lh2o-evloop
+LIBRARY_CFLAGS += -isystem $(PRIVATE_H2O)/include
+endif
+LDLIBS += $(H2O_LIBS)
+
+# Another compiler's new warnings must not keep anyone from building.
+WERROR := $(if $(filter 12,$(shell $(CC) -dumpversion)),-Werror)
 WARN = -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wvla \
        -Wstrict-prototypes -Wmissing-prototypes -Wimplicit-fallthrough \
-       -Wcast-qual -Wwrite-strings -Wnull-dereference -Werror
+       -Wcast-qual -Wwrite-strings -Wnull-dereference $(WERROR)
 HARDEN = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong \
          -fstack-clash-protection -fcf-protection=full -ftrivial-auto-var-init=zero \
          -fno-strict-aliasing -fno-strict-overflow -fno-delete-null-pointer-checks -fPIE
@@ -25,6 +35,9 @@ SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fram
 LANGUAGE = -std=c17 -D_GNU_SOURCE -I. $(LIBRARY_CFLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARN) -g -pthread -ffile-prefix-map=$(CURDIR)=. -MMD -MP
 LINK_HARDEN = -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
+
+# Where the program looks for private libraries: once it is installed, and in build/.
+RUN_PATH = -Wl,-rpath,'$$ORIGIN/../lib/glovebox$(if $(PRIVATE_H2O),:$$ORIGIN/h2o/lib)'
 
 # Each file with a COMMAND() is linked whole; everything else comes from a library.
 SOURCES := $(sort $(shell find base sandbox llm webhooks app -name "*.c"))
@@ -59,7 +72,7 @@ build/%.a:
 
 build/glovebox: $(PROGRAM:%.c=build/obj/%.o) build/obj/libglovebox.a
 	@echo "LD $@"
-	@$(CC) -pthread -pie $(LINK_HARDEN) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	@$(CC) -pthread -pie $(LINK_HARDEN) $(RUN_PATH) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 build/asan/glovebox: $(PROGRAM:%.c=build/asan/%.o) build/asan/libglovebox.a
 	@echo "LD $@"

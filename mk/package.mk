@@ -19,6 +19,11 @@ install: build/glovebox
 	install -D -m 0644 -t "$(DESTDIR)$(DOCDIR)" LICENSE README.md CHANGELOG.md
 	for page in docs/*/*.md; do install -D -m 0644 $$page "$(DESTDIR)$(DOCDIR)/$$page"; done
 	install -D -m 0644 -t "$(DESTDIR)$(PREFIX)/share/glovebox" packaging/glovebox.env
+ifdef PRIVATE_H2O
+	install -D -m 0644 -t "$(DESTDIR)$(PREFIX)/lib/glovebox" $(PRIVATE_H2O)/lib/libh2o-evloop.so.0.13
+	install -m 0644 $(PRIVATE_H2O)/copyright "$(DESTDIR)$(DOCDIR)/copyright.libh2o-evloop"
+endif
+	$(call install_template,glovebox.apparmor,$(PREFIX)/share/glovebox)
 	$(call install_template,glovebox.1,$(MANDIR))
 	$(call install_template,glovebox.service,$(UNITDIR))
 

@@ -9,7 +9,7 @@ PLANNER_TOML = build/obj/guest/plan/files/toml.o
 $(PLANNER_TOML): guest/plan/files/toml.cc guest/plan/files/toml.h
 	@mkdir -p $(@D)
 	@echo "CXX $@"
-	@$(CXX) -std=c++17 -I. -Wall -Wextra -Werror -O1 -fno-exceptions $(HARDEN) -c -o $@ $<
+	@$(CXX) -std=c++17 -I. -Wall -Wextra $(WERROR) -O1 -fno-exceptions $(HARDEN) -c -o $@ $<
 
 build/guest/plan: $(patsubst %.c,build/obj/%.o,guest/plan/main.c $(PLANNER_SOURCES) $(PLANNER_BASE)) \
                   $(PLANNER_TOML)

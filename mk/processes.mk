@@ -3,7 +3,8 @@
 # The program is one file, so that it can start any of them by executing itself.
 
 web_USES = app/settings app/protocol app/confine webhooks base
-web_LINKS = libcurl jansson openssl libh2o-evloop libseccomp
+web_LINKS = libcurl jansson openssl libseccomp
+web_LDLIBS = $(H2O_LIBS)
 
 broker_USES = app/settings app/protocol app/store/db app/store/inbox base
 broker_LINKS = libcurl jansson openssl sqlite3 libpq
@@ -32,6 +33,6 @@ build/obj/%.linked: build/obj/lib%.a build/obj/lib%-uses.a
 	@echo "LD $@"
 	@$(CC) -pthread -pie -nostartfiles -Wl,--entry=0 -o $@ \
 	    -Wl,--whole-archive $< -Wl,--no-whole-archive $(filter-out $<,$^) \
-	    $(shell pkg-config --libs $($*_LINKS)) -lm
+	    $(shell pkg-config --libs $($*_LINKS)) $($*_LDLIBS) -lm
 
 build/glovebox: | $(PROCESSES:%=build/obj/%.linked)

@@ -11,7 +11,7 @@ build/guest/proxy: $(PROXY_SOURCES:%.c=build/obj/%.o)
 	@echo "LD $@"
 	@$(CC) -pthread -static-pie -s $(LINK_HARDEN) -Wl,--gc-sections,--undefined=abort \
 	    $(PROXY_ABSENT:%=-Wl,--wrap=%) $(PROXY_ABSENT:%=-Wl,--defsym=__wrap_%=abort) \
-	    -o $@ $^ -lssl -lcrypto -lz
+	    -o $@ $^ $(shell pkg-config --static --libs openssl) -lz
 
 build/fuzz/tests/fuzz/fuzz_proxy: $(patsubst %,build/fuzz/guest/proxy/%.o,dns request stream tls)
 build/fuzz/tests/fuzz/fuzz_proxy: LDLIBS += build/fuzz/libglovebox.a -lz

@@ -18,7 +18,7 @@ import pytest
 from standins.model import Model, Reply, call, finish
 from standins.model_rules import FALLBACK
 from support.processes import descendants, is_running, status
-from support.product import BUILD, GLOVEBOX, IMAGE_DIR, ROOT, Glovebox, wait_for
+from support.product import BUILD, GLOVEBOX, IMAGE_DIR, ROOT, Glovebox, copy_program, wait_for
 from support.repos import changed_repo
 from support.serving import PATIENCE, SECRET, Server, lone_app, make_certificate
 
@@ -103,7 +103,7 @@ def assert_confined(pid):
 @pytest.mark.parametrize("role", ["web", "all", "worker"])
 @pytest.mark.parametrize("prefix", [[], AS_THE_UNIT], ids=["root", "as the unit"])
 def test_the_service_runs_confined_and_still_reloads(open_folder, role, prefix):
-    program = shutil.copy(GLOVEBOX, open_folder)
+    program = copy_program(open_folder)
     glovebox = Glovebox(open_folder / "data", program, share_templates=False)
 
     def new_certificate(name):
@@ -132,7 +132,7 @@ def test_the_service_runs_confined_and_still_reloads(open_folder, role, prefix):
 
 def test_no_process_is_open_to_another_of_its_user(open_folder):
     prefix = AS_THE_UNIT if os.geteuid() == 0 else []
-    program = shutil.copy(GLOVEBOX, open_folder)
+    program = copy_program(open_folder)
     glovebox = Glovebox(open_folder / "data", program, share_templates=False)
 
     def open_ones(first):
@@ -169,7 +169,7 @@ def test_no_process_is_open_to_another_of_its_user(open_folder):
 @pytest.mark.skipif(os.geteuid() != 0, reason="the whole suite already runs without root")
 def test_a_review_that_cannot_be_dumped_works_without_root(open_folder):
     """It also has the fallback model take over, which only a whole review reports."""
-    program = shutil.copy(GLOVEBOX, open_folder)
+    program = copy_program(open_folder)
     glovebox = Glovebox(open_folder / "data", program, share_templates=False)
     shutil.copytree(IMAGE_DIR / "default", open_folder / "images/default")
     config = {".github/glovebox.yml": "checks: sh test.sh\nagents: security\n", "test.sh": "true"}

@@ -60,6 +60,7 @@ def test_install_honours_prefix_and_destdir(tmp_path):
     manual = (prefix / "share/man/man1/glovebox.1").read_text()
     unit = (prefix / "lib/systemd/system/glovebox.service").read_text()
     assert "ExecStart=/opt/gb/bin/glovebox serve" in unit
+    assert " /opt/gb/bin/glovebox " in (prefix / "share/glovebox/glovebox.apparmor").read_text()
     assert not re.search("@[A-Z]+@", unit + manual)
     assert output(prefix / "bin/glovebox", "--version", cwd="/").strip() in manual
 
@@ -77,11 +78,11 @@ def test_systemd_accepts_the_unit(tmp_path):
     assert "glovebox.service" not in output(*command, stderr=subprocess.STDOUT)
 
 
-def test_the_package_names_what_it_needs():
+def test_the_package_names_what_it_needs_and_carries_what_releases_lack(tmp_path):
     make("deb")
     (package,) = BUILD.glob("glovebox_*.deb")
     depends = output("dpkg-deb", "--field", package, "Depends")
-    for needed in ("libh2o-evloop", "libjwt", "libpq5", "qemu-system-x86", "bubblewrap", "procps"):
+    for needed in ("libwslay1", "libpq5", "qemu-system-x86", "bubblewrap", "procps"):
         assert needed in depends
     entries = [line.split() for line in output("dpkg-deb", "--contents", package).splitlines()]
     assert {"./usr/bin/glovebox", "./lib/systemd/system/glovebox.service"} <= {
@@ -89,3 +90,11 @@ def test_the_package_names_what_it_needs():
     }
     assert {e[1] for e in entries} == {"root/root"}
     assert {e[0] for e in entries} == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"}
+
+    output("dpkg-deb", "--extract", package, tmp_path)
+    found = dict(
+        re.findall(r"(lib[\w-]+)\.so\S* => (\S+)", output("ldd", tmp_path / "usr/bin/glovebox"))
+    )
+    for library in "libh2o-evloop", "libjwt", "libcmark-gfm":
+        assert library not in depends and found[library].startswith(str(tmp_path))
+        assert (tmp_path / f"usr/share/doc/glovebox/copyright.{library}").exists()

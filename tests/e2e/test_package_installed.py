@@ -1,5 +1,6 @@
-"""The package on a fresh Debian 12 under systemd, by the README's own commands."""
+"""The package on a fresh Debian 12 and 13 under systemd, by the README's own commands."""
 
+import platform
 import re
 import socket
 import ssl
@@ -93,12 +94,14 @@ def set_up(operator, github, port):
     assert "GLOVEBOX_SANDBOX_ALLOW_EMULATION=1" in operator.type("gb doctor", check=False)
     operator.configure(SANDBOX_ALLOW_EMULATION=1, WORKER_DRAIN_SECONDS=100)
     assert "one started, and runs Linux" in operator.type("gb doctor")
+    host(github, "checks: {test: test ! -e fault}\n")
+    assert "acme/widgets  ready" in operator.type("gb repos --try")
     operator.type("sudo systemctl enable")
     operator.await_log("listening on")
 
 
 def review_across_a_reload_and_a_stop(operator, github, port, folder):
-    repo = host(github, "checks: {test: test ! -e fault}\n")
+    (repo,) = github.repositories
     broken, sound = propose(repo, {"fault": ""}), propose(repo)
     assert broken.event("opened").send() == 202
     operator.await_vm()
@@ -122,7 +125,12 @@ def upgrade_and_purge(operator):
     settings = server.run(f"cat {SETTINGS}")
     server.run("systemctl start glovebox")
     operator.await_log("listening on", times=2)
+    server.run("apt-get install --yes --no-install-recommends apparmor")
     operator.type("sudo apt install", "--yes --reinstall")
+    profile = server.path("/etc/apparmor.d/glovebox")
+    assert profile.exists() == server.path("/etc/apparmor.d/abi/4.0").exists()
+    if profile.exists():
+        server.run("apparmor_parser --skip-kernel-load --skip-cache /etc/apparmor.d/glovebox")
     operator.await_log("listening on", times=3)
     assert server.run(f"cat {SETTINGS}") == settings
     assert (
@@ -136,10 +144,13 @@ def upgrade_and_purge(operator):
     assert server.run("find /etc /var/lib -name 'glovebox*'") == ""
 
 
-def test_from_nothing_to_a_review(github, tmp_path):
+@pytest.mark.parametrize("suite", ["bookworm", "trixie"])
+def test_from_nothing_to_a_review(github, tmp_path, suite):
+    if suite == "bookworm" and platform.freedesktop_os_release().get("VERSION_CODENAME") != suite:
+        pytest.skip("only a package that is built on Debian 12 installs there")
     make("deb")
     (package,) = BUILD.glob("glovebox_*.deb")
-    with fresh_host.FreshHost(fresh_host.bootstrap(tmp_path / "debian.tar")) as server:
+    with fresh_host.FreshHost(fresh_host.bootstrap(tmp_path / "debian.tar", suite)) as server:
         operator, port = Operator(server), free_port()
         operator.install(package)
         github.webhook_ca_file = operator.give_certificate(tmp_path)

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support.product import DRIVERS, GLOVEBOX, Glovebox
+from support.product import DRIVERS, GLOVEBOX, Glovebox, copy_program
 from support.repos import changed_repo
 
 NOBODY = 65534
@@ -56,7 +56,7 @@ def test_without_root_and_with_two_cpus(glovebox):
     with tempfile.TemporaryDirectory(dir=os.environ.get("TEST_REFLINK_DIR")) as folder:
         os.chown(folder, NOBODY, NOBODY)
         done = subprocess.run(
-            [shutil.copy(GLOVEBOX, folder), "exec", "--", "nproc"],
+            [copy_program(folder), "exec", "--", "nproc"],
             env=glovebox.env(DATA_DIR=folder, SANDBOX_CGROUP=None, SANDBOX_CPUS=2),
             user=NOBODY,
             group=Path("/dev/kvm").stat().st_gid,

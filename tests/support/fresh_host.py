@@ -1,4 +1,4 @@
-"""A fresh Debian 12 with systemd as its PID 1, in namespaces of its own.
+"""A fresh Debian with systemd as its PID 1, in namespaces of its own.
 
 It shares this machine's network, for the package mirror and the stand-ins on loopback. Its root
 is an ordinary user here, so systemd can change nothing outside. bubblewrap starts neither in a
@@ -54,10 +54,10 @@ def is_possible():
     return os.geteuid() == 0 and bool(own_cgroup()) and os.access(own_cgroup(), os.W_OK)
 
 
-def bootstrap(tarball):
+def bootstrap(tarball, suite):
     """The least of a server: Debian's minimal system, with systemd and sudo."""
     command = ["mmdebstrap", "--quiet", "--variant=minbase", "--include=systemd-sysv,sudo"]
-    subprocess.run([*command, "--dpkgopt=force-unsafe-io", "bookworm", tarball], check=True)
+    subprocess.run([*command, "--dpkgopt=force-unsafe-io", suite, tarball], check=True)
     return tarball
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -69,6 +70,13 @@ class Glovebox:
         assert done.stdout, done.stderr
         assert_sanitizers_silent(done.stderr)
         return json.loads(done.stdout) | {"exit": done.returncode}
+
+
+def copy_program(folder):
+    """For another user to run. A private h2o goes with it."""
+    if (BUILD / "h2o").exists():
+        shutil.copytree(BUILD / "h2o/lib", Path(folder) / "h2o/lib", dirs_exist_ok=True)
+    return shutil.copy(GLOVEBOX, folder)
 
 
 def assert_sanitizers_silent(stderr):

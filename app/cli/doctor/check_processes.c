@@ -12,11 +12,7 @@ static void check_confined(struct doctor *d, const char *subject,
             subject,
             "confined: own namespaces, no files, no new connections, no capabilities, seccomp");
     else
-        doctor_fail(d, subject, err.message,
-                    "Allow user namespaces: sysctl user.max_user_namespaces must be above 0, "
-                    "kernel.unprivileged_userns_clone 1 and "
-                    "kernel.apparmor_restrict_unprivileged_userns 0. "
-                    "A container must allow them too.");
+        doctor_fail(d, subject, err.message, DOCTOR_NAMESPACE_REMEDY);
 }
 
 void doctor_check_processes(struct doctor *d, bool web, bool worker)

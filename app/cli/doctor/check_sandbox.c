@@ -17,10 +17,7 @@
 #define VM_TIMEOUT_MS (5 * MINUTE_MS)
 #define LEAST_FREE_BYTES (10 * GIB)
 
-static const char namespace_remedy[] =
-    "Install bubblewrap, and allow user namespaces: sysctl user.max_user_namespaces must be above "
-    "0, kernel.unprivileged_userns_clone 1 and kernel.apparmor_restrict_unprivileged_userns 0. "
-    "A container must allow them too.";
+static const char namespace_remedy[] = "Install bubblewrap. " DOCTOR_NAMESPACE_REMEDY;
 
 /* As one command that was run under plain `sudo` leaves them. */
 static void check_for_closed_files(struct doctor *d, const char *folder)

@@ -3,6 +3,12 @@
 
 #include "app/settings/settings.h"
 
+#define DOCTOR_NAMESPACE_REMEDY                                                                   \
+    "Allow user namespaces: sysctl user.max_user_namespaces must be above 0, and "                \
+    "kernel.unprivileged_userns_clone 1. On Ubuntu, load the AppArmor profile that is installed " \
+    "with glovebox, or set kernel.apparmor_restrict_unprivileged_userns to 0. A container must "  \
+    "allow them too."
+
 struct doctor {
     const struct settings *settings;
     unsigned failures;
