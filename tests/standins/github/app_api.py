@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import threading
 from urllib.parse import parse_qs, urlencode
 
 from . import keys, views
@@ -113,7 +112,7 @@ def list_deliveries(request):
 @handles("apps/redeliver-webhook-delivery", "jwt")
 def redeliver(request, delivery_id):
     attempt = found([a for a in request.github.attempts if str(a.id) == delivery_id])[0]
-    threading.Thread(target=attempt.delivery.send, daemon=True).start()
+    attempt.delivery.send_soon()
     return 202, {}
 
 

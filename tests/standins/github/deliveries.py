@@ -5,6 +5,7 @@ import hmac
 import http.client
 import json
 import ssl
+import threading
 import uuid
 from dataclasses import dataclass
 from urllib.parse import urlencode, urlsplit
@@ -71,6 +72,9 @@ class Delivery:
             if not any(attempt.delivery is self for attempt in self.github.attempts):
                 self.github.lag.note_event(self)
         return self._record(self._post(*self.request(**options)))
+
+    def send_soon(self):
+        threading.Thread(target=self.send, daemon=True).start()
 
     def lose(self):
         """Records an attempt that got no answer, as when the service is down."""

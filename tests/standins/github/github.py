@@ -59,6 +59,7 @@ class Token:
     permissions: dict
     expires: float
     revoked: bool = False
+    login: str | None = None  # if it is a person's
 
 
 class GitHub:
@@ -157,6 +158,11 @@ class GitHub:
         token = Token(secret, installation, repository_ids, permissions, expires)
         self.tokens.append(token)
         return token
+
+    def person_token(self, login="maya"):
+        token = self.issue_token(self.installation, {"contents": "write", "pull_requests": "write"})
+        token.login = login
+        return token.secret
 
     def expire_tokens(self):
         for token in self.tokens:

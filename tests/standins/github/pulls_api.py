@@ -106,7 +106,9 @@ def create_inline_comment(request, pull):
     _checked_body(comment["body"])
     files = pull.files(_checked_commit(pull, comment["commit_id"]))
     _check_anchor(pull, comment, {file["filename"]: file for file in files})
-    pull.comment_on_line(**comment, author=request.github.bot)
+    said = pull.comment_on_line(**comment, author=request.token.login or request.github.bot)
+    if request.token.login:
+        said.send_soon()
     return 201, pull.inline_comments[-1]
 
 
@@ -153,7 +155,10 @@ def list_comments(request, pull):
 
 @handles("issues/create-comment", "pull_requests=write")
 def create_comment(request, pull):
-    pull.comment(_checked_body(request.json["body"]), request.github.bot)
+    body = _checked_body(request.json["body"])
+    said = pull.comment(body, request.token.login or request.github.bot)
+    if request.token.login:
+        said.send_soon()
     return 201, pull.comments[-1]
 
 

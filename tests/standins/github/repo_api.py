@@ -18,6 +18,16 @@ def get_ref(request, repo, ref):
     return 200, {"ref": f"refs/{ref}", "object": {"type": "commit", "sha": sha}}
 
 
+@handles("git/list-matching-refs", "contents=read")
+def list_refs(request, repo, ref):
+    refs = [line.split() for line in (repo.git("show-ref") or b"").decode().splitlines()]
+    return 200, [
+        {"ref": name, "object": {"type": "commit", "sha": sha}}
+        for sha, name in refs
+        if name.startswith(f"refs/{ref}")
+    ]
+
+
 @handles("repos/compare-commits", "contents=read")
 def compare(request, repo, base, head):
     common = repo.merge_base(found(repo.commit_id(base)), found(repo.commit_id(head)))
@@ -37,6 +47,7 @@ def get_content(request, repo, path=""):
         request.answer_headers["Content-Type"] = "application/vnd.github.raw+json"
         return 200, data
     file = {"type": "file", "path": path, "size": len(data), "encoding": "none", "content": ""}
+    file["sha"] = repo.blob_id(name)
     if len(data) <= JSON_CONTENT_MAX_BYTES:
         file |= {"encoding": "base64", "content": base64.encodebytes(data).decode()}
     return 200, file

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import threading
 
 from support.repos import GIT_ENV
 
@@ -38,6 +37,10 @@ class Repository:
 
     def commit_id(self, ref):
         found = self.git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        return found and found.decode().strip()
+
+    def blob_id(self, name):
+        found = self.git("rev-parse", "--verify", "--end-of-options", name)
         return found and found.decode().strip()
 
     def merge_base(self, one, other):
@@ -243,7 +246,7 @@ class Pull:
         author = comment["user"]["login"] if comment["user"] else "ghost"
         delivery = self.repo.event(event, "created", author, comment=comment, **fields)
         if author == self.github.bot and self.github.echo:
-            threading.Thread(target=delivery.send, daemon=True).start()
+            delivery.send_soon()
         return delivery
 
     def files(self, commit):

@@ -7,7 +7,7 @@ import sys
 import traceback
 from urllib.parse import parse_qsl, urlsplit
 
-from . import app_api, git_http, issues_api, pulls_api, repo_api, routing  # noqa: F401 - they register routes
+from . import app_api, git_http, issues_api, people_api, pulls_api, repo_api, routing  # noqa: F401 - they register routes
 from .access import Refusal
 
 NEW_APP_PAGE = re.compile(r"(/organizations/[^/]+)?/settings/apps/new")
