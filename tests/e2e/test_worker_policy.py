@@ -1,5 +1,6 @@
 """Who may hold a review back, or lift its verdict. None of these starts a VM."""
 
+import pytest
 from support.repos import CONFIG
 from support.scenes import MISTAKEN, advance_main, branch_off, conclusions, host, propose
 from support.service import Service
@@ -168,7 +169,8 @@ def test_a_merge_queue_is_judged_by_its_branch_and_not_by_the_entry_ahead(servic
     assert "chekcs" in run["error"]
 
 
-def test_a_pull_request_posts_no_check_on_a_commit_in_a_merge_queue(service, github):
+@pytest.mark.parametrize("lost", [False, True])
+def test_a_pull_request_posts_no_check_on_a_commit_in_a_merge_queue(service, github, lost):
     repo = host(github, APPROVAL)
     branch_off(repo, "broken", {CONFIG: MISTAKEN})
     head = repo.source.commit({"b": "2"}, branch="queue")
@@ -178,10 +180,12 @@ def test_a_pull_request_posts_no_check_on_a_commit_in_a_merge_queue(service, git
     service.settle(queued)
     stranger = repo.open_pull("queue", fork=True)
     service.settle(stranger.event("opened"))
-    merge, review = service.runs()
+    merge, _ = service.runs()
     assert [check["external_id"] for check in repo.check_runs] == [merge["id"]]
 
-    service.settle(repo.merge_group(head, "destroyed"))
+    left = repo.merge_group(head, "destroyed")
+    service.settle(stranger.change("labeled", labels=["any"]) if lost else left)
+    review = service.runs()[-1]
     assert (stranger.check["external_id"], titles(stranger)[-1]) == (review["id"], WAITING)
 
 

@@ -177,6 +177,29 @@ bool github_branch_tip(struct github_repo *repo, const char *branch,
     return true;
 }
 
+struct queue_search {
+    const char *sha;
+    bool found;
+};
+
+static bool match_branch(void *context, json_t *branch)
+{
+    struct queue_search *search = context;
+    search->found = json_is_at(branch, "object.sha", search->sha);
+    return !search->found;
+}
+
+bool github_is_in_queue(struct github_repo *repo, const char *sha, bool *out, struct error *err)
+{
+    struct queue_search search = {.sha = sha};
+    struct github_call call = {.path = "/git/matching-refs/heads/gh-readonly-queue/",
+                               .scope = SCOPE_CONTENTS_READ};
+    if (!github_list(github_repo_client(repo), &call, NULL, match_branch, &search, err))
+        return error_wrap(err, "listing the merge queues' branches");
+    *out = search.found;
+    return true;
+}
+
 bool github_merge_base(struct github_repo *repo, const char *base_sha, const char *head_sha,
                        char out[static GITHUB_SHA_SIZE], struct error *err)
 {

@@ -51,6 +51,10 @@ MUST_USE bool github_fork_heads(struct github_repo *repo, struct github_head **o
 MUST_USE bool github_branch_tip(struct github_repo *repo, const char *branch,
                                 char out[static GITHUB_SHA_SIZE], struct error *err);
 
+/* A merge queue keeps a branch for each of its commits, and deletes it when that leaves. */
+MUST_USE bool github_is_in_queue(struct github_repo *repo, const char *sha, bool *out,
+                                 struct error *err);
+
 /* Of two commit ids. One brief attempt: GitHub makes every patch of the change to answer,
  * and fails on a large one. */
 MUST_USE bool github_merge_base(struct github_repo *repo, const char *base_sha,

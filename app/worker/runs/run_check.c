@@ -37,7 +37,8 @@ static bool yields_to_queue(struct task *task, const struct run *run, bool *out,
                                err))
         return false;
     *out = merge.id[0] && merge.state != RUN_CANCELLED && !merge.spec.dequeued;
-    return true;
+    /* The event that tells of its leaving may have been lost. */
+    return !*out || run_is_active(&merge) || github_is_in_queue(task->repo, run->head, out, err);
 }
 
 /* *id is left alone if the run may make no check. */

@@ -112,6 +112,8 @@ class Repository:
     def merge_group(self, sha, action="checks_requested", ahead="main"):
         """`ahead` is the entry before it in the queue."""
         group = {"head_sha": sha, "base_ref": "refs/heads/main", "base_sha": self.commit_id(ahead)}
+        branch = group["head_ref"] = f"refs/heads/gh-readonly-queue/main/pr-1-{sha}"
+        self.git("update-ref", *(["-d", branch] if action == "destroyed" else [branch, sha]))
         return self.event("merge_group", action, merge_group=group)
 
 
