@@ -5,15 +5,17 @@
 
 #include "guest/plan/ecosystems/ecosystem.h"
 
-/* Surefire downloads its runner only when it is about to run tests. So go that far, with a
- * JVM that exits at once. A pom's own argLine would win over ours, so the option goes in as a
- * debugger's. Real faults show in the build. */
-#define UP_TO_TESTS \
-    "-Dmaven.surefire.debug=-version -Dmaven.failsafe.debug=-version -Dmaven.test.failure.ignore"
+/* Surefire downloads its runner only when it is about to run tests. So go that far, and ask for
+ * a method that no test has. Real faults show in the build. */
+#define UP_TO_TESTS                                                            \
+    "'-Dtest=*Test*#none,*Spec#none' -Dsurefire.failIfNoSpecifiedTests=false " \
+    "'-Dit.test=*IT*#none' -Dfailsafe.failIfNoSpecifiedTests=false "           \
+    "-Dit.failIfNoSpecifiedTests=false "                                       \
+    "-DfailIfNoTests=false -Dmaven.test.failure.ignore"
 #define QUIETLY "--batch-mode --quiet "
 
-/* Surefire may end the run there. If later phases or modules need downloads too, a second run
- * passes it by. */
+/* A project may fail a run in which no test ran. If later phases or modules need downloads too, a
+ * second run passes the tests by. */
 static char *fetch_for(const char *command, const char *program, bool goes_on)
 {
     if (!goes_on)
@@ -90,8 +92,9 @@ static const struct toolchain toolchains[] = {
      .version_option = "-fullversion", .files = ".java-version", .action = "actions/setup-java",
      .input = "java-version", .package = "openjdk", .series = 1, .prefer = "java-lts",
      .env = "JAVA_HOME="},
+    /* Debian builds Maven with older libraries, which cannot load some plug-ins. */
     {"maven", .aliases = "mvn", .programs = "mvn", .needs = "java", .package = "maven",
-     .without = "*", .series = 2},
+     .without = "*", .series = 2, .ages_fast = true},
     {0},
 };
 
