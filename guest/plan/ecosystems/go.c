@@ -1,7 +1,10 @@
 /* Go: one tool fetches, builds and tests, workspaces included. */
 #include <string.h>
 
+#include "base/embed.h"
 #include "guest/plan/ecosystems/ecosystem.h"
+
+EMBED(go_script, "guest/tools/toolchains/go.sh")
 
 /* This compiles and vets the tests once, for all the VMs that will run them.
  * What vet alone objects to is left for the check to report. */
@@ -65,7 +68,7 @@ static const struct toolchain toolchains[] = {
     {"go", .aliases = "golang", .programs = "go gofmt", .version_option = "version",
      .files = ".go-version", .action = "actions/setup-go", .input = "go-version", .package = "go",
      .without = "gcc gxx gfortran binutils sysroot kernel-headers libgcc-devel libstdcxx-devel",
-     .series = 2, .ages_fast = true, .env = "CC=gcc CXX=g++ CGO_ENABLED=1 GOTOOLCHAIN=auto",
+     .series = 2, .ages_fast = true, .script = go_script, .env = "GOTOOLCHAIN=auto",
      .config_env = "GOTOOLCHAIN=local"},
     {0},
 };

@@ -85,6 +85,13 @@ TEST(a_script_gets_the_build_that_the_job_made_last)
                     ": { cargo test --no-run; } && ci/test-help\n");
 }
 
+TEST(a_fetched_go_leaves_the_tests_variables_alone)
+{
+    AUTO_JSON plan = plan_json(ONLINE, FILES(GO));
+    assert_null(json_at(plan, "env.CGO_ENABLED"));
+    assert_online_plan_has(FILES(GO), "\ngo env -w CC=gcc CXX=g++ CGO_ENABLED=1\n");
+}
+
 TEST(a_ruby_harness_for_another_language_is_named_and_not_run)
 {
     const char *const *files = FILES(GO, "Gemfile", "", "test/test_a.rb", "");
@@ -113,6 +120,7 @@ int main(void)
         cmocka_unit_test(flags_that_turn_tests_on_are_kept),
         cmocka_unit_test(cargo_stands_in_for_its_plug_ins_with_their_features),
         cmocka_unit_test(a_script_gets_the_build_that_the_job_made_last),
+        cmocka_unit_test(a_fetched_go_leaves_the_tests_variables_alone),
         cmocka_unit_test(a_ruby_harness_for_another_language_is_named_and_not_run),
         cmocka_unit_test(what_is_not_run_is_named),
     };
