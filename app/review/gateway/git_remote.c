@@ -19,7 +19,8 @@ struct git_remote {
     pthread_mutex_t lock;
     char *url; /* moves when the repository was renamed */
     char *authorization;
-    struct deadline young_until;
+    bool is_unused;              /* an App's token that has not been sent yet */
+    struct deadline young_until; /* from its first use, which a busy host may be slow to reach */
 };
 
 struct git_remote *git_remote_new(const char *url, const char *within, struct upstream *upstream)
@@ -49,8 +50,8 @@ void git_remote_set_credentials(struct git_remote *remote, const char *user, con
     LOCKED(&remote->lock);
     secret_free(remote->authorization);
     remote->authorization = credentials == NULL ? NULL : upstream_basic_auth(credentials);
-    bool is_an_apps = span_starts(span_of(password), APP_TOKEN_PREFIX);
-    remote->young_until = deadline_in(is_an_apps ? TOKEN_YOUNG_MS : 0);
+    remote->is_unused = span_starts(span_of(password), APP_TOKEN_PREFIX);
+    remote->young_until = deadline_in(0);
 }
 
 char *git_remote_url(struct git_remote *remote)
@@ -110,6 +111,9 @@ static bool send_upstream(struct git_remote *remote, struct git_fetch *fetch, co
 static bool may_be_lag(struct git_remote *remote, int status)
 {
     LOCKED(&remote->lock);
+    if (remote->is_unused)
+        remote->young_until = deadline_in(TOKEN_YOUNG_MS);
+    remote->is_unused = false;
     bool is_refusal = status == 401 || status == 403 || status == 404;
     return is_refusal && !deadline_passed(remote->young_until);
 }
