@@ -172,6 +172,19 @@ static bool read_merge_group(const json_t *root, struct event *event, struct err
            read_sha(root, "merge_group.head_sha", event->head, err);
 }
 
+static bool read_push(const json_t *root, struct event *event, struct error *err)
+{
+    struct span branch = span_of(json_str_at(root, "ref"));
+    const char *default_branch = json_str_at(root, "repository.default_branch");
+    if (default_branch == NULL || !span_skip(&branch, "refs/heads/") ||
+        !span_is(branch, default_branch) || json_true_at(root, "deleted")) {
+        event->kind = EVENT_IGNORED;
+        return true;
+    }
+    event->base_ref = span_dup(branch);
+    return read_repository(root, event, err) && read_sha(root, "after", event->head, err);
+}
+
 static bool read_list(const json_t *root, const char *key, struct event *event, struct error *err)
 {
     size_t i = 0;
@@ -222,6 +235,7 @@ static const struct event_reader {
     {"check_suite", "rerequested", EVENT_RERUN, read_rerun},
     {"merge_group", "checks_requested", EVENT_MERGE_REQUESTED, read_merge_group},
     {"merge_group", "destroyed", EVENT_MERGE_DESTROYED, read_merge_group},
+    {"push", "", EVENT_PUSH, read_push},
     {"installation", "created", EVENT_REPOSITORIES_ADDED, read_installed},
     {"installation", "suspend", EVENT_SUSPENDED, NULL},
     {"installation", "unsuspend", EVENT_UNSUSPENDED, NULL},
@@ -276,11 +290,12 @@ bool event_parse(const char *name, struct span json, struct event *out, struct e
     AUTO_JSON root = NULL;
     if (!json_parse(text_skip_bom(json), &root, err))
         return false;
-    if (!json_str_at(root, "action"))
+    const char *action = strcmp(name, "push") == 0 ? "" : json_str_at(root, "action");
+    if (!action)
         return bad_field("action", err);
 
     /* A repository's own webhook names no installation, so there is no way to act on it. */
-    const struct event_reader *reader = find_reader(name, json_str_at(root, "action"));
+    const struct event_reader *reader = find_reader(name, action);
     if (!reader || !json_at(root, "installation"))
         return true;
 

@@ -14,6 +14,7 @@ enum event_kind {
     EVENT_RERUN,           /* someone pressed a button on a check */
     EVENT_MERGE_REQUESTED, /* a merge queue waits for checks */
     EVENT_MERGE_DESTROYED,
+    EVENT_PUSH, /* the default branch has a new tip */
     EVENT_SUSPENDED,
     EVENT_UNSUSPENDED,
     EVENT_UNINSTALLED,
@@ -52,7 +53,7 @@ struct event {
     char before[EVENT_SHA_SIZE]; /* EVENT_PULL: the head that a push replaced, or empty */
     struct event_comment comment;
     char *external_id;                     /* EVENT_RERUN: NULL for a whole suite */
-    char *base_ref;                        /* the branch that a merge group is for */
+    char *base_ref;                        /* the branch of a merge group, or of a push */
     struct event_repository *repositories; /* that were added or removed */
     size_t repository_count;
 };

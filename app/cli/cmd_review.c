@@ -36,6 +36,7 @@ static const char help[] =
     "  --title TEXT             tell the agents what the change is for\n"
     "  --description-file FILE  the same, at length\n"
     "  --config FILE            use FILE in place of the base's .github/glovebox.yml\n"
+    "  --cold                   use no layer or result that an earlier review kept\n"
     "  --json                   print the report as JSON\n"
     "  --sarif FILE             also write the findings to FILE, as SARIF\n"
     "  --progress               show progress even if standard error is not a terminal\n"
@@ -51,6 +52,7 @@ struct call {
     const char *description_file;
     const char *config;
     const char *sarif;
+    bool cold;
     bool json;
     bool progress;
 };
@@ -67,11 +69,17 @@ static bool check_not_empty(const char *option, const char *value)
 static bool parse_call(int argc, char **argv, struct call *call)
 {
     static const struct option options[] = {
-        {"repo", required_argument, NULL, 'r'},  {"base", required_argument, NULL, 'b'},
-        {"head", required_argument, NULL, 'h'},  {"config", required_argument, NULL, 'c'},
-        {"title", required_argument, NULL, 't'}, {"description-file", required_argument, NULL, 'd'},
-        {"sarif", required_argument, NULL, 's'}, {"json", no_argument, NULL, 'j'},
-        {"progress", no_argument, NULL, 'p'},    {0},
+        {"repo", required_argument, NULL, 'r'},
+        {"base", required_argument, NULL, 'b'},
+        {"head", required_argument, NULL, 'h'},
+        {"config", required_argument, NULL, 'c'},
+        {"title", required_argument, NULL, 't'},
+        {"description-file", required_argument, NULL, 'd'},
+        {"sarif", required_argument, NULL, 's'},
+        {"json", no_argument, NULL, 'j'},
+        {"progress", no_argument, NULL, 'p'},
+        {"cold", no_argument, NULL, 'C'},
+        {0},
     };
     for (int option; (option = command_next_option(argc, argv, options)) != -1;) {
         switch (option) {
@@ -95,6 +103,9 @@ static bool parse_call(int argc, char **argv, struct call *call)
             break;
         case 's':
             call->sarif = optarg;
+            break;
+        case 'C':
+            call->cold = true;
             break;
         case 'j':
             call->json = true;
@@ -178,6 +189,7 @@ static bool review(const struct settings *settings, const struct call *call, str
     AUTO(review_request) request = xcalloc(1, sizeof *request);
     request->head = codec_optional(call->head);
     request->base_tip = codec_optional(call->base);
+    request->cold = call->cold;
     AUTO_FREE char *repo = codec_optional(call->repo);
     if (!stages_check_settings(settings, err) || !describe_purpose(call, request, err))
         return false;

@@ -82,18 +82,23 @@ bool local_review_describe(const struct settings *settings, const char *repo, co
     return true;
 }
 
-static void show_progress(int64_t began_ms, struct span text)
+static void show_progress(int64_t began_ms, const char *lead, struct span text)
 {
     AUTO_BUF line = BUF_INIT(4 * KIB);
     text_add_line(&line, text_head(text, KIB));
     int seconds = (int)((clock_monotonic_ms() - began_ms) / SECOND_MS);
-    fprintf(stderr, "[%d:%02d] %s\n", seconds / 60, seconds % 60, buf_str(&line));
+    fprintf(stderr, "[%d:%02d] %s%s\n", seconds / 60, seconds % 60, lead, buf_str(&line));
 }
 
-bool local_review_run(const struct settings *settings, const struct review_request *request,
-                      bool progress, struct report **report, struct error *err)
+struct watcher {
+    bool shows_progress;
+    int64_t began_ms;
+};
+
+/* *report stays NULL if the review wants layers. */
+static bool run_process(const struct settings *settings, const struct review_request *request,
+                        struct watcher watcher, struct report **report, struct error *err)
 {
-    int64_t began_ms = clock_monotonic_ms();
     AUTO(runner) runner = NULL;
     if (!runner_start(settings, request, &runner, err))
         return false;
@@ -101,11 +106,43 @@ bool local_review_run(const struct settings *settings, const struct review_reque
         AUTO_MESSAGE message = {0};
         if (!runner_next(runner, DEADLINE_NEVER, &message, err))
             return false;
-        if (message.type == MESSAGE_REPORT) {
+        if (message.type == MESSAGE_REPORT || message.type == MESSAGE_WANTS_LAYERS) {
             *report = TAKE(message.report);
             return true;
         }
-        if (progress && message.type == MESSAGE_PROGRESS)
-            show_progress(began_ms, span_of(message.text));
+        if (watcher.shows_progress && message.type == MESSAGE_PROGRESS)
+            show_progress(watcher.began_ms, "", span_of(message.text));
+        if (watcher.shows_progress && message.type == MESSAGE_BROKEN)
+            show_progress(watcher.began_ms, "This change breaks ", span_of(message.text));
     }
+}
+
+/* If this fails, the review starts cold. */
+static void build_layers(const struct settings *settings, const struct review_request *request,
+                         struct watcher watcher)
+{
+    AUTO(review_request) warm = review_request_for_layers(request);
+    AUTO(report) report = NULL;
+    struct error err = {0};
+    warm->source.token = codec_optional(request->source.token);
+    const char *why =
+        run_process(settings, warm, watcher, &report, &err) ? report->error : err.message;
+    if (why != NULL && watcher.shows_progress)
+        show_progress(watcher.began_ms, "No layer is kept: ", span_of(why));
+}
+
+bool local_review_run(const struct settings *settings, const struct review_request *request,
+                      bool progress, struct report **report, struct error *err)
+{
+    struct watcher watcher = {progress, clock_monotonic_ms()};
+    struct review_request attempt = *request;
+    attempt.may_wait_for_layers = true;
+    if (!run_process(settings, &attempt, watcher, report, err))
+        return false;
+    if (*report != NULL)
+        return true;
+    build_layers(settings, request, watcher);
+    attempt.may_wait_for_layers = false;
+    attempt.waited_ms = MAX_OF(clock_monotonic_ms() - watcher.began_ms, 1);
+    return run_process(settings, &attempt, watcher, report, err);
 }

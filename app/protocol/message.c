@@ -7,7 +7,8 @@
 /* For the keys around a report. */
 #define WRAPPER_BYTES KIB
 
-static const char *const type_names[] = {"started", "progress", "spend", "report", NULL};
+static const char *const type_names[] = {"started", "progress",     "spend", "report",
+                                         "broken",  "wants_layers", NULL};
 
 static const struct field opening_fields[] = {
     {FIELD(opening, settings, JSON, REQUIRED)},
@@ -49,10 +50,9 @@ static const struct shape with_report_shape = {sizeof(struct message), with_repo
                                                &bare_shape};
 
 static const struct shape *const shapes[] = {
-    [MESSAGE_STARTED] = &bare_shape,
-    [MESSAGE_PROGRESS] = &progress_shape,
-    [MESSAGE_SPEND] = &spend_shape,
-    [MESSAGE_REPORT] = &with_report_shape,
+    [MESSAGE_STARTED] = &bare_shape,    [MESSAGE_PROGRESS] = &progress_shape,
+    [MESSAGE_SPEND] = &spend_shape,     [MESSAGE_REPORT] = &with_report_shape,
+    [MESSAGE_BROKEN] = &progress_shape, [MESSAGE_WANTS_LAYERS] = &bare_shape,
 };
 
 static bool has_no_result(const struct message *message)
@@ -82,6 +82,8 @@ static const struct {
     {PHASE_READING_POLICY, MESSAGE_REPORT, has_no_result, PHASE_REPORTED},
     {PHASE_RUNNING, MESSAGE_PROGRESS, NULL, PHASE_RUNNING},
     {PHASE_RUNNING, MESSAGE_SPEND, is_plausible_spend, PHASE_RUNNING},
+    {PHASE_RUNNING, MESSAGE_BROKEN, NULL, PHASE_RUNNING},
+    {PHASE_RUNNING, MESSAGE_WANTS_LAYERS, NULL, PHASE_REPORTED},
     {PHASE_RUNNING, MESSAGE_REPORT, is_not_skipped, PHASE_REPORTED},
 };
 

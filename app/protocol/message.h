@@ -27,6 +27,8 @@ enum message_type {
     MESSAGE_PROGRESS, /* `text` is one line */
     MESSAGE_SPEND,    /* tokens since the last such message */
     MESSAGE_REPORT,
+    MESSAGE_BROKEN,       /* `text` names a check that the change breaks, ahead of the report */
+    MESSAGE_WANTS_LAYERS, /* in place of a report: build them, and start the review again */
 };
 
 struct message {

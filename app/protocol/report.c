@@ -91,6 +91,7 @@ static const struct field report_fields[] = {
     {FIELD(report, head, TEXT, NULLABLE)},
     {FIELD(report, base_tip, TEXT, OPTIONAL)},
     {FIELD(report, merged, BOOL, FLAGGED), .flag = offsetof(struct report, has_merged)},
+    {FIELD(report, warm, BOOL, FLAGGED), .flag = offsetof(struct report, has_warm)},
     {FIELD(report, notes, TEXTS, REQUIRED)},
     {FIELD(report, advice, TEXTS, OPTIONAL)},
     {FIELD(report, plan, POINTER, OPTIONAL), .shape = &plan_shape},

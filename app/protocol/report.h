@@ -94,6 +94,8 @@ struct report {
     char *base_tip;    /* likewise; `base` is the merge base */
     bool merged;       /* the change was tested as merged into `base_tip` */
     bool has_merged;
+    bool warm; /* it started from a base that was kept earlier */
+    bool has_warm;
     bool has_comments;
     enum comments comments;
     struct changed_file *files;

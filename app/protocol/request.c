@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static const char *const kind_names[] = {"review", "ask", "run", "plan", "try", NULL};
+static const char *const kind_names[] = {"review", "ask", "run", "plan", "try", "warm", NULL};
 
 static const struct field submodule_fields[] = {
     {FIELD(request_submodule, url, TEXT, REQUIRED)},
@@ -63,6 +63,10 @@ static const struct field review_request_fields[] = {
     {FIELD(review_request, pull, POINTER, OPTIONAL), .shape = &pull_shape},
     {FIELD(review_request, commanded, BOOL, REQUIRED)},
     {FIELD(review_request, evidence_only, TEXT, OPTIONAL)},
+    {FIELD(review_request, cold, BOOL, OPTIONAL)},
+    {FIELD(review_request, may_wait_for_layers, BOOL, OPTIONAL)},
+    {FIELD(review_request, waited_ms, INT, OPTIONAL)},
+    {FIELD(review_request, for_stranger, BOOL, OPTIONAL)},
     {FIELD(review_request, may_retry, BOOL, OPTIONAL)},
     {FIELD(review_request, agent, TEXT, OPTIONAL)},
     {FIELD(review_request, token_budget, INT, FLAGGED),
@@ -87,7 +91,33 @@ void review_request_free(struct review_request *request)
     free(request);
 }
 
+struct review_request *review_request_for_layers(const struct review_request *request)
+{
+    struct review_request *warm = xcalloc(1, sizeof *warm);
+    *warm = (struct review_request){
+        .kind = REQUEST_WARM,
+        .run_id = codec_optional(request->run_id),
+        .delivery = codec_optional(request->delivery),
+        .repository = codec_optional(request->repository),
+        .source.url = codec_optional(request->source.url),
+        .source.path = codec_optional(request->source.path),
+        .source.api_url = codec_optional(request->source.api_url),
+        .source.user = codec_optional(request->source.user),
+        .cache_key = codec_optional(request->cache_key),
+        .head = xstrdup(request->base_tip),
+        .base_tip = xstrdup(request->base_tip),
+        .merge_base = xstrdup(request->base_tip),
+        .owner_config = codec_optional(request->owner_config),
+        .config_name = codec_optional(request->config_name),
+        .config_text = codec_optional(request->config_text),
+        .for_stranger = !review_request_is_trusted(request),
+    };
+    return warm;
+}
+
 bool review_request_is_trusted(const struct review_request *request)
 {
+    if (request->for_stranger)
+        return false;
     return request->pull == NULL || !request->pull->fork || request->commanded;
 }

@@ -4,7 +4,14 @@
 
 #include "app/protocol/history.h"
 
-enum request_kind { REQUEST_REVIEW, REQUEST_ASK, REQUEST_RUN, REQUEST_PLAN, REQUEST_TRY };
+enum request_kind {
+    REQUEST_REVIEW,
+    REQUEST_ASK,
+    REQUEST_RUN,
+    REQUEST_PLAN,
+    REQUEST_TRY,
+    REQUEST_WARM, /* builds and keeps the layers of `base_tip` */
+};
 
 /* A private submodule that the operator allows, and a token that can read it alone. */
 struct request_submodule {
@@ -64,6 +71,11 @@ struct review_request {
     char *evidence_only;       /* if no model may be asked: why, as a sentence */
     char *agent;               /* if that one is to run alone */
 
+    bool cold;                /* nothing that is kept may be used */
+    bool may_wait_for_layers; /* it may end with MESSAGE_WANTS_LAYERS */
+    int64_t waited_ms;        /* if it has done so: how long ago it first began */
+    bool for_stranger;        /* of `warm`: with only the rights of a fork's review */
+
     bool may_retry; /* if an outage costs it a result, the worker will ask again */
     bool has_token_budget;
     int64_t token_budget; /* what is left of the repository's tokens for the day */
@@ -80,6 +92,11 @@ extern const struct shape review_request_shape;
 
 void review_request_free(struct review_request *request);
 DEFINE_CLEANUP(review_request)
+
+/* The request that builds the layers that `request` wants. It holds nothing of the change, and
+ * no token. */
+NONNULL_RESULT struct review_request *
+review_request_for_layers(const struct review_request *request);
 
 /* False for a fork's code that no maintainer has approved. */
 bool review_request_is_trusted(const struct review_request *request);

@@ -108,14 +108,17 @@ static bool run_review(struct review *review, struct report *report, struct erro
     return ok;
 }
 
-static struct report *make_report(const struct settings *settings,
-                                  const struct review_request *request)
+static struct message last_message(const struct settings *settings,
+                                   const struct review_request *request)
 {
     struct error err = {0};
-    struct report *report = report_new();
+    AUTO(report) report = report_new();
     AUTO(record) record = record_new(send_to_owner, NULL);
     struct review review = {.settings = settings, .request = request, .record = record};
+    record_waited(record, request->waited_ms);
     bool ok = sandbox_contain(&err) && run_review(&review, report, &err);
+    if (review.wants_layers)
+        return (struct message){.type = MESSAGE_WANTS_LAYERS};
     record_report(record, report);
     if (!ok) {
         report_fail(report, err.message);
@@ -126,7 +129,7 @@ static struct report *make_report(const struct settings *settings,
         report->transient |=
             conclusion_awaits_evidence(report) || conclusion_awaits_judgement(report);
     }
-    return report;
+    return (struct message){.type = MESSAGE_REPORT, .report = TAKE(report)};
 }
 
 static int fail(int status, const char *why)
@@ -145,7 +148,7 @@ static int review_and_report(const struct opening *opening)
             return fail(EXIT_WRONG_USE, err.message);
         log_set_process_ids(request->delivery, request->run_id);
     }
-    AUTO_MESSAGE message = {.type = MESSAGE_REPORT, .report = make_report(settings, request)};
+    AUTO_MESSAGE message = last_message(settings, request);
     if (!send_message(&message, &err)) {
         error_record_context(&err, "sending the report");
         return fail(EXIT_ABANDONED, err.message);

@@ -15,6 +15,7 @@
 #include "app/review/repo/fetch.h"
 #include "app/review/repo/parts.h"
 #include "app/review/repo/reader.h"
+#include "app/review/warm/warm.h"
 
 static const char *const config_paths[] = {".github/glovebox.yml", ".github/glovebox.yaml"};
 
@@ -159,6 +160,7 @@ static bool answer_request(const struct review *review, struct evidence *evidenc
         return run_command(review, evidence, report, err);
     case REQUEST_PLAN:
     case REQUEST_TRY:
+    case REQUEST_WARM:
     case REQUEST_REVIEW:
         break;
     }
@@ -193,12 +195,20 @@ static bool gather_and_answer(struct choice *choice, struct report *report, stru
 }
 
 /* From here on, code from the repository runs. */
-static bool run_the_code(const struct review *review, struct report *report, struct error *err)
+static bool run_the_code(struct review *review, struct report *report, struct error *err)
 {
     enum request_kind kind = review->request->kind;
     bool try = kind == REQUEST_REVIEW || kind == REQUEST_TRY;
     AUTO(choice) choice = NULL;
-    if (!choice_make(review, try, &choice, err))
+    if (!choice_make(review, &choice, err))
+        return false;
+    if (kind == REQUEST_WARM)
+        return warm_build(choice, err);
+    review->wants_layers =
+        review->request->may_wait_for_layers && layers_are_wanted(sides_layers(choice->sides));
+    if (review->wants_layers)
+        return true;
+    if (try && !choice_try(&choice, err))
         return false;
     AUTO(report) of_repair = report_new();
     if (try)
@@ -278,6 +288,9 @@ static bool run_in_order(struct review *review, struct report *report, struct er
         return true;
     record_started(review->record);
 
+    AUTO_FD turn = -1;
+    if (review->request->kind == REQUEST_WARM && !warm_take_turn(review, &turn, err))
+        return false;
     if (!open_sandbox(review, err))
         return false;
     if (!read_change(review, report, err))

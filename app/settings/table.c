@@ -120,6 +120,12 @@ static const struct setting reviews[] = {
               "turns them off"},
     {"REVIEW_BASE_CACHE_HOURS", SETTING_NUMBER, FOR_REVIEW, .fallback = "24", .max = 8760,
      .about = "How long results of base are kept. 0 keeps none"},
+    {"REVIEW_LAYER_HOURS", SETTING_NUMBER, FOR_REVIEW, .fallback = "24", .max = 8760,
+     .about =
+         "How long toolchains, and a base after its `setup`, are kept as layers. 0 keeps none"},
+    {"REVIEW_LAYER_DISK", SETTING_SIZE, FOR_REVIEW,
+     .computed = "A quarter of the data folder's file system", .min = MIB, .max = KIB * TIB,
+     .about = "A limit on the disk that all kept layers take. The oldest go first"},
     {0},
 };
 

@@ -53,6 +53,7 @@ def review(case, arguments):
     with tempfile.TemporaryDirectory() as scratch, open_tape(case.name, arguments, given) as tape:
         command = [GLOVEBOX, "review", "--json", *case.build(Path(scratch))]
         settings = {PREFIX + name: value for name, value in tape.settings.items()} if tape else {}
+        settings[PREFIX + "REVIEW_LAYER_HOURS"] = "0"  # no case is reviewed twice
         done = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE)
     if not done.stdout:
         raise cases.BadCase(f"{case.name}: glovebox made no report")

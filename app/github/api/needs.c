@@ -16,6 +16,6 @@ json_t *github_needed_events(void)
 {
     AUTO_STRLIST events = {0};
     strlist_add_all(&events, "check_run", "check_suite", "issue_comment", "merge_group",
-                    "pull_request", "pull_request_review_comment", NULL);
+                    "pull_request", "pull_request_review_comment", "push", NULL);
     return json_from_strlist(&events);
 }

@@ -147,6 +147,18 @@ void github_check_progress(struct github_repo *repo, int64_t id, const char *lin
         log_info("%s", err.message);
 }
 
+void github_check_broken(struct github_repo *repo, int64_t id, const struct strlist *names)
+{
+    AUTO_BUF text = BUF_INIT(MARKDOWN_BODY_MAX_BYTES);
+    for (size_t i = 0; i < names->len; i++)
+        buf_addf(&text, "%s%.200s", i == 0 ? "Broken: " : ", ", names->items[i]);
+    const char *title = "This change breaks a check. The review goes on";
+    AUTO_JSON body = json_pack("{s:o}", "output", new_plain_output(title, buf_str(&text)));
+    struct error err = {0};
+    if (!update(repo, id, body, true, &err))
+        log_info("%s", err.message);
+}
+
 /* Steals the reference to `output`. */
 static bool conclude(struct github_repo *repo, int64_t id, enum github_conclusion conclusion,
                      json_t *output, struct error *err)

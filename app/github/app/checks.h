@@ -38,6 +38,9 @@ MUST_USE bool github_check_begin(struct github_repo *repo, int64_t id, struct er
  * most, logs a failure, and drops lines that come within seconds of the last. */
 void github_check_progress(struct github_repo *repo, int64_t id, const char *line);
 
+/* Says that the change breaks these checks, while the review goes on. It too makes one attempt. */
+void github_check_broken(struct github_repo *repo, int64_t id, const struct strlist *names);
+
 struct github_check_page {
     enum github_conclusion conclusion;
     const char *title;

@@ -95,9 +95,10 @@ static void examine_events(const struct examination *e, const json_t *subscribed
     size_t i;
     const json_t *event;
     json_array_foreach (needed, i, event) {
-        /* GitHub sends check events to any App that may write checks. */
+        /* GitHub sends check events to any App that may write checks. Without pushes, a base is
+         * only warmed later. */
         struct span name = span_of(json_string_value(event));
-        if (!has_item(subscribed, event) && !span_starts(name, "check_"))
+        if (!has_item(subscribed, event) && !span_starts(name, "check_") && !span_is(name, "push"))
             add_item(&missing, name);
     }
     if (missing.len > 0)

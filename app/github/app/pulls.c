@@ -109,6 +109,7 @@ bool github_find_pull(struct github_repo *repo, const char *head_sha, int64_t *n
 
 struct number_list {
     const char *sha;
+    bool with_drafts;
     int64_t *items;
     size_t count;
 };
@@ -116,7 +117,8 @@ struct number_list {
 static bool add_number(void *context, json_t *pull)
 {
     struct number_list *list = context;
-    if (json_is_at(pull, "head.sha", list->sha) && !json_true_at(pull, "draft"))
+    if (json_is_at(pull, "head.sha", list->sha) &&
+        (list->with_drafts || !json_true_at(pull, "draft")))
         *ARRAY_PUSH(list->items, list->count) = json_int_at(pull, "number", 0);
     return true;
 }
@@ -130,6 +132,16 @@ bool github_pulls_with_head(struct github_repo *repo, const char *head_sha, int6
     bool listed = github_list(github_repo_client(repo), &call, NULL, add_number, &list, err);
     *numbers = list.items;
     *count = list.count;
+    return listed || error_wrap(err, "listing pull requests");
+}
+
+bool github_is_head_of_pull(struct github_repo *repo, const char *sha, bool *out, struct error *err)
+{
+    struct number_list list = {.sha = sha, .with_drafts = true};
+    struct github_call call = {.path = OPEN_PULLS, .scope = SCOPE_PULLS_READ};
+    bool listed = github_list(github_repo_client(repo), &call, NULL, add_number, &list, err);
+    free(list.items);
+    *out = list.count > 0;
     return listed || error_wrap(err, "listing pull requests");
 }
 

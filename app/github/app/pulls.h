@@ -38,6 +38,10 @@ MUST_USE bool github_find_pull(struct github_repo *repo, const char *head_sha, i
 MUST_USE bool github_pulls_with_head(struct github_repo *repo, const char *head_sha,
                                      int64_t **numbers, size_t *count, struct error *err);
 
+/* Whether any open pull request has this head, drafts included. */
+MUST_USE bool github_is_head_of_pull(struct github_repo *repo, const char *sha, bool *out,
+                                     struct error *err);
+
 struct github_head {
     int64_t number;
     int64_t updated_ms;

@@ -46,6 +46,7 @@ struct base_cache {
     char conditions[SHA256_HEX_SIZE];
     char plan[SHA256_HEX_SIZE];
     int64_t max_age_ms;
+    bool is_cold; /* it gives nothing, but still takes what is newer */
 };
 
 /* With its length, so that no two lists of fields give the same bytes. */
@@ -110,6 +111,7 @@ struct base_cache *base_cache_new(const struct review *review, const struct plan
         return cache;
     cache->folder = xasprintf("%s/base-results/%s", data_dir, repository);
     cache->max_age_ms = max_age_ms;
+    cache->is_cold = review->request->cold;
     hash_conditions(review, plan, cache->conditions);
     hash_plan(review, plan, cache->plan);
     return cache;
@@ -159,7 +161,7 @@ static void recall(const struct entry *entry, struct tally *out)
 static bool load(const struct base_cache *cache, const char *kind, const char *command,
                  const struct shape *shape, void *out)
 {
-    if (cache->folder == NULL)
+    if (cache->folder == NULL || cache->is_cold)
         return false;
     AUTO_FREE char *path = entry_path(cache, kind, command);
     AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);
@@ -273,7 +275,7 @@ static char *path_for_plan(const struct base_cache *cache, const char *kind)
 
 char *base_cache_load_for_plan(const struct base_cache *cache, const char *kind, int64_t max_age_ms)
 {
-    if (cache->folder == NULL)
+    if (cache->folder == NULL || cache->is_cold)
         return NULL;
     AUTO_FREE char *path = path_for_plan(cache, kind);
     AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);

@@ -104,6 +104,8 @@ void check_run(const struct check_context *context, struct check *check)
 
     struct grounds grounds = grounds_of(context, check);
     check->summary = wording_of(&grounds, &check->judgement);
+    if (check->judgement.verdict == VERDICT_BROKEN)
+        record_broken(context->review->record, check->name);
     if (check->planned != NULL && !check->base.remembered)
         base_cache_store(context->cache, "check", check->command, &check->base);
 

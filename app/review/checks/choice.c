@@ -22,6 +22,8 @@ void choice_free(struct choice *choice)
     plan_free(choice->plans[SIDE_BASE]);
     free(choice->label);
     config_free(choice->amendment);
+    free(choice->recalled);
+    choice_free(choice->original);
     free(choice);
 }
 
@@ -121,27 +123,22 @@ void choice_remember_amendment(const struct choice *original, const char *amendm
     base_cache_store_for_plan(original->cache, AMENDMENT, amendment);
 }
 
-/* *out stays NULL if there is none, or it no longer works. */
-static bool recall_amendment(const struct choice *first, bool try, struct choice **out,
-                             struct error *err)
+/* *out stays NULL if there is none, or it is no longer allowed. */
+static bool recall_amendment(const struct choice *first, struct choice **out, struct error *err)
 {
     AUTO_FREE char *text = base_cache_load_for_plan(first->cache, AMENDMENT, INT64_MAX);
-    AUTO(choice) amended = NULL;
     if (text == NULL || first->review->config->checks_given)
         return true;
-    if (!choice_amended(first->review, first, span_of(text), &amended, err))
+    if (!choice_amended(first->review, first, span_of(text), out, err))
         return err->kind == ERR_REFUSED || err->kind == ERR_INVALID;
-    if (try && choice_fitness(amended) == UNFIT)
-        return true;
-    if (amended->fitness == FIT)
-        choice_remember_amendment(first, text);
-    *out = TAKE(amended);
+    (*out)->recalled = TAKE(text);
     return true;
 }
 
-/* *out stays NULL unless the manifests' plan is to take the workflow's place. */
-static bool fall_back(struct choice *first, bool try, struct choice **out, struct error *err)
+/* Puts the manifests' plan in the workflow's place, if that is called for. */
+static bool fall_back(struct choice **choice, bool try, struct error *err)
 {
+    struct choice *first = *choice;
     AUTO(choice) second = NULL;
     if (!first->plans[SIDE_BASE]->from_workflow || first->review->config->checks_given)
         return true;
@@ -158,21 +155,37 @@ static bool fall_back(struct choice *first, bool try, struct choice **out, struc
                 "What the workflow does could not be made to work on the base branch, so the "
                 "project's manifests were followed.");
     second->fitness = FIT;
-    *out = TAKE(second);
+    choice_free(first);
+    *choice = TAKE(second);
     return true;
 }
 
-bool choice_make(const struct review *review, bool try, struct choice **out, struct error *err)
+bool choice_make(const struct review *review, struct choice **out, struct error *err)
 {
     AUTO(choice) first = NULL;
-    AUTO(choice) other = NULL;
     if (!choice_new(review, (struct planner_options){.workflows = true}, &first, err) ||
-        !recall_amendment(first, try, &other, err))
+        !recall_amendment(first, out, err))
         return false;
-    if (other == NULL && !fall_back(first, try, &other, err))
-        return false;
-    *out = other != NULL ? TAKE(other) : TAKE(first);
-    return true;
+    if (*out != NULL) {
+        (*out)->original = TAKE(first);
+        return true;
+    }
+    *out = TAKE(first);
+    return fall_back(out, false, err);
+}
+
+bool choice_try(struct choice **choice, struct error *err)
+{
+    struct choice *amended = *choice;
+    if (amended->original == NULL)
+        return fall_back(choice, true, err);
+    if (choice_fitness(amended) == FIT)
+        choice_remember_amendment(amended->original, amended->recalled);
+    if (amended->fitness != UNFIT)
+        return true;
+    *choice = TAKE(amended->original);
+    choice_free(amended);
+    return fall_back(choice, true, err);
 }
 
 bool choice_for_cell(const struct choice *main, json_t *cell, struct choice **out,

@@ -22,11 +22,18 @@ struct choice {
     const struct planned_check *tried;
     struct tally on_base;
     enum fitness fitness;
+
+    /* If it is an earlier review's amendment: its text, and the choice that it amends. */
+    char *recalled;
+    struct choice *original;
 };
 
-/* Without `try`, nothing is run, and only an earlier review's choice counts. */
-MUST_USE bool choice_make(const struct review *review, bool try, struct choice **out,
-                          struct error *err);
+/* Runs nothing: only an earlier review's choice counts. *out starts as NULL. Free it whatever
+ * the result. */
+MUST_USE bool choice_make(const struct review *review, struct choice **out, struct error *err);
+
+/* Tries it on base where there is another, which takes its place if only that works. */
+MUST_USE bool choice_try(struct choice **choice, struct error *err);
 void choice_free(struct choice *choice);
 DEFINE_CLEANUP(choice)
 

@@ -335,6 +335,10 @@ static struct report *copy_results(struct evidence *evidence)
 
 void evidence_report(struct evidence *evidence, struct report *report)
 {
+    const struct prepared *head = sides_peek(evidence->main->context.sides, SIDE_HEAD);
+    /* A base that was built while this review waited has saved it nothing. */
+    report->warm = head != NULL && head->is_warm && evidence->review->request->waited_ms == 0;
+    report->has_warm = true;
     report->has_steps = true;
     add_steps(evidence, SIDE_HEAD, report);
     add_steps(evidence, SIDE_BASE, report);

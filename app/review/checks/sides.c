@@ -20,6 +20,7 @@ struct pass {
     struct outage outage;
     struct strlist repositories;
     char *advice;
+    const struct layer *layer; /* that it started from, or NULL */
     struct snapshot *snapshot;
 };
 
@@ -27,7 +28,8 @@ struct pass {
 struct course {
     enum side side;
     enum step last;
-    int64_t limit_ms; /* of the last step; 0 for the config's */
+    enum step first_to_run; /* a kept layer may stand in for the steps before it */
+    int64_t limit_ms;       /* of the last step; 0 for the config's */
     bool to_be_saved;
 };
 
@@ -41,6 +43,7 @@ struct sides {
     const struct review *review;
     const struct plan *plans[2];
     const struct base_cache *cache;
+    struct layers *layers;
     struct slot slots[2];
     bool remembers;
     struct prepared remembered;
@@ -78,6 +81,7 @@ struct sides *sides_new(const struct review *review, const struct plan *head,
         .review = review, .plans = {[SIDE_HEAD] = head, [SIDE_BASE] = base}, .cache = cache};
     for (size_t i = 0; i < ARRAY_LEN(sides->slots); i++)
         pthread_mutex_init(&sides->slots[i].lock, NULL);
+    sides->layers = layers_new(review, head, base);
     sides->remembers = remember(sides);
     base_cache_load_names(cache, REPOSITORIES, &sides->permitted);
     return sides;
@@ -93,7 +97,13 @@ void sides_free(struct sides *sides)
     }
     prepared_release(&sides->remembered);
     strlist_release(&sides->permitted);
+    layers_free(sides->layers);
     free(sides);
+}
+
+struct layers *sides_layers(const struct sides *sides)
+{
+    return sides->layers;
 }
 
 /* Call it holding no VM, since it may start one. */
@@ -112,6 +122,13 @@ static void pass_on_notes(const struct sides *sides, const struct trial *trial)
         if (span_skip(&line, "note: "))
             record_advice(sides->review->record, "%.*s", SPAN_ARG(line));
     }
+}
+
+/* Maven's setup is told never to fail, so a refusal shows only in a later command. */
+static void pass_on_advice(const struct sides *sides, const char *command, const char *advice)
+{
+    if (advice != NULL && strstr(command, "--fail-never") != NULL)
+        record_advice(sides->review->record, "%s", advice);
 }
 
 /* The one place where the registries are opened to a repository. They close again whatever
@@ -142,12 +159,43 @@ static void run_online(const struct sides *sides, enum side side, struct guest *
     if (pass->stopped_at == STEP_TOOLS)
         pass_on_notes(sides, trial);
 
-    /* Maven's setup is told never to fail, so a refusal shows only in a later command. */
     AUTO_FREE char *advice = gateway_session_advice(session);
-    if (advice != NULL && trial->ending != END_PASSED)
+    if (trial->ending != END_PASSED && advice != NULL)
         pass->advice = TAKE(advice);
-    else if (advice != NULL && strstr(command, "--fail-never") != NULL)
-        record_advice(sides->review->record, "%s", advice);
+    else
+        pass_on_advice(sides, command, advice);
+}
+
+/* In one VM, each step's names include those of the steps before it. */
+static void add_refused(const struct layer *layer, struct trial *trial)
+{
+    for (size_t step = 0; layer != NULL && step < layer->step_count; step++) {
+        for (size_t i = 0; i < layer->steps[step].refused.len; i++)
+            strlist_add_once(&trial->refused, layer->steps[step].refused.items[i]);
+    }
+}
+
+/* Leaves the pass as if it had run the layer's steps. */
+static void take_layer(const struct sides *sides, enum side side, const struct layer *layer,
+                       struct pass *pass)
+{
+    pass->layer = layer;
+    for (; pass->stopped_at < layer->step_count; pass->stopped_at++) {
+        const struct layer_step *kept = &layer->steps[pass->stopped_at];
+        const char *command = plan_command(sides->plans[side], pass->stopped_at);
+        struct trial *trial = &pass->trials[pass->stopped_at];
+        if (command == NULL)
+            continue;
+        *trial = (struct trial){.ending = END_PASSED,
+                                .duration_ms = kept->duration_ms,
+                                .output = span_dup(span_of(kept->output))};
+        add_refused(&(struct layer){.steps = layer->steps, .step_count = pass->stopped_at + 1},
+                    trial);
+        pass_on_advice(sides, command, layer->advice);
+    }
+    pass_on_notes(sides, &pass->trials[STEP_TOOLS]);
+    for (size_t i = 0; i < layer->repositories.len; i++)
+        strlist_add(&pass->repositories, layer->repositories.items[i]);
 }
 
 /* With Maven, say, a download that failed in setup shows only in a later command. */
@@ -175,6 +223,7 @@ static void run_steps(const struct sides *sides, struct course course, struct gu
             run_online(sides, course.side, guest, command, limit_ms, pass);
         else
             trial_step(guest, command, limit_ms, trial);
+        add_refused(pass->layer, trial);
         excuse_by_outage(trial, &pass->outage);
         excuse_by_outage(trial, &sides->review->parts->outage);
         if (trial->ending != END_PASSED)
@@ -200,16 +249,47 @@ static const struct trial *mishap_of(const struct pass *pass)
     return in_step ? &pass->trials[pass->stopped_at] : &pass->failure;
 }
 
-static bool try_pass(const struct sides *sides, struct course course, struct pass *pass,
-                     struct error *err)
+/* `layer` may be NULL. */
+static bool start_guest(const struct sides *sides, struct course course, const struct layer *layer,
+                        struct guest **out, struct error *err)
 {
     const struct review *review = sides->review;
     AUTO_FREE char *purpose = xasprintf("prepare:%s", side_names[course.side]);
+    struct snapshot *parent = layer != NULL ? layer->snapshot : parts_snapshot(review);
+    AUTO(guest) guest = NULL;
+    if (!(course.to_be_saved ? guest_start_to_save : guest_start)(review, parent, TIER_TASK,
+                                                                  purpose, &guest, err))
+        return false;
+    if (layer != NULL ? !layers_check_out(sides->layers, layer, guest, course.side, err)
+                      : !parts_check_out(guest, course.side, err))
+        return false;
+    *out = TAKE(guest);
+    return true;
+}
+
+/* A layer that does not work costs only a cold start. */
+static bool start_pass(const struct sides *sides, struct course course, struct pass *pass,
+                       struct guest **out, struct error *err)
+{
+    const struct layer *layer = layers_find(sides->layers, course.side, course.first_to_run);
+    struct error why = {0};
+    if (layer != NULL && start_guest(sides, course, layer, out, &why)) {
+        record_progress(sides->review->record, "Starting %s from the kept %s",
+                        side_names[course.side], layer->commit != NULL ? "setup" : "tools");
+        take_layer(sides, course.side, layer, pass);
+        return true;
+    }
+    if (layer != NULL)
+        layers_give_up(sides->layers, &why);
+    return start_guest(sides, course, NULL, out, err);
+}
+
+static bool try_pass(const struct sides *sides, struct course course, struct pass *pass,
+                     struct error *err)
+{
     AUTO(guest) guest = NULL;
     if (!find_registries(sides, course.side, err) ||
-        !(course.to_be_saved ? guest_start_to_save : guest_start)(
-            review, parts_snapshot(review), TIER_TASK, purpose, &guest, err) ||
-        !parts_check_out(guest, course.side, err) ||
+        !start_pass(sides, course, pass, &guest, err) ||
         !guest_set_env(guest, sides->plans[course.side]->env, err))
         return false;
     run_steps(sides, course, guest, pass);
@@ -261,8 +341,10 @@ static void describe_obstacle(const struct pass *pass, struct trial *out)
 static void attempt(const struct sides *sides, enum side side, struct prepared *prepared)
 {
     struct pass pass = {0};
-    make_pass(sides, (struct course){.side = side, .last = STEP_COUNT - 1, .to_be_saved = true},
-              &pass);
+    struct course course = {
+        .side = side, .last = STEP_COUNT - 1, .first_to_run = STEP_COUNT, .to_be_saved = true};
+    make_pass(sides, course, &pass);
+    prepared->is_warm = pass.layer != NULL && pass.layer->commit != NULL;
     describe_obstacle(&pass, &prepared->obstacle);
     for (enum step step = 0; step < STEP_COUNT; step++) {
         if (pass.trials[step].ending != END_NONE)
@@ -368,7 +450,8 @@ void sides_run_step(const struct sides *sides, enum side side, enum step step, i
                     struct trial *out)
 {
     struct pass pass = {0};
-    make_pass(sides, (struct course){.side = side, .last = step, .limit_ms = limit_ms}, &pass);
+    struct course course = {.side = side, .last = step, .first_to_run = step, .limit_ms = limit_ms};
+    make_pass(sides, course, &pass);
     /* A side that needs no such step gets past it. */
     if (pass.trials[step].ending == END_NONE && pass.stopped_at > step) {
         *out = (struct trial){.ending = END_PASSED, .output = xstrdup("")};

@@ -4,6 +4,7 @@
 
 #include "app/review/checks/base_cache.h"
 #include "app/review/context/guest.h"
+#include "app/review/layers/layers.h"
 
 struct prepared {
     struct tally steps[STEP_COUNT];
@@ -12,6 +13,7 @@ struct prepared {
     struct trial obstacle;       /* unless it is sound: what stands in for any run on it */
     struct strlist repositories; /* on github.com, that the steps asked for */
     char *advice;                /* why a download was refused, if it may have mattered */
+    bool is_warm;                /* it started from a kept base */
     struct outage outage;        /* setup passed without a download, so failures count for nobody */
 };
 
@@ -26,6 +28,8 @@ struct sides;
 NONNULL_RESULT struct sides *sides_new(const struct review *review, const struct plan *head,
                                        const struct plan *base, const struct base_cache *cache);
 void sides_free(struct sides *sides);
+
+NONNULL_RESULT struct layers *sides_layers(const struct sides *sides);
 
 /* Prepares the side in TIER_TASK, or waits for the thread that is doing so. */
 NONNULL_RESULT const struct prepared *sides_prepare(struct sides *sides, enum side side);

@@ -6,6 +6,7 @@
 #include "app/review/config/config.h"
 #include "app/review/context/record.h"
 #include "base/embed.h"
+#include "base/io.h"
 #include "base/text.h"
 
 #define OUTPUT_LIMIT (64 * KIB)
@@ -141,23 +142,33 @@ bool guest_script(struct guest *guest, const char *const *wrapper, const char *s
     return run(guest, strlist_vector(&argv), script, env, timeout_ms, result, err);
 }
 
-bool guest_tool(struct guest *guest, struct span script, const char *const *arguments,
-                struct buf *output, struct error *err)
+char *guest_script_words(const char *script)
+{
+    AUTO_BUF words = BUF_INIT(4 * (shell_script().len + strlen(script)) + KIB);
+    buf_add_str(&words, "sh -c ");
+    text_add_shell_word(&words, shell_script());
+    buf_add_str(&words, " sh ");
+    text_add_shell_word(&words, span_of(script));
+    return buf_take(&words);
+}
+
+/* `command` has only the streams. What the tool says is in `said`, or else in the result. */
+static bool run_tool(struct guest *guest, struct span script, const char *const *arguments,
+                     struct vm_command command, struct buf *said, struct error *err)
 {
     AUTO_STRLIST argv = {0};
     strlist_add_all(&argv, "sh", "-c", script.data, "sh", NULL);
     add_all(&argv, arguments);
     AUTO_STRLIST env = {0};
     gateway_guest_env(guest->review->gateway, &env);
-    struct vm_command command = {
-        .argv = strlist_vector(&argv),
-        .env = strlist_vector(&env),
-        .timeout_ms = time_for_command(guest->review, INT64_MAX),
-        .output_limit = GIT_OUTPUT_LIMIT,
-    };
+    command.argv = strlist_vector(&argv);
+    command.env = strlist_vector(&env);
+    command.timeout_ms = time_for_command(guest->review, INT64_MAX);
+    command.output_limit = GIT_OUTPUT_LIMIT;
     AUTO_VM_RESULT result = {0};
     if (!vm_run(guest->vm, &command, &result, err))
         return false;
+    buf_add(said, buf_span(&result.output));
     if (result.timed_out)
         return error_set(err, ERR_TIMEOUT, "the review ran out of time (GLOVEBOX_REVIEW_TIMEOUT)");
     if (result.exit_code != 0 && result.out_of_disk)
@@ -165,10 +176,55 @@ bool guest_tool(struct guest *guest, struct span script, const char *const *argu
     if (result.exit_code != 0 && result.out_of_memory)
         return error_set(err, ERR_TOO_BIG, "the VM ran out of memory (GLOVEBOX_SANDBOX_MEMORY)");
     if (result.exit_code != 0)
-        return error_set(err, ERR_INVALID, "%.*s", SPAN_ARG(span_trim(buf_span(&result.output))));
-    if (output != NULL)
-        buf_add(output, buf_span(&result.output));
+        return error_set(err, ERR_INVALID, "%.*s", SPAN_ARG(span_trim(buf_span(said))));
     return true;
+}
+
+bool guest_tool(struct guest *guest, struct span script, const char *const *arguments,
+                struct buf *output, struct error *err)
+{
+    AUTO_BUF said = BUF_INIT(GIT_OUTPUT_LIMIT);
+    if (!run_tool(guest, script, arguments, (struct vm_command){0}, &said, err))
+        return false;
+    if (output != NULL)
+        buf_add(output, buf_span(&said));
+    return true;
+}
+
+bool guest_tool_from_file(struct guest *guest, struct span script, const char *const *arguments,
+                          int file, struct error *err)
+{
+    AUTO_BUF said = BUF_INIT(GIT_OUTPUT_LIMIT);
+    return run_tool(guest, script, arguments, (struct vm_command){.input_fd = &file}, &said, err);
+}
+
+struct file_sink {
+    int file;
+    uint64_t room;
+    struct buf *said;
+};
+
+static bool sink_output(void *context, enum vm_stream stream, struct span bytes, struct error *err)
+{
+    struct file_sink *sink = context;
+    if (stream == VM_STDERR) {
+        buf_add(sink->said, span_head(bytes, sink->said->limit - sink->said->len));
+        return true;
+    }
+    if (bytes.len > sink->room)
+        return error_set(err, ERR_TOO_BIG, "it is larger than GLOVEBOX_SANDBOX_DISK");
+    sink->room -= bytes.len;
+    return io_write_all(sink->file, bytes, DEADLINE_NEVER, err);
+}
+
+bool guest_tool_to_file(struct guest *guest, struct span script, const char *const *arguments,
+                        int file, struct error *err)
+{
+    AUTO_BUF said = BUF_INIT(GIT_OUTPUT_LIMIT);
+    int64_t disk_bytes = settings_number(guest->review->settings, "SANDBOX_DISK");
+    struct file_sink sink = {file, (uint64_t)disk_bytes, &said};
+    struct vm_command streams = {.on_output = sink_output, .context = &sink};
+    return run_tool(guest, script, arguments, streams, &said, err);
 }
 
 bool guest_set_env(struct guest *guest, json_t *env, struct error *err)

@@ -45,11 +45,20 @@ MUST_USE bool guest_script(struct guest *guest, const char *const *wrapper, cons
                            const char *const *env, int64_t timeout_ms, struct vm_result *result,
                            struct error *err);
 
+/* Shell words that run `script` as guest_script() does with no wrapper. The caller frees them. */
+NONNULL_RESULT char *guest_script_words(const char *script);
+
 /* Runs an embedded script of guest/tools, off the record and without the config's
  * environment. Its failure is an error that quotes it. Appends the little that
  * it prints to `output`, which may be NULL. */
 MUST_USE bool guest_tool(struct guest *guest, struct span script, const char *const *arguments,
                          struct buf *output, struct error *err);
+
+/* The same with a file of the host as its standard input, or as its standard output. */
+MUST_USE bool guest_tool_from_file(struct guest *guest, struct span script,
+                                   const char *const *arguments, int file, struct error *err);
+MUST_USE bool guest_tool_to_file(struct guest *guest, struct span script,
+                                 const char *const *arguments, int file, struct error *err);
 
 /* Gives a plan's variables to every later command, in this VM and in its descendants. */
 MUST_USE bool guest_set_env(struct guest *guest, json_t *env, struct error *err);

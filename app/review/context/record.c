@@ -59,6 +59,11 @@ void record_free(struct record *record)
     free(record);
 }
 
+void record_waited(struct record *record, int64_t ms)
+{
+    record->began_ms -= ms;
+}
+
 /* Milliseconds since the review began. */
 static int64_t elapsed_ms(const struct record *record)
 {
@@ -88,6 +93,12 @@ void record_progress(struct record *record, const char *fmt, ...)
     AUTO_FREE char *text = format_line(fmt, ap);
     va_end(ap);
     send_message(record, (struct message){.type = MESSAGE_PROGRESS, .text = text});
+}
+
+void record_broken(struct record *record, const char *check)
+{
+    AUTO_FREE char *text = codec_text(text_head(span_of(check), MAX_LINE_BYTES));
+    send_message(record, (struct message){.type = MESSAGE_BROKEN, .text = text});
 }
 
 void record_spend(struct record *record, int64_t input_tokens, int64_t output_tokens)

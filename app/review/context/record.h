@@ -14,11 +14,17 @@ NONNULL_RESULT struct record *record_new(void (*send)(void *context, const struc
 void record_free(struct record *record);
 DEFINE_CLEANUP(record)
 
+/* Counts time that has passed before this process began. Call it first. */
+void record_waited(struct record *record, int64_t ms);
+
 /* Says that policy lets the review go ahead. */
 void record_started(struct record *record);
 
 /* One short line for whoever is watching. */
 PRINTF(2, 3) void record_progress(struct record *record, const char *fmt, ...);
+
+/* Says at once that the change breaks this check. */
+void record_broken(struct record *record, const char *check);
 
 /* A plain sentence for the report's `notes`. record_skipped also makes the
  * review `partial`. Repeats are dropped. */

@@ -41,6 +41,8 @@ struct review {
     struct reader *reader;
     struct parts *parts; /* its submodules and LFS files */
     struct diff *diff;   /* from the merge base to the head */
+
+    bool wants_layers; /* it has ended early, to be started again once they are built */
 };
 
 static inline bool review_is_out_of_time(const struct review *review)

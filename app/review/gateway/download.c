@@ -80,6 +80,7 @@ static void recall_sha1(const struct cache *cache, const struct grant *grant, st
 static bool send_cached(struct exchange *x, int fd, uint64_t size, struct error *err)
 {
     AUTO_FREE char *length = xasprintf("%" PRIu64, size);
+    x->is_fixed = true;
     if (!exchange_begin(x, FILE_TYPE, length, err))
         return false;
     if (!exchange_is(x, "HEAD") && !exchange_send_from(x, fd, DEADLINE_NEVER, err))
@@ -126,6 +127,7 @@ static bool on_headers(void *context, const struct http_response *response, stru
     struct download *t = context;
     if (may_keep(t, response))
         t->entry = cache_entry_new(t->downloader->cache, key_of(t->grant));
+    t->x->is_fixed = t->grant->package_file;
     set_sha1(t->x, span_of(http_header(response, "X-Checksum-Sha1")));
     set_etag(t->x, span_of(http_header(response, "ETag")));
     AUTO_FREE char *type = t->grant->package_file ? xstrdup(FILE_TYPE) : media_type(response);

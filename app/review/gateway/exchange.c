@@ -91,9 +91,20 @@ bool exchange_is_over(const struct exchange *x)
     return poll(&p, 1, 0) > 0;
 }
 
+/* FNV-1a. It only has to show that a registry's answer is no longer the same. */
+static void add_to_digest(struct exchange *x, struct span bytes)
+{
+    for (size_t i = 0; i < bytes.len && !x->is_fixed; i++)
+        x->digest = (x->digest ^ (unsigned char)bytes.data[i]) * UINT64_C(0x100000001b3);
+}
+
 static bool send_head(struct exchange *x, const char *const *fields, struct error *err)
 {
     x->answering = true;
+    add_to_digest(x, span_of(fields[RESPONSE_STATUS]));
+    add_to_digest(x, span_of(fields[RESPONSE_LOCATION]));
+    if (x->fd < 0)
+        return true;
     return egress_write_fields(x->fd, EGRESS_RESPONSE, fields, RESPONSE_FIELDS,
                                deadline_in(GUEST_PATIENCE_MS), err);
 }
@@ -111,7 +122,8 @@ bool exchange_begin(struct exchange *x, const char *type, const char *length, st
 bool exchange_send(struct exchange *x, struct span bytes, struct error *err)
 {
     struct span part;
-    while (bytes.len > 0 && !exchange_is(x, "HEAD") &&
+    add_to_digest(x, bytes);
+    while (x->fd >= 0 && bytes.len > 0 && !exchange_is(x, "HEAD") &&
            span_take(&bytes, MIN_OF(bytes.len, EGRESS_DATA_MAX), &part)) {
         if (!frame_write(x->fd, EGRESS_DATA, part, deadline_in(GUEST_PATIENCE_MS), err))
             return false;
@@ -122,7 +134,8 @@ bool exchange_send(struct exchange *x, struct span bytes, struct error *err)
 bool exchange_end(struct exchange *x, struct error *err)
 {
     x->served = true;
-    return frame_write(x->fd, EGRESS_END, span_of(""), deadline_in(GUEST_PATIENCE_MS), err);
+    return x->fd < 0 ||
+           frame_write(x->fd, EGRESS_END, span_of(""), deadline_in(GUEST_PATIENCE_MS), err);
 }
 
 static bool wait_for_source(const struct exchange *x, int fd, struct deadline by, struct error *err)

@@ -11,7 +11,7 @@
 #define MD5_ETAG_SIZE 35 /* with its quotes */
 
 struct exchange {
-    int fd;
+    int fd;         /* -1 if no guest waits, and only the digest is wanted */
     bool answering; /* a head was sent, so a failure can only cut the body off */
 
     /* These point into the frame, and are printable ASCII. */
@@ -30,6 +30,9 @@ struct exchange {
 
     bool served; /* the guest was sent a whole answer */
     struct outage outage;
+
+    bool is_fixed;   /* the answer is a file that never changes */
+    uint64_t digest; /* of any other answer, as far as it was sent */
 };
 
 /* AUTO_EXCHANGE x = {.fd = fd}; */

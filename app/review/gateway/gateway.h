@@ -105,6 +105,15 @@ void gateway_session_env(struct gateway_session *session, struct strlist *env);
  * the caller to free; or NULL. It quotes a URL of the guest's choice. */
 char *gateway_session_advice(struct gateway_session *session);
 
+/* Appends a line of text for each answer that it got and that may be another tomorrow, such as a
+ * package's list of versions. False if they are not all there. */
+MUST_USE bool gateway_session_answers(struct gateway_session *session, struct strlist *out);
+void gateway_session_forget_answers(struct gateway_session *session);
+
+/* Asks for each of those again. True if all are still the same. Find the registries first. */
+bool gateway_answers_hold(struct gateway *gateway, const struct strlist *answers,
+                          struct deadline by);
+
 /* A download that its upstream failed, and that no later request made good. Close the
  * route first: this waits for the transfers that were cut off. */
 struct outage gateway_session_outage(struct gateway_session *session);

@@ -1,5 +1,8 @@
 /* One VM's side of the gateway: which route is open to it, and what it has asked for. */
+#include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "app/review/gateway/internal.h"
@@ -8,6 +11,8 @@
 
 #define REFUSED_MAX 64
 #define REPOSITORIES_MAX 2000
+#define ANSWERS_MAX 10000
+#define RECHECKS_AT_ONCE 16
 /* A transfer notices within a second that it was cut off. */
 #define CUT_OFF_PATIENCE_MS (5 * SECOND_MS)
 
@@ -25,6 +30,8 @@ struct gateway_session {
     char *advice;
     struct outages outages;
     unsigned visit_count;
+    struct strlist answers; /* that may change; see describe_answer() */
+    bool lacks_answers;
 };
 
 struct gateway_session *gateway_session_new(struct gateway *gateway)
@@ -42,6 +49,7 @@ void gateway_session_free(struct gateway_session *session)
     strlist_release(&session->looked_up);
     strlist_release(&session->repositories);
     strlist_release(&session->permitted);
+    strlist_release(&session->answers);
     free(session->advice);
     outages_release(&session->outages);
     free(session);
@@ -210,12 +218,94 @@ static bool route_request(const struct visit *visit, struct exchange *x, struct 
     return error_set(refusal, ERR_REFUSED, "only `setup` can reach the network");
 }
 
+/* Its digest and the request's fields, a line each. */
+static char *describe_answer(const struct exchange *x, struct span frame)
+{
+    AUTO_BUF text = BUF_INIT(EGRESS_HEAD_MAX + KIB);
+    buf_addf(&text, "%016" PRIx64 "\n", x->digest);
+    for (struct span field; span_take_field(&frame, '\0', &field);)
+        buf_addf(&text, "%.*s\n", SPAN_ARG(field));
+    return buf_take(&text);
+}
+
+/* A fetch with git has a body, which is not kept, so it cannot be asked for again. */
+static void record_answer(struct gateway_session *session, const struct exchange *x,
+                          struct span frame)
+{
+    if (!x->served || x->is_fixed || outage_happened(&x->outage))
+        return;
+    AUTO_FREE char *answer = describe_answer(x, frame);
+    LOCKED(&session->gateway->lock);
+    if (exchange_is(x, "POST") || session->answers.len == ANSWERS_MAX)
+        session->lacks_answers = true;
+    else
+        strlist_add(&session->answers, answer);
+}
+
+bool gateway_session_answers(struct gateway_session *session, struct strlist *out)
+{
+    LOCKED(&session->gateway->lock);
+    for (size_t i = 0; i < session->answers.len; i++)
+        strlist_add_once(out, session->answers.items[i]);
+    return !session->lacks_answers;
+}
+
+void gateway_session_forget_answers(struct gateway_session *session)
+{
+    LOCKED(&session->gateway->lock);
+    strlist_release(&session->answers);
+    session->lacks_answers = false;
+}
+
+struct answers_check {
+    struct gateway_session *session;
+    const struct strlist *answers;
+    struct deadline by;
+    atomic_bool differs;
+};
+
+static bool answer_holds(struct gateway_session *session, const char *answer)
+{
+    AUTO_BUF frame = BUF_INIT(EGRESS_HEAD_MAX);
+    struct span rest = span_of(answer), field;
+    span_take_field(&rest, '\n', &field);
+    while (span_take_field(&rest, '\n', &field)) {
+        buf_add(&frame, field);
+        buf_add_byte(&frame, '\0');
+    }
+    struct error ignored = {0};
+    AUTO_EXCHANGE x = {.fd = -1};
+    if (!exchange_parse(&x, buf_span(&frame), &ignored) || !serve_setup(session, &x, &ignored))
+        return false;
+    AUTO_FREE char *now = describe_answer(&x, buf_span(&frame));
+    return x.served && strcmp(now, answer) == 0;
+}
+
+static void check_answer(void *context, size_t index)
+{
+    struct answers_check *check = context;
+    if (!check->differs &&
+        (deadline_passed(check->by) || !answer_holds(check->session, check->answers->items[index])))
+        check->differs = true;
+}
+
+bool gateway_answers_hold(struct gateway *gateway, const struct strlist *answers,
+                          struct deadline by)
+{
+    struct answers_check check = {gateway_session_new(gateway), answers, by, false};
+    thread_for_each(answers->len, RECHECKS_AT_ONCE, check_answer, &check);
+    gateway_session_free(check.session);
+    return !check.differs;
+}
+
 static void serve_request(const struct visit *visit, struct span frame)
 {
     struct error refusal = {0};
     AUTO_EXCHANGE x = {.fd = visit->fd};
     bool allowed = exchange_parse(&x, frame, &refusal) && route_request(visit, &x, &refusal);
     record_outage(visit->session, &x);
+    if (allowed && visit->route == GATEWAY_REGISTRIES)
+        record_answer(visit->session, &x, frame);
     if (allowed) {
         if (x.advice != NULL)
             record_advice(visit->session, x.advice);

@@ -57,7 +57,8 @@ bool parts_fetch(const struct review *review, struct parts **out, struct error *
     if (!survey(review, review->tested[SIDE_HEAD], parts, err) ||
         !survey(review, review->tested[SIDE_BASE], parts, err))
         return false;
-    if (!parts->has_submodules && !parts->has_lfs) {
+    /* No layer holds any. */
+    if ((!parts->has_submodules && !parts->has_lfs) || review->request->kind == REQUEST_WARM) {
         *out = TAKE(parts);
         return true;
     }

@@ -27,10 +27,10 @@ static bool queue_event(struct db *db, const struct inbox_delivery *delivery,
                         const struct event *event, struct error *err)
 {
     /* One event of a pull request at a time, so that each decision rests on a
-     * later look at it than the one before. */
-    AUTO_FREE char *lane =
-        xasprintf("events:%" PRId64 ":%" PRId64 ":%" PRId64, event->installation_id,
-                  event->repository_id, event->pull_number);
+     * later look at it than the one before. A push may wait long, and must hold up none. */
+    AUTO_FREE char *lane = xasprintf(
+        "%s:%" PRId64 ":%" PRId64 ":%" PRId64, event->kind == EVENT_PUSH ? "pushes" : "events",
+        event->installation_id, event->repository_id, event->pull_number);
     struct job_spec spec = {
         .queue = JOB_QUICK,
         .lane = lane,

@@ -6,6 +6,7 @@
 #include "app/worker/events/commands.h"
 #include "app/worker/jobs/upkeep.h"
 #include "app/worker/runs/schedule.h"
+#include "app/worker/runs/warming.h"
 #include "base/log.h"
 
 /* If no event says that a suspension has ended, its runs are tried after this, and fail. */
@@ -236,6 +237,8 @@ static bool act(struct triage *t, struct error *err)
     case EVENT_MERGE_DESTROYED:
         return task_commit(t->task, apply_event, t, err) && leave_commit(t, 0, event->head, err) &&
                task_finish(t->task, NULL, NULL, err);
+    case EVENT_PUSH:
+        return warming_on_push(t->task, event, err);
     case EVENT_SUSPENDED:
         return triage_suspension(t, err);
     case EVENT_REPOSITORIES_ADDED:

@@ -1,6 +1,7 @@
 #include "app/worker/jobs/upkeep.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "app/store/work/position.h"
 #include "app/store/work/retention.h"
@@ -33,15 +34,37 @@ struct upkeep {
     atomic_bool stopping;
 };
 
-static bool sweep_cache(const struct worker *worker, struct error *err)
+/* A review would not use them, and no new layer may come to push them out. */
+static bool remove_old_layers(const struct worker *worker, const char *folder, struct error *err)
 {
-    AUTO_FREE char *cache = xasprintf("%s/base-results", worker->options.data_dir);
+    int64_t max_age_ms = settings_number(worker->settings, "REVIEW_LAYER_HOURS") * HOUR_MS;
+    AUTO_STRLIST names = {0};
+    kept_sweep(folder);
+    if (!fs_list(folder, &names, err))
+        return err->kind == ERR_NOT_FOUND;
+    for (size_t i = 0; i < names.len; i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", folder, names.items[i]);
+        struct stat info;
+        bool is_layer = names.items[i][0] != '.' && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+        if (is_layer && clock_unix_ms() - info.st_mtime * SECOND_MS >= max_age_ms &&
+            !kept_remove(path, err))
+            return false;
+    }
+    return true;
+}
+
+/* `name` is that of a folder with one folder for each repository. `tidy_one` may be NULL. */
+static bool sweep_cache(const struct worker *worker, const char *name,
+                        bool (*tidy_one)(const struct worker *, const char *, struct error *),
+                        struct error *err)
+{
+    AUTO_FREE char *cache = xasprintf("%s/%s", worker->options.data_dir, name);
     AUTO_STRLIST names = {0};
     if (!fs_list(cache, &names, err))
         return err->kind == ERR_NOT_FOUND;
 
     for (size_t i = 0; i < names.len; i++) {
-        /* Folders with other names belong to the command line. */
+        /* Folders with other names belong to the command line, or to all. */
         uint64_t repository_id = 0;
         bool known = true;
         if (span_to_number(span_of(names.items[i]), INT64_MAX, &repository_id) &&
@@ -50,6 +73,8 @@ static bool sweep_cache(const struct worker *worker, struct error *err)
         AUTO_FREE char *path = xasprintf("%s/%s", cache, names.items[i]);
         if (!known && !fs_remove_tree(path, err))
             return false;
+        if (known && tidy_one != NULL && !tidy_one(worker, path, err))
+            return false;
     }
     return true;
 }
@@ -57,8 +82,10 @@ static bool sweep_cache(const struct worker *worker, struct error *err)
 void upkeep_sweep_cache(const struct worker *worker)
 {
     struct error err = {0};
-    if (!sweep_cache(worker, &err))
+    if (!sweep_cache(worker, "base-results", NULL, &err))
         log_warn("deleting cached results: %s", err.message);
+    if (!sweep_cache(worker, "layers", remove_old_layers, &err))
+        log_warn("deleting layers: %s", err.message);
 }
 
 static void tidy(const struct upkeep *u)

@@ -13,5 +13,6 @@ MUST_USE bool upkeep_start(const struct worker *worker, struct upkeep **out, str
 void upkeep_free(struct upkeep *upkeep);
 DEFINE_CLEANUP(upkeep)
 
-/* Deletes this host's cached results of repositories that have no run on record. */
+/* Deletes this host's cached results and layers of repositories that have no run on record,
+ * and layers that are too old. */
 void upkeep_sweep_cache(const struct worker *worker);

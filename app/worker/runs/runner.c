@@ -21,6 +21,7 @@ struct runner {
     int channel;
     char *data_dir;
     enum review_phase phase;
+    bool may_want_layers;
 };
 
 static bool spawn(struct runner *runner, struct error *err)
@@ -47,7 +48,9 @@ bool runner_start(const struct settings *settings, const struct review_request *
     if (!settings_data_dir(settings, &data_dir, err))
         return false;
     AUTO(runner) runner = xcalloc(1, sizeof *runner);
-    *runner = (struct runner){.channel = -1, .data_dir = xstrdup(data_dir)};
+    *runner = (struct runner){.channel = -1,
+                              .data_dir = xstrdup(data_dir),
+                              .may_want_layers = request->may_wait_for_layers};
 
     AUTO_JSON share = settings_share(settings, FOR_REVIEW);
     settings_refresh(share);
@@ -98,7 +101,8 @@ bool runner_next(struct runner *runner, struct deadline by, struct message *mess
     AUTO_JSON value = NULL;
     if (channel_receive(runner->channel, deadline_in(FRAME_TIMEOUT_MS), &value, err) &&
         message_accept(value, &runner->phase, message, err))
-        return true;
+        return message->type != MESSAGE_WANTS_LAYERS || runner->may_want_layers ||
+               error_set(err, ERR_PROTOCOL, "the review process may not ask for layers");
     if (err->kind == ERR_CLOSED)
         return explain_end(runner, err);
     return error_set(err, ERR_PROTOCOL, "reading from the review process: %s", err->message);

@@ -16,7 +16,8 @@ MUST_USE bool runner_start(const struct settings *settings, const struct review_
 void runner_free(struct runner *runner);
 DEFINE_CLEANUP(runner)
 
-/* The next message, which message_accept() has passed. The last one is the report. A
+/* The next message, which message_accept() has passed. The last one is the report, or
+ * MESSAGE_WANTS_LAYERS if the request allows that. A
  * process that ends without one is an error that names the cause. After
  * ERR_TIMEOUT it may be called again. */
 MUST_USE bool runner_next(struct runner *runner, struct deadline by, struct message *message,

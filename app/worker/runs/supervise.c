@@ -8,9 +8,11 @@
 #include "app/worker/runs/run_check.h"
 #include "app/worker/runs/runner.h"
 #include "app/worker/runs/submodule_tokens.h"
+#include "app/worker/runs/warming.h"
 #include "base/log.h"
 
 #define TICK_MS 200
+#define MAX_BROKEN_SHOWN 5
 #define TOKEN_RETRY_MS (30 * SECOND_MS)
 
 /* A crash may be the host's fault, or may repeat at the price of a model each time. */
@@ -23,6 +25,10 @@ struct supervision {
     struct github_token token;
     struct submodule_tokens submodule_tokens;
     int64_t check_id;
+    int64_t began_ms;
+    bool wants_layers; /* the last process ended by asking for them */
+    bool has_started;
+    struct strlist broken; /* the checks, so far */
 
     /* Spent, but not yet in the database. */
     int64_t input_tokens;
@@ -34,11 +40,23 @@ static void on_started(struct supervision *w)
 {
     struct error err = {0};
     const struct run *run = w->run;
+    if (w->has_started)
+        return;
+    w->has_started = true;
     bool shown = runs_mark_started(w->task->worker->db, run->id, &err);
     if (shown && run_has_check(run))
         shown = run_check_begin(w->task, run, &w->check_id, &err);
     if (!shown)
         log_warn("showing that the review has started: %s", err.message);
+}
+
+/* It stays up until the report comes, since it matters more than any progress. */
+static void on_broken(struct supervision *w, const char *check)
+{
+    if (w->check_id == 0 || w->broken.len == MAX_BROKEN_SHOWN)
+        return;
+    strlist_add(&w->broken, check);
+    github_check_broken(w->task->repo, w->check_id, &w->broken);
 }
 
 static bool add_spend(struct db *db, void *context, struct error *err)
@@ -72,8 +90,14 @@ static void on_message(struct supervision *w, struct message *message, struct re
         on_started(w);
         break;
     case MESSAGE_PROGRESS:
-        if (w->check_id)
+        if (w->check_id && w->broken.len == 0)
             github_check_progress(w->task->repo, w->check_id, message->text);
+        break;
+    case MESSAGE_BROKEN:
+        on_broken(w, message->text);
+        break;
+    case MESSAGE_WANTS_LAYERS:
+        w->wants_layers = true;
         break;
     case MESSAGE_SPEND:
         w->input_tokens += message->input_tokens;
@@ -127,7 +151,7 @@ static bool await_report(struct supervision *w, struct report **report, struct e
             return crashed(task, err);
         else if (deadline_passed(w->token.renew_by))
             renew_token(w);
-        if (*report != NULL)
+        if (*report != NULL || w->wants_layers)
             return true;
     }
     return error_set(err, ERR_UNAVAILABLE, "the review was stopped");
@@ -141,19 +165,36 @@ static bool start_process(struct supervision *w, struct error *err)
         !submodule_tokens_issue(w->task->worker->settings, w->task->worker->app, request,
                                 &w->submodule_tokens, err))
         return false;
+    request->cold = w->run->spec.full;
+    if (w->wants_layers)
+        request->waited_ms = MAX_OF(clock_monotonic_ms() - w->began_ms, 1);
+    else
+        request->may_wait_for_layers = warming_suits(w->task, request);
+    w->wants_layers = false;
     if (!runner_start(w->task->worker->settings, request, &w->runner, err))
         return crashed(w->task, err);
     return true;
 }
 
+static bool run_process(struct supervision *w, struct report **report, struct error *err)
+{
+    bool ok = start_process(w, err) && await_report(w, report, err);
+    runner_free(TAKE(w->runner));
+    store_spend(w);
+    github_token_revoke(w->task->repo, &w->token);
+    submodule_tokens_revoke(w->task->repo, &w->submodule_tokens);
+    return ok;
+}
+
 bool supervise_review(struct task *task, const struct run *run, struct report **report,
                       struct error *err)
 {
-    struct supervision w = {.task = task, .run = run};
-    bool ok = start_process(&w, err) && await_report(&w, report, err);
-    runner_free(w.runner);
-    store_spend(&w);
-    github_token_revoke(task->repo, &w.token);
-    submodule_tokens_revoke(task->repo, &w.submodule_tokens);
+    struct supervision w = {.task = task, .run = run, .began_ms = clock_monotonic_ms()};
+    bool ok = run_process(&w, report, err);
+    if (ok && w.wants_layers) {
+        warming_run(task, run->request, w.check_id);
+        ok = run_process(&w, report, err);
+    }
+    strlist_release(&w.broken);
     return ok;
 }

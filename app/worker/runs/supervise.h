@@ -4,7 +4,8 @@
 #include "app/worker/jobs/task.h"
 
 /* Starts the check once policy lets the review go ahead, counts its tokens and
- * keeps its GitHub token fresh. Fails soon after the task is stopped or dropped.
+ * keeps its GitHub token fresh. If it wants layers, has them built and starts it again.
+ * Fails soon after the task is stopped or dropped.
  * Either way the process and its VMs are gone on return. */
 MUST_USE bool supervise_review(struct task *task, const struct run *run, struct report **report,
                                struct error *err);

@@ -30,6 +30,7 @@ EVENTS = [
     "merge_group",
     "pull_request",
     "pull_request_review_comment",
+    "push",
 ]
 
 

@@ -106,6 +106,27 @@ TEST(ignores_bots_edits_issues_and_the_unknown)
     }
 }
 
+static enum event_kind kind_of_push(const char *ref, bool deleted)
+{
+    AUTO_FREE char *text = xasprintf(
+        "{\"ref\": \"%s\", \"deleted\": %s, \"after\": \"" SHA_A
+        "\", \"installation\": {\"id\": 7},"
+        " \"repository\": {\"id\": 8, \"full_name\": \"a/b\", \"default_branch\": \"main\"}}",
+        ref, deleted ? "true" : "false");
+    AUTO_EVENT event = {0};
+    struct error err = {0};
+    assert_ok(event_parse("push", span_of(text), &event, &err));
+    return event.kind;
+}
+
+TEST(takes_only_a_push_to_the_default_branch)
+{
+    assert_int_equal(kind_of_push("refs/heads/main", false), EVENT_PUSH);
+    assert_int_equal(kind_of_push("refs/heads/main", true), EVENT_IGNORED);
+    assert_int_equal(kind_of_push("refs/heads/main2", false), EVENT_IGNORED);
+    assert_int_equal(kind_of_push("refs/tags/main", false), EVENT_IGNORED);
+}
+
 TEST(refuses_what_is_not_safe_in_a_url)
 {
     static const char *const names[] = {"acme", "acme/..", "../x", "a/b/c", "a/b?c", "a/", "a/b\n"};
@@ -174,6 +195,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_each_kind),
+        cmocka_unit_test(takes_only_a_push_to_the_default_branch),
         cmocka_unit_test(ignores_bots_edits_issues_and_the_unknown),
         cmocka_unit_test(refuses_what_is_not_safe_in_a_url),
         cmocka_unit_test(whatever_is_accepted_is_whole),

@@ -1,5 +1,7 @@
 #include "app/protocol/message.h"
+
 #include "tests/unit/unit.h"
+#include <string.h>
 
 static json_t *fork_request(void)
 {
@@ -40,6 +42,29 @@ TEST(no_slip_in_a_request_makes_a_fork_trusted)
     rename_key(renamed, "pull", "pull_request");
     assert_fails(decode_request(renamed, &trusted, &err), ERR_PROTOCOL,
                  "`pull_request` is not a field");
+}
+
+TEST(the_request_that_builds_layers_holds_nothing_of_the_change)
+{
+    char change[] = "OF-THE-CHANGE", tip[] = "tip";
+    struct request_pull pull = {.title = change, .body = change, .head_ref = change, .fork = true};
+    struct review_request review = {.head = change,
+                                    .base_tip = tip,
+                                    .merge_base = change,
+                                    .text = change,
+                                    .title = change,
+                                    .source.token = change,
+                                    .pull = &pull};
+    AUTO(review_request) warm = review_request_for_layers(&review);
+    AUTO_JSON encoded = codec_encode(&review_request_shape, warm);
+    AUTO_FREE char *text = json_dumps(encoded, 0);
+    assert_null(strstr(text, change));
+    assert_string_equal(warm->head, tip);
+    assert_false(review_request_is_trusted(warm));
+
+    review.commanded = true;
+    AUTO(review_request) approved = review_request_for_layers(&review);
+    assert_true(review_request_is_trusted(approved));
 }
 
 /* Sends one letter after another: started, progress, spend, or a report that is
@@ -163,6 +188,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_slip_in_a_request_makes_a_fork_trusted),
+        cmocka_unit_test(the_request_that_builds_layers_holds_nothing_of_the_change),
         cmocka_unit_test(a_review_may_send_only_what_its_phase_allows),
         cmocka_unit_test(a_damaged_report_is_refused_or_read_exactly),
     };

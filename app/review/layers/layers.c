@@ -1,0 +1,272 @@
+#include "app/review/layers/layers.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "app/review/context/record.h"
+#include "app/review/layers/transfer.h"
+#include "app/review/plan/planner.h"
+#include "app/review/repo/parts.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/thread.h"
+
+#define MAX_CANDIDATES 4
+#define RECHECK_TIMEOUT_MS (2 * MINUTE_MS)
+/* With less, a layer would most likely be built and then not fit. */
+#define LEAST_FREE_BYTES GIB
+
+struct layers {
+    const struct review *review;
+    const struct plan *plans[2];
+    atomic_bool given_up;
+
+    pthread_mutex_t lock; /* held while looking */
+    bool sought_base, sought_tools;
+    bool wants_base, wants_tools;
+    struct layer *base, *tools;
+    int change, everything; /* what transfer.h sends to a child of each */
+};
+
+bool layers_are_allowed(const struct review *review)
+{
+    const struct review_request *request = review->request;
+    struct span repository = span_of(request->cache_key);
+    if (request->cold || request->kind == REQUEST_PLAN || request->kind == REQUEST_TRY)
+        return false;
+    return layer_max_age_ms(review) > 0 && settings_get(review->settings, "DATA_DIR") != NULL &&
+           text_is_name(repository, "-_") && !span_is(repository, "tools");
+}
+
+struct layers *layers_new(const struct review *review, const struct plan *head,
+                          const struct plan *base)
+{
+    struct layers *layers = xcalloc(1, sizeof *layers);
+    *layers = (struct layers){
+        .review = review,
+        .plans = {[SIDE_HEAD] = head, [SIDE_BASE] = base},
+        /* After a conflict, base is an old commit of the author's choice. */
+        .given_up = !layers_are_allowed(review) || !review->merged || review->hides_change,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .change = -1,
+        .everything = -1,
+    };
+    return layers;
+}
+
+void layers_free(struct layers *layers)
+{
+    if (layers == NULL)
+        return;
+    layer_free(layers->base);
+    layer_free(layers->tools);
+    fd_close(&layers->change);
+    fd_close(&layers->everything);
+    free(layers);
+}
+
+void layers_give_up(struct layers *layers, const struct error *why)
+{
+    if (!atomic_exchange(&layers->given_up, true))
+        log_warn("starting cold, since a kept layer could not be used: %s", why->message);
+}
+
+static bool sides_agree(const struct layers *layers, enum step last)
+{
+    AUTO_FREE char *head = layer_stem(layers->review, layers->plans[SIDE_HEAD], last);
+    AUTO_FREE char *base = layer_stem(layers->review, layers->plans[SIDE_BASE], last);
+    return head != NULL && base != NULL && strcmp(head, base) == 0;
+}
+
+static bool has_failed_lately(const struct review *review, const char *stem)
+{
+    AUTO_BUF commit = BUF_INIT(KIB);
+    return layer_read_mark(stem, LAYER_FAILED_MARK, layer_max_age_ms(review), &commit);
+}
+
+static bool need_source(const struct review *review, struct guest **source, struct error *err)
+{
+    return *source != NULL ||
+           guest_start(review, parts_snapshot(review), TIER_TASK, "pack", source, err);
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    struct stat first = {0}, second = {0};
+    stat(*(char *const *)a, &first);
+    stat(*(char *const *)b, &second);
+    return (second.st_mtime > first.st_mtime) - (second.st_mtime < first.st_mtime);
+}
+
+static void list_bases(const struct review *review, const char *stem, struct strlist *paths)
+{
+    AUTO_FREE char *folder = layer_folder(review, STEP_SETUP);
+    AUTO_FREE char *start = xasprintf("%s-", stem);
+    AUTO_STRLIST names = {0};
+    struct error ignored = {0};
+    if (!fs_list(folder, &names, &ignored))
+        return;
+    for (size_t i = 0; i < names.len; i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", folder, names.items[i]);
+        if (span_starts(span_of(path), start))
+            strlist_add(paths, path);
+    }
+    if (paths->len > 1)
+        qsort(paths->items, paths->len, sizeof *paths->items, newest_first);
+}
+
+static bool compare(const struct review *review, struct guest **source, const char *commit,
+                    struct span inputs, enum layer_fit *fit, struct error *err)
+{
+    AUTO_BUF touched = BUF_INIT(KIB);
+    if (!need_source(review, source, err) ||
+        !transfer_compare(*source, commit, inputs, fit, &touched, err))
+        return false;
+    if (*fit == LAYER_TOUCHED)
+        record_progress(review->record, "The change touches %s, which setup uses",
+                        buf_str(&touched));
+    return true;
+}
+
+static bool is_current(const struct review *review, const struct layer *layer)
+{
+    struct deadline by = deadline_earlier(review->by, deadline_in(RECHECK_TIMEOUT_MS));
+    if (gateway_answers_hold(review->gateway, &layer->answers, by))
+        return true;
+    record_progress(review->record, "A registry has changed since the kept setup");
+    return false;
+}
+
+/* *fit is LAYER_FITS only if the layer has been taken. */
+static bool try_base(struct layers *layers, const char *path, struct guest **source,
+                     enum layer_fit *fit, struct error *err)
+{
+    const struct review *review = layers->review;
+    AUTO(layer) layer = layer_read(review, path);
+    if (layer == NULL || !text_is_git_id(span_of(layer->commit)))
+        return true;
+    if (!compare(review, source, layer->commit, buf_span(&layer->inputs), fit, err))
+        return false;
+    if (*fit != LAYER_FITS)
+        return true;
+    if (!is_current(review, layer) || !layer_load(review, path, layer)) {
+        *fit = LAYER_UNFIT;
+        return true;
+    }
+    if (!transfer_send_change(*source, layer->commit, &layers->change, err))
+        return false;
+    layers->base = TAKE(layer);
+    return true;
+}
+
+/* Nobody should wait for a layer that will be of no use, and the last `setup` is a fair guide. */
+static bool would_serve(const struct review *review, const char *stem, struct guest **source,
+                        bool *out, struct error *err)
+{
+    AUTO_BUF inputs = BUF_INIT(LAYER_MAX_INPUTS_BYTES);
+    enum layer_fit fit = LAYER_FITS;
+    if (!review->request->may_wait_for_layers || has_failed_lately(review, stem))
+        return true;
+    bool has_guide = layer_read_mark(stem, LAYER_INPUTS_MARK, LAYER_GUIDE_MS, &inputs);
+    if (has_guide && layer_inputs_are_unknown(buf_span(&inputs)))
+        return true;
+    if (has_guide &&
+        !compare(review, source, review->tested[SIDE_BASE], buf_span(&inputs), &fit, err))
+        return false;
+    *out = fit == LAYER_FITS;
+    return true;
+}
+
+static bool seek_base(struct layers *layers, struct error *err)
+{
+    const struct review *review = layers->review;
+    /* Who may read a submodule, and which LFS files arrive, differs from review to review. */
+    if (review->parts->has_submodules || review->parts->has_lfs || !sides_agree(layers, STEP_SETUP))
+        return true;
+    AUTO_FREE char *stem = layer_stem(review, layers->plans[SIDE_BASE], STEP_SETUP);
+    AUTO_STRLIST paths = {0};
+    list_bases(review, stem, &paths);
+    if (paths.len > 0 && !planner_find_registries(review, err))
+        return false;
+
+    AUTO(guest) source = NULL;
+    enum layer_fit fit = LAYER_UNFIT;
+    for (size_t i = 0; i < MIN_OF(paths.len, MAX_CANDIDATES) && fit == LAYER_UNFIT; i++) {
+        if (!try_base(layers, paths.items[i], &source, &fit, err))
+            return false;
+    }
+    return fit != LAYER_UNFIT || would_serve(review, stem, &source, &layers->wants_base, err);
+}
+
+static bool seek_tools(struct layers *layers, struct error *err)
+{
+    const struct review *review = layers->review;
+    AUTO_FREE char *stem = layer_stem(review, layers->plans[SIDE_BASE], STEP_TOOLS);
+    if (stem == NULL)
+        return true;
+    AUTO(layer) layer = layer_read(review, stem);
+    if (layer == NULL || layer->commit != NULL || !layer_load(review, stem, layer)) {
+        layers->wants_tools = sides_agree(layers, STEP_TOOLS) && !has_failed_lately(review, stem);
+        return true;
+    }
+    AUTO(guest) source = NULL;
+    if (!need_source(review, &source, err) || !transfer_send_all(source, &layers->everything, err))
+        return false;
+    layers->tools = TAKE(layer);
+    return true;
+}
+
+static void seek_once(struct layers *layers, bool *done,
+                      bool (*seek)(struct layers *layers, struct error *err))
+{
+    struct error err = {0};
+    if (!*done && !layers->given_up && !seek(layers, &err))
+        layers_give_up(layers, &err);
+    *done = true;
+}
+
+const struct layer *layers_find(struct layers *layers, enum side side, enum step step)
+{
+    LOCKED(&layers->lock);
+    const struct layer *found = NULL;
+    if (step > STEP_SETUP) {
+        seek_once(layers, &layers->sought_base, seek_base);
+        found = layers->base;
+    }
+    if (found == NULL && step > STEP_TOOLS &&
+        (side == SIDE_BASE || sides_agree(layers, STEP_TOOLS))) {
+        seek_once(layers, &layers->sought_tools, seek_tools);
+        found = layers->tools;
+    }
+    return layers->given_up ? NULL : found;
+}
+
+static bool has_room(const struct review *review)
+{
+    AUTO_FREE char *root = layer_root(review);
+    struct statvfs disk;
+    if (statvfs(root, &disk) < 0 && statvfs(settings_get(review->settings, "DATA_DIR"), &disk) < 0)
+        return false;
+    return disk.f_bavail * disk.f_frsize >= LEAST_FREE_BYTES;
+}
+
+bool layers_are_wanted(struct layers *layers)
+{
+    layers_find(layers, SIDE_HEAD, STEP_COUNT);
+    LOCKED(&layers->lock);
+    return !layers->given_up && (layers->wants_base || layers->wants_tools) &&
+           has_room(layers->review);
+}
+
+bool layers_check_out(const struct layers *layers, const struct layer *layer, struct guest *guest,
+                      enum side side, struct error *err)
+{
+    if (layer->commit != NULL)
+        return transfer_receive_change(guest, layers->change, side, err);
+    return transfer_receive_all(guest, layers->everything, err) &&
+           parts_check_out(guest, side, err);
+}

@@ -1,0 +1,129 @@
+#include "app/worker/runs/warming.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "app/github/app/checks.h"
+#include "app/github/app/owner_config.h"
+#include "app/github/app/pulls.h"
+#include "app/store/work/retention.h"
+#include "app/worker/runs/runner.h"
+#include "base/log.h"
+
+#define TICK_MS 200
+#define OWNER_CONFIG_MAX_BYTES (64 * KIB)
+
+static bool keeps_layers(const struct worker *worker)
+{
+    return settings_number(worker->settings, "REVIEW_LAYER_HOURS") > 0;
+}
+
+bool warming_suits(struct task *task, const struct review_request *review)
+{
+    if (!keeps_layers(task->worker) || review->cold || review->pull == NULL)
+        return false;
+    if (review->default_tip == NULL)
+        return true;
+    bool is_proposed = true;
+    struct error ignored = {0};
+    return !span_starts(span_of(review->pull->base_ref), "gh-readonly-queue/") &&
+           github_is_head_of_pull(task->repo, review->base_tip, &is_proposed, &ignored) &&
+           !is_proposed;
+}
+
+static bool await_end(struct task *task, struct runner *runner, int64_t check_id, struct error *err)
+{
+    struct deadline by = deadline_in(task->worker->options.review_ms);
+    while (task->stop == JOB_GO_ON && !task->dropped && !deadline_passed(by)) {
+        AUTO_MESSAGE message = {0};
+        if (!runner_next(runner, deadline_in(TICK_MS), &message, err)) {
+            if (err->kind != ERR_TIMEOUT)
+                return false;
+        } else if (message.type == MESSAGE_PROGRESS && check_id != 0) {
+            github_check_progress(task->repo, check_id, message.text);
+        } else if (message.type == MESSAGE_REPORT) {
+            const char *why = message.report->error;
+            return why == NULL || error_set(err, ERR_INVALID, "%s", why);
+        }
+    }
+    return error_set(err, ERR_TIMEOUT, "it was stopped");
+}
+
+static bool build(struct task *task, const struct review_request *review, int64_t check_id,
+                  struct github_token *token, struct error *err)
+{
+    AUTO(review_request) request = review_request_for_layers(review);
+    AUTO(runner) runner = NULL;
+    if (!github_read_token(task->repo, token, err))
+        return false;
+    request->source.token = xstrdup(token->secret);
+    return runner_start(task->worker->settings, request, &runner, err) &&
+           await_end(task, runner, check_id, err);
+}
+
+void warming_run(struct task *task, const struct review_request *review, int64_t check_id)
+{
+    struct github_token token = {0};
+    struct error err = {0};
+    log_info("warming %s at %.12s", review->repository, review->base_tip);
+    if (!build(task, review, check_id, &token, &err))
+        log_info("no layer is kept: %s", err.message);
+    github_token_revoke(task->repo, &token);
+}
+
+struct waiting_push {
+    const struct task *task;
+    const struct event *push;
+};
+
+static bool line_up(struct db *db, void *context, struct error *err)
+{
+    const struct waiting_push *waiting = context;
+    const struct job_spec place = {
+        .queue = JOB_REVIEW, .yields = true, .repository_id = waiting->push->repository_id};
+    return jobs_line_up(db, &waiting->task->job, &place, err);
+}
+
+static bool warm_tip(struct task *task, const struct event *push, struct error *err)
+{
+    char tip[GITHUB_SHA_SIZE];
+    AUTO_BUF owner_config = BUF_INIT(OWNER_CONFIG_MAX_BYTES);
+    if (!github_branch_tip(task->repo, push->base_ref, tip, err))
+        return false;
+    /* A later push has a job of its own. */
+    if (strcmp(tip, push->head) != 0)
+        return true;
+    if (!github_owner_config(task->repo, &owner_config, err))
+        return false;
+
+    AUTO(review_request) request = xcalloc(1, sizeof *request);
+    *request = (struct review_request){
+        .run_id = xstrdup("warm"),
+        .delivery = xstrdup(task->job.delivery),
+        .repository = xstrdup(github_repo_name(task->repo)),
+        .source.url = xstrdup(github_repo_git_url(task->repo)),
+        .source.api_url = xstrdup(github_repo_api_url(task->repo)),
+        .source.user = xstrdup(GITHUB_GIT_USER),
+        .cache_key = xasprintf("%" PRId64, push->repository_id),
+        .base_tip = xstrdup(tip),
+        .owner_config = owner_config.len > 0 ? codec_text(buf_span(&owner_config)) : NULL,
+    };
+    warming_run(task, request, 0);
+    return true;
+}
+
+bool warming_on_push(struct task *task, const struct event *push, struct error *err)
+{
+    /* A repository that has had no review may never have one. */
+    bool is_reviewed = false;
+    if (keeps_layers(task->worker) &&
+        !retention_knows(task->worker->db, push->repository_id, &is_reviewed, err))
+        return false;
+    if (is_reviewed && task->job.queue == JOB_QUICK)
+        return db_transaction(task->worker->db, line_up, &(struct waiting_push){task, push}, err);
+
+    struct error why = {0};
+    if (is_reviewed && !warm_tip(task, push, &why))
+        log_info("not warming %s: %s", push->repository, why.message);
+    return task_finish(task, NULL, NULL, err);
+}
