@@ -59,6 +59,7 @@ struct sandbox_facts {
     const char *backend; /* "qemu" or "firecracker" */
     const char *program;
     bool kvm;                   /* else emulation */
+    bool nested;                /* the host's KVM would let a guest run VMs, if a VMM asked */
     bool own_user;              /* each VMM has a user id of its own on the host */
     bool cgroups;               /* cgroup v2 limits each VMM's CPU, memory and threads */
     bool reflinks;              /* the data folder's file system has them */

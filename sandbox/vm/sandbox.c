@@ -74,6 +74,7 @@ void sandbox_describe(const struct sandbox *sandbox, struct sandbox_facts *out)
     *out = (struct sandbox_facts){.backend = sandbox->backend->name,
                                   .program = sandbox->machine.program,
                                   .kvm = sandbox->machine.kvm,
+                                  .nested = backend_host_allows_nesting("/sys/module"),
                                   .own_user = jail_has_own_user(sandbox->machine.kvm),
                                   .cgroups = sandbox->cgroup != NULL,
                                   .reflinks = scratch_has_reflinks(sandbox->scratch_dir)};

@@ -5,6 +5,7 @@
 #include <linux/kvm.h>
 #include <sys/ioctl.h>
 
+#include "base/fs.h"
 #include "base/log.h"
 
 #define CPUID_INTEL_VMX (1u << 5)
@@ -23,6 +24,22 @@ static bool kvm_works(void)
      * kernel never finishes booting on it. */
     AUTO_FD kvm = cpu_can_virtualise() ? open("/dev/kvm", O_RDWR | O_CLOEXEC) : -1;
     return kvm >= 0 && ioctl(kvm, KVM_GET_API_VERSION, 0) == KVM_API_VERSION;
+}
+
+bool backend_host_allows_nesting(const char *modules)
+{
+    static const char *const names[] = {"kvm_intel", "kvm_amd"};
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        struct error ignored = {0};
+        AUTO_FREE char *path = xasprintf("%s/%s/parameters/nested", modules, names[i]);
+        AUTO_BUF text = BUF_INIT(KIB);
+        if (!fs_read(path, &text, &ignored))
+            continue;
+        struct span value = span_trim(buf_span(&text));
+        if (!span_is(value, "N") && !span_is(value, "0"))
+            return true;
+    }
+    return false;
 }
 
 /* False only for a Firecracker that the operator asked for, by name or by path. */

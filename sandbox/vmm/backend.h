@@ -96,6 +96,9 @@ MUST_USE bool backend_choose(const struct sandbox_options *options, struct machi
 MUST_USE bool backend_choose_for(const struct sandbox_options *options, struct machine *machine,
                                  const struct backend **out, struct error *err);
 
+/* From the `nested` parameter of the KVM modules in `modules`, such as /sys/module. */
+bool backend_host_allows_nesting(const char *modules);
+
 struct jail_limits backend_limits(const struct machine *machine);
 
 extern const struct backend qemu_backend;

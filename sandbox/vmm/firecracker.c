@@ -122,12 +122,25 @@ static bool add_drive(const struct vmm_spec *spec, struct vmm *vmm, const char *
                 id, path, truth(read_only));
 }
 
+/* Nesting is much of KVM's code, and has been a way out of a guest. Firecracker passes
+ * on the bits for it: Intel's VMX, and AMD's SVM. A snapshot keeps what is set here. */
+static bool hide_virtualisation(const struct vmm_spec *spec, struct vmm *vmm, struct error *err)
+{
+#define CLEAR_IN_ECX(leaf, bits)                              \
+    "{\"leaf\":\"" leaf "\",\"subleaf\":\"0x0\",\"flags\":0," \
+    "\"modifiers\":[{\"register\":\"ecx\",\"bitmap\":\"0b" bits "\"}]}"
+    return CALL(vmm, spec->by, err, "PUT /cpu-config", "{\"cpuid_modifiers\":[%s,%s]}",
+                CLEAR_IN_ECX("0x1", "xxxxxxxxxxxxxxxxxxxxxxxxxx0xxxxx"),
+                CLEAR_IN_ECX("0x80000001", "xxxxxxxxxxxxxxxxxxxxxxxxxxxxx0xx"));
+}
+
 static bool boot(const struct vmm_spec *spec, struct vmm *vmm, struct error *err)
 {
     const struct machine *machine = spec->machine;
     return CALL(vmm, spec->by, err, "PUT /machine-config",
                 "{\"vcpu_count\":%u,\"mem_size_mib\":%" PRIu64 ",\"track_dirty_pages\":%s}",
                 machine->cpus, machine->memory_bytes / MIB, truth(spec->to_be_saved)) &&
+           hide_virtualisation(spec, vmm, err) &&
            CALL(vmm, spec->by, err, "PUT /boot-source",
                 "{\"kernel_image_path\":\"%s\",\"initrd_path\":\"%s\",\"boot_args\":\"%s\"}",
                 JAIL_PATH(FD_KERNEL), JAIL_PATH(FD_INITRD), BACKEND_KERNEL_ARGS " reboot=k") &&

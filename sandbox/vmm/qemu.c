@@ -75,7 +75,7 @@ static bool add_processor(struct strlist *argv, const struct machine *machine, s
     /* With a thread for each CPU, the emulator can go on running code that another CPU has
      * rewritten. Linux patches itself as it boots, and then panics. */
     if (machine->kvm)
-        strlist_add_all(argv, "-accel", "kvm", "-cpu", "host,-svm,-vmx", NULL);
+        strlist_add_all(argv, "-accel", "kvm", "-cpu", "host,-svm,-vmx,pmu=off", NULL);
     else
         strlist_add_all(argv, "-accel", "tcg,thread=single,tb-size=256", "-cpu", "max,-svm,-la57",
                         NULL);

@@ -39,6 +39,7 @@ TEST(run_is_unprivileged_and_offline)
                   "for f in /run/glovebox/gateway.sock /dev/vd? /dev/vport* /etc/passwd "
                   "/sys/fs/cgroup/cgroup.procs; do [ ! -w $f ] || echo $f; done",
                   "");
+    assert_prints(vm, "! grep -ow -e vmx -e svm /proc/cpuinfo", "");
     assert_prints(vm, "touch /tmp/a /dev/shm/a ~/a /work/a && [ -w /dev/ptmx ]", "");
 }
 

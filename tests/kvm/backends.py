@@ -82,6 +82,11 @@ def test_a_fork_does_not_copy_its_disk(glovebox):
     drive(glovebox, "sandbox_files", "fork_*", SANDBOX_MEMORY="256M")
 
 
+@pytest.mark.parametrize("driver", ["sandbox_hostile", "sandbox_jail"])
+def test_hostile_guests_and_the_view_from_inside(glovebox, driver):
+    drive(glovebox, driver, SANDBOX_MEMORY="256M", SANDBOX_MAX_VMS=9)
+
+
 @pytest.mark.parametrize("glovebox", ["auto"], indirect=True)
 def test_auto_prefers_firecracker_and_does_without_it(glovebox):
     def choice(**settings):

@@ -111,6 +111,18 @@ static bool check_kvm(struct doctor *d, bool works, bool emulation_allowed)
     return true;
 }
 
+/* A guest is not told of it, but a VMM that was taken over could ask for it. */
+static void check_nesting(struct doctor *d, bool nested)
+{
+    if (nested)
+        doctor_warn(d, "Nesting",
+                    "this host's KVM allows VMs inside VMs, which glovebox never needs",
+                    "Put `options kvm_intel nested=0` and `options kvm_amd nested=0` in "
+                    "/etc/modprobe.d/kvm.conf, and reboot.");
+    else
+        doctor_pass("Nesting", "this host's KVM allows no VM inside a VM");
+}
+
 static void check_comforts(struct doctor *d, const struct sandbox_facts *facts)
 {
     if (facts->cgroups)
@@ -202,6 +214,8 @@ void doctor_check_sandbox(struct doctor *d)
     sandbox_describe(sandbox, &facts);
     doctor_pass("VMM", "%s, up to %u VMs", facts.program, options.max_vms);
     can_boot = check_kvm(d, facts.kvm, options.allow_emulation) && can_boot;
+    if (facts.kvm)
+        check_nesting(d, facts.nested);
     check_comforts(d, &facts);
     if (can_boot)
         check_vm(d, sandbox);

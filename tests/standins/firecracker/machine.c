@@ -23,6 +23,7 @@ static struct {
     enum { NOT_STARTED, RUNNING, PAUSED } state;
     json_t *saved; /* all that a snapshot keeps; a load needs it to be unset */
     bool has_kernel;
+    bool hides_nesting;
     bool tracks_dirty_pages;
     _Atomic bool vsock_stuck;
     int vsock;
@@ -59,6 +60,26 @@ const char *machine_configure(struct machine_call call)
     json_put_int(vm.saved, "mem_size_mib", json_int_at(call.body, "mem_size_mib", 0));
     vm.tracks_dirty_pages = json_true_at(call.body, "track_dirty_pages");
     return fault;
+}
+
+static bool clears_in_ecx(const json_t *leaves, const char *number, size_t bit)
+{
+    size_t i = 0;
+    const json_t *leaf = NULL;
+    json_array_foreach (leaves, i, leaf) {
+        const json_t *modifier = json_array_get(json_at(leaf, "modifiers"), 0);
+        struct span bits = json_span_at(modifier, "bitmap");
+        if (json_is_at(leaf, "leaf", number) && json_is_at(modifier, "register", "ecx"))
+            return span_skip(&bits, "0b") && bits.len == 32 && bits.data[31 - bit] == '0';
+    }
+    return false;
+}
+
+const char *machine_configure_cpu(struct machine_call call)
+{
+    const json_t *leaves = json_at(call.body, "cpuid_modifiers");
+    vm.hides_nesting = clears_in_ecx(leaves, "0x1", 5) && clears_in_ecx(leaves, "0x80000001", 2);
+    return before_boot();
 }
 
 const char *machine_set_boot_source(struct machine_call call)
@@ -152,6 +173,8 @@ const char *machine_act(struct machine_call call)
     (void)call;
     if (vm.state != NOT_STARTED || !vm.has_kernel)
         return "already started, or no kernel is set";
+    if (!vm.hides_nesting)
+        return "the real one would now offer its guest nested virtualisation";
     vm.memory = xcalloc(ADDRESSES, 1);
     vm.calls_to_turn_away = CALLS_WHILE_BOOTING;
     vm.state = RUNNING;

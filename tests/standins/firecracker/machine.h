@@ -10,6 +10,7 @@ struct machine_call {
 };
 
 const char *machine_configure(struct machine_call call);
+const char *machine_configure_cpu(struct machine_call call);
 const char *machine_set_boot_source(struct machine_call call);
 const char *machine_add_drive(struct machine_call call);
 const char *machine_add_vsock(struct machine_call call);

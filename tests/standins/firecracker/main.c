@@ -12,8 +12,9 @@
 
 #define BODY_LIMIT 51200
 
-/* A schema is an object of fields. Each has a value of the right type, or a list
- * of the strings allowed. A name that ends in '!' is required. */
+/* A schema is an object of fields. Each has a value of the right type, a list of the
+ * strings allowed, or a list of the one schema of its items. A name that ends in '!' is required.
+ */
 static const struct route {
     const char *request;
     const char *(*handle)(struct machine_call call);
@@ -21,6 +22,9 @@ static const struct route {
 } routes[] = {
     {"PUT /machine-config", machine_configure,
      "{'vcpu_count!':0,'mem_size_mib!':0,'track_dirty_pages':true}"},
+    {"PUT /cpu-config", machine_configure_cpu,
+     "{'cpuid_modifiers':[{'leaf!':'','subleaf!':'','flags!':0,"
+     "'modifiers!':[{'register!':['eax','ebx','ecx','edx'],'bitmap!':''}]}]}"},
     {"PUT /boot-source", machine_set_boot_source,
      "{'kernel_image_path!':'','initrd_path':'','boot_args':''}"},
     {"PUT /drives/", machine_add_drive,
@@ -42,6 +46,11 @@ static bool conforms(const json_t *value, json_t *schema)
     size_t found = 0, i = 0;
     const char *key = NULL;
     json_t *part = NULL;
+    if (json_is_object(json_array_get(schema, 0))) {
+        json_array_foreach (value, i, part)
+            found += conforms(part, json_array_get(schema, 0)) ? 1 : 0;
+        return json_is_array(value) && found == json_array_size(value);
+    }
     if (json_is_array(schema)) {
         json_array_foreach (schema, i, part)
             found += json_equal(part, value) ? 1 : 0;

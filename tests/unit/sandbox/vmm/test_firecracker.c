@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/fs.h"
 #include "base/io.h"
 #include "sandbox/jail/scratch.h"
 #include "sandbox/vmm/backend.h"
@@ -121,6 +122,28 @@ TEST(auto_takes_firecracker_only_where_it_can_run)
     assert_fails(choice(SANDBOX_AUTO, "/bin/true", true, &err), ERR_INVALID, "version");
 }
 
+TEST(nesting_is_read_as_each_vendor_writes_it)
+{
+    static const struct {
+        const char *module, *value;
+        bool allowed;
+    } cases[] = {{"kvm_intel", "Y\n", true},
+                 {"kvm_intel", "N\n", false},
+                 {"kvm_amd", "1\n", true},
+                 {"kvm_amd", "0\n", false}};
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct error err = {0};
+        char modules[] = "/tmp/glovebox-test-XXXXXX";
+        assert_non_null(mkdtemp(modules));
+        AUTO_FREE char *folder = xasprintf("%s/%s/parameters", modules, cases[i].module);
+        AUTO_FREE char *file = xasprintf("%s/nested", folder);
+        assert_ok(fs_make_dirs(folder, 0700, &err) &&
+                  fs_write(file, span_of(cases[i].value), 0400, &err));
+        assert_int_equal(backend_host_allows_nesting(modules), cases[i].allowed);
+        assert_ok(fs_remove_tree(modules, &err));
+    }
+}
+
 static int set_up(__attribute__((unused)) void **state)
 {
     struct error err = {0};
@@ -134,6 +157,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(memory_flows_down_the_generations_and_never_across),
         cmocka_unit_test(a_refusal_and_a_failed_restore_name_their_cause),
+        cmocka_unit_test(nesting_is_read_as_each_vendor_writes_it),
         cmocka_unit_test(auto_takes_firecracker_only_where_it_can_run),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
