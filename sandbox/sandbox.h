@@ -58,13 +58,14 @@ DEFINE_CLEANUP(sandbox)
 struct sandbox_facts {
     const char *backend; /* "qemu" or "firecracker" */
     const char *program;
-    bool kvm;                   /* else emulation */
-    bool nested;                /* the host's KVM would let a guest run VMs, if a VMM asked */
-    bool own_user;              /* each VMM has a user id of its own on the host */
-    bool cgroups;               /* cgroup v2 limits each VMM's CPU, memory and threads */
-    bool reflinks;              /* the data folder's file system has them */
-    const char *why_forks_copy; /* NULL if a fork shares its parent's disk blocks */
-    char summary[256];          /* all of this as one line */
+    const char *untested_version; /* NULL unless glovebox has never run on it */
+    bool kvm;                     /* else emulation */
+    bool nested;                  /* the host's KVM would let a guest run VMs, if a VMM asked */
+    bool own_user;                /* each VMM has a user id of its own on the host */
+    bool cgroups;                 /* cgroup v2 limits each VMM's CPU, memory and threads */
+    bool reflinks;                /* the data folder's file system has them */
+    const char *why_forks_copy;   /* NULL if a fork shares its parent's disk blocks */
+    char summary[256];            /* all of this as one line */
 };
 
 void sandbox_describe(const struct sandbox *sandbox, struct sandbox_facts *out);

@@ -78,6 +78,8 @@ void sandbox_describe(const struct sandbox *sandbox, struct sandbox_facts *out)
                                   .own_user = jail_has_own_user(sandbox->machine.kvm),
                                   .cgroups = sandbox->cgroup != NULL,
                                   .reflinks = scratch_has_reflinks(sandbox->scratch_dir)};
+    if (sandbox->machine.untested)
+        out->untested_version = sandbox->machine.version;
     const char *forks =
         out->reflinks ? "share disk blocks by reflink" : "share disk blocks by overlay";
     if (!out->reflinks && !sandbox->can_overlay) {

@@ -26,6 +26,7 @@ struct machine {
     /* From probe(). Templates are keyed by the program's file and by the version. */
     char *program;
     char version[64];
+    bool untested; /* glovebox has never run on this version */
 };
 
 /* A saved VM, less its disk. Both files are frozen, and shared by all children. */
@@ -61,9 +62,10 @@ struct vmm {
     int control;
     int state;
     int memory;
+    bool saves_all;
 };
 
-#define VMM_INIT ((struct vmm){NULL, -1, -1, -1, -1, -1})
+#define VMM_INIT ((struct vmm){NULL, -1, -1, -1, -1, -1, false})
 
 struct backend {
     const char *name;

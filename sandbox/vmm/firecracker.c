@@ -59,18 +59,29 @@ static bool probe(const struct sandbox_options *options, struct machine *machine
     if (!machine->kvm)
         return error_set(err, ERR_REFUSED, "Firecracker needs /dev/kvm, and cannot emulate");
     snprintf(machine->version, sizeof machine->version, "%.*s", SPAN_ARG(version));
+    machine->untested = !span_starts(version, FIRECRACKER_TESTED);
     machine->program = TAKE(program);
     return true;
 }
 
-/* Saving writes only the pages that changed, so it starts from a copy of the rest.
+/* A full snapshot writes, and syncs, all of the guest's memory however little is in use.
+ * But diff snapshots are a preview, which any new version may change. */
+static bool saves_a_diff(const struct vmm_spec *spec)
+{
+    return spec->to_be_saved && !spec->machine->untested;
+}
+
+/* A diff has only the pages that changed, so it starts from a copy of the rest.
  * Never from the parent's own file, which its other children have mapped. */
 static bool make_snapshot_files(const struct vmm_spec *spec, struct vmm *vmm, struct error *err)
 {
     const char *folder = spec->machine->scratch_dir;
-    return scratch_on_disk(folder, "state", &vmm->state, err) &&
-           scratch_on_disk(folder, "memory", &vmm->memory, err) &&
-           (spec->parent == NULL || scratch_copy(spec->parent->memory, vmm->memory, err));
+    vmm->saves_all = !saves_a_diff(spec);
+    if (!scratch_on_disk(folder, "state", &vmm->state, err) ||
+        !scratch_on_disk(folder, "memory", &vmm->memory, err))
+        return false;
+    return vmm->saves_all || spec->parent == NULL ||
+           scratch_copy(spec->parent->memory, vmm->memory, err);
 }
 
 static bool launch(const struct vmm_spec *spec, struct vmm *vmm, struct error *err)
@@ -139,7 +150,7 @@ static bool boot(const struct vmm_spec *spec, struct vmm *vmm, struct error *err
     const struct machine *machine = spec->machine;
     return CALL(vmm, spec->by, err, "PUT /machine-config",
                 "{\"vcpu_count\":%u,\"mem_size_mib\":%" PRIu64 ",\"track_dirty_pages\":%s}",
-                machine->cpus, machine->memory_bytes / MIB, truth(spec->to_be_saved)) &&
+                machine->cpus, machine->memory_bytes / MIB, truth(saves_a_diff(spec))) &&
            hide_virtualisation(spec, vmm, err) &&
            CALL(vmm, spec->by, err, "PUT /boot-source",
                 "{\"kernel_image_path\":\"%s\",\"initrd_path\":\"%s\",\"boot_args\":\"%s\"}",
@@ -157,7 +168,7 @@ static bool restore(const struct vmm_spec *spec, struct vmm *vmm, struct error *
     return CALL(vmm, spec->by, err, "PUT /snapshot/load",
                 "{\"snapshot_path\":\"%s\",\"resume_vm\":true,\"track_dirty_pages\":%s,"
                 "\"mem_backend\":{\"backend_type\":\"File\",\"backend_path\":\"%s\"}}",
-                JAIL_PATH(FD_PARENT_STATE), truth(spec->to_be_saved), JAIL_PATH(FD_PARENT_MEMORY));
+                JAIL_PATH(FD_PARENT_STATE), truth(saves_a_diff(spec)), JAIL_PATH(FD_PARENT_MEMORY));
 }
 
 /* A guest that is still booting turns connections away. */
@@ -189,13 +200,13 @@ static bool start(const struct vmm_spec *spec, struct vmm *vmm, struct error *er
            reach_agent(vmm, WIRE_STREAMS_VSOCK_PORT, spec->by, &vmm->streams, err);
 }
 
-/* A full snapshot would write, and sync, all of the guest's memory however little is in use. */
 static bool save(struct vmm *vmm, struct deadline by, struct error *err)
 {
     return CALL(vmm, by, err, "PATCH /vm", "{\"state\":\"Paused\"}") &&
            CALL(vmm, by, err, "PUT /snapshot/create",
-                "{\"snapshot_type\":\"Diff\",\"snapshot_path\":\"%s\",\"mem_file_path\":\"%s\"}",
-                JAIL_PATH(FD_NEW_STATE), JAIL_PATH(FD_NEW_MEMORY));
+                "{\"snapshot_type\":\"%s\",\"snapshot_path\":\"%s\",\"mem_file_path\":\"%s\"}",
+                vmm->saves_all ? "Full" : "Diff", JAIL_PATH(FD_NEW_STATE),
+                JAIL_PATH(FD_NEW_MEMORY));
 }
 
 const struct backend firecracker_backend = {

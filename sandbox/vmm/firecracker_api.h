@@ -14,6 +14,9 @@ MUST_USE PRINTF(5, 6) bool firecracker_call(int fd, struct deadline by, struct e
  * nothing that the guest sends. ERR_CLOSED means that nobody listens there yet. */
 MUST_USE bool firecracker_dial(int fd, unsigned port, struct deadline by, struct error *err);
 
+/* The releases that `make test-kvm` has run on, but for their last number. */
+#define FIRECRACKER_TESTED "1.16."
+
 /* Finds the version in the output of --version, and refuses a broken one. */
 MUST_USE bool firecracker_check_version(struct span output, struct span *version,
                                         struct error *err);

@@ -125,6 +125,13 @@ static void check_nesting(struct doctor *d, bool nested)
 
 static void check_comforts(struct doctor *d, const struct sandbox_facts *facts)
 {
+    if (facts->untested_version != NULL) {
+        AUTO_FREE char *detail =
+            xasprintf("%s is untested, so each snapshot writes all of a VM's memory",
+                      facts->untested_version);
+        doctor_warn(d, "VMM version", detail,
+                    "Install the version that docs/developers/firecracker.md names.");
+    }
     if (facts->cgroups)
         doctor_pass("Cgroups", "each VMM's CPU, memory and threads are limited");
     else

@@ -60,7 +60,7 @@ static char poke(const struct vmm *vmm, char address, char value)
     return value;
 }
 
-TEST(memory_flows_down_the_generations_and_never_across)
+static void assert_memory_flows_down(void)
 {
     struct error err = {0};
     AUTO_VMM template = VMM_INIT;
@@ -82,6 +82,24 @@ TEST(memory_flows_down_the_generations_and_never_across)
     assert_ok(start(&template, false, &later, &err));
     assert_int_equal(poke(&later, 1, 0), 't');
     assert_int_equal(poke(&later, 2, 0), 0);
+}
+
+TEST(memory_flows_down_the_generations_and_never_across)
+{
+    assert_memory_flows_down();
+}
+
+/* A diff of a guest that has written nothing would be empty. */
+TEST(an_untested_version_saves_all_of_memory)
+{
+    struct error err = {0};
+    machine.untested = true;
+    assert_memory_flows_down();
+    AUTO_VMM vmm = VMM_INIT;
+    assert_ok(start(NULL, true, &vmm, &err));
+    machine.untested = false;
+    save(&vmm);
+    assert_int_not_equal(scratch_size(vmm.memory), 0);
 }
 
 TEST(a_refusal_and_a_failed_restore_name_their_cause)
@@ -156,6 +174,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(memory_flows_down_the_generations_and_never_across),
+        cmocka_unit_test(an_untested_version_saves_all_of_memory),
         cmocka_unit_test(a_refusal_and_a_failed_restore_name_their_cause),
         cmocka_unit_test(nesting_is_read_as_each_vendor_writes_it),
         cmocka_unit_test(auto_takes_firecracker_only_where_it_can_run),
