@@ -1,12 +1,11 @@
 #include "app/review/gateway/config.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "app/review/gateway/upstream.h"
 #include "app/review/gateway/url_path.h"
+#include "app/settings/registries.h"
 #include "base/text.h"
 
 static const char *const upstream_settings[ECO_COUNT] = {
@@ -141,16 +140,7 @@ static bool is_repository_pattern(const char *pattern)
             (span_is(name, "*") || text_is_name(name, "-_.")));
 }
 
-static bool names_repository(const char *pattern, const char *repository)
-{
-    if (strcmp(pattern, "*") == 0)
-        return true;
-    /* Without a final star, the NUL bytes are compared too. */
-    size_t len = span_ends(span_of(pattern), "*") ? strlen(pattern) - 1 : strlen(pattern) + 1;
-    return repository != NULL && strncasecmp(pattern, repository, len) == 0;
-}
-
-/* A review that may not use the credentials does not keep them. */
+/* A review that may not use the credentials has not been given them. */
 static bool decide_access(const struct settings *settings, const char *repository, bool trusted,
                           struct private_registry *registry, struct error *err)
 {
@@ -158,19 +148,12 @@ static bool decide_access(const struct settings *settings, const char *repositor
     AUTO_STRLIST patterns = {0};
     if (!require_list(settings, name, &patterns, err))
         return false;
-    bool named = false;
     for (size_t i = 0; i < patterns.len; i++) {
         if (!is_repository_pattern(patterns.items[i]))
             return error_set(err, ERR_INVALID, "GLOVEBOX_%s takes owner/name, owner/* or *", name);
-        named = named || names_repository(patterns.items[i], repository);
     }
-    if (!named)
-        registry->denial = xasprintf("this repository is not in GLOVEBOX_%s", name);
-    else if (!trusted)
-        registry->denial = xstrdup("code from a fork needs a maintainer's approval to use it");
-    if (registry->denial != NULL)
-        secret_free(TAKE(registry->authorization));
-    return true;
+    registry->denial = registry_denial(settings, registry->setting, repository, trusted);
+    return registry->denial != NULL || read_authorization(settings, registry, err);
 }
 
 static bool read_privates(const struct settings *settings, const char *repository, bool trusted,
@@ -183,12 +166,8 @@ static bool read_privates(const struct settings *settings, const char *repositor
             return error_set(err, ERR_INVALID,
                              "GLOVEBOX_GATEWAY_PRIVATE takes names of letters, digits and _");
         struct private_registry *registry = ARRAY_PUSH(config->privates, config->private_count);
-        registry->setting = xasprintf("GATEWAY_PRIVATE_%s", names.items[i]);
-        for (char *c = registry->setting; *c != '\0'; c++)
-            *c = (char)toupper((unsigned char)*c);
-        if (!read_private_url(settings, registry, err) ||
-            !read_authorization(settings, registry, err) ||
-            !read_packages(settings, registry, err) ||
+        registry->setting = registry_setting(names.items[i]);
+        if (!read_private_url(settings, registry, err) || !read_packages(settings, registry, err) ||
             !decide_access(settings, repository, trusted, registry, err))
             return false;
     }
@@ -207,6 +186,18 @@ bool gateway_config_read(const struct settings *settings, const char *repository
         !read_privates(settings, repository, trusted, config, err))
         return false;
     *out = TAKE(config);
+    return true;
+}
+
+bool gateway_config_check(const struct settings *settings, struct error *err)
+{
+    AUTO(gateway_config) config = NULL;
+    if (!gateway_config_read(settings, NULL, false, &config, err))
+        return false;
+    for (size_t i = 0; i < config->private_count; i++) {
+        if (!read_authorization(settings, &config->privates[i], err))
+            return false;
+    }
     return true;
 }
 

@@ -54,5 +54,8 @@ MUST_USE bool gateway_config_read(const struct settings *settings, const char *r
 void gateway_config_free(struct gateway_config *config);
 DEFINE_CLEANUP(gateway_config)
 
+/* Also checks the credentials that only some reviews are given. */
+MUST_USE bool gateway_config_check(const struct settings *settings, struct error *err);
+
 /* A URL as a prefix, for the caller to free. Errors do not quote it. */
 MUST_USE bool gateway_config_prefix(const char *url, char **out, struct error *err);

@@ -10,8 +10,7 @@
 
 bool gateway_check_settings(const struct settings *settings, struct error *err)
 {
-    AUTO(gateway_config) config = NULL;
-    return gateway_config_read(settings, NULL, false, &config, err);
+    return gateway_config_check(settings, err);
 }
 
 bool gateway_new(const struct settings *settings, const struct gateway_options *options,

@@ -8,6 +8,7 @@
 
 #include "app/protocol/channel.h"
 #include "app/settings/refresh.h"
+#include "app/settings/registries.h"
 #include "base/io.h"
 #include "base/process.h"
 #include "sandbox/sandbox.h"
@@ -53,6 +54,7 @@ bool runner_start(const struct settings *settings, const struct review_request *
                               .may_want_layers = request->may_wait_for_layers};
 
     AUTO_JSON share = settings_share(settings, FOR_REVIEW);
+    registries_withhold(share, settings, request->repository, review_request_is_trusted(request));
     settings_refresh(share);
     AUTO_JSON opening = codec_encode(&opening_shape, &(struct opening){share, *request});
     if (!spawn(runner, err) ||

@@ -3,6 +3,7 @@
 
 #include "app/settings/env_file.h"
 #include "app/settings/refresh.h"
+#include "app/settings/registries.h"
 #include "app/settings/settings.h"
 #include "base/fs.h"
 #include "base/log.h"
@@ -184,6 +185,37 @@ TEST(a_renewed_secret_is_read_again)
     assert_true(json_is_at(share, "LLM_API_KEY", "new"));
 }
 
+static void assert_given(const char *repository, bool trusted, const char *expected)
+{
+    AUTO_JSON values = json_pack(
+        "{ss ss ss ss ss ss ss}", "GATEWAY_PRIVATE", "a, a_b", "GATEWAY_PRIVATE_A_REPOSITORIES",
+        "acme/*", "GATEWAY_PRIVATE_A_TOKEN", "secret 1", "GATEWAY_PRIVATE_A_TOKEN_FILE", "secret 2",
+        "GATEWAY_PRIVATE_A_B_REPOSITORIES", "acme/app", "GATEWAY_PRIVATE_A_B_CREDENTIALS",
+        "secret 3", "GATEWAY_PRIVATE_UNLISTED_TOKEN", "secret 4");
+    AUTO(settings) settings = settings_import(values);
+    AUTO_JSON share = settings_share(settings, FOR_REVIEW);
+    registries_withhold(share, settings, repository, trusted);
+    AUTO_BUF given = BUF_INIT(KIB);
+    const char *key;
+    json_t *value;
+    json_object_foreach (share, key, value) {
+        struct span text = span_of(json_string_value(value));
+        if (span_skip(&text, "secret "))
+            buf_add(&given, text);
+    }
+    assert_string_equal(buf_str(&given), expected);
+    assert_int_equal(json_object_size(share), 3 + given.len);
+}
+
+TEST(a_review_is_given_only_the_credentials_that_it_may_use)
+{
+    assert_given("acme/app", true, "123");
+    assert_given("acme/other", true, "12");
+    assert_given("acme/app", false, "");
+    assert_given("else/app", true, "");
+    assert_given(NULL, true, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +223,7 @@ int main(void)
         cmocka_unit_test(a_bad_line_is_named_without_its_value),
         cmocka_unit_test(any_quoted_value_comes_back),
         cmocka_unit_test(sizes_take_units),
+        cmocka_unit_test(a_review_is_given_only_the_credentials_that_it_may_use),
         cmocka_unit_test(a_renewed_secret_is_read_again),
         cmocka_unit_test(each_default_passes_its_own_check),
         cmocka_unit_test(choices_are_in_the_order_of_their_enums),
