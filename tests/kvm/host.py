@@ -120,7 +120,8 @@ def qemu_command(folder, command):
     shares = shared_folders()
     argv = shlex.split(
         "qemu-system-x86_64 -M q35 -accel tcg -cpu max -smp 1 -m 6G -nodefaults -no-reboot "
-        "-display none -serial stdio -append 'console=ttyS0 loglevel=3 panic=-1 mitigations=off'"
+        "-display none -serial stdio "
+        "-append 'console=ttyS0 loglevel=3 panic=-1 mitigations=off no_timer_check'"
     )
     argv += ["-kernel", next(KERNEL_PACKAGE.glob("boot/vmlinuz-*"))]
     argv += ["-initrd", write_initramfs(folder, command, shares)]
