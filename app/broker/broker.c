@@ -2,15 +2,13 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "app/protocol/link.h"
 #include "app/store/inbox/inbox.h"
 #include "base/fs.h"
 #include "base/thread.h"
-
-/* A buffer up to this size is kept for the next batch, which saves its page faults. */
-#define KEPT_BYTES (2 * MIB)
 
 enum broker_phase { NOTHING_ALLOWED, INBOX_CLOSED, INBOX_OPEN, CERTIFICATE_ONLY };
 
@@ -48,7 +46,8 @@ static bool receive_deliveries(struct broker_line *line, struct span list, struc
         line->capacity = bytes + 1;
         line->bodies = xcalloc(line->capacity, 1);
     }
-    return io_read_exact(line->fd, line->bodies, bytes, DEADLINE_NEVER, err);
+    memcpy(line->bodies, line->links.bodies, bytes);
+    return true;
 }
 
 static bool store(struct broker_line *line, struct buf *answer, struct error *err)
@@ -66,7 +65,7 @@ static bool store(struct broker_line *line, struct buf *answer, struct error *er
     bool stored = inbox_add(line->inbox, entries, line->count, err);
     for (size_t i = 0; i < line->count; i++)
         buf_add_byte(answer, (char)entries[i].repeat);
-    if (line->capacity > KEPT_BYTES) {
+    if (line->capacity > BROKER_KEPT_BYTES) {
         free(TAKE(line->bodies));
         line->capacity = 0;
     }

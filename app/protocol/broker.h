@@ -7,7 +7,7 @@
 enum broker_request {
     BROKER_OPEN_INBOX, /* once, before the next three */
 
-    /* The body lists the deliveries, and their bodies follow the frame, one after another.
+    /* The body lists the deliveries, whose bodies lie in `bodies`, one after another.
      * The answer has a byte for each: 1 for a repeat, else 0. */
     BROKER_STORE,
     BROKER_PRUNE, /* the answer is one byte: 1 if there is more to prune */
@@ -29,7 +29,16 @@ enum broker_request {
 struct broker_links {
     int inbox;
     int certificate;
+
+    /* BROKER_MAX_BODY_BYTES that both processes have mapped, which saves the kernel's two copies
+     * and its wake-ups. The web process can change them at any time, so the broker copies
+     * them before it looks. They have no file, and so cannot be cut short. */
+    char *bodies;
 };
+
+/* What a batch uses beyond this is given back, on both sides. The rest is kept for the next,
+ * which saves its page faults. */
+#define BROKER_KEPT_BYTES (2 * MIB)
 
 struct broker_delivery {
     char id[BROKER_NAME_SIZE];

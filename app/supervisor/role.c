@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "app/broker/broker.h"
@@ -169,13 +169,17 @@ static void close_links(struct broker_links *links)
 static int run_web_and_broker(struct role *role)
 {
     struct error err = {0};
-    AUTO_LINKS webs = {-1, -1};
-    AUTO_LINKS brokers = {-1, -1};
+    AUTO_LINKS webs = {-1, -1, NULL};
+    AUTO_LINKS brokers = {-1, -1, NULL};
     if (!io_socketpair(&webs.inbox, &brokers.inbox, &err) ||
         !io_socketpair(&webs.certificate, &brokers.certificate, &err))
         return role_cannot_start(&err);
-    /* Room for a whole batch spares the two a change of turns in the middle of each. */
-    setsockopt(webs.inbox, SOL_SOCKET, SO_SNDBUF, &(int){2 * MIB}, sizeof(int));
+    webs.bodies = brokers.bodies = mmap(NULL, BROKER_MAX_BODY_BYTES, PROT_READ | PROT_WRITE,
+                                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (webs.bodies == MAP_FAILED) {
+        error_record_errno(&err, "cannot share memory with the broker");
+        return role_cannot_start(&err);
+    }
     pid_t child = fork();
     if (child < 0) {
         error_record_errno(&err, "cannot start the broker");

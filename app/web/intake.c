@@ -2,8 +2,9 @@
 #include "app/web/intake.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 
-#include "app/protocol/broker.h"
 #include "app/protocol/link.h"
 #include "app/protocol/metrics.h"
 #include "app/web/batcher.h"
@@ -32,6 +33,7 @@ static const struct {
 struct intake {
     const char *secrets[3];
     int broker_fd;
+    char *bodies; /* shared with the broker */
     struct batcher *writer;
     struct deadline next_upkeep;
     struct deadline next_complaint;
@@ -84,21 +86,22 @@ static const struct delivery *delivery_of(const void *item)
     return &((const struct pending *)item)->delivery;
 }
 
-static bool send_to_broker(int fd, void **items, size_t count, struct buf *repeats,
-                           struct error *err)
+static bool send_to_broker(const struct intake *intake, void **items, size_t count,
+                           struct buf *repeats, struct error *err)
 {
     AUTO_BUF list = BUF_INIT(BROKER_LIST_MAX_BYTES);
+    size_t used = 0;
     for (size_t i = 0; i < count; i++) {
         const struct delivery *d = delivery_of(items[i]);
         broker_list_add(&list, d->id, d->event, d->is_form, d->body.len);
+        if (d->body.len > 0)
+            memcpy(intake->bodies + used, d->body.data, d->body.len);
+        used += d->body.len;
     }
-    if (!frame_write(fd, BROKER_STORE, buf_span(&list), DEADLINE_NEVER, err))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!io_write_all(fd, delivery_of(items[i])->body, DEADLINE_NEVER, err))
-            return false;
-    }
-    return link_await(fd, repeats, err);
+    bool stored = link_ask(intake->broker_fd, BROKER_STORE, buf_span(&list), repeats, err);
+    if (used > BROKER_KEPT_BYTES)
+        madvise(intake->bodies + BROKER_KEPT_BYTES, used - BROKER_KEPT_BYTES, MADV_REMOVE);
+    return stored;
 }
 
 /* Answers as many as the broker takes at once, and returns that number. */
@@ -113,7 +116,7 @@ static size_t store_some(struct intake *intake, void **items, size_t waiting)
     }
     struct error err = {0};
     AUTO_BUF repeats = BUF_INIT(count);
-    bool stored = send_to_broker(intake->broker_fd, items, count, &repeats, &err);
+    bool stored = send_to_broker(intake, items, count, &repeats, &err);
     intake->commits += stored;
     note_health(intake, stored, &err);
     for (size_t i = 0; i < count; i++)
@@ -144,14 +147,15 @@ static struct deadline write_batch(void *context, void **items, size_t count)
     return intake->next_upkeep;
 }
 
-bool intake_open(const struct settings *settings, int broker_fd, struct intake **out,
+bool intake_open(const struct settings *settings, struct broker_links broker, struct intake **out,
                  struct error *err)
 {
     AUTO(intake) intake = xcalloc(1, sizeof *intake);
-    intake->broker_fd = broker_fd;
+    intake->broker_fd = broker.inbox;
+    intake->bodies = broker.bodies;
     intake->secrets[1] = settings_get(settings, "GITHUB_WEBHOOK_SECRET_PREVIOUS");
     if (!settings_require(settings, "GITHUB_WEBHOOK_SECRET", &intake->secrets[0], err) ||
-        !link_ask(broker_fd, BROKER_OPEN_INBOX, span_of(""), NULL, err) ||
+        !link_ask(broker.inbox, BROKER_OPEN_INBOX, span_of(""), NULL, err) ||
         !batcher_start(write_batch, intake, &intake->writer, err))
         return false;
     *out = TAKE(intake);

@@ -1,14 +1,15 @@
 /* intake.h: POST /webhook. It verifies and stores, and parses no JSON. */
 #pragma once
 
+#include "app/protocol/broker.h"
 #include "app/settings/settings.h"
 #include "webhooks/receiver.h"
 
 struct intake;
 
-/* `broker_fd` is the link for the inbox, and must outlive it. */
-MUST_USE bool intake_open(const struct settings *settings, int broker_fd, struct intake **out,
-                          struct error *err);
+/* The links must outlive it. */
+MUST_USE bool intake_open(const struct settings *settings, struct broker_links broker,
+                          struct intake **out, struct error *err);
 void intake_free(struct intake *intake);
 DEFINE_CLEANUP(intake)
 

@@ -180,7 +180,7 @@ bool web_open(const struct settings *settings, bool receives, struct broker_link
     AUTO_TLS tls = NULL;
     if (!load_tls(settings, broker.certificate, &tls, err))
         return false;
-    if (receives && !intake_open(settings, broker.inbox, &web->intake, err))
+    if (receives && !intake_open(settings, broker, &web->intake, err))
         return false;
     if (!batcher_start(answer_status, web, &web->status, err))
         return false;

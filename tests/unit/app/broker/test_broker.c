@@ -35,9 +35,9 @@ static void assert_breach(bool stores, const struct step *steps, size_t count, c
         assert_ok(frame_write(fd, steps[i].type, span_of(steps[i].body), DEADLINE_NEVER, &err));
     }
     shutdown(fd, SHUT_WR);
-    assert_fails(
-        broker_serve(settings, (struct broker_links){its_inbox, its_certificate}, stores, &err),
-        ERR_PROTOCOL, words);
+    assert_fails(broker_serve(settings, (struct broker_links){its_inbox, its_certificate, NULL},
+                              stores, &err),
+                 ERR_PROTOCOL, words);
     assert_ok(fs_remove_tree(folder, &err));
 }
 
