@@ -6,9 +6,20 @@ static bool lost(struct error *err)
     return error_wrap(err, "another process of the service does not answer");
 }
 
+/* frame_write(), but in one write: each would wake the other process. */
+static bool send_frame(int fd, uint32_t type, struct span body, struct error *err)
+{
+    AUTO_BUF frame = BUF_INIT(UINT32_MAX);
+    buf_add_be32(&frame, type);
+    buf_add_be32(&frame, (uint32_t)body.len);
+    buf_add(&frame, body);
+    return buf_check(&frame, "a frame", err) &&
+           io_write_all(fd, buf_span(&frame), DEADLINE_NEVER, err);
+}
+
 bool link_ask(int fd, uint32_t type, struct span body, struct buf *answer, struct error *err)
 {
-    if (!frame_write(fd, type, body, DEADLINE_NEVER, err))
+    if (!send_frame(fd, type, body, err))
         return lost(err);
     return link_await(fd, answer, err);
 }
@@ -31,7 +42,7 @@ bool link_await(int fd, struct buf *answer, struct error *err)
 bool link_answer(int fd, struct span answer, const struct error *failure, struct error *err)
 {
     if (failure == NULL)
-        return frame_write(fd, ERR_NONE, answer, DEADLINE_NEVER, err);
+        return send_frame(fd, ERR_NONE, answer, err);
     enum error_kind kind = failure->kind == ERR_NONE ? ERR_SYSTEM : failure->kind;
-    return frame_write(fd, kind, span_of(failure->message), DEADLINE_NEVER, err);
+    return send_frame(fd, kind, span_of(failure->message), err);
 }

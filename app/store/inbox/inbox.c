@@ -84,14 +84,24 @@ void inbox_free(struct inbox *inbox)
     free(inbox);
 }
 
+#define ADD_ID \
+    "INSERT INTO inbox_ids (delivery, received_ms) VALUES ($1, $2) ON CONFLICT DO NOTHING"
+
+/* *added has a row if the id is new. For RETURNING, SQLite makes a table each time,
+ * which takes four times as long as the insert. */
+static bool add_id(struct db *db, struct db_args args, struct db_rows **added, struct error *err)
+{
+    if (db_is_postgres(db))
+        return db_query(db, ADD_ID " RETURNING 1", args, added, err);
+    return db_exec(db, ADD_ID, args, err) &&
+           db_query(db, "SELECT 1 WHERE changes() > 0", DB_NO_ARGS, added, err);
+}
+
 static bool add_entry(struct db *db, struct inbox_entry *entry, struct error *err)
 {
     AUTO(db_rows) added = NULL;
     struct db_value now = db_int(clock_unix_ms());
-    if (!db_query(db,
-                  "INSERT INTO inbox_ids (delivery, received_ms) VALUES ($1, $2)"
-                  " ON CONFLICT DO NOTHING RETURNING 1",
-                  DB_ARGS(db_str(entry->id), now), &added, err))
+    if (!add_id(db, DB_ARGS(db_str(entry->id), now), &added, err))
         return false;
     entry->repeat = !db_next(added);
     return db_exec(db,
