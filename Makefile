@@ -79,4 +79,4 @@ build/asan/glovebox: $(PROGRAM:%.c=build/asan/%.o) build/asan/libglovebox.a
 	@$(CC) -pthread $(SANITIZE) -o $@ $^ $(LDLIBS)
 
 include $(wildcard mk/*.mk)
--include $(shell find build/obj build/asan build/fuzz build/guest build/tidy -name '*.d' 2>/dev/null)
+-include $(shell find build/obj build/*san build/fuzz build/guest build/tidy -name '*.d' 2>/dev/null)

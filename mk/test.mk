@@ -28,6 +28,7 @@ PYTEST = $(PYTHON) -m pytest -q
 test:
 	@scripts/install-packages build run demo test
 	@$(MAKE) test-image test-programs
+	@$(if $(TESTS),,$(MAKE) test-races)
 	@$(PYTEST) -n auto --maxprocesses=8 -m 'not slow' $(TESTS)
 
 test-slow:

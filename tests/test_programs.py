@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from support.product import BUILD, PATIENCE, ROOT
+from support.product import BUILD, PATIENCE, ROOT, TEST_PROGRAMS
 
 
 def names(folder, pattern):
@@ -18,7 +18,7 @@ def assert_passes(*command, cwd):
 
 @pytest.mark.parametrize("name", names("unit", "test_*.c"))
 def test_unit(name):
-    assert_passes(BUILD / "asan/tests/unit" / name, cwd=ROOT)
+    assert_passes(TEST_PROGRAMS / "unit" / name, cwd=ROOT)
 
 
 @pytest.mark.parametrize("name", names("fuzz", "fuzz_*.c"))

@@ -11,7 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 GLOVEBOX = BUILD / "glovebox"
 GLOVEBOX_SANITIZED = BUILD / "asan" / "glovebox"
-DRIVERS = BUILD / "asan" / "tests" / "drivers"
+TEST_PROGRAMS = BUILD / os.environ.get("TEST_SANITIZER", "asan") / "tests"
+DRIVERS = TEST_PROGRAMS / "drivers"
 IMAGE_DIR = Path(os.environ.get("TEST_IMAGE_DIR", BUILD / "test-images"))
 
 # Booting a template and asking its package managers take seconds, so tests share both.
