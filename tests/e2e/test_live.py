@@ -7,10 +7,12 @@ import subprocess
 import pytest
 from live.facts import Facts
 from live.scratch import Lines, Scratch
+from live.story import Story
 from standins.github import repo_api
 from standins.model import Model, finding
 from support.product import PATIENCE, ROOT
 from support.scenes import host
+from support.service import Service
 
 
 def make_test_live(env_file, **more):
@@ -56,6 +58,20 @@ def test_a_github_that_differs_gets_a_line_that_fails(github, monkeypatch, capsy
     assert "FAIL  A check's summary holds" in printed
     assert lines.counts == {"ok": 15, "FAIL": 1}, printed
     assert_tidy(repo)
+
+
+def test_the_steps_that_need_no_review(glovebox, github):
+    repo, settings = host(github, ""), {k: str(v) for k, v in github.settings.items()}
+    with (
+        Service(glovebox, github, WORKER_SETTLE_SECONDS=3600),
+        Scratch(settings, repo.name, github.person_token()) as scratch,
+    ):
+        story = Story(scratch, None)
+        story.delivery()
+        story.thread_command()
+        story.redelivery()
+    question, answer = repo.pulls[0].inline_comments
+    assert answer["in_reply_to_id"] == question["id"]
 
 
 @pytest.mark.slow

@@ -64,7 +64,7 @@ class Api:
             urllib.request.HTTPSHandler(context=tls),
         )
 
-    def once(self, method, path, **body):
+    def once(self, method, path, /, **body):
         if method != "GET":
             pause(self.settings)
         headers = {
@@ -83,7 +83,7 @@ class Api:
         with answer:
             return Answer(answer.status, answer.headers, answer.read().decode(errors="replace"))
 
-    def __call__(self, method, path, **body):
+    def __call__(self, method, path, /, **body):
         """The JSON of an answer that must be a success, once a replica has caught up."""
         deadline = time.monotonic() + LAG_SECONDS
         while True:

@@ -14,9 +14,9 @@ class Facts:
 
     def __init__(self, scratch):
         self.scratch = scratch
-        base = {".github/glovebox.yml": "skip: {branches: ['*']}\n", FILE: "line\n" * 50}
+        base = {".github/glovebox.yml": "drafts: false\n", FILE: "line\n" * 50}
         change = {FILE: "first\n" + "line\n" * 49}
-        self.pull = scratch.propose("facts", "Ask GitHub some questions", base, change)
+        self.pull = scratch.propose("facts", "Ask GitHub some questions", base, change, draft=True)
         self.head, self.path = self.pull["head"]["sha"], f"/pulls/{self.pull['number']}"
         token = scratch.mint(checks="write", pull_requests="write", contents="read").json["token"]
         self.api = scratch.bearing(token)

@@ -92,10 +92,10 @@ class Scratch:
             self.put(branch, path, text)
         return branch
 
-    def propose(self, name, title, base_files, files):
+    def propose(self, name, title, base_files, files, **fields):
         default = self.person("GET", "")["default_branch"]
         base = self.branch(f"{name}-base", default, base_files)
         head = self.branch(name, base, files)
-        pull = self.person("POST", "/pulls", title=title, head=head, base=base)
+        pull = self.person("POST", "/pulls", title=title, head=head, base=base, **fields)
         self.pulls.append(pull["number"])
         return pull
