@@ -90,7 +90,9 @@ static void add_file(const struct review *review, const char *path, const struct
     if (!follow_link(review, path, given, &text))
         return;
     AUTO_BUF kept = BUF_INIT(text.len + 1);
-    sections_add_for_review(&kept, text_skip_bom(buf_span(&text)));
+    /* A guide for newcomers has long examples, for which every turn would pay. */
+    bool with_code = strcmp(path_name(path), "CONTRIBUTING.md") != 0;
+    sections_add_for_review(&kept, text_skip_bom(buf_span(&text)), with_code);
     buf_add_str(out, "\n# Guidance from the maintainers: ");
     text_add_line(out, text_tail(span_of(path), KIB / 4));
     buf_add_byte(out, '\n');

@@ -64,12 +64,13 @@ static size_t heading_level(struct span line)
     return span_starts(line, " ") ? level : 0;
 }
 
-void sections_add_for_review(struct buf *out, struct span markdown)
+void sections_add_for_review(struct buf *out, struct span markdown, bool with_code)
 {
     size_t skipped_level = 0; /* of the section that is being left out */
     bool in_code = false;
     for (struct span line; span_take_line(&markdown, &line);) {
-        in_code ^= span_starts(span_trim(line), "```") || span_starts(span_trim(line), "~~~");
+        bool is_fence = span_starts(span_trim(line), "```") || span_starts(span_trim(line), "~~~");
+        in_code ^= is_fence;
         size_t level = in_code ? 0 : heading_level(line);
         if (level > 0 && (level <= skipped_level || mentions(line, to_the_point)))
             skipped_level = 0;
@@ -77,7 +78,7 @@ void sections_add_for_review(struct buf *out, struct span markdown)
         if (level > 1 && skipped_level == 0 && mentions(line, beside_the_point) &&
             !mentions(line, to_the_point))
             skipped_level = level;
-        if (skipped_level > 0)
+        if (skipped_level > 0 || (!with_code && (in_code || is_fence)))
             continue;
         buf_add(out, line);
         buf_add_byte(out, '\n');

@@ -4,4 +4,4 @@
 #include "base/buf.h"
 
 /* Adds Markdown without its sections on setting up, releasing, conduct and the like. */
-void sections_add_for_review(struct buf *out, struct span markdown);
+void sections_add_for_review(struct buf *out, struct span markdown, bool with_code);

@@ -164,9 +164,17 @@ TEST(guidance_loses_only_its_sections_on_setting_up)
         &out,
         span_of("# Getting started\nIntro.\n"
                 "## Dev setup\n```\n# Rules\nmake\n```\n### macOS\nbrew\n### Code style\nTabs.\n"
-                "## The installer\nKeep.\n## Installing\nGo.\n## API\nStable."));
+                "## The installer\nKeep.\n## Installing\nGo.\n## API\nStable."),
+        true);
     assert_string_equal(buf_str(&out), "# Getting started\nIntro.\n### Code style\nTabs.\n## The "
                                        "installer\nKeep.\n## API\nStable.\n");
+}
+
+TEST(guidance_can_go_without_its_code)
+{
+    AUTO_BUF out = BUF_INIT(KIB);
+    sections_add_for_review(&out, span_of("Use tabs:\n  ```c\n\tx;\n  ```\nAnd test."), false);
+    assert_string_equal(buf_str(&out), "Use tabs:\nAnd test.\n");
 }
 
 int main(void)
@@ -178,6 +186,7 @@ int main(void)
         cmocka_unit_test(widening_never_hides_a_changed_line),
         cmocka_unit_test(an_excerpt_is_around_its_line),
         cmocka_unit_test(guidance_loses_only_its_sections_on_setting_up),
+        cmocka_unit_test(guidance_can_go_without_its_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
