@@ -122,10 +122,12 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
         model.script(
             "bloat",
             finding("calc.sh", 3, "Hidden behind taste", "low"),
+            finding("calc.sh", 4, "Judged alone", "low"),
             finding("calc.sh", 2, "Never judged", reproducer=expects("double 2", 4)),
         )
         model.judge("Taste", call("run", command="ls planted"), verdict("rejected", "Just taste."))
         model.judge("In other words", same_as("Regression"))
+        model.judge("Judged alone", call("search", pattern="half"), "confirmed")
         model.judge("Never judged", *["I would rather not say."] * 3)
         report = glovebox.review(repo, **model.settings)
 
@@ -140,6 +142,7 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
         "Chance": "unproven",
         "Luck on base": "unproven",
         "Hidden behind taste": "unproven",
+        "Judged alone": "unproven",
         "Never judged": "unproven",
     }
     assert {entry["title"]: entry["reason"] for entry in report["dropped"]} == {
@@ -173,9 +176,11 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
     lucky = [c for c in report["commands"] if c["command"] == found["Luck on base"]["reproducer"]]
     assert len(lucky) < 8
 
-    sceptics = {request.title: request for request in model.asked("sceptic")}
+    sceptics = {title: request for request in model.asked("sceptic") for title in request.titles}
     assert set(sceptics) == set(found) | {"Taste", "In other words"}
-    assert purposes(report).count("sceptic") == len(sceptics)
+    minor = ["In other words", "Hidden behind taste", "Judged alone"]
+    assert [sceptics[title].titles for title in minor] == [minor, minor, ["Judged alone"]]
+    assert purposes(report).count("sceptic") == len(sceptics) - 1
     assert "No such file" in sceptics["Taste"].results[0]
     assert sceptics["Regression"].data("reproducer") == adds + "\n"
     assert sceptics["Regression"].tools == [*TOOLS, "judge_finding"]

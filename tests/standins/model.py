@@ -109,7 +109,12 @@ class Request:
     @property
     def title(self):
         """Of the finding before the sceptic."""
-        return self.data("finding").partition("\n")[0].removeprefix("Title: ")
+        return self.titles[0] if self.titles else ""
+
+    @property
+    def titles(self):
+        claims = [text for _, name, text in FENCE.findall(self.prompt) if name == "finding"]
+        return [claim.partition("\n")[0].removeprefix("Title: ") for claim in claims]
 
     @property
     def turn(self):
@@ -196,7 +201,23 @@ class Model:
         """The tool results in that role's latest request."""
         return self.asked(role)[-1].results
 
+    def judge_several(self, request):
+        """A script of more than one verdict names no finding, and so is asked about it alone."""
+        numbers = re.findall(r"^## Finding (\d+)$", request.unfenced, re.MULTILINE)
+        calls = []
+        for number, title in zip(numbers, request.titles, strict=True):
+            script = self._verdicts.get(title, self._scripts.get("sceptic"))
+            turn, *more = script or [verdict("confirmed")]
+            while callable(turn):
+                turn = turn(request)
+            if more or not isinstance(turn, Call) or turn.name != "judge_finding":
+                return Reply(calls=[*calls, verdict("rejected", "It is not said of which.")])
+            calls.append(call(turn.name, finding=int(number), **turn.arguments))
+        return Reply(calls=calls)
+
     def next_turn(self, request):
+        if len(request.titles) > 1:
+            return self.judge_several(request)
         if "judge_finding" in request.tools:
             script = self._verdicts.get(request.title, self._scripts.get("sceptic", ()))
             turn = verdict("confirmed")

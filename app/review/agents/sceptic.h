@@ -1,4 +1,4 @@
-/* sceptic.h: a second opinion on each finding, from a fresh context and VM. */
+/* sceptic.h: a second opinion on each finding, from a context and VM that no finder has had. */
 #pragma once
 
 #include "app/review/agents/findings/candidates.h"

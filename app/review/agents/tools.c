@@ -77,6 +77,8 @@ static const struct tool_argument withdraw_finding_arguments[] = {
 };
 
 static const struct tool_argument judge_finding_arguments[] = {
+    {"finding", ARGUMENT_NUMBER, .required = false,
+     .description = "Its number, if you were given several."},
     {"reason", ARGUMENT_TEXT, .required = true,
      .description = "What you checked and found, in a sentence or two."},
     {"verdict", ARGUMENT_TEXT, .required = true,
@@ -108,7 +110,7 @@ const struct tool agent_tools[] = {
     {"run", workbench_run, EVERY_ROLE, .arguments = run_arguments,
      .description =
          "Runs a command with sh in your own VM, in the root of the repository. Gives its exit "
-         "status and output; the middle of long output is cut. Files and background processes last "
+         "status and output; past 10 KiB the middle is cut. Files and background processes last "
          "between calls, the folder and variables do not. There is no network."},
     {"write_file", workbench_write_file, EVERY_ROLE, .arguments = write_file_arguments,
      .description = "Creates or replaces a file in your own VM. Only your run commands see it; "
@@ -130,6 +132,6 @@ const struct tool agent_tools[] = {
                     "change counts as not reviewed. Report each fault with report_finding first."},
     {"judge_finding", sceptic_judge_finding, ROLE_SCEPTIC, .gives_results = true, .is_last = true,
      .arguments = judge_finding_arguments,
-     .description = "Gives your verdict on the finding, and ends your work."},
+     .description = "Gives your verdict on one finding. The last verdict ends your work."},
     {0},
 };

@@ -39,12 +39,14 @@ static bool use_tool(struct conversation *conversation, const char *name, const 
     const struct tool *tool = tool_find(spec->tools, spec->role, name);
     if (tool == NULL)
         return error_set(err, ERR_INVALID, "there is no tool of that name");
+    bool goes_on = false;
     const struct tool_call call = {
         .arguments = arguments,
         .workbench = spec->workbench,
         .context = spec->context,
         .by = meter_deadline(&conversation->meter),
         .out = &result->text,
+        .goes_on = &goes_on,
     };
     if (!tool->gives_results && deadline_passed(call.by))
         return error_set(err, ERR_TIMEOUT, "your time is up");
@@ -53,7 +55,7 @@ static bool use_tool(struct conversation *conversation, const char *name, const 
     bool ok = tool->run(&call, err);
     if (tool->gives_results || tool->waits_for_host)
         meter_add_time(&conversation->meter, clock_monotonic_ms() - start_ms);
-    result->final = ok && tool->is_last;
+    result->final = ok && tool->is_last && !goes_on;
     return ok;
 }
 

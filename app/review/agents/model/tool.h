@@ -28,6 +28,7 @@ struct tool_call {
     void *context;               /* the role's own */
     struct deadline by;
     struct buf *out; /* for the model */
+    bool *goes_on;   /* set by a last tool that must be called again */
 };
 
 struct tool {
@@ -39,7 +40,7 @@ struct tool {
     unsigned roles;      /* a set of enum agent_role */
     bool gives_results;  /* so it runs even when time is up, and its own time is not charged */
     bool waits_for_host; /* for fresh VMs, so its own time is not charged either */
-    bool is_last;        /* it must be called, and its first success ends the conversation */
+    bool is_last;        /* it must be called, and its success ends the conversation */
 
     const char *description;
     const struct tool_argument *arguments; /* up to one with no name */
