@@ -128,9 +128,9 @@ TEST(a_bad_nbd_request_is_named_and_half_of_one_holds_nothing_up)
 {
     static const struct {
         uint32_t command;
-        uint64_t at;
         uint32_t len;
-    } bad[] = {{0, SIZE, 1}, {1, UINT64_MAX, 4}, {0, 0, UINT32_MAX}, {4, 0, 4}, {0x10001, 0, 4}};
+        uint64_t at;
+    } bad[] = {{0, 1, SIZE}, {1, 4, UINT64_MAX}, {0, UINT32_MAX, 0}, {4, 4, 0}, {0x10001, 4, 0}};
     AUTO_FREE char *model = xcalloc(1, SIZE);
     AUTO(disk) base = base_disk(model);
     AUTO(disk) disk = fork_of(base, true);
