@@ -18,15 +18,13 @@
 #include "base/io.h"
 #include "base/json.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "sandbox/jail/cgroup.h"
 #include "sandbox/jail/command.h"
+#include "sandbox/jail/console.h"
 #include "sandbox/jail/filter.h"
 #include "sandbox/jail/scratch.h"
-#include "sandbox/wire/wire.h"
 
 #define OUTPUT_KEPT (16 * KIB)
-#define QUOTE_BYTES 400
 #define START_PATIENCE_MS (2 * MINUTE_MS)
 #define EXIT_PATIENCE_MS (10 * SECOND_MS)
 #define CONNECT_RETRY_MS 1
@@ -243,34 +241,13 @@ bool jail_read_output(struct jail *jail)
     return true;
 }
 
-/* What follows `marker` on the first line that has it, made safe to show. */
-static bool quote_line(struct span output, const char *marker, struct buf *quote)
-{
-    const char *at = memmem(output.data, output.len, marker, strlen(marker));
-    struct span line = {0};
-    if (at == NULL)
-        return false;
-    struct span rest = span_tail(output, output.len - (size_t)(at - output.data) - strlen(marker));
-    span_take_line(&rest, &line);
-    text_add_line(quote, text_head(span_trim(line), QUOTE_BYTES));
-    return true;
-}
-
 static bool name_cause(const struct jail *jail, int status, struct error *err)
 {
-    struct span output = span_bytes(buf_str(&jail->last_output), jail->last_output.len);
-    AUTO_BUF quote = BUF_INIT(4 * QUOTE_BYTES);
     if (cgroup_ran_out_of_memory(jail->cgroup))
         return error_set(err, ERR_UNAVAILABLE,
                          "the VMM was killed: the host ran out of memory for it");
-    if (quote_line(output, WIRE_LAST_WORDS, &quote))
-        return error_set(err, ERR_CLOSED, "the guest's agent gave up: %s", buf_str(&quote));
-    if (quote_line(output, "Kernel panic - not syncing:", &quote))
-        return error_set(err, ERR_CLOSED, "the guest's kernel panicked: %s", buf_str(&quote));
-    text_add_line(&quote, text_tail(span_trim(output), QUOTE_BYTES));
-    return error_set(err, ERR_UNAVAILABLE, "the VMM %s with status %d%s%s",
-                     status == 128 + SIGKILL ? "was killed" : "exited", status,
-                     quote.len > 0 ? ": " : "", buf_str(&quote));
+    return console_explain(span_bytes(buf_str(&jail->last_output), jail->last_output.len), status,
+                           err);
 }
 
 static bool await_exit(struct jail *jail, struct deadline by, int *status, struct error *err)

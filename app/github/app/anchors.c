@@ -17,7 +17,7 @@ static bool read_hunk_header(struct span line, uint64_t *start, uint64_t *count)
            (!span_skip(&line, ",") || span_take_decimal(&line, count));
 }
 
-static bool is_in_one_hunk(const json_t *comment, struct span patch)
+bool anchors_is_in_one_hunk(const json_t *comment, struct span patch)
 {
     int64_t line = json_int_at(comment, "line", 0);
     uint64_t first = (uint64_t)json_int_at(comment, "start_line", line);
@@ -38,7 +38,7 @@ static bool keep_those_in(void *context, json_t *file)
     json_t *comment;
     json_array_foreach (filter->comments, i, comment) {
         if (json_equal(json_at(comment, "path"), json_at(file, "filename")) &&
-            is_in_one_hunk(comment, json_span_at(file, "patch")))
+            anchors_is_in_one_hunk(comment, json_span_at(file, "patch")))
             json_array_append(filter->kept, comment);
     }
     return true;

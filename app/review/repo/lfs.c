@@ -6,12 +6,11 @@
 #include "app/review/config/config.h"
 #include "app/review/context/quote.h"
 #include "app/review/context/record.h"
+#include "app/review/repo/listing.h"
 #include "app/review/repo/reader.h"
 #include "base/embed.h"
-#include "base/text.h"
 
 #define MAX_LIST_BYTES (16 * MIB)
-#define MAX_OBJECT_BYTES (64 * GIB)
 #define UNASKED_MAX_BYTES (100 * MIB)
 #define CHANGE_MAX_BYTES GIB /* beyond base's */
 #define ASKED_BY_WORKFLOW "lfs: *.?true|git[ -]lfs +(pull|fetch|checkout)"
@@ -23,15 +22,13 @@ struct lfs_file {
     struct span path;
 };
 
-/* Each line of a list is an oid, a size and a path. */
 static bool take_file(struct span *list, struct lfs_file *out)
 {
-    struct span oid, size;
-    while (span_take_line(list, &out->path)) {
-        if (span_take_field(&out->path, ' ', &oid) && span_take_field(&out->path, ' ', &size) &&
-            oid.len == SHA256_HEX_SIZE - 1 && text_is_git_id(oid) &&
-            span_to_number(size, MAX_OBJECT_BYTES, &out->object.size)) {
-            snprintf(out->object.oid, sizeof out->object.oid, "%.*s", SPAN_ARG(oid));
+    struct listed_lfs_file listed;
+    for (struct span line; span_take_line(list, &line);) {
+        if (listing_parse_lfs_file(line, &listed)) {
+            *out = (struct lfs_file){.object.size = listed.size, .path = listed.path};
+            snprintf(out->object.oid, sizeof out->object.oid, "%.*s", SPAN_ARG(listed.oid));
             return true;
         }
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "app/review/context/guest.h"
+#include "app/review/repo/listing.h"
 #include "base/text.h"
 #include "base/thread.h"
 
@@ -167,19 +168,18 @@ static bool run_git(struct reader *reader, struct git_call *call, struct error *
     }
 }
 
-/* Each entry is "MODE TYPE ID", a tab, the path and a NUL. */
+/* Each entry ends in a NUL, and so does its path. */
 static bool index_tree(struct git_tree *tree, struct error *err)
 {
     struct span rest = buf_span(&tree->listing);
     for (struct span line; span_take_field(&rest, '\0', &line);) {
-        struct span mode, type, blob;
-        if (!span_take_field(&line, ' ', &mode) || !span_take_field(&line, ' ', &type) ||
-            !span_take_field(&line, '\t', &blob) || !text_is_git_id(blob) || line.len == 0)
+        struct listed_file file;
+        if (!listing_parse_file(line, &file))
             return error_set(err, ERR_PROTOCOL, "git's list of files is malformed");
         *ARRAY_PUSH(tree->entries, tree->entry_count) = (struct tree_entry){
-            .path = line.data,
-            .blob = blob,
-            .submodule = span_is(type, "commit"),
+            .path = file.path.data,
+            .blob = file.id,
+            .submodule = span_is(file.type, "commit"),
         };
     }
     return true;

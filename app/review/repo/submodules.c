@@ -6,6 +6,7 @@
 #include "app/review/config/config.h"
 #include "app/review/context/quote.h"
 #include "app/review/context/record.h"
+#include "app/review/repo/listing.h"
 #include "app/review/repo/reader.h"
 #include "app/review/repo/submodule_url.h"
 #include "base/embed.h"
@@ -54,17 +55,17 @@ static void submodules_release(struct submodules *list)
 
 static void add_listed(struct span line, const struct submodule *parent, struct submodules *out)
 {
-    struct span commit, name, path;
-    if (!span_take_field(&line, '\t', &commit) || !span_take_field(&line, '\t', &name) ||
-        !span_take_field(&line, '\t', &path) || !text_is_git_id(commit))
+    struct listed_submodule listed;
+    if (!listing_parse_submodule(line, &listed))
         return;
     bool is_top = parent->path == NULL;
     *ARRAY_PUSH(out->items, out->count) = (struct submodule){
-        .commit = span_dup(commit),
-        .path = is_top ? span_dup(path) : xasprintf("%s/%.*s", parent->path, SPAN_ARG(path)),
-        .module =
-            is_top ? span_dup(name) : xasprintf("%s/modules/%.*s", parent->module, SPAN_ARG(name)),
-        .url = submodule_url_resolve(parent->url, line),
+        .commit = span_dup(listed.commit),
+        .path = is_top ? span_dup(listed.path)
+                       : xasprintf("%s/%.*s", parent->path, SPAN_ARG(listed.path)),
+        .module = is_top ? span_dup(listed.name)
+                         : xasprintf("%s/modules/%.*s", parent->module, SPAN_ARG(listed.name)),
+        .url = submodule_url_resolve(parent->url, listed.url),
     };
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "app/review/agents/text/functions.h"
+#include "app/review/repo/listing.h"
 #include "app/review/repo/reader.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -45,23 +46,21 @@ static void list_functions(struct callers *callers, const struct diff *shown,
     }
 }
 
-static void add_use(struct callers *callers, const struct diff *shown, struct span match,
+static void add_use(struct callers *callers, const struct diff *shown, struct span line,
                     bool of_tests)
 {
-    struct span file, number;
-    uint64_t line = 0;
-    if (!span_take_field(&match, ':', &file) || !span_take_field(&match, ':', &number) ||
-        !span_to_number(number, INT32_MAX, &line))
+    struct listed_match match;
+    if (!listing_parse_match(line, &match))
         return;
-    AUTO_FREE char *path = span_dup(file);
+    AUTO_FREE char *path = span_dup(match.path);
     if (path_is_prose(path) || path_is_test(path) != of_tests ||
-        diff_covers(diff_find(shown, path), (uint32_t)line, (uint32_t)line))
+        diff_covers(diff_find(shown, path), match.line, match.line))
         return;
-    struct span text = text_head(span_trim(match), USE_MAX_BYTES);
+    struct span text = text_head(span_trim(match.text), USE_MAX_BYTES);
     for (size_t i = 0; i < callers->count; i++) {
         struct changed_function *function = &callers->functions[i];
-        if (function->uses.len <= USES_MAX && functions_is_named(match, function->name))
-            strlist_addf(&function->uses, "%s:%u: %.*s", path, (unsigned)line, SPAN_ARG(text));
+        if (function->uses.len <= USES_MAX && functions_is_named(match.text, function->name))
+            strlist_addf(&function->uses, "%s:%u: %.*s", path, match.line, SPAN_ARG(text));
     }
 }
 
