@@ -44,7 +44,7 @@ static void read_by_line(struct span text)
 static void read_as_prose(struct span text)
 {
     AUTO_BUF guide = BUF_INIT(2 * text.len + KIB);
-    sections_add_for_review(&guide, text);
+    sections_add_for_review(&guide, text, text.len % 2 == 0);
     AUTO_STRLIST numbers = {0};
     remarks_find_issues(text, "acme/app", &numbers);
     for (size_t i = 0; i < numbers.len; i++) {
