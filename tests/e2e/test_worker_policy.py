@@ -1,9 +1,6 @@
 """Who may hold a review back, or lift its verdict. None of these starts a VM."""
 
-import json
-
 import pytest
-from support import reports
 from support.repos import CONFIG
 from support.scenes import MISTAKEN, advance_main, branch_off, conclusions, host, propose
 from support.service import Service
@@ -86,13 +83,12 @@ def test_a_paused_pull_request_inherits_no_pass(service, github):
 
 def test_a_pass_comes_back_when_a_stranger_leaves_its_commit(service, github):
     repo = host(github, APPROVAL + "skip: {authors: maya}")
-    branch_off(repo, "old", {"a": "1"})
     green = propose(repo, author="maya")
     service.settle(green.event("opened"))
     own = green.check["external_id"]
 
     def visit(leave, send=service.settle):
-        stranger = repo.open_pull(green.head, "old", fork=True)
+        stranger = repo.open_pull(green.head, fork=True)
         send(stranger.event("opened"))
         assert green.check.get("conclusion") != "skipped"
         service.settle(leave(stranger))
@@ -109,55 +105,6 @@ def test_a_pass_comes_back_when_a_stranger_leaves_its_commit(service, github):
     service.start(WORKER_SETTLE_SECONDS=3600)
     visit(lambda stranger: stranger.close(), service.send_and_await_checks)
     assert service.states(green) == ["skipped"]
-
-
-def test_a_strangers_copy_of_the_same_change_holds_nothing(service, github):
-    repo = host(github, APPROVAL + "skip: {authors: maya}")
-    green = propose(repo, author="maya")
-    early, _unheard_of, late = (repo.open_pull(green.head, fork=True) for _ in range(3))
-    for pull in early, green, late:
-        service.settle(pull.event("opened"))
-    assert conclusions(green) == ["action_required", "skipped"]
-
-    # A maintainer's own pull request counts.
-    own = repo.open_pull(green.head, author="ada", fork=True)
-    service.settle(own.event("opened"))
-    assert titles(green)[-1] == WAITING
-    service.settle(own.close())
-    assert green.check["conclusion"] == "skipped"
-
-    service.settle(green.close())
-    assert titles(late)[-1] == WAITING
-
-
-@pytest.mark.parametrize(
-    "fork, verdicts, expected",
-    [
-        (False, ["passed", "not_run"], "success"),
-        (False, ["passed", "broken"], "failure"),
-        (True, ["passed", "not_run"], "action_required"),
-    ],
-)
-def test_a_copy_into_another_branch_gives_way_only_to_a_success_on_our_own(
-    service, github, fork, verdicts, expected
-):
-    repo = host(github, "skip: {branches: ['*']}")
-    branch_off(repo, "old", {"a": "1"})
-    first = propose(repo, author="maya", fork=fork)
-    copy = repo.open_pull(first.head, "old", fork=True)
-    service.settle(first.event("opened"), copy.event("opened"))
-    # Reports that would take VMs to earn. Another's leaving has both published again.
-    for pull, verdict in zip([first, copy], verdicts, strict=True):
-        check = {"name": "test", "verdict": verdict}
-        check |= {"cause": "outage"} if verdict == "not_run" else {}
-        report = {"status": "completed", "head": pull.head_sha, "checks": [check]}
-        service.change(
-            "UPDATE runs SET state = 'completed', report = ? WHERE pull_number = ?",
-            json.dumps(reports.complete(report, reports.REPORT)),
-            pull.number,
-        )
-    service.settle(repo.open_pull(first.head).close())
-    assert first.check["conclusion"] == expected
 
 
 def test_a_review_that_ends_after_anothers_has_the_last_word(glovebox, github):

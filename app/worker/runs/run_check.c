@@ -6,7 +6,6 @@
 #include "app/github/app/pulls.h"
 #include "app/render/headline.h"
 #include "app/worker/publish/publish.h"
-#include "app/worker/runs/copies.h"
 
 bool run_has_check(const struct run *run)
 {
@@ -47,11 +46,8 @@ static bool create_if_free(struct task *task, const struct run *run, int64_t aft
                            struct error *err)
 {
     bool yields = false;
-    if (!yields_to_queue(task, run, &yields, err))
-        return false;
-    if (!yields && !copies_gives_way(task, run, &yields, err))
-        return false;
-    return yields || create(task, run, after, id, err);
+    return yields_to_queue(task, run, &yields, err) &&
+           (yields || create(task, run, after, id, err));
 }
 
 /* *id is 0 if the run has no check and may make none. */
@@ -95,25 +91,19 @@ static enum github_conclusion conclusion_of(const struct run *run)
     return publish_conclusion(run->report, run->kind == RUN_MERGE);
 }
 
-/* Whether a pull request that has not passed keeps `run` from passing. */
-static bool holds_back(struct task *task, const struct run *run, int64_t pull_number,
-                       bool may_give_way, bool *out, struct error *err)
+static bool still_has_head(struct task *task, int64_t pull_number, const char *head, bool *out,
+                           struct error *err)
 {
     AUTO_GITHUB_PULL pull = {0};
     *out = false;
     if (!github_get_pull(task->repo, pull_number, &pull, err))
         return err->kind == ERR_NOT_FOUND;
-    if (!pull.open || strcmp(pull.head_sha, run->head) != 0)
-        return true;
-    bool covered = false;
-    if (may_give_way && !copies_is_covered(task, run, pull.author, pull.base_ref, &covered, err))
-        return false;
-    *out = !covered;
+    *out = pull.open && strcmp(pull.head_sha, head) == 0;
     return true;
 }
 
-static bool find_objection(struct task *task, const struct run *run, const struct strlist *others,
-                           struct objection *out, struct error *err)
+static bool find_objection(struct task *task, const struct strlist *others, struct objection *out,
+                           struct error *err)
 {
     for (size_t i = 0; i < others->len && github_conclusion_passes(out->conclusion); i++) {
         AUTO_RUN other = {0};
@@ -122,7 +112,7 @@ static bool find_objection(struct task *task, const struct run *run, const struc
         enum github_conclusion conclusion = conclusion_of(&other);
         bool objects = !github_conclusion_passes(conclusion);
         if (objects && other.kind == RUN_REVIEW &&
-            !holds_back(task, run, other.pull_number, copies_may_give_way(&other), &objects, err))
+            !still_has_head(task, other.pull_number, other.head, &objects, err))
             return false;
         if (objects)
             *out = (struct objection){conclusion, other.pull_number};
@@ -147,7 +137,7 @@ static bool find_unreviewed(struct task *task, const struct run *run, struct obj
                                 err))
             return false;
         bool objects = !span_is(span_of(last.head), run->head);
-        if (objects && !holds_back(task, run, numbers[i], true, &objects, err))
+        if (objects && !still_has_head(task, numbers[i], run->head, &objects, err))
             return false;
         if (objects)
             *out = (struct objection){GITHUB_ACTION_REQUIRED, numbers[i]};
@@ -194,7 +184,7 @@ bool run_check_conclude(struct task *task, const struct run *run, const struct r
     if (!runs_sharing_commit(task->worker->db, run->repository_id, run->pull_number, run->head,
                              &others, &newest, err))
         return false;
-    if (may_be_held && !find_objection(task, run, &others, &objection, err))
+    if (may_be_held && !find_objection(task, &others, &objection, err))
         return false;
     if (!show(task, run, id, report, objection, err))
         return false;

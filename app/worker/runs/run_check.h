@@ -2,8 +2,8 @@
  *
  * A check belongs to a commit, not to a pull request, and the newest one counts. So a run
  * shows as queued at once, which ends an older pass. And where two pull requests have one
- * head, neither may pass it while the other does not, but see copies.h. A merge queue's commit
- * gets no check from a pull request. */
+ * head, neither may pass it while the other does not. A merge queue's commit gets no check from
+ * a pull request. */
 #pragma once
 
 #include "app/worker/jobs/task.h"
