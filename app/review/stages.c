@@ -16,6 +16,7 @@
 #include "app/review/repo/parts.h"
 #include "app/review/repo/reader.h"
 #include "app/review/warm/warm.h"
+#include "base/thread.h"
 
 static const char *const config_paths[] = {".github/glovebox.yml", ".github/glovebox.yaml"};
 
@@ -150,55 +151,87 @@ static bool run_command(const struct review *review, struct evidence *evidence,
     return true;
 }
 
-static bool answer_request(const struct review *review, struct evidence *evidence,
-                           struct report *report, struct error *err)
+/* Running the project, which in a review goes on while the agents read. */
+struct gathering {
+    const struct review *review;
+    struct choice *choice;
+    struct evidence *evidence;
+    struct report *of_repair;
+    struct report *report; /* the agents' alone, until both have ended */
+    bool ok;
+    struct error err;
+};
+
+static bool settle_plan(struct choice **choice, struct report *of_repair, struct error *err)
 {
-    switch (review->request->kind) {
-    case REQUEST_ASK:
-        return agents_answer(review, evidence, span_of(review->request->text), report, err);
-    case REQUEST_RUN:
-        return run_command(review, evidence, report, err);
-    case REQUEST_PLAN:
-    case REQUEST_TRY:
-    case REQUEST_WARM:
-    case REQUEST_REVIEW:
-        break;
-    }
-    evidence_run_checks(evidence);
-    /* No model is paid for a report that the worker will not publish. */
-    if (review->request->may_retry && evidence_awaits_retry(evidence))
+    enum request_kind kind = (*choice)->review->request->kind;
+    if (kind != REQUEST_REVIEW && kind != REQUEST_TRY)
         return true;
-    probes_run(evidence);
-    agents_review(review, evidence, report);
+    if (!choice_try(choice, err))
+        return false;
+    repair_plan(choice, of_repair);
     return true;
 }
 
-static bool show_plan(struct choice *choice, struct report *report, struct error *err)
+static void gather(struct gathering *g)
 {
-    if (choice->review->request->kind == REQUEST_TRY && !choice_run_on_base(choice, err))
-        return false;
-    report->plan = xcalloc(1, sizeof *report->plan);
-    codec_copy(&plan_shape, choice->plans[SIDE_BASE], report->plan);
-    return true;
+    const struct review_request *request = g->review->request;
+    g->ok = settle_plan(&g->choice, g->of_repair, &g->err) &&
+            evidence_prepare(g->evidence, TAKE(g->choice), &g->err);
+    bool stands = g->ok;
+    if (stands && request->kind == REQUEST_REVIEW) {
+        evidence_run_checks(g->evidence);
+        /* No more is spent on a report that the worker will not publish. */
+        stands = !request->may_retry || !evidence_awaits_retry(g->evidence);
+        if (stands)
+            probes_run(g->evidence);
+    }
+    evidence_settle(g->evidence, stands);
 }
 
-/* Takes the choice. */
-static bool gather_and_answer(struct choice *choice, struct report *report, struct error *err)
+static void gather_or_read(void *context, size_t index)
 {
-    const struct review *review = choice->review;
-    AUTO(evidence) evidence = NULL;
-    if (!evidence_prepare(choice, &evidence, err))
+    struct gathering *g = context;
+    if (index == 0)
+        gather(g);
+    else if (evidence_settled_ms(g->evidence) != EVIDENCE_ABANDONED)
+        agents_review(g->review, g->evidence, g->report);
+}
+
+static bool answer_request(struct gathering *g, struct error *err)
+{
+    const struct review *review = g->review;
+    enum request_kind kind = review->request->kind;
+    size_t at_once = settings_switch(review->settings, "REVIEW_AGENTS_WAIT") ? 1 : 2;
+    thread_for_each(kind == REQUEST_REVIEW ? 2 : 1, at_once, gather_or_read, g);
+    if (!g->ok) {
+        *err = g->err;
         return false;
-    bool ok = answer_request(review, evidence, report, err);
-    evidence_report(evidence, report);
+    }
+    bool ok = true;
+    if (kind == REQUEST_ASK)
+        ok = agents_answer(review, g->evidence, span_of(review->request->text), g->report, err);
+    if (kind == REQUEST_RUN)
+        ok = run_command(review, g->evidence, g->report, err);
+    evidence_report(g->evidence, g->report);
     return ok;
+}
+
+static bool show_plan(struct gathering *g, struct error *err)
+{
+    if (!settle_plan(&g->choice, g->of_repair, err))
+        return false;
+    if (g->review->request->kind == REQUEST_TRY && !choice_run_on_base(g->choice, err))
+        return false;
+    g->report->plan = xcalloc(1, sizeof *g->report->plan);
+    codec_copy(&plan_shape, g->choice->plans[SIDE_BASE], g->report->plan);
+    return true;
 }
 
 /* From here on, code from the repository runs. */
 static bool run_the_code(struct review *review, struct report *report, struct error *err)
 {
     enum request_kind kind = review->request->kind;
-    bool try = kind == REQUEST_REVIEW || kind == REQUEST_TRY;
     AUTO(choice) choice = NULL;
     if (!choice_make(review, &choice, err))
         return false;
@@ -208,14 +241,13 @@ static bool run_the_code(struct review *review, struct report *report, struct er
         review->request->may_wait_for_layers && layers_are_wanted(sides_layers(choice->sides));
     if (review->wants_layers)
         return true;
-    if (try && !choice_try(&choice, err))
-        return false;
+
+    AUTO(evidence) evidence = evidence_new(review);
     AUTO(report) of_repair = report_new();
-    if (try)
-        repair_plan(&choice, of_repair);
-    bool ok = kind == REQUEST_PLAN || kind == REQUEST_TRY
-                  ? show_plan(choice, report, err)
-                  : gather_and_answer(TAKE(choice), report, err);
+    struct gathering g = {review, TAKE(choice), evidence, of_repair, report, false, {0}};
+    bool ok =
+        kind == REQUEST_PLAN || kind == REQUEST_TRY ? show_plan(&g, err) : answer_request(&g, err);
+    choice_free(g.choice);
     repair_report(of_repair, report);
     return ok;
 }

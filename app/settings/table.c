@@ -118,6 +118,9 @@ static const struct setting reviews[] = {
     {"REVIEW_PROBE_SECONDS", SETTING_NUMBER, FOR_REVIEW, .fallback = "300", .max = DAY_S,
      .about = "Time for each probe, and never more than an eighth of what the review has left. 0 "
               "turns them off"},
+    {"REVIEW_AGENTS_WAIT", SETTING_SWITCH, FOR_REVIEW, .fallback = "0",
+     .about = "Start the agents only when the checks and probes have ended. That takes longer, "
+              "but no token is spent on a review that an outage then ends"},
     {"REVIEW_BASE_CACHE_HOURS", SETTING_NUMBER, FOR_REVIEW, .fallback = "24", .max = 8760,
      .about = "How long results of base are kept. 0 keeps none"},
     {"REVIEW_LAYER_HOURS", SETTING_NUMBER, FOR_REVIEW, .fallback = "24", .max = 8760,

@@ -180,7 +180,7 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
     assert set(sceptics) == set(found) | {"Taste", "In other words"}
     minor = ["In other words", "Hidden behind taste", "Judged alone"]
     assert [sceptics[title].titles for title in minor] == [minor, minor, ["Judged alone"]]
-    assert purposes(report).count("sceptic") == len(sceptics) - 1
+    assert purposes(report).count("sceptic") == 1, "only one of them runs a command"
     assert "No such file" in sceptics["Taste"].results[0]
     assert sceptics["Regression"].data("reproducer") == adds + "\n"
     assert sceptics["Regression"].tools == [*TOOLS, "judge_finding"]
@@ -451,10 +451,10 @@ def test_an_agent_that_loses_its_vms_is_not_taken_for_content(glovebox, tmp_path
     look = call("run", command="ls")
     with Model() as model:
         own = [after_killing(max, look, look)] * 3
-        model.script("correctness", *own, after_killing(min, call("search", pattern="x")))
+        model.script("correctness", look, *own, after_killing(min, call("search", pattern="x")))
         report = glovebox.review(repo, **model.settings)
 
-    died, revived, *_, refused, _ = model.results("correctness")
+    _, died, revived, *_, refused, _ = model.results("correctness")
     assert "your VM failed" in died and "calc.sh" in revived and "too often" in refused
     assert report["status"] == "partial"
     lost = [(c["command"], c["exit_code"]) for c in report["commands"] if c.get("vm_error")]

@@ -54,6 +54,8 @@ def review(case, arguments):
         command = [GLOVEBOX, "review", "--json", *case.build(Path(scratch))]
         settings = {PREFIX + name: value for name, value in tape.settings.items()} if tape else {}
         settings[PREFIX + "REVIEW_LAYER_HOURS"] = "0"  # no case is reviewed twice
+        if tape:  # each run must ask the model the same
+            settings[PREFIX + "REVIEW_AGENTS_WAIT"] = "1"
         done = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE)
     if not done.stdout:
         raise cases.BadCase(f"{case.name}: glovebox made no report")

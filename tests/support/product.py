@@ -44,6 +44,7 @@ class Glovebox:
             "SANDBOX_DISK": "4G",
             "SANDBOX_MAX_VMS": 8,
             "REVIEW_PROBE_SECONDS": 0,  # they would repeat the tests of every fixture
+            "REVIEW_AGENTS_WAIT": 1,  # so that a scripted model is asked the same each time
             "REVIEW_LAYER_HOURS": 0,  # most fixtures are reviewed once, and their setup is instant
             "GATEWAY_GITHUB_URL": "off",  # no test may reach the real one
             "GATEWAY_CONDA_URL": "off",  # a toolchain takes minutes to install under emulation

@@ -1,6 +1,7 @@
 #include "app/review/agents/reporting.h"
 
 #include "app/review/agents/findings/fix.h"
+#include "app/review/agents/model/briefing.h"
 #include "app/review/agents/text/fence.h"
 #include "app/review/context/record.h"
 
@@ -23,6 +24,11 @@ void reporting_prove(const struct team *team, struct candidate *candidate)
 void reporting_add_news(void *context, struct buf *out)
 {
     struct reporter *reporter = context;
+    if (!reporter->has_evidence &&
+        evidence_settled_ms(reporter->team->evidence) > EVIDENCE_PENDING) {
+        briefing_add_evidence(reporter->team, out);
+        reporter->has_evidence = true;
+    }
     AUTO_BUF news = BUF_INIT(MIB);
     candidates_list_news(reporter->candidates, reporter->agent_index, &reporter->news_seen, &news);
     if (news.len == 0)
@@ -111,6 +117,10 @@ bool reporting_finish(const struct tool_call *call, struct error *err)
     struct span summary = span_trim(json_span_at(call->arguments, "summary"));
     if (summary.len == 0)
         return error_set(err, ERR_INVALID, "`summary` is empty");
+    if (!reporter->has_evidence && evidence_is_remarkable(reporter->team->evidence))
+        return error_set(err, ERR_REFUSED,
+                         "the checks have ended meanwhile; see what they showed, then call "
+                         "`finish` again");
     reporter->hindered |= !workbench_is_whole(call->workbench);
     transcript_add_summary(reporter->transcript, summary);
     buf_add_str(call->out, "Recorded.");

@@ -14,13 +14,15 @@ struct reporter {
     struct part part;
 
     size_t news_seen;
+    bool has_evidence;
     bool hindered; /* it lost its tools, or a report of its was not taken */
 };
 
 /* Runs the finding's reproducer, and drops the finding if that refutes it. */
 void reporting_prove(const struct team *team, struct candidate *candidate);
 
-/* Adds what the other agents have reported since the reporter last heard. */
+/* Adds the evidence once it is there, and what the other agents have reported since the reporter
+ * last heard. */
 void reporting_add_news(void *reporter, struct buf *out);
 
 MUST_USE bool reporting_report(const struct tool_call *call, struct error *err);

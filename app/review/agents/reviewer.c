@@ -19,7 +19,8 @@ static bool converse(const struct agent_pass *pass, struct span role, struct rep
     AUTO_FREE char *purpose = xasprintf("agent:%s", agent->name);
     AUTO_FREE char *briefing = briefing_for_part(team, reporter->part);
     AUTO_FREE char *rest = briefing_rest_of_part(team, reporter->part, agent->kinds);
-    AUTO_BUF news = BUF_INIT(CONVERSATION_NEWS_MAX_BYTES);
+    size_t evidence_bytes = team->has_evidence ? 0 : team_share(team, SHARE_EVIDENCE) + KIB;
+    AUTO_BUF news = BUF_INIT(CONVERSATION_NEWS_MAX_BYTES + evidence_bytes);
     reporting_add_news(reporter, &news);
     AUTO_FREE char *task = xasprintf("%s%s\n%.*s%.*s", rest, buf_str(&news),
                                      SPAN_ARG(reporting_prompt()), SPAN_ARG(role));
@@ -31,6 +32,7 @@ static bool converse(const struct agent_pass *pass, struct span role, struct rep
         .role = ROLE_REVIEWER,
         .context = reporter,
         .add_news = reporting_add_news,
+        .more_news_bytes = evidence_bytes,
     };
     return workbench_converse(team, purpose, spec, NULL, err);
 }
@@ -46,6 +48,7 @@ static void review_part(const struct agent_pass *pass, size_t agent_index, struc
         .agent_index = agent_index,
         .transcript = agent->transcript,
         .part = part,
+        .has_evidence = pass->team->has_evidence,
     };
     struct error err = {0};
     if (converse(pass, role, &reporter, &err)) {

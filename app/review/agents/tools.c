@@ -107,27 +107,29 @@ const struct tool agent_tools[] = {
     {"history", workbench_history, EVERY_ROLE, .arguments = history_arguments,
      .description = "Gives the latest commits that changed a file, or those lines of it at head, "
                     "with their messages."},
-    {"run", workbench_run, EVERY_ROLE, .arguments = run_arguments,
+    {"run", workbench_run, EVERY_ROLE, .await = workbench_await_vm, .arguments = run_arguments,
      .description =
          "Runs a command with sh in your own VM, in the root of the repository. Gives its exit "
          "status and output; past 10 KiB the middle is cut. Files and background processes last "
          "between calls, the folder and variables do not. There is no network."},
-    {"write_file", workbench_write_file, EVERY_ROLE, .arguments = write_file_arguments,
+    {"write_file", workbench_write_file, EVERY_ROLE, .await = workbench_await_vm,
+     .arguments = write_file_arguments,
      .description = "Creates or replaces a file in your own VM. Only your run commands see it; "
                     "reproducers do not."},
-    {"compare", compare_sides, EVERY_ROLE, .waits_for_host = true, .arguments = compare_arguments,
+    {"compare", compare_sides, EVERY_ROLE, .await = workbench_await_head, .waits_for_host = true,
+     .arguments = compare_arguments,
      .description = "Runs a shell script in fresh VMs of head and of base, both built, and gives "
                     "both results."},
-    {"report_finding", reporting_report, ROLE_REVIEWER, .gives_results = true,
-     .arguments = report_finding_arguments,
+    {"report_finding", reporting_report, ROLE_REVIEWER, .await = workbench_await_head,
+     .gives_results = true, .arguments = report_finding_arguments,
      .description = "Reports one fault. The host runs the reproducer in fresh VMs and tells you "
                     "the result. Reporting the same path and title again replaces your earlier "
                     "report, so give different faults different titles."},
     {"withdraw_finding", reporting_withdraw, ROLE_REVIEWER, .gives_results = true,
      .arguments = withdraw_finding_arguments,
      .description = "Takes back a report of yours that you now know to be false."},
-    {"finish", reporting_finish, ROLE_REVIEWER, .gives_results = true, .is_last = true,
-     .arguments = finish_arguments,
+    {"finish", reporting_finish, ROLE_REVIEWER, .await = workbench_await_evidence,
+     .gives_results = true, .is_last = true, .arguments = finish_arguments,
      .description = "Ends your review. Call it last, also when you found nothing: without it, the "
                     "change counts as not reviewed. Report each fault with report_finding first."},
     {"judge_finding", sceptic_judge_finding, ROLE_SCEPTIC, .gives_results = true, .is_last = true,

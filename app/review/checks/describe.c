@@ -123,3 +123,15 @@ void describe_evidence(const struct report *report, const struct strlist *gaps, 
         buf_add_str(out, cut);
     }
 }
+
+bool describe_is_remarkable(const struct report *report)
+{
+    bool any = report->finding_count > 0 || report->refused_count > 0;
+    any |= report->coverage != NULL && report->coverage->uncovered_count > 0;
+    any |= report->new_tests != NULL && report->new_tests->verdict == NEW_TESTS_PASS_ON_BASE;
+    for (size_t i = 0; i < report->check_count; i++)
+        any |= report->checks[i].verdict != VERDICT_PASSED || check_drops_tests(&report->checks[i]);
+    for (size_t i = 0; i < report->mutant_count; i++)
+        any |= report->mutants[i].survived;
+    return any;
+}

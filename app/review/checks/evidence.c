@@ -37,7 +37,10 @@ struct evidence {
     struct transplant *transplants;
     size_t transplant_count;
 
-    pthread_mutex_t lock; /* over `results`, which evidence_run_checks() sets */
+    pthread_mutex_t lock; /* over the rest */
+    pthread_cond_t advanced;
+    bool has_head;
+    int64_t settled_ms;
     struct report *results;
 };
 
@@ -60,6 +63,7 @@ void evidence_free(struct evidence *evidence)
     strlist_release(&evidence->shape.gone_files);
     strlist_release(&evidence->gaps);
     pthread_mutex_destroy(&evidence->lock);
+    pthread_cond_destroy(&evidence->advanced);
     free(evidence);
 }
 
@@ -115,13 +119,52 @@ static void add_plan_notes(struct evidence *evidence)
     }
 }
 
-bool evidence_prepare(struct choice *choice, struct evidence **out, struct error *err)
+struct evidence *evidence_new(const struct review *review)
 {
-    const struct review *review = choice->review;
-    bool is_review = review->request->kind == REQUEST_REVIEW;
-    AUTO(evidence) evidence = xcalloc(1, sizeof *evidence);
+    struct evidence *evidence = xcalloc(1, sizeof *evidence);
     evidence->review = review;
     pthread_mutex_init(&evidence->lock, NULL);
+    pthread_cond_init(&evidence->advanced, NULL);
+    return evidence;
+}
+
+void evidence_settle(struct evidence *evidence, bool stands)
+{
+    LOCKED(&evidence->lock);
+    evidence->settled_ms = stands ? MAX_OF(clock_monotonic_ms(), 1) : EVIDENCE_ABANDONED;
+    pthread_cond_broadcast(&evidence->advanced);
+}
+
+int64_t evidence_settled_ms(struct evidence *evidence)
+{
+    LOCKED(&evidence->lock);
+    return evidence->settled_ms;
+}
+
+/* It needs no deadline, since all that the gathering thread does has one. */
+static bool await(struct evidence *evidence, bool head_will_do, struct error *err)
+{
+    LOCKED(&evidence->lock);
+    while (evidence->settled_ms == EVIDENCE_PENDING && !(head_will_do && evidence->has_head))
+        pthread_cond_wait(&evidence->advanced, &evidence->lock);
+    return evidence->settled_ms != EVIDENCE_ABANDONED ||
+           error_set(err, ERR_REFUSED, "the checks could not be run");
+}
+
+bool evidence_await_head(struct evidence *evidence, struct error *err)
+{
+    return await(evidence, true, err);
+}
+
+bool evidence_await_all(struct evidence *evidence, struct error *err)
+{
+    return await(evidence, false, err);
+}
+
+bool evidence_prepare(struct evidence *evidence, struct choice *choice, struct error *err)
+{
+    const struct review *review = evidence->review;
+    bool is_review = review->request->kind == REQUEST_REVIEW;
     evidence->removals = removals_new(review->diff);
     evidence->main = cell_new(choice, evidence->removals);
     add_gaps(evidence);
@@ -135,7 +178,9 @@ bool evidence_prepare(struct choice *choice, struct evidence **out, struct error
     bool needs_base = cell_needs_base(evidence->main) || evidence->transplant_count > 0;
     if (!cell_prepare(evidence->main, is_review && needs_base, err))
         return false;
-    *out = TAKE(evidence);
+    LOCKED(&evidence->lock);
+    evidence->has_head = true;
+    pthread_cond_broadcast(&evidence->advanced);
     return true;
 }
 
@@ -371,9 +416,17 @@ void evidence_describe(struct evidence *evidence, struct buf *out)
     describe_evidence(results, &evidence->gaps, out);
 }
 
+bool evidence_is_remarkable(struct evidence *evidence)
+{
+    AUTO(report) results = copy_results(evidence);
+    return describe_is_remarkable(results);
+}
+
 bool evidence_snapshot(struct evidence *evidence, enum side side, struct snapshot **out,
                        bool *sound, struct error *err)
 {
+    if (!evidence_await_head(evidence, err))
+        return false;
     const struct prepared *prepared = sides_prepare(evidence->main->context.sides, side);
     if (prepared->snapshot == NULL)
         return cell_explain_obstacle(prepared, err);
@@ -400,6 +453,8 @@ bool evidence_recheck(struct evidence *evidence, struct snapshot *edited, const 
                       struct error *err)
 {
     *broken = NULL;
+    if (!evidence_await_all(evidence, err))
+        return false;
     for (size_t i = 0; i < evidence->main->plan->check_count && *broken == NULL; i++) {
         const struct check *check = &evidence->main->checks[i];
         if (check->head.runs == 0 || check->head.failures > 0)

@@ -11,7 +11,6 @@
 /* A script that fails by chance alone fails four times on head and passes four
  * times on base with a probability of at most 2^-8, or 0.39%. */
 #define RUNS_PER_SIDE 4
-#define SIDE_BY_SIDE 3
 
 #define VMS_PER_RUN 3
 #define EXIT_ABSENT 125
@@ -139,7 +138,7 @@ static bool conclude_if_steady(const struct proof_job *job, struct proof *proof,
     /* Code is not absent by chance, so one run of base is enough to show that. */
     struct repeats repeats = {.job = job, .sides = grade == PROOF_REGRESSION ? 2 : 1};
     size_t count = repeats.sides * (RUNS_PER_SIDE - 1);
-    thread_for_each(count, SIDE_BY_SIDE, repeat_one, &repeats);
+    thread_for_each(count, count, repeat_one, &repeats);
     if (repeats.disagreed[SIDE_HEAD])
         return conclude(proof, PROOF_UNPROVEN,
                         "The script did not fail every time on head, so it may be chance.");

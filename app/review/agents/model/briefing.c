@@ -83,7 +83,7 @@ static void add_discussion(const struct team *team, struct buf *out)
                 "comment", request->comments, request->comment_count, out);
 }
 
-static void add_evidence(const struct team *team, struct buf *out)
+void briefing_add_evidence(const struct team *team, struct buf *out)
 {
     size_t limit = team_share(team, SHARE_EVIDENCE);
     AUTO_BUF text = BUF_INIT(limit);
@@ -187,7 +187,13 @@ char *briefing_background(const struct team *team, const struct diff *scope,
     add_description(team, &text);
     add_commits(team, &text);
     add_discussion(team, &text);
-    add_evidence(team, &text);
+    if (team->has_evidence)
+        briefing_add_evidence(team, &text);
+    else
+        buf_add_str(&text,
+                    "\n# Running the project\nIt is being built and tested now, and the results "
+                    "will come with a later tool result. Read the code meanwhile: whatever "
+                    "needs a VM waits for the build.\n");
     add_submodules(team, &text);
     if (team->review->request->kind == REQUEST_ASK)
         add_history(team, &text);

@@ -23,3 +23,6 @@ NONNULL_RESULT char *briefing_for_sceptic(const struct team *team);
 
 /* Adds the code around a line of head: the file's diff, and its text if that lacks the line. */
 void briefing_add_place(const struct team *team, const char *path, uint32_t line, struct buf *out);
+
+/* Adds at most SHARE_EVIDENCE, a fence and a heading. The evidence must be settled. */
+void briefing_add_evidence(const struct team *team, struct buf *out);

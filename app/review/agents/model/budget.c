@@ -13,8 +13,9 @@ struct budget {
     const struct model_options *options;
     int64_t tokens;
     bool tokens_are_the_days;
-    int64_t start_ms;
-    int64_t duration_ms;
+    int64_t opened_ms;
+    struct deadline review_by;
+    struct evidence *evidence; /* may be NULL */
 
     pthread_mutex_t lock;
     struct llm_usage usage;
@@ -29,10 +30,8 @@ struct budget *budget_new(const struct model_options *options, int64_t daily_tok
     budget->options = options;
     budget->tokens = MIN_OF(options->review.tokens, daily_tokens);
     budget->tokens_are_the_days = daily_tokens < options->review.tokens;
-    budget->start_ms = clock_monotonic_ms();
-    /* The review needs some of its time to report what it has. */
-    int64_t spare_ms = (int64_t)deadline_left_ms(review_by) * 9 / 10;
-    budget->duration_ms = MIN_OF(options->review.seconds * SECOND_MS, spare_ms);
+    budget->opened_ms = clock_monotonic_ms();
+    budget->review_by = review_by;
     pthread_mutex_init(&budget->lock, NULL);
     return budget;
 }
@@ -45,14 +44,39 @@ void budget_free(struct budget *budget)
     free(budget);
 }
 
+void budget_await(struct budget *budget, struct evidence *evidence)
+{
+    budget->evidence = evidence;
+}
+
+struct time_window {
+    int64_t start_ms, duration_ms;
+};
+
+static struct time_window window_of(const struct budget *budget)
+{
+    int64_t start_ms = budget->opened_ms;
+    if (budget->evidence != NULL) {
+        int64_t settled_ms = evidence_settled_ms(budget->evidence);
+        start_ms =
+            settled_ms == EVIDENCE_PENDING ? clock_monotonic_ms() : MAX_OF(settled_ms, start_ms);
+    }
+    /* The review needs some of its time to report what it has. */
+    int64_t spare_ms = MAX_OF(budget->review_by.at_ms - start_ms, 0) / 10 * 9;
+    return (struct time_window){start_ms,
+                                MIN_OF(budget->options->review.seconds * SECOND_MS, spare_ms)};
+}
+
 struct deadline budget_deadline(const struct budget *budget)
 {
-    return (struct deadline){budget->start_ms + budget->duration_ms};
+    struct time_window window = window_of(budget);
+    return (struct deadline){window.start_ms + window.duration_ms};
 }
 
 bool budget_has_half_its_time(const struct budget *budget)
 {
-    return clock_monotonic_ms() - budget->start_ms < budget->duration_ms / 2;
+    struct time_window window = window_of(budget);
+    return clock_monotonic_ms() - window.start_ms < window.duration_ms / 2;
 }
 
 static double cost_usd(const struct prices *prices, const struct llm_usage *usage)
@@ -101,7 +125,8 @@ static int64_t share_of(const struct meter *meter, int64_t limit)
 
 static struct deadline review_deadline(const struct meter *meter)
 {
-    return (struct deadline){meter->budget->start_ms + share_of(meter, meter->budget->duration_ms)};
+    struct time_window window = window_of(meter->budget);
+    return (struct deadline){window.start_ms + share_of(meter, window.duration_ms)};
 }
 
 struct deadline meter_deadline(const struct meter *meter)
@@ -125,6 +150,8 @@ static bool has_room(const struct meter *meter, int64_t turns, int64_t tokens, s
     const struct budget *budget = meter->budget;
     const struct model_limits *own = &budget->options->agent;
     const struct model_limits *all = &budget->options->review;
+    if (budget->evidence != NULL && evidence_settled_ms(budget->evidence) == EVIDENCE_ABANDONED)
+        return error_set(err, ERR_REFUSED, "the checks could not be run");
     if (tokens_of(&budget->usage) + budget->set_aside + tokens > share_of(meter, budget->tokens))
         return budget->tokens_are_the_days
                    ? error_set(err, ERR_REFUSED, "the repository's token budget for today is spent")
@@ -132,7 +159,7 @@ static bool has_room(const struct meter *meter, int64_t turns, int64_t tokens, s
     if (budget->turns + turns > share_of(meter, all->turns))
         return spent(err, "the review's", all->turns, "turns");
     if (deadline_passed(review_deadline(meter)))
-        return spent(err, "the review's", budget->duration_ms / SECOND_MS, "seconds");
+        return spent(err, "the review's", window_of(budget).duration_ms / SECOND_MS, "seconds");
     if (tokens_of(&meter->usage) + tokens > own->tokens)
         return spent(err, "its", own->tokens, "tokens");
     if (meter->turns + turns > own->turns)
@@ -179,6 +206,6 @@ bool meter_is_low(const struct meter *meter)
     struct error ignored = {0};
     LOCKED(&meter->budget->lock);
     return deadline_left_ms(meter_deadline(meter)) <
-               MIN_OF(allowed_ms, meter->budget->duration_ms) / 5 ||
+               MIN_OF(allowed_ms, window_of(meter->budget).duration_ms) / 5 ||
            !has_room(meter, turns, turns * meter->expected_tokens, &ignored);
 }

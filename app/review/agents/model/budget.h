@@ -3,6 +3,7 @@
 
 #include "app/protocol/activity.h"
 #include "app/review/agents/model/options.h"
+#include "app/review/checks/evidence.h"
 
 /* Any thread may use it. */
 struct budget;
@@ -13,6 +14,10 @@ NONNULL_RESULT struct budget *budget_new(const struct model_options *options, in
                                          struct deadline review_by);
 void budget_free(struct budget *budget);
 DEFINE_CLEANUP(budget)
+
+/* Its time then runs only from when the evidence is settled, and it is spent if that is
+ * abandoned. Call it before any conversation starts. */
+void budget_await(struct budget *budget, struct evidence *evidence);
 
 struct deadline budget_deadline(const struct budget *budget);
 

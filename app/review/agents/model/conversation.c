@@ -32,6 +32,15 @@ static void account(void *context, const struct llm_usage *usage)
         record_spend(conversation->model->record, usage->input_tokens, usage->output_tokens);
 }
 
+static bool await_needs(struct conversation *conversation, const struct tool *tool,
+                        struct error *err)
+{
+    int64_t start_ms = clock_monotonic_ms();
+    bool ready = tool->await == NULL || tool->await(conversation->spec->workbench, err);
+    meter_add_time(&conversation->meter, clock_monotonic_ms() - start_ms);
+    return ready;
+}
+
 static bool use_tool(struct conversation *conversation, const char *name, const json_t *arguments,
                      struct llm_result *result, struct error *err)
 {
@@ -39,6 +48,11 @@ static bool use_tool(struct conversation *conversation, const char *name, const 
     const struct tool *tool = tool_find(spec->tools, spec->role, name);
     if (tool == NULL)
         return error_set(err, ERR_INVALID, "there is no tool of that name");
+    if (!tool->gives_results && deadline_passed(meter_deadline(&conversation->meter)))
+        return error_set(err, ERR_TIMEOUT, "your time is up");
+    if (!await_needs(conversation, tool, err))
+        return false;
+
     bool goes_on = false;
     const struct tool_call call = {
         .arguments = arguments,
@@ -48,9 +62,6 @@ static bool use_tool(struct conversation *conversation, const char *name, const 
         .out = &result->text,
         .goes_on = &goes_on,
     };
-    if (!tool->gives_results && deadline_passed(call.by))
-        return error_set(err, ERR_TIMEOUT, "your time is up");
-
     int64_t start_ms = clock_monotonic_ms();
     bool ok = tool->run(&call, err);
     if (tool->gives_results || tool->waits_for_host)
@@ -111,7 +122,8 @@ bool conversation_run(const struct model *model, const struct conversation_spec 
         .own = spec->task,
         .answer_tool = results == NULL ? NULL : results->name,
         .final_tool = last_tool(spec),
-        .result_limit = model_options_share(&model->options, SHARE_RESULT) + RESULT_EXTRA_BYTES,
+        .result_limit = model_options_share(&model->options, SHARE_RESULT) + RESULT_EXTRA_BYTES +
+                        spec->more_news_bytes,
         .admit = admit,
         .account = account,
         .call = call,

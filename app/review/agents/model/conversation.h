@@ -23,6 +23,7 @@ struct conversation_spec {
 
     /* May be NULL. Adds to a tool's result what has happened elsewhere since the last one. */
     void (*add_news)(void *context, struct buf *out);
+    size_t more_news_bytes; /* that it may add beyond the usual limit */
 };
 
 /* The most that add_news may add. */

@@ -74,8 +74,10 @@ bool team_open(const struct review *review, struct evidence *evidence, const str
     team->evidence = evidence;
     if (!model_open(review, &team->model, err))
         return false;
+    budget_await(team->model->budget, evidence);
     choose_context(team, scope);
     team->callers = callers_find(review, &team->shown->diff, team->wide);
+    team->has_evidence = evidence_settled_ms(evidence) > EVIDENCE_PENDING;
     team->background = briefing_background(team, scope, so_far);
     *out = TAKE(team);
     return true;

@@ -15,7 +15,8 @@ struct team {
     struct widened *shown; /* the files to read, with their changed functions whole */
     struct change *change; /* of those */
     struct callers *callers;
-    char *background; /* everything about the pull request but its diff */
+    bool has_evidence; /* in the background; else it was still being gathered */
+    char *background;  /* everything about the pull request but its diff */
 };
 
 /* It fails as model_open() does. The findings of the report `so_far` are those that

@@ -42,6 +42,9 @@ struct tool {
     bool waits_for_host; /* for fresh VMs, so its own time is not charged either */
     bool is_last;        /* it must be called, and its success ends the conversation */
 
+    /* May be NULL. Waits for what the tool needs, and that time is not charged. */
+    bool (*await)(struct workbench *workbench, struct error *err);
+
     const char *description;
     const struct tool_argument *arguments; /* up to one with no name */
 };

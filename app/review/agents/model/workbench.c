@@ -24,7 +24,7 @@ EMBED(system_prompt, "app/review/agents/prompts/system.txt")
 struct workbench {
     const struct team *team;
     const char *purpose;
-    struct guest *guest; /* NULL after it has failed */
+    struct guest *guest; /* NULL until it is needed, and after it has failed */
     int vm_starts;
     bool lost_guest, lost_reader;
 };
@@ -52,10 +52,20 @@ static bool note_loss(const struct workbench *workbench, bool *noted, const char
     return false;
 }
 
-static bool revive_guest(struct workbench *workbench, struct error *err)
+bool workbench_await_vm(struct workbench *workbench, struct error *err)
 {
     return ensure_guest(workbench, err) ||
            note_loss(workbench, &workbench->lost_guest, "run commands");
+}
+
+bool workbench_await_head(struct workbench *workbench, struct error *err)
+{
+    return evidence_await_head(workbench->team->evidence, err);
+}
+
+bool workbench_await_evidence(struct workbench *workbench, struct error *err)
+{
+    return evidence_await_all(workbench->team->evidence, err);
 }
 
 static bool note_if_reader_lost(struct workbench *workbench, const struct error *err)
@@ -67,13 +77,10 @@ static bool note_if_reader_lost(struct workbench *workbench, const struct error 
 bool workbench_converse(const struct team *team, const char *purpose, struct conversation_spec spec,
                         struct buf *answer, struct error *err)
 {
-    /* No VM is started for a conversation that the budget has no room for. */
     struct meter early = meter_start(team->model->budget, spec.may_use_reserve);
     if (!meter_check(&early, err))
         return false;
     struct workbench workbench = {.team = team, .purpose = purpose};
-    if (!ensure_guest(&workbench, err))
-        return error_wrap(err, "its VM did not start");
     spec.system = system_prompt();
     spec.workbench = &workbench;
     bool ok = conversation_run(team->model, &spec, answer, err);
@@ -248,8 +255,7 @@ bool workbench_run(const struct tool_call *call, struct error *err)
     const json_t *arguments = call->arguments;
     struct buf *out = call->out;
     const char *command = NULL;
-    if (!get_string(arguments, "command", ARGUMENT_MAX_BYTES, &command, err) ||
-        !revive_guest(workbench, err))
+    if (!get_string(arguments, "command", ARGUMENT_MAX_BYTES, &command, err))
         return false;
     int64_t asked_ms =
         json_int_at(arguments, "timeout_seconds", DEFAULT_RUN_MS / SECOND_MS) * SECOND_MS;
@@ -275,8 +281,7 @@ bool workbench_write_file(const struct tool_call *call, struct error *err)
     struct workbench *workbench = call->workbench;
     const json_t *arguments = call->arguments;
     const char *given = NULL;
-    if (!get_string(arguments, "path", PATH_MAX_BYTES, &given, err) ||
-        !revive_guest(workbench, err))
+    if (!get_string(arguments, "path", PATH_MAX_BYTES, &given, err))
         return false;
     AUTO_FREE char *path = xasprintf("%s%s", given[0] == '/' ? "" : REVIEW_CHECKOUT "/", given);
     struct span content = json_span_at(arguments, "content");

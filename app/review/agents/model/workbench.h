@@ -11,7 +11,7 @@
 /* One thread at a time. */
 struct workbench;
 
-/* Waits for a VM in TIER_AGENT, and holds the conversation with it. It sets the
+/* Holds a conversation, whose VM starts in TIER_AGENT when it is first needed. It sets the
  * spec's `system` and `workbench`. The rest is as for conversation_run(). */
 MUST_USE bool workbench_converse(const struct team *team, const char *purpose,
                                  struct conversation_spec spec, struct buf *answer,
@@ -22,10 +22,17 @@ NONNULL_RESULT const struct team *workbench_team(const struct workbench *workben
 /* False once a VM has failed for good, which the record is told. */
 bool workbench_is_whole(const struct workbench *workbench);
 
+/* For the `await` of a tool: its own VM, the prepared head, or all of the evidence. */
+MUST_USE bool workbench_await_vm(struct workbench *workbench, struct error *err);
+MUST_USE bool workbench_await_head(struct workbench *workbench, struct error *err);
+MUST_USE bool workbench_await_evidence(struct workbench *workbench, struct error *err);
+
 /* Each adds at most SHARE_RESULT, a fence and two lines to the call's `out`. */
 MUST_USE bool workbench_read_file(const struct tool_call *call, struct error *err);
 MUST_USE bool workbench_search(const struct tool_call *call, struct error *err);
 MUST_USE bool workbench_history(const struct tool_call *call, struct error *err);
+
+/* These two need workbench_await_vm(). */
 MUST_USE bool workbench_run(const struct tool_call *call, struct error *err);
 MUST_USE bool workbench_write_file(const struct tool_call *call, struct error *err);
 
