@@ -83,9 +83,9 @@ struct command_result {
 struct report {
     int64_t version;
     enum report_status status;
-    char *error;            /* NULL unless it failed */
     bool transient;         /* trying again later may help */
     int64_t retry_after_ms; /* not before then, if an upstream said so */
+    char *error;            /* NULL unless it failed */
     enum skip_reason skipped;
     struct strlist notes;
     struct strlist advice; /* those of the notes that are for a maintainer or an operator */

@@ -13,7 +13,7 @@ enum input_use {
     USE_LOOKED = 1, /* asked whether it exists, what it is, or whether it is empty */
     USE_OPENED = 2, /* or ran it, linked to it or changed it */
     USE_LISTED = 4,
-    USE_MOVED = 8, /* or removed it, so that all below it has gone too */
+    USE_MOVED = 8, /* or removed it, or put a link there: all below it counts too */
 };
 
 struct inputs {

@@ -59,8 +59,8 @@ receive_change() {
     tar -xf - -C .git
     git index-pack --stdin <.git/change.pack >/dev/null
     list_changes HEAD "$3"
-    "$2" redate git checkout -q --detach "$3" <"$changes"
-    git update-index -q --refresh
+    "$2" redate git -c core.hooksPath=/dev/null checkout -q --detach "$3" <"$changes"
+    git -c core.hooksPath=/dev/null update-index -q --refresh
     rm .git/change.pack "$2"
 }
 

@@ -120,6 +120,7 @@ def test_a_layer_serves_only_tips_that_descend_from_it_and_leave_its_inputs_alon
     ("script", "why"),
     [
         ("git rev-parse HEAD", "uses the git repository"),
+        ("ln -s ../../a .git/hooks/post-checkout", "uses the git repository"),
         ("setsid sleep 600 >/dev/null 2>&1 &", "leaves a process running"),
         ("mv ../repo ../other; mv ../other ../repo", "moves the checkout"),
         ("chroot / true || true", "makes a system call that cannot be followed"),

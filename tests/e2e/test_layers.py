@@ -170,7 +170,7 @@ def test_a_kill_in_mid_save_costs_a_cold_start(glovebox, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("limit", ["size=8m", "size=2g,nr_inodes=6"], ids=["full", "fills up"])
+@pytest.mark.parametrize("limit", ["size=8m", "size=4g,nr_inodes=6"], ids=["full", "fills up"])
 def test_a_full_disk_costs_a_cold_start(glovebox, tmp_path, limit):
     repo = changed_repo(tmp_path / "repo", STAMPED | {"needs": "1"}, {"a": "1"})
     layers = glovebox.data_dir / "layers"
@@ -253,6 +253,12 @@ def test_tools_are_shared_and_serve_a_change_to_what_setup_uses(glovebox, tmp_pa
         review("one")
         registry.pages = {}
         review("two")
+
+        # With other tools on head, base must not have the kept ones: both meet today's registry.
+        lock = {"package.json": '{"packageManager": "pnpm@9.9.9"}'}
+        repo = changed_repo(tmp_path / "three", base | {"needs": "old"}, lock)
+        report = glovebox.review(repo, GATEWAY_NPM_URL=registry.url, **KEEP)
+        assert (report["checks"][0]["name"], report["checks"][0]["verdict"]) == ("tools", "failed")
 
 
 @pytest.mark.slow

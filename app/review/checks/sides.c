@@ -271,7 +271,7 @@ static bool start_guest(const struct sides *sides, struct course course, const s
 static bool start_pass(const struct sides *sides, struct course course, struct pass *pass,
                        struct guest **out, struct error *err)
 {
-    const struct layer *layer = layers_find(sides->layers, course.side, course.first_to_run);
+    const struct layer *layer = layers_find(sides->layers, course.first_to_run);
     struct error why = {0};
     if (layer != NULL && start_guest(sides, course, layer, out, &why)) {
         record_progress(sides->review->record, "Starting %s from the kept %s",

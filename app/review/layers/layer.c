@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "app/review/config/config.h"
 #include "app/review/layers/transfer.h"
@@ -11,6 +12,7 @@
 
 /* Raise it when a layer's note, or the way in which one is built, changes. */
 #define FORMAT 1
+#define OUTAGE_MS (30 * MINUTE_MS)
 #define MAX_NOTE_BYTES (2 * LAYER_MAX_INPUTS_BYTES)
 
 static const struct field step_fields[] = {
@@ -184,6 +186,30 @@ bool layer_read_mark(const char *stem, const char *suffix, int64_t max_age_ms, s
     struct error ignored = {0};
     return stat(path, &info) == 0 && is_young(info.st_mtime * SECOND_MS, max_age_ms) &&
            fs_read(path, out, &ignored);
+}
+
+bool layer_had_outage(const char *stem)
+{
+    AUTO_BUF commit = BUF_INIT(KIB);
+    return layer_read_mark(stem, LAYER_OUTAGE_MARK, OUTAGE_MS, &commit);
+}
+
+bool layer_is_in_vain(const struct review *review, const char *stem)
+{
+    AUTO_BUF inputs = BUF_INIT(LAYER_MAX_INPUTS_BYTES);
+    return layer_read_mark(stem, LAYER_INPUTS_MARK, layer_max_age_ms(review), &inputs) &&
+           layer_inputs_are_unknown(buf_span(&inputs));
+}
+
+/* A layer holds a VM's memory, and what was installed. */
+bool layer_has_room(const struct review *review)
+{
+    AUTO_FREE char *root = layer_root(review);
+    struct statvfs disk;
+    if (statvfs(root, &disk) < 0 && statvfs(settings_get(review->settings, "DATA_DIR"), &disk) < 0)
+        return false;
+    uint64_t memory_bytes = (uint64_t)settings_number(review->settings, "SANDBOX_MEMORY");
+    return disk.f_bavail * disk.f_frsize >= memory_bytes + GIB;
 }
 
 bool layer_inputs_are_unknown(struct span inputs)

@@ -4,6 +4,7 @@
  *   layers/REPOSITORY/KEY-COMMIT     after `setup` of that commit
  *   layers/REPOSITORY/KEY.inputs     what the latest such `setup` used
  *   layers/FOLDER/KEY.failed         the last try gave no layer
+ *   layers/FOLDER/KEY.outage         the same, through a fault that may pass
  *
  * A KEY stands for all else that went into it. Only a request of the kind `warm` writes there. */
 #pragma once
@@ -16,6 +17,7 @@
 #define LAYER_MAX_INPUTS_BYTES (32 * MIB)
 #define LAYER_INPUTS_MARK ".inputs"
 #define LAYER_FAILED_MARK ".failed"
+#define LAYER_OUTAGE_MARK ".outage"
 
 /* How long the inputs of a `setup` are taken as a guide to those of the next. */
 #define LAYER_GUIDE_MS (7 * 24 * HOUR_MS)
@@ -67,6 +69,14 @@ MUST_USE bool layer_keep(const struct layer *layer, const char *path, struct err
 /* Appends the file `stem` + `suffix`. False if there is none that is young enough. */
 MUST_USE bool layer_read_mark(const char *stem, const char *suffix, int64_t max_age_ms,
                               struct buf *out);
+
+bool layer_had_outage(const char *stem);
+
+/* True if the last `setup` could not be followed, and it is too soon to try again. */
+bool layer_is_in_vain(const struct review *review, const char *stem);
+
+/* False if saving one would be likely to fill the disk under the reviews that run. */
+bool layer_has_room(const struct review *review);
 
 /* True if any change touches them. The rest then says why, as in "leaves a process running". */
 bool layer_inputs_are_unknown(struct span inputs);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include "app/review/context/record.h"
 #include "app/review/layers/transfer.h"
@@ -17,8 +16,6 @@
 
 #define MAX_CANDIDATES 4
 #define RECHECK_TIMEOUT_MS (2 * MINUTE_MS)
-/* With less, a layer would most likely be built and then not fit. */
-#define LEAST_FREE_BYTES GIB
 
 struct layers {
     const struct review *review;
@@ -28,6 +25,7 @@ struct layers {
     pthread_mutex_t lock; /* held while looking */
     bool sought_base, sought_tools;
     bool wants_base, wants_tools;
+    bool can_have_base; /* so whoever builds the tools would go on to build that */
     struct layer *base, *tools;
     int change, everything; /* what transfer.h sends to a child of each */
 };
@@ -85,7 +83,8 @@ static bool sides_agree(const struct layers *layers, enum step last)
 static bool has_failed_lately(const struct review *review, const char *stem)
 {
     AUTO_BUF commit = BUF_INIT(KIB);
-    return layer_read_mark(stem, LAYER_FAILED_MARK, layer_max_age_ms(review), &commit);
+    return layer_had_outage(stem) ||
+           layer_read_mark(stem, LAYER_FAILED_MARK, layer_max_age_ms(review), &commit);
 }
 
 static bool need_source(const struct review *review, struct guest **source, struct error *err)
@@ -171,9 +170,8 @@ static bool would_serve(const struct review *review, const char *stem, struct gu
     enum layer_fit fit = LAYER_FITS;
     if (!review->request->may_wait_for_layers || has_failed_lately(review, stem))
         return true;
-    bool has_guide = layer_read_mark(stem, LAYER_INPUTS_MARK, LAYER_GUIDE_MS, &inputs);
-    if (has_guide && layer_inputs_are_unknown(buf_span(&inputs)))
-        return true;
+    bool has_guide = layer_read_mark(stem, LAYER_INPUTS_MARK, LAYER_GUIDE_MS, &inputs) &&
+                     !layer_inputs_are_unknown(buf_span(&inputs));
     if (has_guide &&
         !compare(review, source, review->tested[SIDE_BASE], buf_span(&inputs), &fit, err))
         return false;
@@ -184,10 +182,13 @@ static bool would_serve(const struct review *review, const char *stem, struct gu
 static bool seek_base(struct layers *layers, struct error *err)
 {
     const struct review *review = layers->review;
-    /* Who may read a submodule, and which LFS files arrive, differs from review to review. */
-    if (review->parts->has_submodules || review->parts->has_lfs || !sides_agree(layers, STEP_SETUP))
-        return true;
     AUTO_FREE char *stem = layer_stem(review, layers->plans[SIDE_BASE], STEP_SETUP);
+    /* Who may read a submodule, and which LFS files arrive, differs from review to review. */
+    if (stem == NULL || review->parts->has_submodules || review->parts->has_lfs)
+        return true;
+    layers->can_have_base = !layer_is_in_vain(review, stem);
+    if (!sides_agree(layers, STEP_SETUP))
+        return true;
     AUTO_STRLIST paths = {0};
     list_bases(review, stem, &paths);
     if (paths.len > 0 && !planner_find_registries(review, err))
@@ -199,18 +200,21 @@ static bool seek_base(struct layers *layers, struct error *err)
         if (!try_base(layers, paths.items[i], &source, &fit, err))
             return false;
     }
-    return fit != LAYER_UNFIT || would_serve(review, stem, &source, &layers->wants_base, err);
+    if (fit != LAYER_UNFIT || !layers->can_have_base)
+        return true;
+    return would_serve(review, stem, &source, &layers->wants_base, err);
 }
 
 static bool seek_tools(struct layers *layers, struct error *err)
 {
     const struct review *review = layers->review;
-    AUTO_FREE char *stem = layer_stem(review, layers->plans[SIDE_BASE], STEP_TOOLS);
-    if (stem == NULL)
+    /* If only base had the kept ones, a newer release of a tool could be blamed on the change. */
+    if (!sides_agree(layers, STEP_TOOLS))
         return true;
+    AUTO_FREE char *stem = layer_stem(review, layers->plans[SIDE_BASE], STEP_TOOLS);
     AUTO(layer) layer = layer_read(review, stem);
     if (layer == NULL || layer->commit != NULL || !layer_load(review, stem, layer)) {
-        layers->wants_tools = sides_agree(layers, STEP_TOOLS) && !has_failed_lately(review, stem);
+        layers->wants_tools = !has_failed_lately(review, stem);
         return true;
     }
     AUTO(guest) source = NULL;
@@ -229,7 +233,7 @@ static void seek_once(struct layers *layers, bool *done,
     *done = true;
 }
 
-const struct layer *layers_find(struct layers *layers, enum side side, enum step step)
+const struct layer *layers_find(struct layers *layers, enum step step)
 {
     LOCKED(&layers->lock);
     const struct layer *found = NULL;
@@ -237,29 +241,19 @@ const struct layer *layers_find(struct layers *layers, enum side side, enum step
         seek_once(layers, &layers->sought_base, seek_base);
         found = layers->base;
     }
-    if (found == NULL && step > STEP_TOOLS &&
-        (side == SIDE_BASE || sides_agree(layers, STEP_TOOLS))) {
+    if (found == NULL && step > STEP_TOOLS) {
         seek_once(layers, &layers->sought_tools, seek_tools);
         found = layers->tools;
     }
     return layers->given_up ? NULL : found;
 }
 
-static bool has_room(const struct review *review)
-{
-    AUTO_FREE char *root = layer_root(review);
-    struct statvfs disk;
-    if (statvfs(root, &disk) < 0 && statvfs(settings_get(review->settings, "DATA_DIR"), &disk) < 0)
-        return false;
-    return disk.f_bavail * disk.f_frsize >= LEAST_FREE_BYTES;
-}
-
 bool layers_are_wanted(struct layers *layers)
 {
-    layers_find(layers, SIDE_HEAD, STEP_COUNT);
+    layers_find(layers, STEP_COUNT);
     LOCKED(&layers->lock);
-    return !layers->given_up && (layers->wants_base || layers->wants_tools) &&
-           has_room(layers->review);
+    bool wanted = layers->can_have_base ? layers->wants_base : layers->wants_tools;
+    return wanted && !layers->given_up && layer_has_room(layers->review);
 }
 
 bool layers_check_out(const struct layers *layers, const struct layer *layer, struct guest *guest,

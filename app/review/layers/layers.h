@@ -1,8 +1,8 @@
-/* layers.h: finds the kept layer that each side of a review can start from. It only reads them.
+/* layers.h: finds the kept layer that both sides of a review can start from. It only reads them.
  *
  * A base layer of one commit serves both sides if the commit is in the tip's history, neither
  * side differs from it in anything that its `setup` used, and the registries still answer as they
- * did. In any doubt there is no layer, and the side starts cold. Any thread may call, but none
+ * did. In any doubt there is no layer, and they start cold. Any thread may call, but none
  * that holds a VM of TIER_TASK. */
 #pragma once
 
@@ -21,7 +21,7 @@ void layers_free(struct layers *layers);
 DEFINE_CLEANUP(layers)
 
 /* The furthest one, loaded, that holds only steps before `step`. Borrowed; may be NULL. */
-const struct layer *layers_find(struct layers *layers, enum side side, enum step step);
+const struct layer *layers_find(struct layers *layers, enum step step);
 
 /* True if one is missing that could be built, and that this change could then use. */
 bool layers_are_wanted(struct layers *layers);

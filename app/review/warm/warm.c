@@ -57,19 +57,22 @@ static void write_mark(const char *stem, const char *suffix, struct span text)
 static bool has_failed_here(const struct warming *w, const char *stem)
 {
     AUTO_BUF commit = BUF_INIT(KIB);
+    if (layer_had_outage(stem))
+        return true;
     return layer_read_mark(stem, LAYER_FAILED_MARK, layer_max_age_ms(w->review), &commit) &&
            span_is(buf_span(&commit), w->review->base_tip);
 }
 
-/* Returns `built`. An outage says nothing of the next try. */
+/* Returns `built`. */
 static bool note_outcome(const struct warming *w, const char *stem, bool built,
                          const struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s" LAYER_FAILED_MARK, stem);
     if (built)
         unlink(path);
-    else if (err->kind != ERR_UNAVAILABLE)
-        write_mark(stem, LAYER_FAILED_MARK, span_of(w->review->base_tip));
+    else
+        write_mark(stem, err->kind == ERR_UNAVAILABLE ? LAYER_OUTAGE_MARK : LAYER_FAILED_MARK,
+                   span_of(w->review->base_tip));
     return built;
 }
 
@@ -97,13 +100,18 @@ static bool add_step(const struct warming *w, struct guest *guest, const char *c
     return true;
 }
 
+static bool check_room(const struct warming *w, struct error *err)
+{
+    return layer_has_room(w->review) || error_set(err, ERR_SYSTEM, "the disk is nearly full");
+}
+
 /* The disk is as full for the next try, so this failure is no outage. */
 static bool keep(const struct warming *w, struct guest *guest, struct layer *layer,
                  const char *path, struct error *err)
 {
     record_progress(w->review->record, "Keeping the layer");
-    if (guest_snapshot(guest, &layer->snapshot, err) && layer_keep(layer, path, err) &&
-        prune_layers(w->review, path, err))
+    if (guest_snapshot(guest, &layer->snapshot, err) && check_room(w, err) &&
+        layer_keep(layer, path, err) && prune_layers(w->review, path, err))
         return true;
     err->kind = ERR_SYSTEM;
     return false;
@@ -227,18 +235,9 @@ static bool build_base(const struct warming *w, struct layer *tools, const char 
     return keep(w, TAKE(guest), layer, path, err);
 }
 
-static bool is_known_to_be_in_vain(const struct warming *w, const char *stem)
-{
-    AUTO_BUF inputs = BUF_INIT(LAYER_MAX_INPUTS_BYTES);
-    if (w->review->parts->has_submodules || w->review->parts->has_lfs || has_failed_here(w, stem))
-        return true;
-    return layer_read_mark(stem, LAYER_INPUTS_MARK, LAYER_GUIDE_MS, &inputs) &&
-           layer_inputs_are_unknown(buf_span(&inputs));
-}
-
 static bool has_base(const struct warming *w)
 {
-    const struct layer *found = layers_find(sides_layers(w->choice->sides), SIDE_BASE, STEP_COUNT);
+    const struct layer *found = layers_find(sides_layers(w->choice->sides), STEP_COUNT);
     return found != NULL && found->commit != NULL;
 }
 
@@ -247,11 +246,13 @@ bool warm_build(const struct choice *choice, struct error *err)
     const struct warming w = {choice->review, choice, choice->plans[SIDE_BASE]};
     AUTO_FREE char *stem = layer_stem(w.review, w.plan, STEP_SETUP);
     AUTO(layer) tools = NULL;
-    if (!planner_find_registries(w.review, err))
+    if (!check_room(&w, err) || !planner_find_registries(w.review, err))
         return false;
     if (!provide_tools(&w, &tools, err))
         return stem != NULL && note_outcome(&w, stem, false, err);
-    if (stem == NULL || is_known_to_be_in_vain(&w, stem) || has_base(&w))
+    if (stem == NULL || w.review->parts->has_submodules || w.review->parts->has_lfs || has_base(&w))
         return true;
+    if (has_failed_here(&w, stem) || layer_is_in_vain(w.review, stem))
+        return error_set(err, ERR_REFUSED, "the last try failed, and it is too soon for another");
     return note_outcome(&w, stem, build_base(&w, tools, stem, err), err);
 }
