@@ -27,8 +27,11 @@ endif
 	$(call install_template,glovebox.1,$(MANDIR))
 	$(call install_template,glovebox.service,$(UNITDIR))
 
+# A private h2o is fetched again, since the build's copy may lack a security update.
 deb:
 	@scripts/install-packages build package
 	@rm -rf build/deb build/glovebox_*.deb
 	@$(MAKE) --silent install DESTDIR=build/deb PREFIX=/usr UNITDIR=/lib/systemd/system
+	@[ ! -e build/deb/usr/lib/glovebox ] || { scripts/fetch-h2o build/h2o-latest $(DEBIAN_MIRROR) && \
+	    install -m 0644 build/h2o-latest/lib/libh2o-evloop.so.0.13 build/deb/usr/lib/glovebox; }
 	@packaging/build-deb build/deb $(VERSION) build
