@@ -14,16 +14,19 @@
     "-DfailIfNoTests=false -Dmaven.test.failure.ignore"
 #define QUIETLY "--batch-mode --quiet "
 
-/* A project may fail a run in which no test ran. If later phases or modules need downloads too, a
- * second run passes the tests by. */
+/* A module may fail here, as where Javadoc wants the internet. A second run then reaches the
+ * modules that depend on it. A project may also fail a run with no test, so a third passes the
+ * tests by, for the later phases. */
 static char *fetch_for(const char *command, const char *program, bool goes_on)
 {
+    AUTO_FREE char *second =
+        shell_add_option(command, program, QUIETLY "--fail-never " UP_TO_TESTS);
     if (!goes_on)
-        return shell_add_option(command, program, QUIETLY "--fail-never " UP_TO_TESTS);
+        return TAKE(second);
     AUTO_FREE char *first =
         shell_add_option(command, program, QUIETLY "--fail-at-end " UP_TO_TESTS);
-    AUTO_FREE char *second = shell_add_option(command, program, QUIETLY "--fail-never -DskipTests");
-    return xasprintf("%s || %s", first, second);
+    AUTO_FREE char *third = shell_add_option(command, program, QUIETLY "--fail-never -DskipTests");
+    return xasprintf("%s || { %s; %s; }", first, second, third);
 }
 
 struct span jvm_release_after(const char *text, const char *const *markers)

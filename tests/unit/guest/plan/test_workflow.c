@@ -154,7 +154,7 @@ TEST(tests_are_prepared_for_running_offline)
         "setup: cargo fetch\nbuild: cargo test --no-run -F a\ntest: cargo test --no-fail-fast -F "
         "a\nlint: cargo fmt --check\n");
     assert_plan_has(FILES("pom.xml", "", CI, STEPS "    - run: mvn verify\n"),
-                    "ignore verify || mvn --batch-mode --quiet --fail-never -DskipTests verify\n"
+                    "ignore verify; mvn --batch-mode --quiet --fail-never -DskipTests verify; }\n"
                     "test: mvn --offline --fail-at-end verify\n");
     assert_plan_has(FILES("setup.py", "", CI, STEPS "    - run: uv run --group t pytest -q\n"),
                     "uv run --group t true\ntest: UV_OFFLINE=1 uv run --group t pytest -q\n");
