@@ -276,8 +276,8 @@ static const struct toolchain toolchains[] = {
      .project_env = "PUPPETEER_SKIP_DOWNLOAD=1 PUPPETEER_SKIP_CHROMIUM_DOWNLOAD=1 "
                     "CYPRESS_INSTALL_BINARY=0 PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD=1 "
                     "CHROMEDRIVER_SKIP_DOWNLOAD=true ELECTRON_SKIP_BINARY_DOWNLOAD=1"},
-    {"pnpm", .programs = "pnpm", .action = "pnpm/action-setup", .input = "version", .needs = "node",
-     .origin = FROM_NPM, .package = "pnpm"},
+    {"pnpm", .programs = "pnpm", .action = "pnpm/?(action-)setup", .input = "version",
+     .needs = "node", .origin = FROM_NPM, .package = "pnpm"},
     {"yarn", .programs = "yarn", .needs = "node", .origin = FROM_NPM, .package = "yarn"},
     {"bun", .programs = "bun bunx", .files = ".bun-version", .action = "oven-sh/setup-bun",
      .input = "bun-version", .needs = "node", .origin = FROM_NPM, .package = "bun"},

@@ -92,6 +92,15 @@ TEST(a_fetched_go_leaves_the_tests_variables_alone)
     assert_online_plan_has(FILES(GO), "\ngo env -w CC=gcc CXX=g++ CGO_ENABLED=1\n");
 }
 
+TEST(either_action_of_pnpm_gives_its_version)
+{
+    assert_online_plan_has(FILES(NODE, "pnpm-lock.yaml", "lockfileVersion: '9.0'", CI,
+                                 JOB
+                                 "    steps:\n    - {uses: pnpm/setup@v1, with: {version: 11}}" THEN
+                                 "pnpm ci" THEN "pnpm test\n"),
+                           "fetch pnpm 11 in " CI);
+}
+
 TEST(a_ruby_harness_for_another_language_is_named_and_not_run)
 {
     const char *const *files = FILES(GO, "Gemfile", "", "test/test_a.rb", "");
@@ -121,6 +130,7 @@ int main(void)
         cmocka_unit_test(cargo_stands_in_for_its_plug_ins_with_their_features),
         cmocka_unit_test(a_script_gets_the_build_that_the_job_made_last),
         cmocka_unit_test(a_fetched_go_leaves_the_tests_variables_alone),
+        cmocka_unit_test(either_action_of_pnpm_gives_its_version),
         cmocka_unit_test(a_ruby_harness_for_another_language_is_named_and_not_run),
         cmocka_unit_test(what_is_not_run_is_named),
     };
