@@ -23,8 +23,10 @@ static bool request_vm(bool allow_emulation, struct error *err)
     assert_true(
         capacity_open(folder, &(struct sandbox_options){.max_vms = 1}, &sandbox.capacity, err));
     struct snapshot *parent = snapshot_new(&sandbox, "key");
-    assert_true(scratch_in_memory("root", &parent->root, err) &&
-                scratch_in_memory("disk", &parent->disk, err));
+    int disk = -1;
+    assert_true(scratch_in_memory("root", &parent->root, err));
+    assert_true(scratch_in_memory("disk", &disk, err));
+    assert_true(disk_from_file(disk, &parent->disk, err));
 
     struct vm *vm = NULL;
     bool started = vm_start(parent, &(struct vm_options){.ttl_ms = MINUTE_MS}, &vm, err);
