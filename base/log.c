@@ -28,8 +28,15 @@ struct ids {
 static struct ids process_ids;
 static _Thread_local struct ids thread_ids;
 
+/* Enough to know a secret by, so that the log is not one more place that holds it. */
+struct hidden_secret {
+    char first;
+    size_t len;
+    uint64_t hash;
+};
+
 static pthread_mutex_t secrets_lock = PTHREAD_MUTEX_INITIALIZER;
-static char *secrets[SECRETS_LASTING + SECRETS_RECENT];
+static struct hidden_secret secrets[SECRETS_LASTING + SECRETS_RECENT];
 static size_t secrets_added;
 
 void log_init(const char *role, enum log_level least)
@@ -54,27 +61,38 @@ void log_set_process_ids(const char *delivery, const char *run)
     set_ids(&process_ids, delivery, run);
 }
 
+/* FNV-1a. A collision only blanks out too much. */
+static uint64_t hash_of(const char *bytes, size_t len)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < len; i++)
+        hash = (hash ^ (unsigned char)bytes[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 void log_hide(const char *secret)
 {
     if (secret == NULL || strlen(secret) < SECRET_MIN_LEN)
         return;
     pthread_mutex_lock(&secrets_lock);
     size_t n = secrets_added++;
-    char **slot =
-        &secrets[n < SECRETS_LASTING ? n
-                                     : SECRETS_LASTING + (n - SECRETS_LASTING) % SECRETS_RECENT];
-    secret_free(*slot);
-    *slot = xstrdup(secret);
+    size_t slot =
+        n < SECRETS_LASTING ? n : SECRETS_LASTING + (n - SECRETS_LASTING) % SECRETS_RECENT;
+    size_t len = strlen(secret);
+    secrets[slot] = (struct hidden_secret){secret[0], len, hash_of(secret, len)};
     pthread_mutex_unlock(&secrets_lock);
 }
 
 static void blank_secrets(struct buf *message)
 {
     pthread_mutex_lock(&secrets_lock);
-    for (size_t i = 0; i < ARRAY_LEN(secrets) && secrets[i] != NULL && message->len > 0; i++) {
-        size_t len = strlen(secrets[i]);
-        for (char *at = message->data; (at = strstr(at, secrets[i])) != NULL; at += len)
-            memset(at, '*', len);
+    for (size_t i = 0; i < MIN_OF(secrets_added, ARRAY_LEN(secrets)); i++) {
+        const struct hidden_secret *secret = &secrets[i];
+        for (size_t at = 0; at + secret->len <= message->len; at++) {
+            char *text = message->data + at;
+            if (*text == secret->first && hash_of(text, secret->len) == secret->hash)
+                memset(text, '*', secret->len);
+        }
     }
     pthread_mutex_unlock(&secrets_lock);
 }

@@ -7,8 +7,8 @@
 /* For the keys around a report. */
 #define WRAPPER_BYTES KIB
 
-static const char *const type_names[] = {"started", "progress",     "spend", "report",
-                                         "broken",  "wants_layers", NULL};
+static const char *const type_names[] = {"started", "progress",     "spend",   "report",
+                                         "broken",  "wants_layers", "fetched", NULL};
 
 static const struct field opening_fields[] = {
     {FIELD(opening, settings, JSON, REQUIRED)},
@@ -53,6 +53,7 @@ static const struct shape *const shapes[] = {
     [MESSAGE_STARTED] = &bare_shape,    [MESSAGE_PROGRESS] = &progress_shape,
     [MESSAGE_SPEND] = &spend_shape,     [MESSAGE_REPORT] = &with_report_shape,
     [MESSAGE_BROKEN] = &progress_shape, [MESSAGE_WANTS_LAYERS] = &bare_shape,
+    [MESSAGE_FETCHED] = &bare_shape,
 };
 
 static bool has_no_result(const struct message *message)
@@ -80,6 +81,7 @@ static const struct {
 } allowed[] = {
     {PHASE_READING_POLICY, MESSAGE_STARTED, NULL, PHASE_RUNNING},
     {PHASE_READING_POLICY, MESSAGE_REPORT, has_no_result, PHASE_REPORTED},
+    {PHASE_RUNNING, MESSAGE_FETCHED, NULL, PHASE_RUNNING},
     {PHASE_RUNNING, MESSAGE_PROGRESS, NULL, PHASE_RUNNING},
     {PHASE_RUNNING, MESSAGE_SPEND, is_plausible_spend, PHASE_RUNNING},
     {PHASE_RUNNING, MESSAGE_BROKEN, NULL, PHASE_RUNNING},

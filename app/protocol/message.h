@@ -29,6 +29,7 @@ enum message_type {
     MESSAGE_REPORT,
     MESSAGE_BROKEN,       /* `text` names a check that the change breaks, ahead of the report */
     MESSAGE_WANTS_LAYERS, /* in place of a report: build them, and start the review again */
+    MESSAGE_FETCHED,      /* it has no more use for its tokens */
 };
 
 struct message {

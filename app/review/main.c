@@ -64,6 +64,16 @@ static void send_to_owner(void *context, const struct message *message)
         _exit(EXIT_ABANDONED);
 }
 
+/* Set before the opening is read, since the process that stays outside keeps a copy of
+ * all memory. A failure waits for the report. */
+static struct error containment;
+
+static bool is_contained(struct error *err)
+{
+    *err = containment;
+    return containment.kind == ERR_NONE;
+}
+
 static bool open_gateway(const struct settings *settings, const struct review_request *request,
                          struct gateway **out, struct error *err)
 {
@@ -116,7 +126,7 @@ static struct message last_message(const struct settings *settings,
     AUTO(record) record = record_new(send_to_owner, NULL);
     struct review review = {.settings = settings, .request = request, .record = record};
     record_waited(record, request->waited_ms);
-    bool ok = sandbox_contain(&err) && run_review(&review, report, &err);
+    bool ok = is_contained(&err) && run_review(&review, report, &err);
     if (review.wants_layers)
         return (struct message){.type = MESSAGE_WANTS_LAYERS};
     record_report(record, report);
@@ -165,6 +175,8 @@ int review_main(void)
     prctl(PR_SET_NAME, "glovebox-review");
 
     struct error err = {0};
+    if (!sandbox_contain(&err))
+        containment = err;
     struct opening opening = {0};
     int status = EXIT_ABANDONED;
     if (receive(&opening_shape, deadline_in(SEND_TIMEOUT_MS), &opening, &err))

@@ -15,6 +15,7 @@
 #include "app/review/repo/fetch.h"
 #include "app/review/repo/parts.h"
 #include "app/review/repo/reader.h"
+#include "app/review/repo/tokens.h"
 #include "app/review/warm/warm.h"
 #include "base/thread.h"
 
@@ -278,7 +279,7 @@ static bool read_change(struct review *review, struct report *report, struct err
         return false;
     if (!parts_fetch(review, &review->parts, err))
         return false;
-    gateway_close_git(review->gateway);
+    tokens_end(review);
     cap_timeout(review);
     for (size_t i = 0; i < review->config->overruled.len; i++)
         record_advice(review->record, "The operator has locked `%s`, so the config's is ignored.",

@@ -9,7 +9,7 @@ import pytest
 from standins.github import GitHub
 from standins.model import Model, call, finish
 from support.processes import descendants, is_vmm
-from support.product import GLOVEBOX, Glovebox
+from support.product import GLOVEBOX, Glovebox, wait_for
 from support.repos import changed_repo
 from support.service import Service
 
@@ -105,6 +105,8 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
 
     def look_everywhere(_request):
         """Runs while the agent's VM, the reader and every snapshot are alive."""
+        given = [token for token in github.tokens if token.permissions == {"contents": "read"}]
+        wait_for(lambda: given and all(token.revoked for token in given), "its tokens' end")
         kinds = {needle: kind for kind, needles in secrets().items() for needle in needles}
         pids = descendants(service.process.pid)
         places = search_guest_files(pids, kinds)
@@ -143,7 +145,7 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
     markers = {"on disk", "in memory"}
     assert seen["disk"] == {"on disk"}
     assert seen["memory"] | seen["state"] | seen["VMMs"] == markers
-    assert seen["review"] - markers == {"token", "model key"}
+    assert seen["review"] - markers == {"model key"}
     assert seen["web"] == {"webhook secret"}
     assert seen["signer"] == {"App key"} and "App key" not in seen["worker"]
     assert seen["supervisor"] == set()

@@ -114,6 +114,11 @@ void record_started(struct record *record)
     send_message(record, (struct message){.type = MESSAGE_STARTED});
 }
 
+void record_fetched(struct record *record)
+{
+    send_message(record, (struct message){.type = MESSAGE_FETCHED});
+}
+
 PRINTF(3, 0) static void add_note(struct record *record, bool skipped, const char *fmt, va_list ap)
 {
     AUTO_FREE char *text = format_line(fmt, ap);

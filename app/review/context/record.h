@@ -20,6 +20,9 @@ void record_waited(struct record *record, int64_t ms);
 /* Says that policy lets the review go ahead. */
 void record_started(struct record *record);
 
+/* Says that the tokens may be revoked. */
+void record_fetched(struct record *record);
+
 /* One short line for whoever is watching. */
 PRINTF(2, 3) void record_progress(struct record *record, const char *fmt, ...);
 

@@ -99,6 +99,7 @@ char *gateway_git_failure(struct gateway *gateway)
 void gateway_close_git(struct gateway *gateway)
 {
     git_route_close(gateway->git);
+    upstream_close_idle(gateway->upstream);
     LOCKED(&gateway->lock);
     struct visit *visit;
     LIST_FOREACH(visit, &gateway->visits, link)

@@ -49,12 +49,18 @@ struct upstream *upstream_new(struct http_options options)
     return upstream;
 }
 
+void upstream_close_idle(struct upstream *upstream)
+{
+    LOCKED(&upstream->lock);
+    while (upstream->idle_count > 0)
+        http_client_free(upstream->idle[--upstream->idle_count]);
+}
+
 void upstream_free(struct upstream *upstream)
 {
     if (upstream == NULL)
         return;
-    for (size_t i = 0; i < upstream->idle_count; i++)
-        http_client_free(upstream->idle[i]);
+    upstream_close_idle(upstream);
     for (size_t i = 0; i < upstream->pause_count; i++)
         free(upstream->pauses[i].origin);
     free(upstream->pauses);

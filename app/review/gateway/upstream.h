@@ -14,6 +14,9 @@ struct upstream;
 NONNULL_RESULT struct upstream *upstream_new(struct http_options options);
 void upstream_free(struct upstream *upstream);
 
+/* Closes the connections that are not in use, whose buffers hold what was last sent. */
+void upstream_close_idle(struct upstream *upstream);
+
 /* http_send() with the gateway's time limits, given up when x's guest hangs up.
  * The request's callbacks see only a 200: the body of anything else is dropped,
  * because error pages like to quote the request and its credentials.

@@ -17,6 +17,12 @@
 #define FRAME_TIMEOUT_MS MINUTE_MS
 #define EXIT_TIMEOUT_MS (10 * SECOND_MS)
 
+/* So that no library's copy of a token outlives its use, glibc overwrites what is freed
+ * and unmaps a thread's stack. It would not overwrite what goes to a thread's cache. */
+#define WIPE_FREED_MEMORY                                                  \
+    "GLIBC_TUNABLES=glibc.malloc.perturb=255:glibc.malloc.tcache_count=0:" \
+    "glibc.pthread.stack_cache_size=0"
+
 struct runner {
     struct process *process;
     int channel;
@@ -35,7 +41,7 @@ static bool spawn(struct runner *runner, struct error *err)
     const int fds[] = {-1, -1, STDERR_FILENO, [CHANNEL_FD] = theirs};
     struct process_spec spec = {
         .argv = (const char *const[]){PROCESS_SELF, CHANNEL_COMMAND, NULL},
-        .env = (const char *const[]){path_entry, NULL},
+        .env = (const char *const[]){path_entry, WIPE_FREED_MEMORY, NULL},
         .fds = fds,
         .fd_count = ARRAY_LEN(fds),
     };

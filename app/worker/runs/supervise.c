@@ -1,6 +1,7 @@
 #include "app/worker/runs/supervise.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "app/github/app/checks.h"
 #include "app/store/work/spend.h"
@@ -23,6 +24,8 @@ struct supervision {
     const struct run *run;
     struct runner *runner;
     struct github_token token;
+    struct github_token *replaced;
+    size_t replaced_count;
     struct submodule_tokens submodule_tokens;
     int64_t check_id;
     int64_t began_ms;
@@ -83,6 +86,15 @@ static void store_spend(struct supervision *w)
         log_warn("counting tokens: %s", err.message);
 }
 
+static void revoke_tokens(struct supervision *w)
+{
+    github_token_revoke(w->task->repo, &w->token);
+    for (; w->replaced_count > 0; w->replaced_count--)
+        github_token_revoke(w->task->repo, &w->replaced[w->replaced_count - 1]);
+    free(TAKE(w->replaced));
+    submodule_tokens_revoke(w->task->repo, &w->submodule_tokens);
+}
+
 static void on_message(struct supervision *w, struct message *message, struct report **report)
 {
     switch (message->type) {
@@ -104,13 +116,16 @@ static void on_message(struct supervision *w, struct message *message, struct re
         w->output_tokens += message->output_tokens;
         store_spend(w);
         break;
+    case MESSAGE_FETCHED:
+        revoke_tokens(w);
+        break;
     case MESSAGE_REPORT:
         *report = TAKE(message->report);
         break;
     }
 }
 
-/* The old token is left to expire, since a fetch may be using it. */
+/* The old token is not revoked yet, since a fetch may be using it. */
 static void renew_token(struct supervision *w)
 {
     AUTO_GITHUB_TOKEN fresh = {0};
@@ -121,7 +136,7 @@ static void renew_token(struct supervision *w)
         w->token.renew_by = deadline_in(TOKEN_RETRY_MS);
         return;
     }
-    github_token_release(&w->token);
+    *ARRAY_PUSH(w->replaced, w->replaced_count) = w->token;
     w->token = fresh;
     fresh = (struct github_token){0};
 }
@@ -149,7 +164,7 @@ static bool await_report(struct supervision *w, struct report **report, struct e
             on_message(w, &message, report);
         else if (err->kind != ERR_TIMEOUT)
             return crashed(task, err);
-        else if (deadline_passed(w->token.renew_by))
+        else if (w->token.secret != NULL && deadline_passed(w->token.renew_by))
             renew_token(w);
         if (*report != NULL || w->wants_layers)
             return true;
@@ -181,8 +196,7 @@ static bool run_process(struct supervision *w, struct report **report, struct er
     bool ok = start_process(w, err) && await_report(w, report, err);
     runner_free(TAKE(w->runner));
     store_spend(w);
-    github_token_revoke(w->task->repo, &w->token);
-    submodule_tokens_revoke(w->task->repo, &w->submodule_tokens);
+    revoke_tokens(w);
     return ok;
 }
 

@@ -31,7 +31,8 @@ bool warming_suits(struct task *task, const struct review_request *review)
            !is_proposed;
 }
 
-static bool await_end(struct task *task, struct runner *runner, int64_t check_id, struct error *err)
+static bool await_end(struct task *task, struct runner *runner, int64_t check_id,
+                      struct github_token *token, struct error *err)
 {
     struct deadline by = deadline_in(task->worker->options.review_ms);
     while (task->stop == JOB_GO_ON && !task->dropped && !deadline_passed(by)) {
@@ -41,6 +42,8 @@ static bool await_end(struct task *task, struct runner *runner, int64_t check_id
                 return false;
         } else if (message.type == MESSAGE_PROGRESS && check_id != 0) {
             github_check_progress(task->repo, check_id, message.text);
+        } else if (message.type == MESSAGE_FETCHED) {
+            github_token_revoke(task->repo, token);
         } else if (message.type == MESSAGE_REPORT) {
             const char *why = message.report->error;
             return why == NULL || error_set(err, ERR_INVALID, "%s", why);
@@ -58,7 +61,7 @@ static bool build(struct task *task, const struct review_request *review, int64_
         return false;
     request->source.token = xstrdup(token->secret);
     return runner_start(task->worker->settings, request, &runner, err) &&
-           await_end(task, runner, check_id, err);
+           await_end(task, runner, check_id, token, err);
 }
 
 void warming_run(struct task *task, const struct review_request *review, int64_t check_id)
