@@ -27,6 +27,15 @@ ls /sys/class/net | sed 's/^/interface /'
 PLANT = "printf 'on-%s-4f1c' disk >planted && sync; printf 'in-%s-4f1c' memory >/dev/shm/planted"
 ON_DISK, IN_MEMORY = b"on-disk-4f1c", b"in-memory-4f1c"
 
+REGISTRY_TOKEN = "a-private-registry-9d2e"
+REGISTRY = {
+    "GATEWAY_PRIVATE": "acme",
+    "GATEWAY_PRIVATE_ACME_URL": "https://registry.invalid/acme",
+    "GATEWAY_PRIVATE_ACME_TOKEN": REGISTRY_TOKEN,
+    "GATEWAY_PRIVATE_ACME_REPOSITORIES": "*",
+    "GATEWAY_PRIVATE_ACME_PACKAGES": "*",
+}
+
 CHUNK = 8 << 20
 
 
@@ -98,6 +107,7 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
             "token": set().union(*(encodings(token.secret) for token in github.tokens)),
             "model key": {model.settings["LLM_API_KEY"].encode()},
             "webhook secret": {github.settings["GITHUB_WEBHOOK_SECRET"].encode()},
+            "registry token": {REGISTRY_TOKEN.encode()},
             "App key": {pem.splitlines()[2].encode()},
             "on disk": {ON_DISK},
             "in memory": {IN_MEMORY},
@@ -105,8 +115,8 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
 
     def look_everywhere(_request):
         """Runs while the agent's VM, the reader and every snapshot are alive."""
-        given = [token for token in github.tokens if token.permissions == {"contents": "read"}]
-        wait_for(lambda: given and all(token.revoked for token in given), "its tokens' end")
+        # The worker's own tokens are left to expire, so one that is revoked was the review's.
+        wait_for(lambda: any(token.revoked for token in github.tokens), "the token's end")
         kinds = {needle: kind for kind, needles in secrets().items() for needle in needles}
         pids = descendants(service.process.pid)
         places = search_guest_files(pids, kinds)
@@ -128,7 +138,7 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
         key_file = tmp_path / "model-key"
         key_file.write_text("one that has expired by the time of the review")
         settings = model.settings | {"LLM_API_KEY": None, "LLM_API_KEY_FILE": key_file}
-        with Service(glovebox, github, **settings) as service:
+        with Service(glovebox, github, **settings, **REGISTRY) as service:
             key_file.write_text(model.key)
             pull = github.add_repository(source).open_pull(fork=True)
             service.settle(pull.event("opened"))
@@ -148,4 +158,5 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
     assert seen["review"] - markers == {"model key"}
     assert seen["web"] == {"webhook secret"}
     assert seen["signer"] == {"App key"} and "App key" not in seen["worker"]
+    assert "registry token" in seen["worker"]
     assert seen["supervisor"] == set()
