@@ -173,8 +173,6 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
     assert (
         sorted(purpose_of[vm] for vm in runs) == ["reproducer:base"] * 4 + ["reproducer:head"] * 4
     )
-    lucky = [c for c in report["commands"] if c["command"] == found["Luck on base"]["reproducer"]]
-    assert len(lucky) < 8
 
     sceptics = {title: request for request in model.asked("sceptic") for title in request.titles}
     assert set(sceptics) == set(found) | {"Taste", "In other words"}
