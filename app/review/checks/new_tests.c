@@ -39,30 +39,30 @@ void change_shape_of(const struct diff *diff, struct change_shape *out)
 }
 
 /* A detected check's name starts with its folder, which may be eslint-plugin/. */
-static bool is_linter(const struct planned_check *check)
+static bool is_linter(const char *name)
 {
     static const char *const words[] = {"lint", "format", "fmt", "style", "typecheck"};
     for (size_t i = 0; i < ARRAY_LEN(words); i++) {
-        if (strcasestr(path_name(check->name), words[i]) != NULL)
+        if (strcasestr(path_name(name), words[i]) != NULL)
             return true;
     }
     return false;
 }
 
-static bool looks_like_tests(const struct planned_check *check)
+static bool looks_like_tests(const char *name, const char *command)
 {
-    return !is_linter(check) &&
-           (strcasestr(check->name, "test") != NULL || strstr(check->command, "test") != NULL ||
-            strstr(check->command, "spec") != NULL || strstr(check->command, "make check") != NULL);
+    return !is_linter(name) &&
+           (strcasestr(name, "test") != NULL || strstr(command, "test") != NULL ||
+            strstr(command, "spec") != NULL || strstr(command, "make check") != NULL);
 }
 
 bool new_tests_suits(const struct plan *plan, const struct planned_check *check)
 {
     for (size_t i = 0; i < plan->check_count; i++) {
-        if (looks_like_tests(&plan->checks[i]))
-            return looks_like_tests(check);
+        if (looks_like_tests(plan->checks[i].name, plan->checks[i].command))
+            return looks_like_tests(check->name, check->command);
     }
-    return !is_linter(check);
+    return !is_linter(check->name);
 }
 
 static bool write_list(struct guest *guest, const char *path, const struct strlist *files,
@@ -137,8 +137,11 @@ static enum new_tests_outcome outcome_of(const struct transplant *transplant)
     enum verdict verdict = check->judgement.verdict;
     if (verdict != VERDICT_PASSED && verdict != VERDICT_FIXED && verdict != VERDICT_ALREADY_FAILING)
         return OUTCOME_MOOT;
+    /* A check that is only tried for want of another may have run no test at all. */
+    bool ran_tests =
+        looks_like_tests(check->name, check->command) || transplant->trial.results.tests.count > 0;
     if (transplant->trial.ending == END_PASSED)
-        return OUTCOME_PASS;
+        return ran_tests ? OUTCOME_PASS : OUTCOME_UNCLEAR;
     if (transplant->trial.ending != END_FAILED)
         return OUTCOME_UNCLEAR;
     if (transplant->build_failed)

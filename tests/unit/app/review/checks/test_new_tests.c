@@ -36,11 +36,28 @@ TEST(new_tests_run_under_the_checks_that_test)
     assert_true(new_tests_suits(&plan, &checks[2]));
 }
 
+static enum new_tests_verdict verdict_after_a_pass(const char *name, const char *command)
+{
+    const struct check check = {
+        .name = name, .command = command, .judgement.verdict = VERDICT_PASSED};
+    const struct transplant transplant = {.check = &check, .trial.ending = END_PASSED};
+    AUTO(report) report = report_new();
+    report->new_tests = new_tests_report(&transplant, 1, &(struct strlist){0});
+    return report->new_tests->verdict;
+}
+
+TEST(only_a_check_that_runs_tests_shows_that_they_pass_on_base)
+{
+    assert_int_equal(verdict_after_a_pass("unit", "make test"), NEW_TESTS_PASS_ON_BASE);
+    assert_int_equal(verdict_after_a_pass("compile", "make"), NEW_TESTS_NOT_RUN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_files_are_known_by_name),
         cmocka_unit_test(new_tests_run_under_the_checks_that_test),
+        cmocka_unit_test(only_a_check_that_runs_tests_shows_that_they_pass_on_base),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
