@@ -52,13 +52,17 @@ def test_a_running_review_is_ended_by_a_push_a_crash_a_signal_and_a_command(serv
     running_review(service)
     service.kill()
     assert list(scratch.iterdir()) == []
-    github.token_lifetime = 10
+    issued = len(github.tokens)
     service.start()
 
-    # A review that outlasts its token is given a new one.
+    # Its token ends with the fetch, long before the review does.
     running_review(service)
-    issued = len(github.tokens)
-    wait_for(lambda: {"contents": "read"} in [t.permissions for t in github.tokens[issued:]], "one")
+    reading = {"contents": "read"}
+    wait_for(
+        lambda: any(t.permissions == reading and t.revoked for t in github.tokens[issued:]),
+        "its token to be revoked",
+    )
+    assert conclusions(pull) == ["cancelled", None]
 
     service.settle(pull.comment("/glovebox cancel"))
     assert service.vms() == [] and list(scratch.iterdir()) == []
