@@ -6,11 +6,11 @@
 #include "guest/plan/ecosystems/ecosystem.h"
 
 /* Surefire downloads its runner only when it is about to run tests. So go that far, and ask for
- * a method that no test has. Real faults show in the build. */
-#define UP_TO_TESTS                                                            \
-    "'-Dtest=*Test*#none,*Spec#none' -Dsurefire.failIfNoSpecifiedTests=false " \
-    "'-Dit.test=*IT*#none' -Dfailsafe.failIfNoSpecifiedTests=false "           \
-    "-Dit.failIfNoSpecifiedTests=false "                                       \
+ * a method that no test has, in classes of any name. Real faults show in the build. */
+#define UP_TO_TESTS                                               \
+    "'-Dtest=*#none' -Dsurefire.failIfNoSpecifiedTests=false "    \
+    "'-Dit.test=*#none' -Dfailsafe.failIfNoSpecifiedTests=false " \
+    "-Dit.failIfNoSpecifiedTests=false "                          \
     "-DfailIfNoTests=false -Dmaven.test.failure.ignore"
 #define QUIETLY "--batch-mode --quiet "
 

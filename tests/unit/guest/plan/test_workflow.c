@@ -156,6 +156,7 @@ TEST(tests_are_prepared_for_running_offline)
     assert_plan_has(FILES("pom.xml", "", CI, STEPS "    - run: mvn verify\n"),
                     "ignore verify; mvn --batch-mode --quiet --fail-never -DskipTests verify; }\n"
                     "test: mvn --offline --fail-at-end verify\n");
+    assert_plan_has(FILES("pom.xml", ""), " '-Dtest=*#none' ");
     assert_plan_has(FILES("setup.py", "", CI, STEPS "    - run: uv run --group t pytest -q\n"),
                     "uv run --group t true\ntest: UV_OFFLINE=1 uv run --group t pytest -q\n");
 }
