@@ -3,7 +3,7 @@
 
 THREADED := $(wildcard base/*.c sandbox/vm/*.c sandbox/disk/*.c sandbox/wire/*.c llm/*.c \
                        app/broker/*.c app/store/*/*.c app/review/gateway/*.c)
-THREADED_UNITS = base/test_base sandbox/vm/test_calls sandbox/vm/test_capacity \
+THREADED_UNITS = base/test_base base/test_rpc sandbox/vm/test_calls sandbox/vm/test_capacity \
                  sandbox/disk/test_disk app/broker/test_broker app/store/work/test_jobs
 THREADED_DRIVERS = gateway llm store
 THREADED_PROGRAMS = $(THREADED_UNITS:%=build/tsan/tests/unit/%) \
