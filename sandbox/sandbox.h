@@ -156,6 +156,7 @@ struct vm_command {
     const char *directory;   /* NULL for GUEST_WORK */
     struct span input;       /* standard input */
     const int *input_fd;     /* if not NULL, read in its place while the command runs */
+    bool from_start;         /* it is a file: read all of it, and leave its position alone */
     int64_t timeout_ms;      /* then all that it started is killed */
 
     /* What it leaves running lives on, until the VM ends. The call returns when

@@ -177,6 +177,7 @@ struct command_call {
     struct deadline by;
     struct deadline heard_by;
     struct span input; /* what is left of it */
+    off_t input_at;
     bool input_is_wanted;
     struct clip *output;
     bool refused; /* by on_output, which said why in: */
@@ -228,10 +229,12 @@ static bool offer_input(struct command_call *run, struct error *err)
             continue;
         if (fds[0].revents == 0)
             return true;
-        ssize_t n = read(fds[0].fd, chunk, sizeof chunk);
+        ssize_t n = run->command->from_start ? pread(fds[0].fd, chunk, sizeof chunk, run->input_at)
+                                             : read(fds[0].fd, chunk, sizeof chunk);
         if (n < 0 && (errno == EAGAIN || errno == EINTR))
             return true;
         piece = span_bytes(chunk, n < 0 ? 0 : (size_t)n);
+        run->input_at += (off_t)piece.len;
     }
     run->input_is_wanted = false;
     return tell(run->channel, WIRE_INPUT, piece, next_deadline(run), err);

@@ -7,6 +7,10 @@
 #include "sandbox/vmm/backend.h"
 
 struct sandbox {
+    /* One from sandbox_connect() has nothing but these two. */
+    bool is_remote;
+    int link;
+
     char *image_dir;
     char *template_dir;
     char *scratch_dir;
@@ -22,7 +26,8 @@ struct sandbox {
 struct snapshot {
     struct sandbox *sandbox;
     char key[SHA256_HEX_SIZE];
-    bool is_kept; /* it was loaded from a folder */
+    int64_t handle; /* under a service; a remote one has nothing further */
+    bool is_kept;   /* it was loaded from a folder */
     bool is_template;
     int root;
     struct disk *disk;

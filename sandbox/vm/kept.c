@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "sandbox/jail/scratch.h"
+#include "sandbox/vm/remote.h"
 #include "sandbox/vm/template_boot.h"
 
 #define UNFINISHED ".unfinished-"
@@ -163,6 +164,8 @@ static bool put_in_place(const char *unfinished, const char *path, struct error 
 bool snapshot_keep(const struct snapshot *snapshot, const char *path, struct span note,
                    struct error *err)
 {
+    if (snapshot->sandbox->is_remote)
+        return remote_keep(snapshot, path, note, err);
     AUTO_FREE char *parent = parent_of(path);
     if (!check_name(path, err) || !fs_make_dirs(parent, 0700, err))
         return false;
@@ -278,6 +281,8 @@ bool kept_load(struct sandbox *sandbox, const struct image *image, const char *k
 bool sandbox_load(struct sandbox *sandbox, const char *name, const char *path, struct buf *note,
                   struct snapshot **out, struct error *err)
 {
+    if (sandbox->is_remote)
+        return remote_load(sandbox, name, path, note, out, err);
     AUTO(image) image = NULL;
     if (!image_open(sandbox->image_dir, name, &image, err))
         return false;

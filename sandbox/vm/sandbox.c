@@ -5,6 +5,7 @@
 #include "sandbox/jail/cgroup.h"
 #include "sandbox/jail/scratch.h"
 #include "sandbox/vm/internal.h"
+#include "sandbox/vm/remote.h"
 
 /* In the data folder. */
 #define TEMPLATES "templates"
@@ -60,6 +61,8 @@ void sandbox_free(struct sandbox *sandbox)
 {
     if (sandbox == NULL)
         return;
+    if (sandbox->is_remote)
+        remote_close(sandbox);
     capacity_free(sandbox->capacity);
     free(sandbox->machine.program);
     free(sandbox->cgroup);
@@ -95,5 +98,7 @@ void sandbox_describe(const struct sandbox *sandbox, struct sandbox_facts *out)
 
 bool sandbox_reserve(struct sandbox *sandbox, unsigned tiers, struct deadline by, struct error *err)
 {
+    if (sandbox->is_remote)
+        return remote_reserve(sandbox, tiers, by, err);
     return capacity_reserve(sandbox->capacity, tiers, by, err);
 }

@@ -3,6 +3,7 @@
 
 #include "sandbox/jail/scratch.h"
 #include "sandbox/vm/internal.h"
+#include "sandbox/vm/remote.h"
 
 struct snapshot *snapshot_new(struct sandbox *sandbox, const char *key)
 {
@@ -36,8 +37,11 @@ void snapshot_free(struct snapshot *snapshot)
     disk_free(snapshot->disk);
     fd_close(&snapshot->saved.state);
     fd_close(&snapshot->saved.memory);
-    capacity_count_snapshot(snapshot->sandbox->capacity, -snapshot->memory_bytes,
-                            -snapshot->disk_bytes);
+    if (snapshot->sandbox->is_remote)
+        remote_forget(snapshot);
+    else
+        capacity_count_snapshot(snapshot->sandbox->capacity, -snapshot->memory_bytes,
+                                -snapshot->disk_bytes);
     free(snapshot);
 }
 

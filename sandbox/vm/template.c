@@ -9,6 +9,7 @@
 
 #include "base/fs.h"
 #include "base/log.h"
+#include "sandbox/vm/remote.h"
 #include "sandbox/vm/template_boot.h"
 
 #define TEMPLATES_KEPT 8
@@ -95,6 +96,8 @@ static bool build(struct sandbox *sandbox, const struct image *image, const char
 bool sandbox_key(struct sandbox *sandbox, const char *name, char key[static SHA256_HEX_SIZE],
                  struct error *err)
 {
+    if (sandbox->is_remote)
+        return remote_key(sandbox, name, key, err);
     AUTO(image) image = NULL;
     if (!image_open(sandbox->image_dir, name, &image, err))
         return false;
@@ -105,6 +108,8 @@ bool sandbox_key(struct sandbox *sandbox, const char *name, char key[static SHA2
 bool sandbox_template(struct sandbox *sandbox, const char *name, struct snapshot **out,
                       struct error *err)
 {
+    if (sandbox->is_remote)
+        return remote_template(sandbox, name, out, err);
     AUTO(image) image = NULL;
     if (!image_open(sandbox->image_dir, name, &image, err))
         return false;

@@ -1,31 +1,32 @@
-/* vm.c: the life of a VM, from a snapshot to its end or to the next snapshot. */
+/* vm.c: the half of a VM that talks to the guest. The other half is an instance, in this process or
+ * in the one that serves a remote sandbox. */
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 #include "base/log.h"
+#include "base/rpc.h"
 #include "base/thread.h"
-#include "sandbox/jail/scratch.h"
 #include "sandbox/vm/calls.h"
-#include "sandbox/vm/internal.h"
-#include "sandbox/vm/watch.h"
+#include "sandbox/vm/instance.h"
+#include "sandbox/vm/remote.h"
+#include "sandbox/vm/streams.h"
 
 /* Generous, since an emulated guest on a busy host must raise no false alarm. */
 #define AGENT_PATIENCE_MS MINUTE_MS
-#define RESTORE_PATIENCE_MS (3 * MINUTE_MS)
-#define BOOT_PATIENCE_MS (15 * MINUTE_MS)
-#define SAVE_PATIENCE_MS (10 * MINUTE_MS)
 
 struct vm {
     struct sandbox *sandbox;
     char id[13];
-    bool has_slot;
-    unsigned slot;
     bool to_be_saved;
+    bool is_awake;
 
-    /* Holds the root and this VM's own disk, and is completed by vm_snapshot(). */
-    struct snapshot *files;
-    struct drive *drive;
-    struct vmm vmm;
-    struct watch *watch;
+    pthread_mutex_t instance_lock; /* since the streams' thread may end it */
+    struct instance *instance;
+    int line; /* in its place, if the sandbox is remote */
+
+    int wire;
+    struct streams *streams;
 
     pthread_mutex_t mutex; /* held during a call */
     struct channel channel;
@@ -37,9 +38,11 @@ static struct vm *vm_new(const struct snapshot *parent, bool to_be_saved)
     struct vm *vm = xcalloc(1, sizeof *vm);
     *vm = (struct vm){.sandbox = parent->sandbox,
                       .to_be_saved = to_be_saved,
-                      .files = snapshot_new(parent->sandbox, parent->key),
-                      .vmm = VMM_INIT,
-                      .mutex = PTHREAD_MUTEX_INITIALIZER};
+                      .instance_lock = PTHREAD_MUTEX_INITIALIZER,
+                      .line = -1,
+                      .wire = -1,
+                      .mutex = PTHREAD_MUTEX_INITIALIZER,
+                      .channel = {.fd = -1, .patience_ms = AGENT_PATIENCE_MS}};
     crypto_random_id(vm->id, sizeof vm->id);
     return vm;
 }
@@ -49,21 +52,15 @@ void vm_free(struct vm *vm)
     if (vm == NULL)
         return;
     struct error err = {0};
-    if (vm->watch != NULL && !watch_end(vm->watch, &err))
+    if (vm->streams != NULL && !streams_end(vm->streams, &err))
         log_debug("VM %s: %s", vm->id, err.message);
 
     /* The guest goes first, since the gateway may take a while to return. */
-    jail_free(vm->vmm.jail);
-    watch_free(vm->watch);
-    drive_free(vm->drive);
-    fd_close(&vm->vmm.calls);
-    fd_close(&vm->vmm.streams);
-    fd_close(&vm->vmm.control);
-    fd_close(&vm->vmm.state);
-    fd_close(&vm->vmm.memory);
-    snapshot_free(vm->files);
-    if (vm->has_slot)
-        capacity_release(vm->sandbox->capacity, vm->slot);
+    instance_free(vm->instance);
+    rpc_hang_up(&vm->line);
+    streams_free(vm->streams);
+    fd_close(&vm->channel.fd);
+    fd_close(&vm->wire);
     free(vm);
 }
 
@@ -72,14 +69,37 @@ const char *vm_id(const struct vm *vm)
     return vm->id;
 }
 
+static bool end_instance(struct vm *vm, bool was_waking, struct error *err)
+{
+    LOCKED(&vm->instance_lock);
+    if (vm->sandbox->is_remote)
+        return remote_end(vm->line, was_waking, err);
+    return instance_end(vm->instance, was_waking, err);
+}
+
+static bool check_instance(struct vm *vm, struct error *err)
+{
+    LOCKED(&vm->instance_lock);
+    return vm->sandbox->is_remote ? remote_check(vm->line, err) : instance_check(vm->instance, err);
+}
+
+/* A call that is waiting then finds its socket closed. */
+static void on_wire_failure(void *context, struct error *err)
+{
+    struct vm *vm = context;
+    end_instance(vm, false, err);
+    shutdown(vm->channel.fd, SHUT_RDWR);
+}
+
 /* After a failed call. If the channel broke, ends the VM and finds the cause. */
 static bool fail(struct vm *vm, struct error *err)
 {
     if (!vm->channel.broken)
         return false;
-    if (watch_end(vm->watch, err) && err->kind == ERR_CLOSED)
-        jail_explain(vm->vmm.jail, err);
-    jail_stop(vm->vmm.jail);
+    struct error earlier = {0};
+    if (!streams_end(vm->streams, &earlier))
+        *err = earlier;
+    end_instance(vm, !vm->is_awake, err);
     vm->death = *err;
     return false;
 }
@@ -91,30 +111,28 @@ static bool is_alive(const struct vm *vm, struct error *err)
     return !vm->channel.broken;
 }
 
-static bool fork_files(struct vm *vm, const struct snapshot *parent, struct error *err)
+static bool copy_sockets(struct vm *vm, struct error *err)
 {
-    const struct sandbox *sandbox = vm->sandbox;
-    return sandbox_check_isolation(sandbox, err) &&
-           scratch_reopen(parent->root, &vm->files->root, err) &&
-           disk_fork(parent->disk, sandbox->scratch_dir, sandbox->can_overlay, &vm->files->disk,
-                     err) &&
-           drive_start(vm->files->disk, sandbox->backend->overlay_drive, &vm->drive, err);
+    vm->channel.fd = fcntl(instance_calls(vm->instance), F_DUPFD_CLOEXEC, 0);
+    vm->wire = fcntl(instance_streams(vm->instance), F_DUPFD_CLOEXEC, 0);
+    return (vm->channel.fd >= 0 && vm->wire >= 0) || error_errno(err, "cannot copy a socket");
 }
 
-/* `spec` says where the guest comes from, and by when. */
-static bool launch(struct vm *vm, struct vmm_spec spec, const struct vm_options *options,
-                   struct error *err)
+static bool wake(struct vm *vm, struct vm_gateway gateway, int64_t patience_ms, struct error *err)
 {
-    spec.machine = &vm->sandbox->machine;
-    spec.root = vm->files->root;
-    spec.disk = drive_fd(vm->drive);
-    spec.disk_is_served = !disk_is_whole(vm->files->disk);
-    spec.to_be_saved = vm->to_be_saved;
-    if (!vm->sandbox->backend->start(&spec, &vm->vmm, err))
-        return jail_explain(vm->vmm.jail, err);
-    vm->channel = (struct channel){.fd = vm->vmm.calls, .patience_ms = AGENT_PATIENCE_MS};
-    return watch_start(&vm->vmm, vm->drive, options->gateway, options->ttl_ms, &vm->watch, err) &&
-           (calls_wake(&vm->channel, spec.by, err) || fail(vm, err));
+    if (!streams_start((struct streams_spec){vm->wire, gateway, on_wire_failure, vm}, &vm->streams,
+                       err))
+        return false;
+    vm->is_awake = calls_wake(&vm->channel, deadline_in(patience_ms), err);
+    return vm->is_awake || fail(vm, err);
+}
+
+static bool start_instance(struct vm *vm, const struct snapshot *parent,
+                           const struct vm_options *options, struct error *err)
+{
+    if (vm->sandbox->is_remote)
+        return remote_start(parent, options, &vm->line, &vm->channel.fd, &vm->wire, err);
+    return instance_start(parent, options, &vm->instance, err) && copy_sockets(vm, err);
 }
 
 bool vm_start(struct snapshot *parent, const struct vm_options *options, struct vm **out,
@@ -123,20 +141,9 @@ bool vm_start(struct snapshot *parent, const struct vm_options *options, struct 
     if (options->ttl_ms <= 0)
         return error_set(err, ERR_TIMEOUT, "no time is left to start a VM");
     AUTO(vm) vm = vm_new(parent, options->to_be_saved);
-    vm->has_slot =
-        capacity_take(vm->sandbox->capacity, options->tier, options->start_by, &vm->slot, err);
-    if (!vm->has_slot || !fork_files(vm, parent, err))
+    if (!start_instance(vm, parent, options, err) ||
+        !wake(vm, options->gateway, RESTORE_PATIENCE_MS, err))
         return error_wrap(err, "cannot start a VM");
-    struct vmm_spec spec = {.parent = &parent->saved,
-                            .kernel = -1,
-                            .initrd = -1,
-                            .by = deadline_in(RESTORE_PATIENCE_MS)};
-    if (!launch(vm, spec, options, err)) {
-        /* The VMM gave up on it: the host may have changed in a way that the key misses. */
-        if (parent->is_template && (err->kind == ERR_CLOSED || err->kind == ERR_UNAVAILABLE))
-            template_discard(parent);
-        return error_wrap(err, "cannot start a VM");
-    }
     *out = TAKE(vm);
     return true;
 }
@@ -145,45 +152,34 @@ bool vm_boot(const struct snapshot *blank, int kernel, int initrd, struct vm **o
              struct error *err)
 {
     AUTO(vm) vm = vm_new(blank, true);
-    struct vmm_spec spec = {
-        .kernel = kernel, .initrd = initrd, .by = deadline_in(BOOT_PATIENCE_MS)};
-    struct vm_options options = {.ttl_ms = BOOT_PATIENCE_MS + SAVE_PATIENCE_MS};
-    if (!fork_files(vm, blank, err) || !launch(vm, spec, &options, err))
+    if (!instance_boot(blank, kernel, initrd, &vm->instance, err) || !copy_sockets(vm, err) ||
+        !wake(vm, (struct vm_gateway){0}, BOOT_PATIENCE_MS, err))
         return false;
     *out = TAKE(vm);
     return true;
 }
 
-static bool save(struct vm *vm, struct error *err)
+static bool save(struct vm *vm, struct snapshot **out, struct error *err)
 {
     LOCKED(&vm->mutex);
-    struct deadline by = deadline_in(SAVE_PATIENCE_MS);
     if (!vm->to_be_saved)
         return error_set(err, ERR_INVALID, "it was not started with `to_be_saved`");
-    if (!is_alive(vm, err) || !(calls_sleep(&vm->channel, by, err) || fail(vm, err)))
+    if (!is_alive(vm, err))
         return false;
-    watch_quiesce(vm->watch, deadline_in(AGENT_PATIENCE_MS));
-    if (!watch_end(vm->watch, err))
+    if (!calls_sleep(&vm->channel, deadline_in(SAVE_PATIENCE_MS), err))
+        return fail(vm, err);
+    streams_quiesce(vm->streams, deadline_in(AGENT_PATIENCE_MS));
+    if (!streams_end(vm->streams, err))
         return false;
-    if (!vm->sandbox->backend->save(&vm->vmm, by, err))
-        return jail_explain(vm->vmm.jail, err);
-
-    /* Only when the VMM has gone can nothing change what the children will read. */
-    jail_stop(vm->vmm.jail);
-    drive_stop(vm->drive);
-    return drive_check(vm->drive, err) && scratch_freeze(&vm->vmm.state, err) &&
-           scratch_freeze(&vm->vmm.memory, err) && disk_freeze(vm->files->disk, err);
+    if (vm->sandbox->is_remote)
+        return remote_save(vm->sandbox, vm->line, out, err);
+    return instance_save(TAKE(vm->instance), out, err);
 }
 
 bool vm_snapshot(struct vm *vm, struct snapshot **out, struct error *err)
 {
     AUTO(vm) owned = vm;
-    if (!save(vm, err))
-        return error_wrap(err, "cannot save the VM");
-    vm->files->saved = (struct vmm_saved){TAKE_FD(vm->vmm.state), TAKE_FD(vm->vmm.memory)};
-    snapshot_count(vm->files);
-    *out = TAKE(vm->files);
-    return true;
+    return save(vm, out, err) || error_wrap(err, "cannot save the VM");
 }
 
 bool vm_run(struct vm *vm, const struct vm_command *command, struct vm_result *result,
@@ -191,7 +187,7 @@ bool vm_run(struct vm *vm, const struct vm_command *command, struct vm_result *r
 {
     LOCKED(&vm->mutex);
     return is_alive(vm, err) && (calls_run(&vm->channel, command, result, err) || fail(vm, err)) &&
-           drive_check(vm->drive, err);
+           check_instance(vm, err);
 }
 
 bool vm_read_file(struct vm *vm, const char *path, struct buf *out, struct error *err)
