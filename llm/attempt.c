@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "llm/relay.h"
 #include "llm/stream.h"
 
-#define ERROR_BODY_MAX_BYTES (64 * KIB)
 #define BYTES_PER_TOKEN 4
 
 /* Shorter keys, such as a local server's "test", are also ordinary words. */
@@ -69,9 +69,9 @@ static void add_header(const char **headers, size_t *count, const char *header)
     headers[(*count)++] = header;
 }
 
-static bool post(struct body_receiver *receiver, struct http_response *response, struct error *err)
+bool attempt_post(const struct llm_attempt *attempt, struct http_request request,
+                  struct http_response *response, struct error *err)
 {
-    const struct llm_attempt *attempt = receiver->attempt;
     AUTO_FREE char *url = attempt->provider->url(attempt->options->url, attempt->model);
     AUTO_SECRET key = key_header(attempt->options);
     const char *headers[LLM_HEADERS_MAX + 4] = {0};
@@ -83,18 +83,23 @@ static bool post(struct body_receiver *receiver, struct http_response *response,
     add_header(headers, &count, attempt->provider->header);
     add_header(headers, &count, key);
 
+    request.method = "POST";
+    request.url = url;
+    request.headers = headers;
+    request.body = attempt->body;
+    request.by = attempt->by;
+    request.idle_timeout_ms = attempt->options->idle_timeout_ms;
+    return http_send(attempt->http, &request, response, err);
+}
+
+static bool post(struct body_receiver *receiver, struct http_response *response, struct error *err)
+{
+    const struct llm_attempt *attempt = receiver->attempt;
     struct http_request request = {
-        .method = "POST",
-        .url = url,
-        .headers = headers,
-        .body = attempt->body,
-        .by = attempt->by,
-        .idle_timeout_ms = attempt->options->idle_timeout_ms,
-        .on_headers = on_headers,
-        .on_body = on_body,
-        .context = receiver,
-    };
-    return http_send(attempt->http, &request, response, err) || receiver->had_enough;
+        .on_headers = on_headers, .on_body = on_body, .context = receiver};
+    bool whole = attempt->options->relay != NULL ? relay_post(attempt, request, response, err)
+                                                 : attempt_post(attempt, request, response, err);
+    return whole || receiver->had_enough;
 }
 
 static void read_refusal(const struct http_response *response, struct span body,
@@ -139,8 +144,10 @@ static void hide_key(char *text, size_t text_len, const char *key)
         memset(at, at[0] == '*' ? '#' : '*', len);
 }
 
-static void hide_secrets(char *text, size_t len, const struct llm_options *options)
+void attempt_hide_secrets(char *text, size_t len, const struct llm_options *options)
 {
+    if (options->relay != NULL)
+        relay_hide_secrets(*options->relay, text, len);
     hide_key(text, len, options->api_key);
     hide_key(text, len, options->aws.secret);
     for (const char *const *h = options->headers; h != NULL && *h != NULL; h++)
@@ -168,7 +175,7 @@ static int64_t asked_wait_ms(const struct http_response *response)
 void attempt_send(const struct llm_attempt *attempt, struct reply *reply)
 {
     struct body_receiver receiver = {.attempt = attempt,
-                                     .error_body = BUF_INIT(ERROR_BODY_MAX_BYTES)};
+                                     .error_body = BUF_INIT(ATTEMPT_ERROR_MAX_BYTES)};
     AUTO_HTTP_RESPONSE response = {0};
     struct error err = {0};
     bool whole = post(&receiver, &response, &err);
@@ -183,7 +190,7 @@ void attempt_send(const struct llm_attempt *attempt, struct reply *reply)
             guess_missing_usage(attempt, reply);
     } else if (response.status != 0) {
         /* Now, since a quote may end in the middle of one. */
-        hide_secrets(error_body.data, error_body.len, attempt->options);
+        attempt_hide_secrets(error_body.data, error_body.len, attempt->options);
         read_refusal(&response, buf_span(&error_body), reply);
     } else {
         bool may_pass = err.kind == ERR_UNAVAILABLE || err.kind == ERR_TIMEOUT;
@@ -192,9 +199,9 @@ void attempt_send(const struct llm_attempt *attempt, struct reply *reply)
     }
 
     /* Some proxies give their own errors as the model's text. */
-    hide_secrets(reply->text.data, reply->text.len, attempt->options);
+    attempt_hide_secrets(reply->text.data, reply->text.len, attempt->options);
     if (reply->why.kind != ERR_NONE) {
-        hide_secrets(reply->why.message, strlen(reply->why.message), attempt->options);
+        attempt_hide_secrets(reply->why.message, strlen(reply->why.message), attempt->options);
         log_failure(&response, reply);
     }
     if (reply_may_pass(reply) && deadline_passed(attempt->by))

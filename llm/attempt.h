@@ -3,6 +3,9 @@
 
 #include "llm/provider.h"
 
+#define ATTEMPT_BODY_MAX_BYTES (30 * MIB)
+#define ATTEMPT_ERROR_MAX_BYTES (64 * KIB)
+
 struct llm_attempt {
     const struct llm_options *options;
     const struct provider *provider;
@@ -17,6 +20,13 @@ struct llm_attempt {
 
 /* Fills in `reply`. */
 void attempt_send(const struct llm_attempt *attempt, struct reply *reply);
+
+/* The exchange alone, with the key. `request` has only the callbacks. */
+MUST_USE bool attempt_post(const struct llm_attempt *attempt, struct http_request request,
+                           struct http_response *response, struct error *err);
+
+/* Overwrites the key, and the operator's headers, wherever the text has them. */
+void attempt_hide_secrets(char *text, size_t len, const struct llm_options *options);
 
 /* For where the server has not counted. */
 int64_t attempt_guess_tokens(size_t bytes);

@@ -8,7 +8,6 @@
 #include "base/thread.h"
 #include "llm/attempt.h"
 
-#define REQUEST_MAX_BYTES (30 * MIB)
 #define TRUSTED_WAITS 4
 #define FIRST_BACKOFF_MS 500
 #define LONGEST_BACKOFF_MS (8 * SECOND_MS)
@@ -61,17 +60,24 @@ void llm_free(struct llm *llm)
     free(llm);
 }
 
+struct http_client *client_connection(const struct llm_options *options)
+{
+    struct http_client *http = http_client_new(&options->http);
+    if (options->aws.secret != NULL)
+        http_sign_for_aws(http, &options->aws);
+    return http;
+}
+
 struct client *client_new(struct llm *llm, const struct llm_task *task)
 {
     struct client *client = xcalloc(1, sizeof *client);
     client->llm = llm;
     client->task = task;
     client->model = &llm->usual;
-    client->http = http_client_new(&llm->options.http);
-    if (llm->options.aws.secret != NULL)
-        http_sign_for_aws(client->http, &llm->options.aws);
+    if (llm->options.relay == NULL)
+        client->http = client_connection(&llm->options);
 
-    AUTO_BUF prefix = BUF_INIT(REQUEST_MAX_BYTES);
+    AUTO_BUF prefix = BUF_INIT(ATTEMPT_BODY_MAX_BYTES);
     json_add_to_buf(&prefix, task->tools);
     buf_add(&prefix, task->system);
     buf_add(&prefix, task->shared);
@@ -87,14 +93,19 @@ void client_free(struct client *client)
     free(client);
 }
 
-const struct provider *client_provider(const struct client *client)
+const struct provider *client_provider_for(const struct llm_options *options)
 {
     static const struct provider *const providers[] = {
         [LLM_ANTHROPIC] = &provider_anthropic,
         [LLM_OPENAI] = &provider_responses,
         [LLM_OPENAI_COMPATIBLE] = &provider_chat,
     };
-    return providers[client->llm->options.provider];
+    return providers[options->provider];
+}
+
+const struct provider *client_provider(const struct client *client)
+{
+    return client_provider_for(&client->llm->options);
 }
 
 const struct llm_options *client_options(const struct client *client)
@@ -241,7 +252,7 @@ void client_send(struct client *client, json_t *history, int64_t output_tokens, 
         .output_tokens = output_tokens,
     };
     AUTO_JSON request = client_provider(client)->request(&prompt);
-    AUTO_BUF body = BUF_INIT(REQUEST_MAX_BYTES);
+    AUTO_BUF body = BUF_INIT(ATTEMPT_BODY_MAX_BYTES);
     json_add_to_buf(&body, request);
     if (body.overflowed) {
         reply_fail(reply, OUTCOME_OVERFLOW, "the conversation is too large to send");

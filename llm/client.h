@@ -11,6 +11,10 @@ NONNULL_RESULT struct client *client_new(struct llm *llm, const struct llm_task 
 void client_free(struct client *client);
 DEFINE_CLEANUP(client)
 
+/* The options must outlive it. */
+NONNULL_RESULT struct http_client *client_connection(const struct llm_options *options);
+
+const struct provider *client_provider_for(const struct llm_options *options);
 const struct provider *client_provider(const struct client *client);
 const struct llm_options *client_options(const struct client *client);
 

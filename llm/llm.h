@@ -32,6 +32,9 @@ struct llm_options {
     int64_t retry_wait_ms;  /* the most that those retries may wait in all */
     int64_t idle_timeout_ms;
     struct http_options http;
+
+    /* If it is not NULL, requests go over this link to relay.h, which has the secrets above. */
+    const int *relay;
 };
 
 struct llm_usage {
