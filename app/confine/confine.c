@@ -49,16 +49,19 @@ static bool enter_namespaces(struct error *err)
 }
 
 /* /proc only serves as a folder that is sure to exist. */
-static bool empty_the_view(struct error *err)
+static bool empty_the_view(bool has_view, struct error *err)
 {
     const unsigned long flags = MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC;
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
         return error_errno(err, "cannot detach from the host's mounts");
 #ifdef __SANITIZE_ADDRESS__
     /* Only the tests' build: it needs its own entry in /proc, and its symbols. */
+    (void)has_view;
     return mount("proc", "/proc", "proc", flags, NULL) == 0 ||
            error_errno(err, "cannot mount /proc");
 #else
+    if (has_view)
+        return true;
     if (mount("none", "/proc", "tmpfs", flags, "size=4k,mode=555") < 0 || chdir("/proc") < 0)
         return error_errno(err, "cannot mount an empty root");
     if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0)
@@ -130,11 +133,13 @@ static _Noreturn void stay_behind(pid_t child, int line, int death_signal, const
     wait_for_children(child, signals);
 }
 
-static bool confine_child(const struct confine_filter *filter, int line, struct error *err)
+static bool confine_child(bool has_view, const struct confine_filter *filter, int line,
+                          struct error *err)
 {
     if (setsid() < 0)
         return error_errno(err, "cannot leave the terminal's session");
-    if (!empty_the_view(err) || !drop_privileges(SIGKILL, err) || !confine_filter_load(filter, err))
+    if (!empty_the_view(has_view, err) || !drop_privileges(SIGKILL, err) ||
+        !confine_filter_load(filter, err))
         return false;
     char byte = 0;
     if (!io_write_all(line, span_of("?"), DEADLINE_NEVER, err) ||
@@ -143,13 +148,18 @@ static bool confine_child(const struct confine_filter *filter, int line, struct 
     return true;
 }
 
-bool confine(const struct confine_filter *filter, struct error *err)
+bool confine_in_view(const struct confine_view *view, const struct confine_filter *filter,
+                     struct error *err)
 {
     int death_signal = 0;
     prctl(PR_GET_PDEATHSIG, &death_signal);
     AUTO_FD parents = -1;
     AUTO_FD childs = -1;
-    if (!give_up_root(err) || !enter_namespaces(err) || !io_socketpair(&parents, &childs, err))
+
+    /* The files of a view are for this user alone, so the process keeps its id. */
+    if (!(view == NULL ? give_up_root(err) : view_enter(view, err)))
+        return false;
+    if (!enter_namespaces(err) || !io_socketpair(&parents, &childs, err))
         return false;
 
     sigset_t signals, before;
@@ -167,19 +177,26 @@ bool confine(const struct confine_filter *filter, struct error *err)
         return error_errno(err, "fork");
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     fd_close(&parents);
-    return confine_child(filter, childs, err);
+    return confine_child(view != NULL, filter, childs, err);
 }
 
-static _Noreturn void try_in_child(const struct confine_filter *filter, int report)
+bool confine(const struct confine_filter *filter, struct error *err)
+{
+    return confine_in_view(NULL, filter, err);
+}
+
+static _Noreturn void try_in_child(const struct confine_view *view,
+                                   const struct confine_filter *filter, int report)
 {
     struct error err = {0};
-    if (confine(filter, &err))
+    if (confine_in_view(view, filter, &err))
         _exit(0);
     struct error ignored = {0};
     _exit(io_write_all(report, span_of(err.message), DEADLINE_NEVER, &ignored) ? 1 : 2);
 }
 
-bool confine_try(const struct confine_filter *filter, struct error *err)
+bool confine_try_in_view(const struct confine_view *view, const struct confine_filter *filter,
+                         struct error *err)
 {
     AUTO_FD ours = -1;
     AUTO_FD theirs = -1;
@@ -190,7 +207,7 @@ bool confine_try(const struct confine_filter *filter, struct error *err)
     if (child < 0)
         return error_errno(err, "fork");
     if (child == 0)
-        try_in_child(filter, theirs);
+        try_in_child(view, filter, theirs);
     fd_close(&theirs);
 
     AUTO_BUF report = BUF_INIT(sizeof err->message);
@@ -206,4 +223,9 @@ bool confine_try(const struct confine_filter *filter, struct error *err)
         return error_set(err, ERR_SYSTEM, "%s", buf_str(&report));
     return error_set(err, ERR_SYSTEM, "a confined process ended with status %d",
                      exit_status(status));
+}
+
+bool confine_try(const struct confine_filter *filter, struct error *err)
+{
+    return confine_try_in_view(NULL, filter, err);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "app/confine/filter.h"
+#include "app/confine/view.h"
 
 /* Call it with no thread running, and once every library has read its files.
  *
@@ -19,3 +20,10 @@ MUST_USE bool confine(const struct confine_filter *filter, struct error *err);
 
 /* Checks that the host allows all that, by confining a child. No thread may be running. */
 MUST_USE bool confine_try(const struct confine_filter *filter, struct error *err);
+
+/* Both, with a view in place of the empty root. That takes the right to mount, which
+ * sandbox_contain() gives. */
+MUST_USE bool confine_in_view(const struct confine_view *view, const struct confine_filter *filter,
+                              struct error *err);
+MUST_USE bool confine_try_in_view(const struct confine_view *view,
+                                  const struct confine_filter *filter, struct error *err);

@@ -90,6 +90,8 @@ bool confine_filter_load(const struct confine_filter *filter, struct error *err)
     if (failure == 0)
         failure = allow_all(context, filter->rules);
     if (failure == 0)
+        failure = allow_all(context, filter->more);
+    if (failure == 0)
         failure = seccomp_load(context);
     seccomp_release(context);
     errno = -failure;

@@ -25,6 +25,7 @@ struct confine_rule {
 struct confine_filter {
     bool threads;
     const struct confine_rule *rules; /* up to one with no calls; may be NULL */
+    const struct confine_rule *more;  /* likewise */
 };
 
 /* For good, and with no_new_privs. */
