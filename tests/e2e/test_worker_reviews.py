@@ -71,6 +71,31 @@ def test_a_running_review_is_ended_by_a_push_a_crash_a_signal_and_a_command(serv
     assert pull.reviews == [] and pull.bot_comments == []
 
 
+def test_a_review_that_waits_long_fetches_with_a_new_token(service, github, monkeypatch):
+    pull = propose(host(github, "checks: []\n"))
+
+    def read_tokens():
+        return [token for token in github.tokens if token.permissions == {"contents": "read"}]
+
+    # Each is said to last seconds, but only this test ends one.
+    monkeypatch.setattr(github, "token_lifetime", 4)
+    monkeypatch.setattr(github, "token_grace", 3600)
+    with service.holding_the_slots():
+        service.send(pull.event("opened"))
+        service.await_a_review_that_waits()
+        old = read_tokens()
+
+        # The worker has handed a token on by the time that it asks for the next.
+        wait_for(lambda: len(read_tokens()) >= len(old) + 2, "new tokens")
+        for token in old:
+            token.expires = 0
+    service.settle()
+    (run,) = service.runs()
+    assert run["report"]["status"] == "completed", run
+    assert all(token.revoked for token in read_tokens()[len(old) :])
+    assert service.log.count("starting review") == 1
+
+
 def test_a_maintainer_runs_a_command_and_a_merge_queue_gets_its_check(service, github):
     repo = host(github, "forks: approval\nchecks: {test: test -e notes.txt}\n")
     pull = propose(repo, {"notes.txt": "seen-in-the-vm\n"}, fork=True)

@@ -7,8 +7,10 @@ with GitHub(tmp_path / "github") as github, Service(glovebox, github) as service
 """
 
 import contextlib
+import fcntl
 import itertools
 import json
+import os
 import re
 import signal
 import sqlite3
@@ -158,6 +160,22 @@ class Service:
         """Returns once their runs show as queued, and wait for a review process."""
         self.send(*deliveries)
         self._wait_for_jobs("WHERE queue = 0")
+
+    @contextlib.contextmanager
+    def holding_the_slots(self):
+        """As earlier work that waits for VMs does. No review gets as far as its fetch."""
+        slots = self.glovebox.data_dir / "slots"
+        slots.mkdir(exist_ok=True)
+        queue = os.open(slots, os.O_RDONLY)
+        try:
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(queue)
+
+    def await_a_review_that_waits(self):
+        """It has read its config by the time that it states a claim."""
+        wait_for(lambda: list((self.glovebox.data_dir / "slots").iterdir()), "a review")
 
     def change(self, statement, *values):
         """Writes to the service's SQLite database behind its back."""

@@ -63,7 +63,12 @@ def check_jwt(github, credential):
 
 def check_token(github, credential):
     token = next((t for t in github.tokens if t.secret == credential), None)
-    if not token or token.revoked or token.expires <= github.now() or token.installation.deleted:
+    if (
+        not token
+        or token.revoked
+        or token.expires + github.token_grace <= github.now()
+        or token.installation.deleted
+    ):
         raise Refusal(401, "Bad credentials")
     if token.installation.suspended:
         raise Refusal(403, "This installation has been suspended")

@@ -85,6 +85,7 @@ class GitHub:
         self.page_size = 100  # the most that a page holds, whatever is asked for
         self.long_tokens = True
         self.token_lifetime = 3600
+        self.token_grace = 0  # seconds for which a token works after the end that it was given
         self.clock_skew = 0  # seconds by which GitHub's clock is ahead
         self.echo = False  # send the App's own comments back to it as events
         self.sunset = None  # the date on which the API's version ends, once that is announced
