@@ -1,8 +1,10 @@
-# The test that looks out from a confined process. It has no sanitizers, which need more rights.
+# The tests that look out from a confined process. They have no sanitizers, which need more rights.
 
-build/confined/intruder: build/obj/tests/confined/intruder.o build/obj/libglovebox.a
+INTRUDERS = build/confined/intruder build/confined/review_intruder
+
+$(INTRUDERS): build/confined/%: build/obj/tests/confined/%.o build/obj/libglovebox.a
 	@mkdir -p $(@D)
 	@echo "LD $@"
 	@$(CC) -pthread -pie $(LINK_HARDEN) -o $@ $^ $(LDLIBS)
 
-test-programs: build/confined/intruder
+test-programs: $(INTRUDERS)

@@ -15,7 +15,7 @@ signer_LINKS = libcurl jansson openssl libjwt libseccomp
 worker_USES = app/settings app/protocol app/store app/github app/render webhooks sandbox base
 worker_LINKS = libcurl jansson openssl sqlite3 libpq libjwt libcmark-gfm libseccomp libarchive
 
-review_USES = app/settings app/protocol app/github/api llm sandbox base
+review_USES = app/settings app/protocol app/confine app/github/api llm sandbox base
 review_LINKS = libcurl jansson openssl yaml-0.1 libseccomp libarchive
 
 PROCESSES = web broker signer worker review

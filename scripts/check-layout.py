@@ -32,8 +32,8 @@ ARROWS: dict[str, list[str]] = {
         *("webhooks", "sandbox/sandbox.h", "sandbox/image/image.h"),
     ],
     "app/review": [
-        *("app/settings", "app/protocol", "app/github/api"),
-        *("llm", "sandbox/sandbox.h", "sandbox/wire"),
+        *("app/settings", "app/protocol", "app/confine", "app/github/api"),
+        *("llm", "sandbox/sandbox.h", "sandbox/service.h", "sandbox/wire"),
     ],
     "app/supervisor": [
         *("app/settings", "app/protocol", "app/store"),

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/github/api/contents.h"
 #include "app/review/agents/agents.h"
 #include "app/review/checks/choice.h"
 #include "app/review/config/config.h"
 #include "app/review/config/policy.h"
+#include "app/review/configure.h"
+#include "app/review/context/monitor.h"
 #include "app/review/context/record.h"
 #include "app/review/context/sandbox_settings.h"
 #include "app/review/probes/probes.h"
@@ -18,8 +19,6 @@
 #include "app/review/repo/tokens.h"
 #include "app/review/warm/warm.h"
 #include "base/thread.h"
-
-static const char *const config_paths[] = {".github/glovebox.yml", ".github/glovebox.yaml"};
 
 static bool check_network(const struct settings *settings, struct error *err)
 {
@@ -41,44 +40,13 @@ bool stages_check_settings(const struct settings *settings, struct error *err)
            gateway_check_settings(settings, err) && agents_check_settings(settings, err);
 }
 
-static bool read_from_base_tip(const struct review *review, const char *path, struct buf *out,
-                               struct error *err)
-{
-    if (review->reader != NULL)
-        return reader_read(review->reader, review->base_tip, path, out, err);
-    const struct review_request *request = review->request;
-    struct http_options http = settings_http(review->settings);
-    return github_read_file(&http, request->source.api_url, request->source.token,
-                            request->base_tip, path, out, err);
-}
-
-/* From the tip of the base branch, so that a change cannot set its own terms. */
-static bool read_config(struct review *review, struct error *err)
-{
-    const char *given = review->request->config_name;
-    if (given != NULL)
-        return config_apply(review->config, given, span_of(review->request->config_text), err);
-    for (size_t i = 0; i < ARRAY_LEN(config_paths); i++) {
-        AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
-        if (read_from_base_tip(review, config_paths[i], &text, err))
-            return config_apply(review->config, config_paths[i], buf_span(&text), err);
-        if (err->kind != ERR_NOT_FOUND)
-            return error_wrap(err, "reading the config");
-    }
-    return true;
-}
-
 static bool open_sandbox(struct review *review, struct error *err)
 {
-    struct sandbox_options options;
     AUTO_STRLIST advice = {0};
-    if (!sandbox_settings_load(review->settings, &options, err))
+    if (!monitor_open_sandbox(review, review->config->vm, &advice, &review->sandbox, err))
         return false;
-    sandbox_settings_enlarge(review->settings, review->config->vm, &options, &advice);
     for (size_t i = 0; i < advice.len; i++)
         record_advice(review->record, "%s", advice.items[i]);
-    if (!sandbox_open(&options, &review->sandbox, err))
-        return false;
     if (!sandbox_reserve(review->sandbox, TIER_COUNT, deadline_in(SECOND_MS), err)) {
         if (err->kind != ERR_TIMEOUT)
             return false;
@@ -110,7 +78,7 @@ static bool read_config_in_guest(struct review *review, struct error *err)
     const struct config *config = review->config;
     AUTO_FREE char *first_image = xstrdup(config->image);
     struct vm_size first_size = config->vm;
-    if (!read_config(review, err))
+    if (!configure_from_base(review, err))
         return false;
     if (strcmp(first_image, config->image) == 0 &&
         memcmp(&first_size, &config->vm, sizeof first_size) == 0)
@@ -279,7 +247,8 @@ static bool read_change(struct review *review, struct report *report, struct err
         return false;
     if (!parts_fetch(review, &review->parts, err))
         return false;
-    tokens_end(review);
+    if (!tokens_end(review, err))
+        return false;
     cap_timeout(review);
     for (size_t i = 0; i < review->config->overruled.len; i++)
         record_advice(review->record, "The operator has locked `%s`, so the config's is ignored.",
@@ -307,14 +276,12 @@ static bool run_in_order(struct review *review, struct report *report, struct er
 {
     if (!settings_check(review->settings, "REVIEW_", err))
         return false;
-    if (!config_defaults(review->settings, &review->config, err))
+    if (!configure_defaults(review, err))
         return false;
-    if (!policy_inherit(review->config, review->request, err))
-        return false;
-    if (config_needs_no_vm(review->request) && !read_config(review, err))
+    if (config_needs_no_vm(review->request) && !configure_from_base(review, err))
         return false;
 
-    if (!policy_follow_default_branch(review->config, review->settings, review->request, err))
+    if (!configure_from_default_branch(review, err))
         return false;
     report->skipped = policy_holds_back(review->config, review->request);
     if (report->skipped != SKIP_NONE)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "app/settings/env_file.h"
+#include "app/settings/public.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -267,6 +268,18 @@ json_t *settings_share(const struct settings *s, unsigned users)
     json_t *value;
     json_object_foreach (s->values, name, value) {
         if (is_for(span_of(name), users))
+            json_put_str(exported, name, json_string_value(value));
+    }
+    return exported;
+}
+
+json_t *settings_without_secrets(const struct settings *s)
+{
+    json_t *exported = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach (s->values, name, value) {
+        if (is_known(span_of(name)) && !is_secret(without_file_suffix(span_of(name))))
             json_put_str(exported, name, json_string_value(value));
     }
     return exported;

@@ -148,10 +148,13 @@ static bool add_submodule(const json_t *command, json_t *answer, struct error *e
 {
     AUTO_FREE char *url = NULL;
     const char *module = json_str_at(command, "module");
+    const char *remote = json_str_at(command, "url");
+    const char *password = json_str_at(command, "password");
+    if (password != NULL)
+        gateway_set_submodule_credentials(gateway, remote, "u", password);
     bool added = module != NULL
                      ? gateway_add_local_submodule(gateway, module, &url, err)
-                     : gateway_add_submodule(gateway, json_str_at(command, "url"), "u",
-                                             json_str_at(command, "password"), &url, err);
+                     : gateway_add_submodule(gateway, remote, password != NULL, &url, err);
     json_put_str(answer, "url", url);
     return added;
 }

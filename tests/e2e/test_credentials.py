@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from standins.github import GitHub
 from standins.model import Model, call, finish
-from support.processes import descendants, is_vmm
+from support.processes import descendants, is_vmm, status
 from support.product import GLOVEBOX, Glovebox, wait_for
 from support.repos import changed_repo
 from support.service import Service
@@ -88,6 +88,12 @@ def named(pids, word):
     return [pid for pid in pids if word in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")]
 
 
+def called(pids, name):
+    found = [pid for pid in pids if status(pid).get("Name") == [name]]
+    assert found, name
+    return found
+
+
 def encodings(secret):
     basic = base64.b64encode(f"x-access-token:{secret}".encode())
     return {secret.encode(), basic}
@@ -113,16 +119,25 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
             "in memory": {IN_MEMORY},
         }
 
+    def kinds_of_needles():
+        return {needle: kind for kind, needles in secrets().items() for needle in needles}
+
+    def look_while_the_token_lives():
+        kinds, pids = kinds_of_needles(), descendants(service.process.pid)
+        for place, name in {"review": "glovebox-review", "monitor": "glovebox-mon"}.items():
+            needles = set().union(*(search_process(pid, kinds) for pid in called(pids, name)))
+            seen[f"{place}, before the fetch"] = {kinds[needle] for needle in needles}
+
     def look_everywhere(_request):
         """Runs while the agent's VM, the reader and every snapshot are alive."""
         # The worker's own tokens are left to expire, so one that is revoked was the review's.
         wait_for(lambda: any(token.revoked for token in github.tokens), "the token's end")
-        kinds = {needle: kind for kind, needles in secrets().items() for needle in needles}
-        pids = descendants(service.process.pid)
+        kinds, pids = kinds_of_needles(), descendants(service.process.pid)
         places = search_guest_files(pids, kinds)
         groups = {
             "VMMs": filter(is_vmm, pids),
-            "review": named(pids, b"review-process"),
+            "review": called(pids, "glovebox-review"),
+            "monitor": called(pids, "glovebox-mon"),
             "web": named(pids, b"web"),
             "worker": named(pids, b"worker"),
             "signer": named(pids, b"signer"),
@@ -141,7 +156,11 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
         with Service(glovebox, github, **settings, **REGISTRY) as service:
             key_file.write_text(model.key)
             pull = github.add_repository(source).open_pull(fork=True)
-            service.settle(pull.event("opened"))
+            with service.holding_the_slots():
+                service.send(pull.event("opened"))
+                service.await_a_review_that_waits()
+                look_while_the_token_lives()
+            service.settle()
             (run,) = service.runs()
     assert run["report"]["status"] == "completed", run
 
@@ -155,7 +174,10 @@ def test_a_fork_finds_no_credential_and_neither_do_we(tmp_path):
     markers = {"on disk", "in memory"}
     assert seen["disk"] == {"on disk"}
     assert seen["memory"] | seen["state"] | seen["VMMs"] == markers
-    assert seen["review"] - markers == {"model key"}
+    assert seen["review"] - markers == set()
+    assert seen["monitor"] - markers == {"model key"}
+    assert seen["review, before the fetch"] == set()
+    assert seen["monitor, before the fetch"] == {"token", "model key"}
     assert seen["web"] == {"webhook secret"}
     assert seen["signer"] == {"App key"} and "App key" not in seen["worker"]
     assert "registry token" in seen["worker"]

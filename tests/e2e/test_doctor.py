@@ -29,6 +29,7 @@ def test_a_sound_installation(glovebox, tmp_path):
     assert found["VM"].startswith("ok one started, and runs Linux 6.")
     assert found["Address"].startswith(f"ok 127.0.0.1:{github.port} is in use")
     assert "calls tools" in found["Model"]
+    assert found["Reviews"].startswith("ok confined")
     for subject in ("Confinement", "Image", "VMM", "Certificate", "App key", "App permissions"):
         assert found[subject].startswith("ok"), done.stdout
     assert {"KVM", "Forks", "Cgroups", "Database", "App events"} <= found.keys()

@@ -251,7 +251,7 @@ def test_renames_transfers_and_removals(service, github, glovebox):
 
     cache = glovebox.data_dir / "base-results"
     for name in (repo.id, sibling.id, "command-line"):
-        (cache / str(name)).mkdir(parents=True)
+        (cache / str(name)).mkdir(parents=True, exist_ok=True)
         (cache / str(name) / "result").write_text("private")
     service.settle(github.installation.change("deleted"))
     assert [run["repository"] for run in service.runs()] == ["other/renamed"]

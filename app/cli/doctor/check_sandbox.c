@@ -89,6 +89,7 @@ static bool check_confinement(struct doctor *d)
     if (!run_confined(&err))
         return doctor_fail(d, "Confinement", err.message, namespace_remedy);
     doctor_pass("Confinement", "namespaces and seccomp work");
+    doctor_check_review(d);
     return true;
 }
 

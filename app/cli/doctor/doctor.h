@@ -25,6 +25,9 @@ bool doctor_fail(struct doctor *d, const char *subject, const char *detail, cons
 void doctor_check_processes(struct doctor *d, bool web, bool worker);
 void doctor_check_sandbox(struct doctor *d);
 
+/* For the second, once it has the right to mount. */
+void doctor_check_review(struct doctor *d);
+
 void doctor_check_settings(struct doctor *d);
 void doctor_check_web(struct doctor *d);
 void doctor_check_database(struct doctor *d);

@@ -5,18 +5,17 @@
 #include <sys/stat.h>
 
 #include "app/review/config/config.h"
+#include "app/review/context/caches.h"
+#include "app/review/context/monitor.h"
 #include "app/review/repo/parts.h"
 #include "base/crypto.h"
 #include "base/fs.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "sandbox/sandbox.h"
 
 /* Raise it when an entry's fields or their meaning change. */
-#define FORMAT 4
-#define FOR_PLAN ".plan"
-#define FOR_PLAN_MAX_AGE_MS (30 * 24 * HOUR_MS)
-#define MAX_ENTRY_BYTES (2 * RESULTS_MAX_BYTES)
+#define FORMAT 5
+#define MAX_ENTRY_BYTES CACHES_MAX_RESULT_BYTES
 
 /* One run that stands for all that were made. */
 struct entry {
@@ -42,7 +41,8 @@ static const struct field names_fields[] = {{FIELD(names, names, TEXTS, REQUIRED
 static const struct shape names_shape = {sizeof(struct names), names_fields, NULL};
 
 struct base_cache {
-    char *folder; /* NULL when nothing is kept */
+    const struct review *review;
+    char *folders[2]; /* its own, and the shared one; NULL when nothing is kept */
     char conditions[SHA256_HEX_SIZE];
     char plan[SHA256_HEX_SIZE];
     int64_t max_age_ms;
@@ -72,8 +72,8 @@ static void hash_conditions(const struct review *review, const struct plan *plan
     add_field(&key, review->tested[SIDE_BASE]);
     add_field(&key, snapshot_template_key(review->fetched));
     buf_add_be64(&key, (uint64_t)review->config->timeout_ms);
-    /* A fork's setup may be denied a private registry, and after a conflict, github.com. */
-    buf_add_be32(&key, review_request_is_trusted(review->request) ? 0 : 1 + !review->merged);
+    /* After a conflict, a fork's setup is denied github.com. */
+    buf_add_be32(&key, !review_request_is_trusted(review->request) && !review->merged);
     add_gateway_settings(&key, review->settings);
     const struct parts *parts = review->parts;
     buf_add_be32(&key, (uint32_t)(parts->has_submodules << 1 | parts->base_lacks_lfs));
@@ -92,7 +92,6 @@ static void hash_plan(const struct review *review, const struct plan *plan,
 {
     AUTO_BUF key = BUF_INIT(SIZE_MAX - 1);
     add_field(&key, review->config->image);
-    buf_add_be32(&key, !review_request_is_trusted(review->request));
     for (size_t i = 0; i < STEP_COUNT; i++)
         add_field(&key, plan_command(plan, (enum step)i));
     for (size_t i = 0; i < plan->check_count; i++)
@@ -104,12 +103,11 @@ struct base_cache *base_cache_new(const struct review *review, const struct plan
                                   int64_t max_age_ms)
 {
     struct base_cache *cache = xcalloc(1, sizeof *cache);
-    const char *repository = review->request->cache_key;
-    const char *data_dir = settings_get(review->settings, "DATA_DIR");
-    if (max_age_ms == 0 || data_dir == NULL || !text_is_name(span_of(repository), "-_.") ||
-        repository[0] == '.')
+    if (max_age_ms == 0)
         return cache;
-    cache->folder = xasprintf("%s/base-results/%s", data_dir, repository);
+    cache->review = review;
+    cache->folders[0] = caches_own_results(review);
+    cache->folders[1] = caches_shared_results(review);
     cache->max_age_ms = max_age_ms;
     cache->is_cold = review->request->cold;
     hash_conditions(review, plan, cache->conditions);
@@ -119,17 +117,17 @@ struct base_cache *base_cache_new(const struct review *review, const struct plan
 
 void base_cache_free(struct base_cache *cache)
 {
-    if (cache != NULL)
-        free(cache->folder);
+    for (size_t i = 0; cache != NULL && i < ARRAY_LEN(cache->folders); i++)
+        free(cache->folders[i]);
     free(cache);
 }
 
-static char *entry_path(const struct base_cache *cache, const char *kind, const char *command)
+static char *entry_name(const struct base_cache *cache, const char *kind, const char *command)
 {
     AUTO_FREE char *key = xasprintf("%s %s %s", cache->conditions, kind, command);
     char name[SHA256_HEX_SIZE];
     crypto_sha256_hex(span_of(key), name);
-    return xasprintf("%s/%s.json", cache->folder, name);
+    return xasprintf("%s.json", name);
 }
 
 static bool is_older(const char *path, int64_t max_age_ms)
@@ -138,10 +136,17 @@ static bool is_older(const char *path, int64_t max_age_ms)
     return stat(path, &info) == 0 && clock_unix_ms() - info.st_mtime * SECOND_MS > max_age_ms;
 }
 
-static bool is_stale(const struct base_cache *cache, const char *path)
+static bool read_entry(const struct base_cache *cache, const char *name, int64_t max_age_ms,
+                       struct buf *out)
 {
-    bool for_plan = span_ends(span_of(path), FOR_PLAN);
-    return is_older(path, for_plan ? FOR_PLAN_MAX_AGE_MS : cache->max_age_ms);
+    for (size_t i = 0; i < ARRAY_LEN(cache->folders) && cache->folders[i] != NULL; i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", cache->folders[i], name);
+        struct error ignored = {0};
+        buf_truncate(out, 0);
+        if (!cache->is_cold && !is_older(path, max_age_ms) && fs_read(path, out, &ignored))
+            return true;
+    }
+    return false;
 }
 
 static void recall(const struct entry *entry, struct tally *out)
@@ -161,13 +166,11 @@ static void recall(const struct entry *entry, struct tally *out)
 static bool load(const struct base_cache *cache, const char *kind, const char *command,
                  const struct shape *shape, void *out)
 {
-    if (cache->folder == NULL || cache->is_cold)
-        return false;
-    AUTO_FREE char *path = entry_path(cache, kind, command);
+    AUTO_FREE char *name = entry_name(cache, kind, command);
     AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);
     AUTO_JSON saved = NULL;
     struct error ignored = {0};
-    return !is_stale(cache, path) && fs_read(path, &text, &ignored) &&
+    return read_entry(cache, name, cache->max_age_ms, &text) &&
            json_parse(buf_span(&text), &saved, &ignored) &&
            codec_decode(shape, saved, out, &ignored);
 }
@@ -191,19 +194,6 @@ bool base_cache_load_names(const struct base_cache *cache, const char *kind, str
         strlist_add_once(out, kept.names.items[i]);
     codec_release(&names_shape, &kept);
     return found;
-}
-
-static bool remove_stale(const struct base_cache *cache, struct error *err)
-{
-    AUTO_STRLIST names = {0};
-    if (!fs_list(cache->folder, &names, err))
-        return false;
-    for (size_t i = 0; i < names.len; i++) {
-        AUTO_FREE char *path = xasprintf("%s/%s", cache->folder, names.items[i]);
-        if (is_stale(cache, path) && !fs_remove_tree(path, err))
-            return false;
-    }
-    return true;
 }
 
 /* A test that passed in any run must be accounted for, unless its name changes each time. */
@@ -231,29 +221,28 @@ static bool is_worth_keeping(const struct tally *tally)
     return tally->runs > 0 && is_steady && tally->stopped == 0;
 }
 
-static void write_entry(const struct base_cache *cache, const char *path, struct span text)
+static void write_entry(const struct base_cache *cache, const char *name, struct span text)
 {
     struct error err = {0};
-    if (!fs_make_dirs(cache->folder, 0700, &err) || !fs_write(path, text, 0600, &err) ||
-        !remove_stale(cache, &err))
+    if (!monitor_keep_result(cache->review, name, text, &err))
         log_warn("keeping a result of the base: %s", err.message);
 }
 
 static void store(const struct base_cache *cache, const char *kind, const char *command,
                   const struct shape *shape, const void *object)
 {
-    AUTO_FREE char *path = entry_path(cache, kind, command);
+    AUTO_FREE char *name = entry_name(cache, kind, command);
     AUTO_JSON saved = codec_encode(shape, object);
     AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);
     json_add_to_buf(&text, saved);
     if (!text.overflowed)
-        write_entry(cache, path, buf_span(&text));
+        write_entry(cache, name, buf_span(&text));
 }
 
 void base_cache_store(const struct base_cache *cache, const char *kind, const char *command,
                       const struct tally *tally)
 {
-    if (cache->folder == NULL || !is_worth_keeping(tally))
+    if (cache->folders[0] == NULL || !is_worth_keeping(tally))
         return;
     AUTO_FREE char *results = results_text(tally);
     const struct entry entry = {tally->shown.exit_code, tally->shown.duration_ms,
@@ -264,31 +253,27 @@ void base_cache_store(const struct base_cache *cache, const char *kind, const ch
 void base_cache_store_names(const struct base_cache *cache, const char *kind,
                             const struct strlist *names)
 {
-    if (cache->folder != NULL)
+    if (cache->folders[0] != NULL)
         store(cache, kind, "", &names_shape, &(struct names){*names});
 }
 
-static char *path_for_plan(const struct base_cache *cache, const char *kind)
+static char *name_for_plan(const struct base_cache *cache, const char *kind)
 {
-    return xasprintf("%s/%s-%s" FOR_PLAN, cache->folder, cache->plan, kind);
+    return xasprintf("%s-%s" CACHES_FOR_PLAN, cache->plan, kind);
 }
 
 char *base_cache_load_for_plan(const struct base_cache *cache, const char *kind, int64_t max_age_ms)
 {
-    if (cache->folder == NULL || cache->is_cold)
-        return NULL;
-    AUTO_FREE char *path = path_for_plan(cache, kind);
+    AUTO_FREE char *name = name_for_plan(cache, kind);
     AUTO_BUF text = BUF_INIT(MAX_ENTRY_BYTES);
-    struct error ignored = {0};
-    bool found =
-        !is_older(path, MIN_OF(max_age_ms, FOR_PLAN_MAX_AGE_MS)) && fs_read(path, &text, &ignored);
+    bool found = read_entry(cache, name, MIN_OF(max_age_ms, CACHES_FOR_PLAN_MAX_AGE_MS), &text);
     return found ? buf_take(&text) : NULL;
 }
 
 void base_cache_store_for_plan(const struct base_cache *cache, const char *kind, const char *text)
 {
-    if (cache->folder == NULL)
+    if (cache->folders[0] == NULL)
         return;
-    AUTO_FREE char *path = path_for_plan(cache, kind);
-    write_entry(cache, path, span_of(text));
+    AUTO_FREE char *name = name_for_plan(cache, kind);
+    write_entry(cache, name, span_of(text));
 }

@@ -379,18 +379,30 @@ static bool lock_keys(struct config *config, const struct settings *settings, st
     return true;
 }
 
-bool config_defaults(const struct settings *settings, struct config **out, struct error *err)
+bool config_read_defaults(const struct settings *settings, struct buf *out, struct error *err)
+{
+    const char *path = settings_get(settings, "DEFAULT_CONFIG");
+    return path == NULL || fs_read(path, out, err) || error_wrap(err, "GLOVEBOX_DEFAULT_CONFIG");
+}
+
+bool config_defaults_from(const struct settings *settings, struct span text, struct config **out,
+                          struct error *err)
 {
     AUTO(config) config = config_new();
     const char *path = settings_get(settings, "DEFAULT_CONFIG");
-    AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
-    if (path != NULL &&
-        (!fs_read(path, &text, err) || !config_apply(config, path, buf_span(&text), err)))
+    if (path != NULL && !config_apply(config, path, text, err))
         return error_wrap(err, "GLOVEBOX_DEFAULT_CONFIG");
     if (!lock_keys(config, settings, err))
         return false;
     *out = TAKE(config);
     return true;
+}
+
+bool config_defaults(const struct settings *settings, struct config **out, struct error *err)
+{
+    AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
+    return config_read_defaults(settings, &text, err) &&
+           config_defaults_from(settings, buf_span(&text), out, err);
 }
 
 bool config_ignores(const struct config *config, const char *path)

@@ -69,5 +69,11 @@ MUST_USE bool config_apply(struct config *config, const char *name, struct span 
 MUST_USE bool config_defaults(const struct settings *settings, struct config **out,
                               struct error *err);
 
+/* Its two halves, for a review, which cannot read the file. */
+MUST_USE bool config_read_defaults(const struct settings *settings, struct buf *out,
+                                   struct error *err);
+MUST_USE bool config_defaults_from(const struct settings *settings, struct span text,
+                                   struct config **out, struct error *err);
+
 /* True if `ignore` covers this path. */
 bool config_ignores(const struct config *config, const char *path);

@@ -1,5 +1,4 @@
 #include "app/review/config/policy.h"
-#include "app/github/api/contents.h"
 
 #include <fnmatch.h>
 
@@ -10,22 +9,6 @@ bool policy_inherit(struct config *config, const struct review_request *request,
                         span_of(request->owner_config), err);
 }
 
-static bool read_default_branch(struct config *config, const struct settings *settings,
-                                const struct review_request *request, struct error *err)
-{
-    static const char *const paths[] = {".github/glovebox.yml", ".github/glovebox.yaml"};
-    struct http_options http = settings_http(settings);
-    for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
-        AUTO_BUF text = BUF_INIT(CONFIG_MAX_BYTES);
-        if (github_read_file(&http, request->source.api_url, request->source.token,
-                             request->default_tip, paths[i], &text, err))
-            return config_apply(config, paths[i], buf_span(&text), err);
-        if (err->kind != ERR_NOT_FOUND)
-            return false;
-    }
-    return true;
-}
-
 static void swap_lists(struct strlist *a, struct strlist *b)
 {
     struct strlist first = *a;
@@ -33,22 +16,12 @@ static void swap_lists(struct strlist *a, struct strlist *b)
     *b = first;
 }
 
-bool policy_follow_default_branch(struct config *config, const struct settings *settings,
-                                  const struct review_request *request, struct error *err)
+void policy_follow_default_branch(struct config *config, struct config *ruling)
 {
-    if (request->default_tip == NULL || request->commanded)
-        return true;
-    AUTO(config) ruling = NULL;
-    if (!config_defaults(settings, &ruling, err) || !policy_inherit(ruling, request, err))
-        return false;
-    if (!read_default_branch(ruling, settings, request, err))
-        return error_wrap(err, "the default branch's config");
-
     config->forks_need_approval |= ruling->forks_need_approval;
     swap_lists(&config->skip_authors, &ruling->skip_authors);
     swap_lists(&config->skip_labels, &ruling->skip_labels);
     swap_lists(&config->skip_branches, &ruling->skip_branches);
-    return true;
 }
 
 /* GitHub's logins and labels ignore case. They are no patterns: a bot's login

@@ -195,7 +195,8 @@ bool guest_tool_from_file(struct guest *guest, struct span script, const char *c
                           int file, struct error *err)
 {
     AUTO_BUF said = BUF_INIT(GIT_OUTPUT_LIMIT);
-    return run_tool(guest, script, arguments, (struct vm_command){.input_fd = &file}, &said, err);
+    const struct vm_command streams = {.input_fd = &file, .from_start = true};
+    return run_tool(guest, script, arguments, streams, &said, err);
 }
 
 struct file_sink {

@@ -19,9 +19,13 @@
 /* Where the checkout is, in a prepared VM. */
 #define REVIEW_CHECKOUT "/work/repo"
 
+/* The links of base/rpc.h to the review's monitor, one for each table of requests. */
+enum review_link { LINK_MONITOR, LINK_SANDBOX, LINK_GATEWAY, LINK_MODEL, LINK_COUNT };
+
 struct review {
     const struct settings *settings;
-    const struct review_request *request;
+    const struct review_request *request; /* neither holds a secret */
+    const int *links;
     struct deadline by; /* for the whole review */
     struct record *record;
     struct config *config;

@@ -1,11 +1,11 @@
 #include "app/review/gateway/gateway.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 
 #include "app/review/gateway/internal.h"
-#include "app/review/gateway/url_path.h"
+#include "base/io.h"
+#include "base/log.h"
 #include "base/thread.h"
 
 bool gateway_check_settings(const struct settings *settings, struct error *err)
@@ -13,93 +13,113 @@ bool gateway_check_settings(const struct settings *settings, struct error *err)
     return gateway_config_check(settings, err);
 }
 
+struct gateway *gateway_connect(int link)
+{
+    struct gateway *gateway = xcalloc(1, sizeof *gateway);
+    *gateway = (struct gateway){.link = link,
+                                .served_link = -1,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .visit_ended = PTHREAD_COND_INITIALIZER};
+    return gateway;
+}
+
 bool gateway_new(const struct settings *settings, const struct gateway_options *options,
                  struct gateway **out, struct error *err)
 {
-    const char *data_dir = NULL;
-    AUTO(gateway_config) config = NULL;
-    if (!gateway_config_read(settings, options->repository, options->trusted, &config, err) ||
-        !settings_data_dir(settings, &data_dir, err))
-        return false;
-    AUTO_FREE char *folder = xasprintf("%s/gateway", data_dir);
-
-    AUTO(gateway) gateway = xcalloc(1, sizeof *gateway);
-    pthread_mutex_init(&gateway->lock, NULL);
-    pthread_cond_init(&gateway->visit_ended, NULL);
-    gateway->upstream = upstream_new(settings_http(settings));
-    gateway->cache.folder = xasprintf("%s/cache", folder);
-    gateway->cache.limit_bytes = config->cache_bytes;
-    gateway->registries = registry_route_new(config, folder, gateway->upstream, &gateway->cache);
-    gateway->public = public_route_new(config, gateway->upstream, &gateway->cache);
-    gateway->config = TAKE(config);
-    if (!git_route_new(options, folder, gateway->upstream, &gateway->cache, &gateway->git, err))
+    AUTO(gateway) gateway = gateway_connect(-1);
+    if (!routes_new(settings, options, &gateway->routes, err) ||
+        !io_socketpair(&gateway->link, &gateway->served_link, err) ||
+        !gateway_serve(gateway, gateway->served_link, NULL, &gateway->server, err))
         return false;
     *out = TAKE(gateway);
     return true;
+}
+
+bool gateway_serve(struct gateway *gateway, int link, void (*on_breach)(const struct error *breach),
+                   struct rpc_server **out, struct error *err)
+{
+    return rpc_server_start(link, &routes_requests, gateway->routes, on_breach, out, err);
 }
 
 void gateway_free(struct gateway *gateway)
 {
     if (gateway == NULL)
         return;
-    git_route_free(gateway->git);
-    registry_route_free(gateway->registries);
-    public_route_free(gateway->public);
-    upstream_free(gateway->upstream);
-    gateway_config_free(gateway->config);
-    free(gateway->cache.folder);
+    rpc_server_free(gateway->server);
+    if (gateway->routes != NULL)
+        fd_close(&gateway->link);
+    fd_close(&gateway->served_link);
+    routes_free(gateway->routes);
     pthread_mutex_destroy(&gateway->lock);
     pthread_cond_destroy(&gateway->visit_ended);
     free(gateway);
 }
 
-void gateway_set_git_credentials(struct gateway *gateway, const char *user, const char *password)
+void gateway_ask(const struct gateway *gateway, const struct rpc_message *request,
+                 struct rpc_message *answer)
 {
-    git_route_set_credentials(gateway->git, user, password);
+    struct error err = {0};
+    if (rpc_ask(gateway->link, request, answer, &err))
+        return;
+    log_error("gateway: %s", err.message);
+    if (answer != NULL)
+        rpc_release(answer);
 }
 
-bool gateway_add_submodule(struct gateway *gateway, const char *text, const char *user,
-                           const char *password, char **out, struct error *err)
+void gateway_set_git_credentials(struct gateway *gateway, const char *user, const char *password)
 {
-    AUTO_URL url = {0};
-    AUTO_BUF path = BUF_INIT(EGRESS_HEAD_MAX);
-    if (!url_parse(text, &url, err))
-        return false;
-    if (url.userinfo != NULL || url.query != NULL || !url_path_decode(span_of(url.path), &path))
-        return error_set(err, ERR_INVALID, "its URL is not a plain one");
+    git_route_set_credentials(gateway->routes->git, user, password);
+}
 
-    struct git_remote *remote = NULL;
-    if (span_is(span_of(git_route_origin(gateway->git)), url.origin)) {
-        AUTO_FREE char *plain = url_to_string(&url);
-        remote = git_remote_new(plain, url.origin, gateway->upstream);
-        git_remote_set_credentials(remote, user, password);
-    } else if (!public_route_remote(gateway->public, url.origin, span_of(url.path), &remote, err)) {
+void gateway_set_submodule_credentials(struct gateway *gateway, const char *url, const char *user,
+                                       const char *password)
+{
+    routes_add_login(gateway->routes, url, user, password);
+}
+
+static bool ask_for_url(const struct gateway *gateway, const struct rpc_message *request,
+                        char **out, struct error *err)
+{
+    AUTO_RPC answer = {0};
+    if (!rpc_ask(gateway->link, request, &answer, err))
         return false;
-    }
-    *out = git_route_add_remote(gateway->git, remote);
+    *out = xstrdup(answer.texts[0]);
     return true;
+}
+
+bool gateway_add_submodule(struct gateway *gateway, const char *url, bool with_credentials,
+                           char **out, struct error *err)
+{
+    const struct rpc_message request = {
+        .type = ROUTES_ADD_SUBMODULE, .numbers = {with_credentials}, .texts = {url}};
+    return ask_for_url(gateway, &request, out, err);
 }
 
 bool gateway_add_local_submodule(struct gateway *gateway, const char *module, char **out,
                                  struct error *err)
 {
-    return git_route_add_local(gateway->git, module, out, err);
+    const struct rpc_message request = {.type = ROUTES_ADD_LOCAL_SUBMODULE, .texts = {module}};
+    return ask_for_url(gateway, &request, out, err);
 }
 
 void gateway_add_lfs_object(struct gateway *gateway, const struct lfs_object *object)
 {
-    git_route_add_lfs_object(gateway->git, object);
+    const struct rpc_message request = {.type = ROUTES_ADD_LFS_OBJECT,
+                                        .numbers = {(int64_t)MIN_OF(object->size, INT64_MAX)},
+                                        .texts = {object->oid}};
+    gateway_ask(gateway, &request, NULL);
 }
 
 char *gateway_git_failure(struct gateway *gateway)
 {
-    return git_route_failure(gateway->git);
+    AUTO_RPC answer = {0};
+    gateway_ask(gateway, &(struct rpc_message){.type = ROUTES_GIT_FAILURE}, &answer);
+    return answer.texts[0] == NULL ? NULL : xstrdup(answer.texts[0]);
 }
 
 void gateway_close_git(struct gateway *gateway)
 {
-    git_route_close(gateway->git);
-    upstream_close_idle(gateway->upstream);
+    gateway_ask(gateway, &(struct rpc_message){.type = ROUTES_CLOSE_GIT}, NULL);
     LOCKED(&gateway->lock);
     struct visit *visit;
     LIST_FOREACH(visit, &gateway->visits, link)
@@ -112,12 +132,14 @@ void gateway_close_git(struct gateway *gateway)
 bool gateway_find_registries(struct gateway *gateway, struct snapshot *template,
                              const struct vm_options *options, struct error *err)
 {
-    return registry_route_find(gateway->registries, template, options, err);
+    return registry_route_find(gateway->routes->registries, template, options, err);
 }
 
 bool gateway_offers_conda(const struct gateway *gateway)
 {
-    return registry_route_offers_conda(gateway->registries);
+    AUTO_RPC answer = {0};
+    gateway_ask(gateway, &(struct rpc_message){.type = ROUTES_OFFERS_CONDA}, &answer);
+    return answer.numbers[0] != 0;
 }
 
 bool gateway_find_conda(struct gateway *gateway, struct snapshot *template,
@@ -132,7 +154,7 @@ bool gateway_find_conda(struct gateway *gateway, struct snapshot *template,
     AUTO_STRLIST env = {0};
     gateway_guest_env(gateway, &env);
     gateway_session_env(session, &env);
-    bool found = registry_route_find_conda(gateway->registries, template, &online,
+    bool found = registry_route_find_conda(gateway->routes->registries, template, &online,
                                            strlist_vector(&env), err);
     gateway_session_open(session, GATEWAY_CLOSED);
     struct outage outage = gateway_session_outage(session);

@@ -6,6 +6,7 @@
 #include "app/review/gateway/outage.h"
 #include "app/settings/settings.h"
 #include "base/crypto.h"
+#include "base/rpc.h"
 #include "sandbox/sandbox.h"
 
 /* What a guest gives to git, whatever the repository really is. */
@@ -33,14 +34,27 @@ MUST_USE bool gateway_new(const struct settings *settings, const struct gateway_
 void gateway_free(struct gateway *gateway);
 DEFINE_CLEANUP(gateway)
 
+/* Lets another process use that gateway's routes, over a link of base/rpc.h. */
+MUST_USE bool gateway_serve(struct gateway *gateway, int link,
+                            void (*on_breach)(const struct error *breach), struct rpc_server **out,
+                            struct error *err);
+
+/* That process's gateway, which has only sessions. It cannot be served, be given credentials, or
+ * find a registry. `link` stays the caller's. */
+NONNULL_RESULT struct gateway *gateway_connect(int link);
+
 /* The HTTP Basic credentials of the git route. May be called again. */
 void gateway_set_git_credentials(struct gateway *gateway, const char *user, const char *password);
 
+/* The same for the submodule at exactly that URL. */
+void gateway_set_submodule_credentials(struct gateway *gateway, const char *url, const char *user,
+                                       const char *password);
+
 /* Adds a submodule to the git route, and gives the URL that a guest fetches it from, for the
- * caller to free. It must be on the repository's own server, which alone is sent the credentials,
- * or be one that `setup` could fetch. `password` may be NULL. */
-MUST_USE bool gateway_add_submodule(struct gateway *gateway, const char *url, const char *user,
-                                    const char *password, char **out, struct error *err);
+ * caller to free. It must be on the repository's own server, which alone is sent credentials,
+ * or be one that `setup` could fetch. */
+MUST_USE bool gateway_add_submodule(struct gateway *gateway, const char *url, bool with_credentials,
+                                    char **out, struct error *err);
 
 /* The same for the copy that a local repository keeps under modules/ in its git folder. */
 MUST_USE bool gateway_add_local_submodule(struct gateway *gateway, const char *module, char **out,

@@ -4,9 +4,7 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-#include "app/review/gateway/git_route.h"
-#include "app/review/gateway/public_route.h"
-#include "app/review/gateway/registry_route.h"
+#include "app/review/gateway/routes.h"
 
 /* A connection from a guest, and the route that was open when it came. */
 struct visit {
@@ -17,14 +15,18 @@ struct visit {
 };
 
 struct gateway {
-    struct gateway_config *config;
-    struct upstream *upstream;
-    struct cache cache;
-    struct git_route *git;
-    struct registry_route *registries;
-    struct public_route *public;
+    int link; /* to the routes */
+
+    /* Unless another process has them. */
+    struct routes *routes;
+    struct rpc_server *server;
+    int served_link;
 
     pthread_mutex_t lock; /* over the visits, and every session's fields */
     LIST_HEAD(, visit) visits;
     pthread_cond_t visit_ended;
 };
+
+/* For a request whose failure can only be logged. *answer, which may be NULL, is then empty. */
+void gateway_ask(const struct gateway *gateway, const struct rpc_message *request,
+                 struct rpc_message *answer);

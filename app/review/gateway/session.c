@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "app/review/gateway/handover.h"
 #include "app/review/gateway/internal.h"
 #include "base/log.h"
 #include "base/thread.h"
@@ -77,8 +78,9 @@ void gateway_session_env(struct gateway_session *session, struct strlist *env)
 {
     if (open_route(session) != GATEWAY_REGISTRIES)
         return;
-    registry_route_env(session->gateway->registries, env);
-    public_route_env(session->gateway->public, env);
+    AUTO_RPC answer = {0};
+    gateway_ask(session->gateway, &(struct rpc_message){.type = ROUTES_ENV}, &answer);
+    rpc_unpack(answer.bytes, env);
 }
 
 void gateway_session_limit(struct gateway_session *session, const struct strlist *repositories)
@@ -104,8 +106,10 @@ void gateway_session_refused(struct gateway_session *session, struct strlist *ho
         strlist_add_once(hosts, session->refused.items[i]);
     for (size_t i = 0; i < session->looked_up.len; i++) {
         const char *host = session->looked_up.items[i];
-        if (!registry_route_has_host(gateway->registries, host) &&
-            !public_route_has_host(gateway->public, host))
+        AUTO_RPC answer = {0};
+        gateway_ask(gateway, &(struct rpc_message){.type = ROUTES_HAS_HOST, .texts = {host}},
+                    &answer);
+        if (answer.numbers[0] == 0)
             strlist_add_once(hosts, host);
     }
 }
@@ -176,17 +180,16 @@ static void serve_lookup(const struct visit *visit, struct span name)
 }
 
 /* Whoever owns a repository sees how often it is read, so reading one can send them a message. */
-static bool admit(struct gateway_session *session, const struct public_request *request,
+static bool admit(struct gateway_session *session, const char *repository, bool is_listed,
                   struct error *refusal)
 {
-    const char *repository = request->github.repository;
     LOCKED(&session->gateway->lock);
     if (session->repositories.len < REPOSITORIES_MAX)
         strlist_add_once(&session->repositories, repository);
     if (!strlist_has(&session->repositories, repository))
         return error_set(refusal, ERR_REFUSED, "`setup` may read at most %d repositories",
                          REPOSITORIES_MAX);
-    if (session->is_limited && !request->is_listed && !strlist_has(&session->permitted, repository))
+    if (session->is_limited && !is_listed && !strlist_has(&session->permitted, repository))
         return error_set(refusal, ERR_REFUSED,
                          "the base branch does not fetch %s, so a change from a fork may not until "
                          "a maintainer comments `/glovebox review`",
@@ -194,27 +197,34 @@ static bool admit(struct gateway_session *session, const struct public_request *
     return true;
 }
 
-static bool serve_setup(struct gateway_session *session, struct exchange *x, struct error *refusal)
+static bool serve_setup(struct gateway_session *session, struct exchange *x, struct span frame,
+                        struct error *refusal)
 {
-    struct gateway *gateway = session->gateway;
-    AUTO_PUBLIC_REQUEST request = {0};
-    if (!public_route_recognise(gateway->public, x, &request))
-        return registry_route_serve(gateway->registries, x, refusal);
-    if (request.github.repository == NULL)
-        return public_route_serve(gateway->public, &request, refusal);
-    if (admit(session, &request, refusal) && public_route_serve(gateway->public, &request, refusal))
+    const struct gateway *gateway = session->gateway;
+    const struct rpc_message question = {.type = ROUTES_NAME_REPOSITORY, .bytes = frame};
+    AUTO_RPC named = {0};
+    if (github_url_has_host(x->host) && !rpc_ask(gateway->link, &question, &named, refusal))
+        return handover_failed(x, refusal);
+
+    const char *repository = named.texts[0];
+    enum routes_request type = x->fd < 0 ? ROUTES_ASK_AGAIN : ROUTES_SERVE_SETUP;
+    if (repository == NULL)
+        return handover(gateway->link, type, x, frame, refusal);
+    if (admit(session, repository, named.numbers[0] != 0, refusal) &&
+        handover(gateway->link, type, x, frame, refusal))
         return true;
     free(x->host);
-    x->host = TAKE(request.github.repository);
+    x->host = xstrdup(repository);
     return false;
 }
 
-static bool route_request(const struct visit *visit, struct exchange *x, struct error *refusal)
+static bool route_request(const struct visit *visit, struct exchange *x, struct span frame,
+                          struct error *refusal)
 {
     if (visit->route == GATEWAY_GIT)
-        return git_route_serve(visit->session->gateway->git, x, refusal);
+        return handover(visit->session->gateway->link, ROUTES_SERVE_GIT, x, frame, refusal);
     if (visit->route == GATEWAY_REGISTRIES)
-        return serve_setup(visit->session, x, refusal);
+        return serve_setup(visit->session, x, frame, refusal);
     return error_set(refusal, ERR_REFUSED, "only `setup` can reach the network");
 }
 
@@ -275,7 +285,8 @@ static bool answer_holds(struct gateway_session *session, const char *answer)
     }
     struct error ignored = {0};
     AUTO_EXCHANGE x = {.fd = -1};
-    if (!exchange_parse(&x, buf_span(&frame), &ignored) || !serve_setup(session, &x, &ignored))
+    if (!exchange_parse(&x, buf_span(&frame), &ignored) ||
+        !serve_setup(session, &x, buf_span(&frame), &ignored))
         return false;
     AUTO_FREE char *now = describe_answer(&x, buf_span(&frame));
     return x.served && strcmp(now, answer) == 0;
@@ -302,7 +313,7 @@ static void serve_request(const struct visit *visit, struct span frame)
 {
     struct error refusal = {0};
     AUTO_EXCHANGE x = {.fd = visit->fd};
-    bool allowed = exchange_parse(&x, frame, &refusal) && route_request(visit, &x, &refusal);
+    bool allowed = exchange_parse(&x, frame, &refusal) && route_request(visit, &x, frame, &refusal);
     record_outage(visit->session, &x);
     if (allowed && visit->route == GATEWAY_REGISTRIES)
         record_answer(visit->session, &x, frame);

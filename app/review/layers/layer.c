@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 
 #include "app/review/config/config.h"
+#include "app/review/context/caches.h"
 #include "app/review/layers/transfer.h"
 #include "base/fs.h"
 #include "base/log.h"
@@ -66,7 +67,9 @@ char *layer_root(const struct review *review)
 char *layer_folder(const struct review *review, enum step last)
 {
     AUTO_FREE char *root = layer_root(review);
-    return xasprintf("%s/%s", root, last == STEP_TOOLS ? "tools" : review->request->cache_key);
+    AUTO_FREE char *name = caches_name(review);
+    bool is_shared = last == STEP_TOOLS && !caches_are_private(review);
+    return xasprintf("%s/%s", root, is_shared ? "tools" : name);
 }
 
 /* Without a download, `tools` only writes a few scripts. */
@@ -82,8 +85,7 @@ static bool is_worth_keeping(const struct plan *plan, enum step last)
 static json_t *private_access(const struct review *review)
 {
     const struct review_request *request = review->request;
-    if (!settings_is_set(review->settings, "GATEWAY_PRIVATE") ||
-        !review_request_is_trusted(request))
+    if (!caches_are_private(review))
         return json_null();
     return json_text(span_of(request->repository));
 }
@@ -204,9 +206,9 @@ bool layer_is_in_vain(const struct review *review, const char *stem)
 /* A layer holds a VM's memory, and what was installed. */
 bool layer_has_room(const struct review *review)
 {
-    AUTO_FREE char *root = layer_root(review);
+    AUTO_FREE char *folder = layer_folder(review, STEP_SETUP);
     struct statvfs disk;
-    if (statvfs(root, &disk) < 0 && statvfs(settings_get(review->settings, "DATA_DIR"), &disk) < 0)
+    if (statvfs(folder, &disk) < 0)
         return false;
     uint64_t memory_bytes = (uint64_t)settings_number(review->settings, "SANDBOX_MEMORY");
     return disk.f_bavail * disk.f_frsize >= memory_bytes + GIB;

@@ -6,6 +6,7 @@
  *   layers/FOLDER/KEY.failed         the last try gave no layer
  *   layers/FOLDER/KEY.outage         the same, through a fault that may pass
  *
+ * Those that were made with private registries, tools too, lie in layers/REPOSITORY-private.
  * A KEY stands for all else that went into it. Only a request of the kind `warm` writes there. */
 #pragma once
 

@@ -1,9 +1,9 @@
 #include "app/review/layers/transfer.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "app/review/context/monitor.h"
 #include "base/crypto.h"
 #include "base/embed.h"
 
@@ -57,10 +57,9 @@ bool transfer_compare(struct guest *source, const char *commit, struct span inpu
 static bool send_to_file(struct guest *source, const char *const *arguments, int *out,
                          struct error *err)
 {
-    const char *data_dir = settings_get(guest_review(source)->settings, "DATA_DIR");
-    AUTO_FD file = open(data_dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (file < 0)
-        return error_errno(err, "cannot make a file in the data folder");
+    AUTO_FD file = -1;
+    if (!monitor_new_file(guest_review(source), &file, err))
+        return false;
     if (!guest_tool_to_file(source, layer_script(), arguments, file, err))
         return false;
     *out = TAKE_FD(file);
@@ -78,28 +77,17 @@ bool transfer_send_change(struct guest *source, const char *commit, int *file, s
     return send_to_file(source, arguments, file, err);
 }
 
-static bool receive_from_file(struct guest *guest, const char *const *arguments, int file,
-                              struct error *err)
-{
-    /* Opened anew, so that each reader has a position of its own. */
-    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", file);
-    AUTO_FD own = open(path, O_RDONLY | O_CLOEXEC);
-    if (own < 0)
-        return error_errno(err, "cannot read the commits back");
-    return guest_tool_from_file(guest, layer_script(), arguments, own, err);
-}
-
 bool transfer_receive_all(struct guest *guest, int file, struct error *err)
 {
     const char *const arguments[] = {"receive-all", GUEST_WORK, NULL};
-    return receive_from_file(guest, arguments, file, err);
+    return guest_tool_from_file(guest, layer_script(), arguments, file, err);
 }
 
 bool transfer_receive_change(struct guest *guest, int file, enum side side, struct error *err)
 {
     const char *const arguments[] = {"receive-change", REVIEW_CHECKOUT, PROGRAM,
                                      guest_review(guest)->tested[side], NULL};
-    return receive_from_file(guest, arguments, file, err);
+    return guest_tool_from_file(guest, layer_script(), arguments, file, err);
 }
 
 bool transfer_start_recording(struct guest *guest, const char *step, char **command,

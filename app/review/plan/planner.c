@@ -5,6 +5,7 @@
 
 #include "app/review/config/config.h"
 #include "app/review/context/guest.h"
+#include "app/review/context/monitor.h"
 #include "app/review/context/record.h"
 #include "app/review/plan/amendment.h"
 #include "base/embed.h"
@@ -241,7 +242,7 @@ static struct vm_options task_options(const struct review *review)
 bool planner_find_registries(const struct review *review, struct error *err)
 {
     const struct vm_options options = task_options(review);
-    return gateway_find_registries(review->gateway, review->template, &options, err);
+    return monitor_find_registries(review, &options, err);
 }
 
 static bool uses_conda(const struct plan *plan)
@@ -257,7 +258,7 @@ bool planner_run(const struct review *review, const struct planner_options *want
         return false;
     const struct vm_options options = task_options(review);
     if ((!uses_conda(out[SIDE_HEAD]) && !uses_conda(out[SIDE_BASE])) ||
-        gateway_find_conda(review->gateway, review->template, &options, err))
+        monitor_find_conda(review, &options, err))
         return true;
     plan_free(TAKE(out[SIDE_HEAD]));
     plan_free(TAKE(out[SIDE_BASE]));

@@ -102,14 +102,15 @@ static bool is_among(const struct strlist *urls, const char *url)
     return false;
 }
 
-static const char *token_for(const struct walk *walk, const char *url)
+/* The URL under which the request has a token for it, or NULL. */
+static const char *url_with_token(const struct walk *walk, const char *url)
 {
     const struct request_source *source = &walk->review->request->source;
     if (!review_request_is_trusted(walk->review->request) || !is_among(&walk->tip_urls, url))
         return NULL;
     for (size_t i = 0; i < source->submodule_count; i++) {
         if (submodule_url_equal(source->submodules[i].url, url))
-            return source->submodules[i].token;
+            return source->submodules[i].url;
     }
     return NULL;
 }
@@ -147,8 +148,9 @@ static bool fetch_remote(const struct walk *walk, const struct submodule *module
         return error_set(err, ERR_INVALID,
                          "the base branch does not use its repository, so a change from a fork "
                          "needs a maintainer's `/glovebox review`");
-    if (!gateway_add_submodule(review->gateway, module->url, review->request->source.user,
-                               token_for(walk, module->url), &url, err)) {
+    const char *listed = url_with_token(walk, module->url);
+    if (!gateway_add_submodule(review->gateway, listed != NULL ? listed : module->url,
+                               listed != NULL, &url, err)) {
         err->kind = ERR_INVALID;
         return false;
     }

@@ -3,6 +3,6 @@
 
 #include "app/review/context/review.h"
 
-/* Closes the git route, wipes the tokens, and has the owner revoke them. Call it on the
- * thread that used them, before any of the repository's code runs. */
-void tokens_end(const struct review *review);
+/* Closes the git route, has the monitor wipe the tokens and the owner revoke them. Call it
+ * before any of the repository's code runs. */
+MUST_USE bool tokens_end(const struct review *review, struct error *err);

@@ -1,4 +1,5 @@
-/* prune.h: keeps the layers of all repositories within their limits. */
+/* prune.h: keeps the layers of all repositories within their limits. It runs in a
+ * monitor, since no review sees them all. */
 #pragma once
 
 #include "app/review/context/review.h"

@@ -7,11 +7,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "app/review/context/monitor.h"
 #include "app/review/context/record.h"
 #include "app/review/layers/layers.h"
 #include "app/review/layers/transfer.h"
 #include "app/review/repo/parts.h"
-#include "app/review/warm/prune.h"
 #include "base/fs.h"
 #include "base/log.h"
 
@@ -111,7 +111,7 @@ static bool keep(const struct warming *w, struct guest *guest, struct layer *lay
 {
     record_progress(w->review->record, "Keeping the layer");
     if (guest_snapshot(guest, &layer->snapshot, err) && check_room(w, err) &&
-        layer_keep(layer, path, err) && prune_layers(w->review, path, err))
+        layer_keep(layer, path, err) && monitor_prune_layers(w->review, path, err))
         return true;
     err->kind = ERR_SYSTEM;
     return false;

@@ -67,7 +67,8 @@ static bool sweep_cache(const struct worker *worker, const char *name,
         /* Folders with other names belong to the command line, or to all. */
         uint64_t repository_id = 0;
         bool known = true;
-        if (span_to_number(span_of(names.items[i]), INT64_MAX, &repository_id) &&
+        struct span id = span_before(span_of(names.items[i]), "-private");
+        if (span_to_number(id, INT64_MAX, &repository_id) &&
             !retention_knows(worker->db, (int64_t)repository_id, &known, err))
             return false;
         AUTO_FREE char *path = xasprintf("%s/%s", cache, names.items[i]);

@@ -1,4 +1,5 @@
 #include "app/review/agents/model/model.h"
+#include "app/review/context/monitor.h"
 
 #include <stdlib.h>
 
@@ -7,8 +8,10 @@ bool model_open(const struct review *review, struct model **out, struct error *e
     const struct review_request *request = review->request;
     AUTO(model) model = xcalloc(1, sizeof *model);
     model->record = review->record;
-    if (!model_options_read(review->settings, &model->options, err))
+    if (!monitor_check_model(review, err) ||
+        !model_options_read_public(review->settings, &model->options, err))
         return false;
+    model->options.llm.relay = &review->links[LINK_MODEL];
     if (model->options.llm.model == NULL)
         return error_set(err, ERR_NOT_FOUND, "no model is set: see GLOVEBOX_LLM_PROVIDER");
     if (request->evidence_only != NULL)

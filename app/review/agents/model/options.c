@@ -49,8 +49,8 @@ static bool read_prices(const struct settings *s, struct model_options *out, str
     return true;
 }
 
-bool model_options_read(const struct settings *settings, struct model_options *out,
-                        struct error *err)
+bool model_options_read_public(const struct settings *settings, struct model_options *out,
+                               struct error *err)
 {
     if (!settings_check(settings, "BUDGET_", err))
         return false;
@@ -62,6 +62,14 @@ bool model_options_read(const struct settings *settings, struct model_options *o
     out->llm.provider = (enum llm_provider)settings_choice(settings, "LLM_PROVIDER");
     read_requests(settings, out);
     return server_read(settings, &out->server, &out->llm, err) && read_prices(settings, out, err);
+}
+
+bool model_options_read(const struct settings *settings, struct model_options *out,
+                        struct error *err)
+{
+    if (!model_options_read_public(settings, out, err))
+        return false;
+    return out->llm.model == NULL || server_read_secrets(settings, &out->server, &out->llm, err);
 }
 
 void model_options_release(struct model_options *options)

@@ -30,6 +30,10 @@ struct model_options {
 /* Release *out, which starts as {0}, whatever the result. */
 MUST_USE bool model_options_read(const struct settings *settings, struct model_options *out,
                                  struct error *err);
+
+/* The same for a process that has no secret, and sends its requests through a relay. */
+MUST_USE bool model_options_read_public(const struct settings *settings, struct model_options *out,
+                                        struct error *err);
 void model_options_release(struct model_options *options);
 
 /* The bytes of text that fill this percentage of the model's context. */

@@ -113,11 +113,17 @@ bool server_read(const struct settings *s, struct model_server *server, struct l
     };
     if (!settings_url(s, "LLM_URL", urls[llm->provider], &server->url, err))
         return false;
-    if (!read_model(s, llm, err) || !read_headers(s, &server->headers, err))
+    llm->url = server->url;
+    return read_model(s, llm, err);
+}
+
+bool server_read_secrets(const struct settings *s, struct model_server *server,
+                         struct llm_options *llm, struct error *err)
+{
+    if (!read_headers(s, &server->headers, err))
         return false;
     bool signs = settings_is_set(s, "LLM_AWS_CREDENTIALS");
     bool ok = signs ? read_aws(s, server, &llm->aws, err) : read_key(s, llm, err);
-    llm->url = server->url;
     llm->headers = strlist_vector(&server->headers);
     llm->http = settings_http(s);
     return ok;

@@ -15,4 +15,8 @@ struct model_server {
  * Release *server, which starts as {0}, whatever the result. */
 MUST_USE bool server_read(const struct settings *s, struct model_server *server,
                           struct llm_options *llm, struct error *err);
+
+/* After that, what only the sender of requests needs. */
+MUST_USE bool server_read_secrets(const struct settings *s, struct model_server *server,
+                                  struct llm_options *llm, struct error *err);
 void server_release(struct model_server *server);
