@@ -35,11 +35,14 @@ char *caches_shared_results(const struct review *review)
     return xasprintf("%s/base-results/%s", data_dir, name);
 }
 
-/* A fork's code is a stranger's even once it is approved, and so is what a dependency bot brings.
- */
+/* A fork's code is a stranger's even once it is approved, and so is what a bot brings. */
 static bool is_of_stranger(const struct review_request *request)
 {
-    return request->pull != NULL && (request->pull->fork || request->evidence_only != NULL);
+    const struct request_pull *pull = request->pull;
+    if (pull == NULL)
+        return false;
+    return pull->fork || request->evidence_only != NULL ||
+           span_ends(span_of(pull->author), "[bot]");
 }
 
 char *caches_own_results(const struct review *review)
