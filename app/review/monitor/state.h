@@ -6,6 +6,7 @@
 
 #include "app/protocol/message.h"
 #include "app/review/agents/model/options.h"
+#include "app/review/context/review.h"
 #include "app/review/gateway/gateway.h"
 #include "sandbox/service.h"
 
