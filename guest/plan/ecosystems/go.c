@@ -15,6 +15,63 @@ static char *compile_tests(const char *test)
     return xasprintf("%s || %s", vetted, unvetted);
 }
 
+/* It needs no variable, and its status and output are its own. A pipe may only pick packages. */
+static bool is_plain_test(const char *command)
+{
+    struct span rest = span_of(command);
+    if (!span_skip(&rest, "go test "))
+        return false;
+    for (struct span word; shell_take_word(&rest, &word);) {
+        AUTO_FREE char *text = span_dup(word);
+        bool lists_packages = span_starts(word, "$(go list ") && strchr(text + 1, '$') == NULL;
+        if ((!lists_packages && strpbrk(text, "|>$`") != NULL) ||
+            shell_matches("-@(fuzz|bench|failfast|update)*", text))
+            return false;
+    }
+    return true;
+}
+
+static bool is_whole_suite(const char *command)
+{
+    return strstr(command, " ./...") != NULL && strstr(command, " -run") == NULL;
+}
+
+/* A manifest cannot say which packages and tags are tested, so a project may keep that in a
+ * script. Its commands are taken if it does nothing else, and its first does not pick tests. */
+static void read_test_script(const struct tree *tree, struct project *project,
+                             struct strlist *tests)
+{
+    static const char *const paths[] = {"scripts/test.sh", "scripts/test", "script/test",
+                                        "hack/test.sh",    "test.sh",      NULL};
+    const char *path = tree_first(tree, project->folder, paths);
+    AUTO_FREE char *text = path == NULL ? NULL : tree_text(tree, project->folder, path);
+    struct span rest = span_of(text);
+    for (struct span command; shell_take_command(&rest, &command);) {
+        AUTO_FREE char *line = span_dup(command);
+        if (shell_matches("@(set -*|echo !(*[>$`]*))", line))
+            continue;
+        if (!is_plain_test(line) || (tests->len == 0 && !is_whole_suite(line))) {
+            strlist_release(tests);
+            return;
+        }
+        strlist_add(tests, line);
+    }
+    if (tests->len > 0)
+        strlist_addf(&project->notes, "The tests are those that `%s%s` runs.", project->folder,
+                     path);
+}
+
+static void add_tests(struct project *project, const struct strlist *tests)
+{
+    AUTO_BUF all = BUF_INIT(4 * SHELL_MAX_BYTES);
+    for (size_t i = 0; i < tests->len; i++) {
+        AUTO_FREE char *as_json = shell_add_option(tests->items[i], "test", "-json");
+        buf_addf(&all, "%s%s", i == 0 ? "" : " && ", as_json);
+    }
+    project->build = compile_tests(tests->items[0]);
+    project_add_check(project, "test", buf_str(&all));
+}
+
 static bool detect_go(const struct tree *tree, struct project *project)
 {
     bool workspace = tree_has(tree, project->folder, "go.work");
@@ -24,9 +81,11 @@ static bool detect_go(const struct tree *tree, struct project *project)
     strlist_add(&project->programs, "go");
     if (!tree_has(tree, project->folder, "vendor/modules.txt"))
         project->setup = xstrdup("go mod download");
-    project->build = compile_tests(test);
-    AUTO_FREE char *as_json = shell_add_option(test, "test", "-json");
-    project_add_check(project, "test", as_json);
+    AUTO_STRLIST tests = {0};
+    read_test_script(tree, project, &tests);
+    if (tests.len == 0)
+        strlist_add(&tests, test);
+    add_tests(project, &tests);
 
     AUTO_FREE char *text = tree_text(tree, project->folder, manifest);
     struct span rest = span_of(text);

@@ -371,6 +371,27 @@ TEST(an_unsupported_language_is_named)
     assert_plan_has(FILES("mix.exs", ""), "a project in Elixir, which is not supported");
 }
 
+TEST(a_go_projects_test_script_picks_the_packages_if_it_does_nothing_else)
+{
+    assert_plan_has(FILES("go.mod", "", "scripts/test.sh",
+                          "#!/bin/sh\nset -e\ngo test $(go list ./... | grep -v old)\n"
+                          "# Alone.\ngo test -tags slow -run Zip .\n"),
+                    "test: go test -json $(go list ./... | grep -v old) && "
+                    "go test -json -tags slow -run Zip .\n");
+    const char *const others[] = {"go test ./... || true",
+                                  "go test ./... | tee log",
+                                  "go test $TAGS ./...",
+                                  "go test ./pkg",
+                                  "go test -run A ./...",
+                                  "go test ./... -update",
+                                  "docker start db\ngo test -tags db ./...",
+                                  "go test -tags a ./...\ngit push",
+                                  ""};
+    for (size_t i = 0; i < ARRAY_LEN(others); i++)
+        assert_plan_has(FILES("go.mod", "", "script/test", others[i]),
+                        "test: go test -json ./...\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -402,6 +423,7 @@ int main(void)
         cmocka_unit_test(the_config_gets_what_its_commands_and_tools_name),
         cmocka_unit_test(scripts_that_repair_or_need_a_browser_are_left_out),
         cmocka_unit_test(an_unsupported_language_is_named),
+        cmocka_unit_test(a_go_projects_test_script_picks_the_packages_if_it_does_nothing_else),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
