@@ -379,6 +379,17 @@ static void note_other_jobs(struct plan_draft *draft, const struct ci_jobs *jobs
                      buf_str(&names));
 }
 
+static void note_no_tests(struct plan_draft *draft, const struct ci_jobs *jobs)
+{
+    for (size_t i = 0; i < jobs->count; i++) {
+        if (ci_job_test(&jobs->items[i]) != NULL)
+            return;
+    }
+    if (jobs->count > 0 && !jobs->items[0].only_setup && draft->has_tests)
+        strlist_add(&draft->notes, "No step of the workflows was recognised as running tests, so "
+                                   "the checks come from the manifests.");
+}
+
 void workflow_add_commands(struct plan_draft *draft, const struct ci_jobs *jobs, const bool *chosen)
 {
     bool any = false;
@@ -388,6 +399,7 @@ void workflow_add_commands(struct plan_draft *draft, const struct ci_jobs *jobs,
         any |= chosen[i];
     }
     note_other_jobs(draft, jobs, chosen);
+    note_no_tests(draft, jobs);
     for (size_t i = 0; i < jobs->count; i++) {
         const struct ci_job *job = &jobs->items[i];
         if (job->only_setup && !any) {
