@@ -34,6 +34,7 @@ def test_agents_get_context_and_the_sceptic_gets_what_it_needs(glovebox, tmp_pat
         "lib/shop/price.sh": PRICE,
         "till.sh": "total=$(price)\nprices=2\n",
         "README.md": "Call price.\n",
+        "CONTRIBUTING.md": "Newcomer's rule.\n",
     }
     repo.commit(base, "Charge in cents")
     change = {
@@ -89,7 +90,8 @@ def test_agents_get_context_and_the_sceptic_gets_what_it_needs(glovebox, tmp_pat
     assert all(file["covered"] for file in report["files"])
 
     first, guard = model.asked("correctness")[0], model.asked("security")[0]
-    assert first.data("guidance") == "Shop rule.\n## Style\nRoot rule.\n"
+    assert guard.data("guidance") == "Shop rule.\n## Style\nRoot rule.\n"
+    assert first.data("guidance") == guard.data("guidance") + "Newcomer's rule.\n"
     assert "price() {" in first.data("diff") and "step 0" in first.data("diff")
     assert "far away" not in first.data("diff")
     assert first.data("callers") == "price\n  till.sh:1: total=$(price)\n"
@@ -128,13 +130,14 @@ def test_agents_get_context_and_the_sceptic_gets_what_it_needs(glovebox, tmp_pat
         "The price is in dollars": "duplicate",
     }
 
-    sceptics = {request.title: request for request in model.asked("sceptic")}
-    judge = sceptics["Takes the wrong branch"]
+    together, *_, judge = model.asked("sceptic")
+    assert len(together.titles) == 4 and together.data("diff").count("step 0") == 1
+    assert judge.titles == ["Takes the wrong branch"]
     assert "`same_as` must be" in judge.results[0]
     assert "Price is in dollars" in judge.data("ahead") and "Still" in judge.data("others")
     assert judge.data("title") == "New prices\n" and "step 0" in judge.data("diff")
     assert "test_line" not in judge.prompt and "Shop rule" not in judge.prompt
-    assert "total=$(price)" in sceptics["Still expects cents"].data("file")
+    assert "total=$(price)" in together.data("file")
 
 
 SERVER = """\

@@ -211,8 +211,10 @@ class Model:
             while callable(turn):
                 turn = turn(request)
             if more or not isinstance(turn, Call) or turn.name != "judge_finding":
-                return Reply(calls=[*calls, verdict("rejected", "It is not said of which.")])
+                continue
             calls.append(call(turn.name, finding=int(number), **turn.arguments))
+        if len(calls) < len(numbers):
+            calls.append(verdict("rejected", "It is not said of which."))
         return Reply(calls=calls)
 
     def next_turn(self, request):

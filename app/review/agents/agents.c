@@ -34,6 +34,7 @@ static void add_reviewer(const struct review *review, struct reviewers *agents, 
 static void choose_reviewers(const struct review *review, struct reviewers *agents)
 {
     const char *only = review->request->agent;
+    agents->were_named = only != NULL || review->config->names_agents;
     for (size_t i = 0; i < review->config->agent_count; i++) {
         const struct config_agent *listed = &review->config->agents[i];
         if (only == NULL || strcasecmp(only, listed->name) == 0)

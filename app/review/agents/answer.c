@@ -18,8 +18,10 @@ static bool ask(const struct team *team, struct transcript *transcript, struct s
     struct part first = team->change->part_count > 0 ? team->change->parts[0] : (struct part){0};
     AUTO_FREE char *briefing = briefing_for_part(team, first);
     AUTO_FREE char *rest = briefing_rest_of_part(team, first, FILE_ANY);
-    AUTO_BUF role = BUF_INIT(span_of(rest).len + answer_prompt().len + QUESTION_MAX_BYTES + KIB);
+    AUTO_BUF role = BUF_INIT(span_of(rest).len + span_of(team->conventions).len +
+                             answer_prompt().len + QUESTION_MAX_BYTES + KIB);
     buf_add_str(&role, rest);
+    buf_add_str(&role, team->conventions);
     buf_add_str(&role, "# Your role: answer\n");
     buf_add(&role, answer_prompt());
     fence_add(&role, "question", question, QUESTION_MAX_BYTES);

@@ -117,7 +117,8 @@ bool reporting_finish(const struct tool_call *call, struct error *err)
     struct span summary = span_trim(json_span_at(call->arguments, "summary"));
     if (summary.len == 0)
         return error_set(err, ERR_INVALID, "`summary` is empty");
-    if (!reporter->has_evidence && evidence_is_remarkable(reporter->team->evidence))
+    if (reporter->needs_evidence && !reporter->has_evidence &&
+        evidence_is_remarkable(reporter->team->evidence))
         return error_set(err, ERR_REFUSED,
                          "the checks have ended meanwhile; see what they showed, then call "
                          "`finish` again");

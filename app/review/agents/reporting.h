@@ -14,7 +14,7 @@ struct reporter {
     struct part part;
 
     size_t news_seen;
-    bool has_evidence;
+    bool has_evidence, needs_evidence;
     bool hindered; /* it lost its tools, or a report of its was not taken */
 };
 

@@ -22,8 +22,10 @@ static bool converse(const struct agent_pass *pass, struct span role, struct rep
     size_t evidence_bytes = team->has_evidence ? 0 : team_share(team, SHARE_EVIDENCE) + KIB;
     AUTO_BUF news = BUF_INIT(CONVERSATION_NEWS_MAX_BYTES + evidence_bytes);
     reporting_add_news(reporter, &news);
-    AUTO_FREE char *task = xasprintf("%s%s\n%.*s%.*s", rest, buf_str(&news),
-                                     SPAN_ARG(reporting_prompt()), SPAN_ARG(role));
+    bool has_conventions = roles_has_conventions(pass->agents, agent, team->change, reporter->part);
+    AUTO_FREE char *task =
+        xasprintf("%s%s%s\n%.*s%.*s", rest, has_conventions ? team->conventions : "",
+                  buf_str(&news), SPAN_ARG(reporting_prompt()), SPAN_ARG(role));
     struct conversation_spec spec = {
         .transcript = agent->transcript,
         .briefing = span_of(briefing),
@@ -49,6 +51,7 @@ static void review_part(const struct agent_pass *pass, size_t agent_index, struc
         .transcript = agent->transcript,
         .part = part,
         .has_evidence = pass->team->has_evidence,
+        .needs_evidence = roles_needs_evidence(agent),
     };
     struct error err = {0};
     if (converse(pass, role, &reporter, &err)) {

@@ -5,24 +5,29 @@
 
 #include "base/embed.h"
 
-/* Fewer lines of code than this seldom bear on a design, or hold anything to spare. */
-#define SMALL_CHANGE_LINES 40
+/* One reader holds all the ground of a change that is smaller, in lines of code. A second costs
+ * as much as the first, and there finds little but the same faults. */
+#define MOVED_DESIGN_LINES 150
+#define ANY_DESIGN_LINES 400
+#define BLOAT_GROWTH_LINES 200
 
 EMBED(correctness_prompt, "app/review/agents/prompts/correctness.txt")
 EMBED(contracts_prompt, "app/review/agents/prompts/contracts.txt")
 EMBED(security_prompt, "app/review/agents/prompts/security.txt")
 EMBED(architecture_prompt, "app/review/agents/prompts/architecture.txt")
 EMBED(bloat_prompt, "app/review/agents/prompts/bloat.txt")
+EMBED(design_in_brief, "app/review/agents/prompts/design_in_brief.txt")
+EMBED(bloat_in_brief, "app/review/agents/prompts/bloat_in_brief.txt")
 
 /* What a part does to code other than tests. */
 struct extent {
     size_t additions, deletions;
-    bool adds_file, takes_file_away, changes_lock_file;
+    bool alters_tree;
 };
 
 static struct extent extent_of(const struct change *change, struct part part)
 {
-    struct extent extent = {.changes_lock_file = (change_kinds(change, part) & FILE_LOCK) != 0};
+    struct extent extent = {0};
     for (size_t i = part.first; i < part.end; i++) {
         const struct diff_file *file = change->pieces[i].file;
         if (change->pieces[i].kind != FILE_CODE ||
@@ -30,21 +35,21 @@ static struct extent extent_of(const struct change *change, struct part part)
             continue;
         extent.additions += file->additions;
         extent.deletions += file->deletions;
-        extent.adds_file |= file->status == DIFF_ADDED;
-        extent.takes_file_away |= file->status == DIFF_DELETED || file->status == DIFF_RENAMED;
+        extent.alters_tree |= file->status == DIFF_ADDED || file->status == DIFF_DELETED ||
+                              file->status == DIFF_RENAMED;
     }
     return extent;
 }
 
 static bool may_alter_design(struct extent extent)
 {
-    return extent.adds_file || extent.takes_file_away ||
-           extent.additions + extent.deletions >= SMALL_CHANGE_LINES;
+    return extent.additions + extent.deletions >=
+           (extent.alters_tree ? MOVED_DESIGN_LINES : ANY_DESIGN_LINES);
 }
 
 static bool may_add_bloat(struct extent extent)
 {
-    return extent.adds_file || extent.changes_lock_file || extent.additions >= SMALL_CHANGE_LINES;
+    return extent.additions >= extent.deletions + BLOAT_GROWTH_LINES;
 }
 
 struct built_in_role {
@@ -105,20 +110,32 @@ bool roles_has_work(const struct reviewers *all, const struct reviewer *agent,
     if ((change_kinds(change, part) & agent->kinds) == 0)
         return false;
     /* A small change is left to correctness, if that is there to take it. */
-    if (agent->role == NULL || agent->role->is_needed == NULL ||
+    if (agent->role == NULL || agent->role->is_needed == NULL || all->were_named ||
         find_role(all, CORRECTNESS) == NULL)
         return true;
     return agent->role->is_needed(extent_of(change, part));
 }
 
-/* What a change breaks outside itself is architecture's ground, and otherwise correctness's. */
-static bool inherits_contracts(const struct reviewers *all, const struct reviewer *agent,
-                               const struct change *change, struct part part)
+/* Whether correctness has that role's ground, since the role has too little to do. */
+static bool stands_in_for(size_t role, const struct reviewers *all, const struct reviewer *agent,
+                          const struct change *change, struct part part)
 {
     if (agent->role != &built_in[CORRECTNESS] || (change_kinds(change, part) & FILE_CODE) == 0)
         return false;
-    const struct reviewer *architecture = find_role(all, ARCHITECTURE);
-    return architecture == NULL || !roles_has_work(all, architecture, change, part);
+    const struct reviewer *other = find_role(all, role);
+    return other == NULL || !roles_has_work(all, other, change, part);
+}
+
+bool roles_has_conventions(const struct reviewers *all, const struct reviewer *agent,
+                           const struct change *change, struct part part)
+{
+    return agent->role == NULL || agent->role == &built_in[ARCHITECTURE] || all->count == 1 ||
+           stands_in_for(ARCHITECTURE, all, agent, change, part);
+}
+
+bool roles_needs_evidence(const struct reviewer *agent)
+{
+    return agent->role != &built_in[ARCHITECTURE] && agent->role != &built_in[BLOAT];
 }
 
 void roles_describe(const struct reviewers *all, const struct reviewer *agent,
@@ -133,6 +150,12 @@ void roles_describe(const struct reviewers *all, const struct reviewer *agent,
     if (agent->role == &built_in[ARCHITECTURE])
         buf_addf(out, "%.*s\n", SPAN_ARG(contracts_prompt()));
     buf_add(out, agent->prompt);
-    if (inherits_contracts(all, agent, change, part))
+    if (stands_in_for(ARCHITECTURE, all, agent, change, part))
         buf_addf(out, "\n%.*s", SPAN_ARG(contracts_prompt()));
+    if (all->were_named)
+        return;
+    if (stands_in_for(ARCHITECTURE, all, agent, change, part))
+        buf_add(out, design_in_brief());
+    if (stands_in_for(BLOAT, all, agent, change, part))
+        buf_add(out, bloat_in_brief());
 }

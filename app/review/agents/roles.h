@@ -15,6 +15,7 @@ struct reviewer {
 struct reviewers {
     struct reviewer *items;
     size_t count;
+    bool were_named; /* by a maintainer, who then wants them on a small change too, and no more */
 };
 
 #define AUTO_REVIEWERS __attribute__((cleanup(reviewers_release))) struct reviewers
@@ -25,6 +26,13 @@ bool reviewers_add(struct reviewers *reviewers, const char *name, const char *pr
 
 bool roles_has_work(const struct reviewers *all, const struct reviewer *agent,
                     const struct change *change, struct part part);
+
+/* Whether it is given the guide for contributors. */
+bool roles_has_conventions(const struct reviewers *all, const struct reviewer *agent,
+                           const struct change *change, struct part part);
+
+/* Whether it must hear of remarkable evidence before it may finish. */
+bool roles_needs_evidence(const struct reviewer *agent);
 
 /* Adds the agent's role, with any ground that falls to it because another is not there. */
 void roles_describe(const struct reviewers *all, const struct reviewer *agent,

@@ -97,12 +97,6 @@ static bool ask(const struct judging_round *round, struct sitting *sitting, stru
 static void judge_alone(const struct judging_round *round, const struct sitting *from, size_t index)
 {
     const struct team *team = from->team;
-    struct candidate *candidate = from->candidates->items[index];
-    /* Its script was spared for a twin's, which has since been dropped. */
-    if (candidate->reproducer != NULL && candidate->proof.reason == NULL)
-        reporting_prove(team, candidate);
-    if (candidate->state != CANDIDATE_KEPT || candidate->proof.unfinished)
-        return;
     struct sitting alone = {team, from->candidates, from->standing, {index}, .count = 1};
     struct error err = {0};
     bool judged = ask(round, &alone, &err);
@@ -127,31 +121,31 @@ static void hold_sitting(void *context, size_t index)
     }
 }
 
-/* What may go inline or fail the check gets a context of its own. The rest is bound for the
- * summary's fold, and shares one, so that the code is read once. */
-static bool needs_own_sitting(const struct candidate *candidate)
+/* Its script was spared for a twin's, which has since been dropped. */
+static bool awaits_its_runs(const struct candidate *candidate)
 {
-    return candidate->reproducer != NULL || candidate->severity == SEVERITY_HIGH;
+    return candidate->reproducer != NULL && candidate->proof.reason == NULL;
 }
 
+/* Findings share a conversation, so that the code is read once, and duplicates meet. */
 static void seat_pending(struct judging_round *round, const struct sitting *empty)
 {
-    struct sitting shared = *empty;
+    struct sitting *sitting = NULL;
     for (size_t i = 0; i < empty->candidates->count; i++) {
         struct candidate *candidate = empty->candidates->items[i];
         if (candidate->state != CANDIDATE_PENDING)
             continue;
         candidate->state = CANDIDATE_KEPT;
-        struct sitting own = *empty;
-        struct sitting *sitting = needs_own_sitting(candidate) ? &own : &shared;
-        sitting->indices[sitting->count++] = i;
-        if (sitting == &shared && shared.count < SITTING_MAX_FINDINGS)
+        if (awaits_its_runs(candidate))
+            reporting_prove(empty->team, candidate);
+        if (candidate->state != CANDIDATE_KEPT || candidate->proof.unfinished)
             continue;
-        *ARRAY_PUSH(round->sittings, round->count) = *sitting;
-        *sitting = *empty;
+        if (sitting == NULL || sitting->count == SITTING_MAX_FINDINGS) {
+            sitting = ARRAY_PUSH(round->sittings, round->count);
+            *sitting = *empty;
+        }
+        sitting->indices[sitting->count++] = i;
     }
-    if (shared.count > 0)
-        *ARRAY_PUSH(round->sittings, round->count) = shared;
 }
 
 void sceptic_judge(const struct team *team, struct transcript *transcript,

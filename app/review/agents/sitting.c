@@ -38,21 +38,38 @@ static void add_finding(const struct sitting *sitting, size_t seat, struct buf *
     if (candidate->reproducer == NULL)
         return;
 
-    buf_addf(out, "\n## Its reproducer\n%.*s", SPAN_ARG(reproducer_prompt()));
+    buf_add_str(out, "Its reproducer:\n");
     /* Never cut: the trick would be in the part left out. */
     fence_add(out, "reproducer", span_of(candidate->reproducer), FINDING_MAX_BYTES / 4);
-    buf_add_str(out, "\n## What the host saw\n");
+    buf_add_str(out, "What the host saw:\n");
     proof_describe(&candidate->proof, MIN_OF(team_share(team, SHARE_SMALL), OUTPUT_SHOWN_BYTES),
                    out);
 }
 
-static void add_place_once(const struct sitting *sitting, size_t seat, struct buf *out)
+static bool has_reproducer(const struct sitting *sitting)
 {
-    const struct candidate *candidate = candidate_at(sitting, seat);
-    AUTO_BUF place = BUF_INIT(out->limit);
-    briefing_add_place(sitting->team, candidate->path, candidate->line, &place);
-    if (!span_contains(buf_span(out), buf_str(&place)))
-        buf_add(out, buf_span(&place));
+    for (size_t seat = 0; seat < sitting->count; seat++) {
+        if (candidate_at(sitting, seat)->reproducer != NULL)
+            return true;
+    }
+    return false;
+}
+
+static void add_code(const struct sitting *sitting, struct buf *out)
+{
+    AUTO_STRLIST paths = {0};
+    for (size_t seat = 0; seat < sitting->count; seat++)
+        strlist_add_once(&paths, candidate_at(sitting, seat)->path);
+    buf_add_str(out, "\n## The code\n");
+    for (size_t i = 0; i < paths.len; i++) {
+        uint32_t lines[SITTING_MAX_FINDINGS];
+        size_t count = 0;
+        for (size_t seat = 0; seat < sitting->count; seat++) {
+            if (strcmp(candidate_at(sitting, seat)->path, paths.items[i]) == 0)
+                lines[count++] = candidate_at(sitting, seat)->line;
+        }
+        briefing_add_places(sitting->team, paths.items[i], (struct places){lines, count}, out);
+    }
 }
 
 static bool is_seated(const struct sitting *sitting, size_t index)
@@ -108,10 +125,11 @@ char *sitting_describe(const struct sitting *sitting)
                  "gives its number as `finding`. One with a lower number is ahead. Read what all "
                  "of them need in one turn.\n",
                  sitting->count);
-    for (size_t seat = 0; seat < sitting->count; seat++) {
+    if (has_reproducer(sitting))
+        buf_add(&task, reproducer_prompt());
+    for (size_t seat = 0; seat < sitting->count; seat++)
         add_finding(sitting, seat, &task);
-        add_place_once(sitting, seat, &task);
-    }
+    add_code(sitting, &task);
     add_siblings(sitting, true, &task);
     add_siblings(sitting, false, &task);
     return buf_take(&task);

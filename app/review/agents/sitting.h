@@ -4,7 +4,7 @@
 #include "app/review/agents/findings/candidates.h"
 #include "app/review/agents/model/team.h"
 
-#define SITTING_MAX_FINDINGS 8
+#define SITTING_MAX_FINDINGS 12
 
 /* Verdicts come in side by side. So of another sitting's finding, only what never changes is
  * read: its place, its words and its agent. */

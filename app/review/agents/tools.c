@@ -9,19 +9,17 @@
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const struct tool_argument read_file_arguments[] = {
-    {"path", ARGUMENT_TEXT, .required = true, .description = "From the root of the repository."},
+    {"path", ARGUMENT_TEXT, .required = true},
     {"start_line", ARGUMENT_NUMBER, .required = false},
     {"end_line", ARGUMENT_NUMBER, .required = false},
-    {"revision", ARGUMENT_TEXT, .required = false, .choices = CHOICES("head", "base"),
-     .description = "Default: head."},
+    {"revision", ARGUMENT_TEXT, .required = false, .choices = CHOICES("head", "base")},
     {0},
 };
 
 static const struct tool_argument search_arguments[] = {
     {"pattern", ARGUMENT_TEXT, .required = true,
      .description = "A POSIX extended regular expression."},
-    {"path", ARGUMENT_TEXT, .required = false,
-     .description = "A file or folder to search in. Default: all."},
+    {"path", ARGUMENT_TEXT, .required = false},
     {0},
 };
 
@@ -44,29 +42,24 @@ static const struct tool_argument run_arguments[] = {
 };
 
 static const struct tool_argument write_file_arguments[] = {
-    {"path", ARGUMENT_TEXT, .required = true,
-     .description = "From the root of the repository, or absolute."},
+    {"path", ARGUMENT_TEXT, .required = true},
     {"content", ARGUMENT_TEXT, .required = true},
     {0},
 };
 
 static const struct tool_argument report_finding_arguments[] = {
-    {"path", ARGUMENT_TEXT, .required = true, .description = "From the root of the repository."},
+    {"path", ARGUMENT_TEXT, .required = true},
     {"line", ARGUMENT_NUMBER, .required = true,
      .description = "The line at head; the last one of a range."},
-    {"start_line", ARGUMENT_NUMBER, .required = false, .description = "The first line of a range."},
+    {"start_line", ARGUMENT_NUMBER, .required = false},
     {"severity", ARGUMENT_TEXT, .required = true, .choices = CHOICES("high", "medium", "low")},
-    {"title", ARGUMENT_TEXT, .required = true, .description = "One line of plain text."},
-    {"body", ARGUMENT_TEXT, .required = true, .description = "A few sentences of Markdown."},
-    {"reproducer", ARGUMENT_TEXT, .required = false,
-     .description = "A self-contained shell script. It exits 0 when the code is correct, 1 when "
-                    "the fault shows, and 125 when the code does not exist."},
+    {"title", ARGUMENT_TEXT, .required = true},
+    {"body", ARGUMENT_TEXT, .required = true},
+    {"reproducer", ARGUMENT_TEXT, .required = false},
     {"suggestion", ARGUMENT_TEXT, .required = false,
-     .description = "The new text of those lines. To delete lines, take a neighbour into the range "
-                    "and give only that."},
+     .description = "A fix: the new text of those lines, not empty."},
     {"patch", ARGUMENT_TEXT, .required = false,
-     .description =
-         "In place of a suggestion: a unified diff against head, as git diff writes it."},
+     .description = "Or a fix as git diff writes it, against head."},
     {0},
 };
 
@@ -92,46 +85,34 @@ static const struct tool_argument judge_finding_arguments[] = {
 };
 
 static const struct tool_argument finish_arguments[] = {
-    {"summary", ARGUMENT_TEXT, .required = true,
-     .description = "What you checked, in a sentence or two."},
+    {"summary", ARGUMENT_TEXT, .required = true},
     {0},
 };
 
 const struct tool agent_tools[] = {
     {"read_file", workbench_read_file, EVERY_ROLE, .arguments = read_file_arguments,
      .description =
-         "Reads a file as it is committed, with line numbers. Without end_line it gives 300 lines. "
-         "For folders, dependencies and files that you wrote, use run."},
+         "Reads a file as committed, by its path from the root. Default: 200 lines, at head."},
     {"search", workbench_search, EVERY_ROLE, .arguments = search_arguments,
-     .description = "Searches the files committed at head. Gives path:line:text for each match."},
+     .description = "Searches head's files, or those under path."},
     {"history", workbench_history, EVERY_ROLE, .arguments = history_arguments,
-     .description = "Gives the latest commits that changed a file, or those lines of it at head, "
-                    "with their messages."},
+     .description = "The latest commits that changed a file, or those lines."},
     {"run", workbench_run, EVERY_ROLE, .await = workbench_await_vm, .arguments = run_arguments,
-     .description =
-         "Runs a command with sh in your own VM, in the root of the repository. Gives its exit "
-         "status and output; past 10 KiB the middle is cut. Files and background processes last "
-         "between calls, the folder and variables do not. There is no network."},
+     .description = "Runs sh in your VM's checkout. Only files and processes last between calls."},
     {"write_file", workbench_write_file, EVERY_ROLE, .await = workbench_await_vm,
-     .arguments = write_file_arguments,
-     .description = "Creates or replaces a file in your own VM. Only your run commands see it; "
-                    "reproducers do not."},
+     .arguments = write_file_arguments, .description = "Writes a file in your VM."},
     {"compare", compare_sides, EVERY_ROLE, .await = workbench_await_head, .waits_for_host = true,
      .arguments = compare_arguments,
-     .description = "Runs a shell script in fresh VMs of head and of base, both built, and gives "
-                    "both results."},
+     .description = "Runs a shell script in fresh VMs of head and of base."},
     {"report_finding", reporting_report, ROLE_REVIEWER, .await = workbench_await_head,
      .gives_results = true, .arguments = report_finding_arguments,
-     .description = "Reports one fault. The host runs the reproducer in fresh VMs and tells you "
-                    "the result. Reporting the same path and title again replaces your earlier "
-                    "report, so give different faults different titles."},
+     .description = "Reports one fault. The same path and title again replace it."},
     {"withdraw_finding", reporting_withdraw, ROLE_REVIEWER, .gives_results = true,
-     .arguments = withdraw_finding_arguments,
-     .description = "Takes back a report of yours that you now know to be false."},
+     .arguments = withdraw_finding_arguments, .description = "Takes back a report of yours."},
     {"finish", reporting_finish, ROLE_REVIEWER, .await = workbench_await_evidence,
      .gives_results = true, .is_last = true, .arguments = finish_arguments,
-     .description = "Ends your review. Call it last, also when you found nothing: without it, the "
-                    "change counts as not reviewed. Report each fault with report_finding first."},
+     .description = "Ends your review, which does not count without it. Call it last. Only reports "
+                    "reach the author."},
     {"judge_finding", sceptic_judge_finding, ROLE_SCEPTIC, .gives_results = true, .is_last = true,
      .arguments = judge_finding_arguments,
      .description = "Gives your verdict on one finding. The last verdict ends your work."},

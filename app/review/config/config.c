@@ -135,6 +135,7 @@ static bool add_own_agents(struct config *config, const struct node *map, struct
 static bool read_agents(struct config *config, const struct node *value, struct error *err)
 {
     clear_agents(config);
+    config->names_agents = true;
     for (size_t i = 0; i < item_count(value); i++) {
         const struct node *item = item_at(value, i);
         if (!(item->type == NODE_MAP ? add_own_agents(config, item, err)

@@ -40,6 +40,7 @@ struct config {
     int64_t timeout_ms;
     struct config_agent *agents;
     size_t agent_count;
+    bool names_agents; /* else they are the defaults */
     struct strlist ignore;
     char *instructions; /* may be NULL */
     enum comments comments;

@@ -12,8 +12,8 @@
 #define LIST_MAX_BYTES (4 * MIB)
 #define FILE_MAX_BYTES (8 * MIB)
 #define ASIDE_MAX_BYTES (6 * KIB)
-#define PLACE_DIFF_LINES 200
-#define PLACE_FILE_LINES 30
+#define PLACE_DIFF_LINES 30
+#define PLACE_FILE_LINES 15
 
 #define DIFF_LEGEND                                                                         \
     "Each line has its number at head, then + if it is added or - if it is deleted. A row " \
@@ -162,7 +162,8 @@ static void add_earlier_findings(const struct team *team, const struct report *s
     fence_add(out, "findings", buf_span(&list), team_share(team, SHARE_SMALL));
 }
 
-static void add_file_list(const struct team *team, const struct diff *scope, struct buf *out)
+static void add_file_list(const struct team *team, const struct diff *scope, size_t limit,
+                          struct buf *out)
 {
     const struct diff *whole = team->review->diff;
     AUTO_BUF list = BUF_INIT(LIST_MAX_BYTES);
@@ -173,7 +174,7 @@ static void add_file_list(const struct team *team, const struct diff *scope, str
             change_add_heading(&list, &whole->files[i]);
     }
     buf_add_str(out, "\n# The files that it changes\n");
-    fence_add(out, "files", buf_span(&list), team_share(team, SHARE_SMALL));
+    fence_add(out, "files", buf_span(&list), limit);
     if (scope->file_count < count)
         buf_add_str(out, "An earlier review covered some of this. The diff below has the rest.\n");
 }
@@ -199,7 +200,10 @@ char *briefing_background(const struct team *team, const struct diff *scope,
         add_history(team, &text);
     else
         add_earlier_findings(team, so_far, &text);
-    add_file_list(team, scope, &text);
+    /* Otherwise the diff's own headings say the same. */
+    if (team->change->part_count != 1 || scope->file_count < team->review->diff->file_count ||
+        (change_kinds(team->change, team->change->parts[0]) & ~(unsigned)BRIEFING_KINDS) != 0)
+        add_file_list(team, scope, aside_limit(team), &text);
     return buf_take(&text);
 }
 
@@ -213,7 +217,7 @@ static void add_diff(const struct team *team, struct part part, unsigned kinds, 
 
 static void add_callers(const struct team *team, struct part part, struct buf *out)
 {
-    AUTO_BUF uses = BUF_INIT(aside_limit(team));
+    AUTO_BUF uses = BUF_INIT(aside_limit(team) / 2);
     callers_add(team->callers, team->change, part, &uses);
     if (uses.len == 0)
         return;
@@ -248,12 +252,24 @@ char *briefing_for_sceptic(const struct team *team)
     AUTO_BUF text = BUF_INIT(team_share(team, 100));
     guidance_add_instructions(team, &text);
     add_description(team, &text);
-    add_file_list(team, team->review->diff, &text);
+    add_file_list(team, team->review->diff, KIB, &text);
+    buf_add_str(&text, "\n" DIFF_LEGEND);
     return buf_take(&text);
 }
 
-static void add_lines_around(const struct team *team, const char *path, uint32_t line,
-                             struct buf *out)
+static bool is_near_uncovered(const struct diff_file *file, uint32_t number, struct places places)
+{
+    for (size_t i = 0; i < places.count; i++) {
+        uint32_t line = places.lines[i];
+        if (number + PLACE_FILE_LINES >= line && number <= line + PLACE_FILE_LINES &&
+            !diff_covers(file, line, line))
+            return true;
+    }
+    return false;
+}
+
+static void add_untouched(const struct team *team, const char *path, const struct diff_file *diff,
+                          struct places places, struct buf *out)
 {
     const struct review *review = team->review;
     AUTO_BUF file = BUF_INIT(FILE_MAX_BYTES);
@@ -261,26 +277,31 @@ static void add_lines_around(const struct team *team, const char *path, uint32_t
     if (!reader_read(review->reader, review->commits[SIDE_HEAD], path, &file, &ignored))
         return;
     AUTO_BUF shown = BUF_INIT(LIST_MAX_BYTES);
+    buf_add_str(&shown, "=== ");
+    text_add_line(&shown, span_of(path));
+    buf_add_str(&shown, " (at head, outside the diff)\n");
     struct span rest = buf_span(&file), text;
-    for (uint32_t n = 1; n <= line + PLACE_FILE_LINES && span_take_field(&rest, '\n', &text); n++) {
-        if (n + PLACE_FILE_LINES >= line)
+    for (uint32_t n = 1; span_take_field(&rest, '\n', &text); n++) {
+        if (is_near_uncovered(diff, n, places))
             change_add_line(&shown, n, ' ', text);
     }
-    buf_add_str(out, "\n## Its file at head, where the change does not touch it\n");
     fence_add(out, "file", buf_span(&shown), team_share(team, SHARE_SMALL));
 }
 
-void briefing_add_place(const struct team *team, const char *path, uint32_t line, struct buf *out)
+void briefing_add_places(const struct team *team, const char *path, struct places places,
+                         struct buf *out)
 {
     const struct diff_file *file = diff_find(&team->shown->diff, path);
     if (file == NULL)
         file = diff_find(team->review->diff, path);
     if (file != NULL) {
         AUTO_BUF diff = BUF_INIT(LIST_MAX_BYTES);
-        change_add_excerpt(&diff, file, line, PLACE_DIFF_LINES);
-        buf_add_str(out, "\n## The diff of its file\n" DIFF_LEGEND);
+        change_add_excerpt(&diff, file, places, PLACE_DIFF_LINES);
         fence_add(out, "diff", buf_span(&diff), team_share(team, SHARE_RESULT));
     }
-    if (!diff_covers(file, line, line))
-        add_lines_around(team, path, line, out);
+    bool all_covered = true;
+    for (size_t i = 0; i < places.count; i++)
+        all_covered &= diff_covers(file, places.lines[i], places.lines[i]);
+    if (!all_covered)
+        add_untouched(team, path, file, places, out);
 }

@@ -21,8 +21,9 @@ NONNULL_RESULT char *briefing_rest_of_part(const struct team *team, struct part 
 /* Only what it takes to know the change's purpose. */
 NONNULL_RESULT char *briefing_for_sceptic(const struct team *team);
 
-/* Adds the code around a line of head: the file's diff, and its text if that lacks the line. */
-void briefing_add_place(const struct team *team, const char *path, uint32_t line, struct buf *out);
+/* Adds the code around those lines, once: the file's diff, and its text where that lacks one. */
+void briefing_add_places(const struct team *team, const char *path, struct places places,
+                         struct buf *out);
 
 /* Adds at most SHARE_EVIDENCE, a fence and a heading. The evidence must be settled. */
 void briefing_add_evidence(const struct team *team, struct buf *out);

@@ -11,11 +11,11 @@
 
 #define FUNCTIONS_MAX 60
 #define MATCHES_MAX_BYTES MIB
-#define USES_SHOWN 6
-#define USE_MAX_BYTES 160
+#define USES_SHOWN 4
+#define USE_MAX_BYTES 120
 
 /* A name that is found more often than this is too common to mean one function. */
-#define USES_MAX 60
+#define USES_MAX 40
 
 struct changed_function {
     const char *path;

@@ -11,9 +11,10 @@
 
 #define FILE_MAX_BYTES MIB
 #define NESTED_MAX 8
+#define CONTRIBUTORS_MAX_BYTES (6 * KIB)
 
-static const char *const root_paths[] = {"AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md",
-                                         ".github/CONTRIBUTING.md"};
+static const char *const agents_paths[] = {"AGENTS.md", "CLAUDE.md"};
+static const char *const contributors_paths[] = {"CONTRIBUTING.md", ".github/CONTRIBUTING.md"};
 
 static struct span folder_of(const char *path)
 {
@@ -104,8 +105,8 @@ void guidance_add_files(const struct team *team, const struct diff *scope, struc
     AUTO_STRLIST paths = {0};
     list_nested(team->review, scope, &paths);
     size_t nested = paths.len;
-    for (size_t i = 0; i < ARRAY_LEN(root_paths); i++)
-        strlist_add(&paths, root_paths[i]);
+    for (size_t i = 0; i < ARRAY_LEN(agents_paths); i++)
+        strlist_add(&paths, agents_paths[i]);
 
     size_t room = team_share(team, SHARE_GUIDANCE);
     for (size_t i = 0; i < paths.len && room >= FENCE_OVERHEAD; i++) {
@@ -115,6 +116,18 @@ void guidance_add_files(const struct team *team, const struct diff *scope, struc
         add_file(team->review, paths.items[i], &paths, limit, out);
         room -= MIN_OF(room, out->len - before);
     }
+}
+
+char *guidance_for_contributors(const struct team *team)
+{
+    AUTO_STRLIST given = {0};
+    for (size_t i = 0; i < ARRAY_LEN(agents_paths); i++)
+        strlist_add(&given, agents_paths[i]);
+    size_t limit = MIN_OF(team_share(team, SHARE_SMALL), CONTRIBUTORS_MAX_BYTES);
+    AUTO_BUF text = BUF_INIT(limit + KIB);
+    for (size_t i = 0; i < ARRAY_LEN(contributors_paths) && text.len == 0; i++)
+        add_file(team->review, contributors_paths[i], &given, limit, &text);
+    return buf_take(&text);
 }
 
 static void add_dismissals(const struct team *team, struct buf *out)

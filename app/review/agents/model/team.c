@@ -4,6 +4,7 @@
 
 #include "app/review/agents/model/briefing.h"
 #include "app/review/agents/model/callers.h"
+#include "app/review/agents/model/guidance.h"
 #include "app/review/repo/reader.h"
 
 /* A larger change is shown as GitHub shows it. */
@@ -79,6 +80,7 @@ bool team_open(const struct review *review, struct evidence *evidence, const str
     team->callers = callers_find(review, &team->shown->diff, team->wide);
     team->has_evidence = evidence_settled_ms(evidence) > EVIDENCE_PENDING;
     team->background = briefing_background(team, scope, so_far);
+    team->conventions = guidance_for_contributors(team);
     *out = TAKE(team);
     return true;
 }
@@ -88,6 +90,7 @@ void team_free(struct team *team)
     if (team == NULL)
         return;
     free(team->background);
+    free(team->conventions);
     callers_free(team->callers);
     change_free(team->change);
     widened_free(team->shown);

@@ -17,6 +17,7 @@ struct team {
     struct callers *callers;
     bool has_evidence; /* in the background; else it was still being gathered */
     char *background;  /* everything about the pull request but its diff */
+    char *conventions; /* the guide for contributors, which not every agent needs */
 };
 
 /* It fails as model_open() does. The findings of the report `so_far` are those that

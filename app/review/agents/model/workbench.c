@@ -17,7 +17,7 @@
 
 /* A result is sent again with every later turn. */
 #define OUTPUT_MAX_BYTES (10 * KIB)
-#define DEFAULT_READ_LINES 300
+#define DEFAULT_READ_LINES 200
 
 EMBED(system_prompt, "app/review/agents/prompts/system.txt")
 
@@ -169,6 +169,8 @@ static bool add_lines(struct buf *out, struct span file, const json_t *arguments
     }
     buf_addf(out, "Lines %" PRId64 " to %u of %u:\n", first, last_shown, count);
     fence_add(out, "file", buf_span(&shown), limit);
+    if (last_shown < MIN_OF(last, (int64_t)count))
+        buf_add_str(out, "The rest did not fit. Ask again from the next line.\n");
     return true;
 }
 

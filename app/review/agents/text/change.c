@@ -286,29 +286,49 @@ void change_add_text(const struct change *change, struct part part, unsigned kin
     }
 }
 
-void change_add_excerpt(struct buf *out, const struct diff_file *file, uint32_t line, size_t most)
+/* The last row of the diff that is at or before that line of head. */
+static size_t row_of(const struct diff_file *file, uint32_t line)
 {
-    size_t count = 0;
-    size_t middle = 0;
-    for (size_t h = 0; h < file->hunk_count; h++) {
-        for (size_t i = 0; i < file->hunks[h].line_count; i++, count++) {
-            uint32_t number = file->hunks[h].lines[i].new_line;
-            if (number != 0 && number <= line)
-                middle = count;
-        }
-    }
-    size_t end = MIN_OF(count, MAX_OF(middle + most / 2, most));
-    size_t first = end - MIN_OF(end, most);
-    buf_add_str(out, "=== ");
-    change_add_heading(out, file);
-    buf_add_str(out, end - first < count ? "Only a part of this file's diff is shown.\n" : "");
+    size_t row = 0;
     for (size_t h = 0, at = 0; h < file->hunk_count; h++) {
         for (size_t i = 0; i < file->hunks[h].line_count; i++, at++) {
-            const struct diff_line *shown = &file->hunks[h].lines[i];
-            if (at < first || at >= end)
-                continue;
-            buf_add_str(out, i == 0 ? "@@\n" : "");
-            change_add_line(out, shown->new_line, shown->mark, shown->text);
+            uint32_t number = file->hunks[h].lines[i].new_line;
+            if (number != 0 && number <= line)
+                row = at;
+        }
+    }
+    return row;
+}
+
+static bool is_within(size_t row, const size_t *centres, size_t count, size_t reach)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (row + reach >= centres[i] && row <= centres[i] + reach)
+            return true;
+    }
+    return false;
+}
+
+void change_add_excerpt(struct buf *out, const struct diff_file *file, struct places places,
+                        size_t reach)
+{
+    AUTO_FREE size_t *centres = xcalloc(places.count + 1, sizeof *centres);
+    for (size_t i = 0; i < places.count; i++)
+        centres[i] = row_of(file, places.lines[i]);
+    buf_add_str(out, "=== ");
+    change_add_heading(out, file);
+    bool was_shown = true;
+    for (size_t h = 0, row = 0; h < file->hunk_count; h++) {
+        for (size_t i = 0; i < file->hunks[h].line_count; i++, row++) {
+            const struct diff_line *line = &file->hunks[h].lines[i];
+            bool is_shown = is_within(row, centres, places.count, reach);
+            if (is_shown && i == 0)
+                buf_add_str(out, "@@\n");
+            if (is_shown)
+                change_add_line(out, line->new_line, line->mark, line->text);
+            else if (was_shown)
+                buf_add_str(out, "(more of the diff is left out here)\n");
+            was_shown = is_shown;
         }
     }
 }

@@ -49,8 +49,15 @@ void change_list_files(const struct change *change, struct part part, struct str
 /* Adds a line that names the file and says what happened to it. */
 void change_add_heading(struct buf *out, const struct diff_file *file);
 
-/* Adds a file's diff or, of a long one, the `most` lines around that line of head. */
-void change_add_excerpt(struct buf *out, const struct diff_file *file, uint32_t line, size_t most);
+/* Lines of one file at head. */
+struct places {
+    const uint32_t *lines;
+    size_t count;
+};
+
+/* Adds the rows of a file's diff that are within `reach` rows of a place. */
+void change_add_excerpt(struct buf *out, const struct diff_file *file, struct places places,
+                        size_t reach);
 
 /* Adds one line of a file in the diff's own layout. `number` may be 0. */
 void change_add_line(struct buf *out, uint32_t number, char mark, struct span text);

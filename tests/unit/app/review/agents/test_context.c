@@ -153,8 +153,9 @@ TEST(an_excerpt_is_around_its_line)
     static struct sample sample;
     read_sample(&sample, span_of("+a\n+b\n+c\n+d\n+e\n+f\n"));
     AUTO_BUF out = BUF_INIT(KIB);
-    change_add_excerpt(&out, &sample.file, 4, 2);
-    assert_true(span_ends(buf_span(&out), "is shown.\n    3 +c\n    4 +d\n"));
+    change_add_excerpt(&out, &sample.file, (struct places){(uint32_t[]){4, 3}, 2}, 1);
+    assert_true(span_ends(buf_span(&out), "left out here)\n    2 +b\n    3 +c\n    4 +d\n    5 +e\n"
+                                          "(more of the diff is left out here)\n"));
 }
 
 TEST(guidance_loses_only_its_sections_on_setting_up)
