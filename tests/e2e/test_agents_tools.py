@@ -181,13 +181,19 @@ def test_a_fix_is_tried_at_once_and_can_be_mended(glovebox, tmp_path, restarts):
     with Model() as model:
         model.script(
             "correctness",
-            finding(*claim, reproducer=greets, patch=MENDS_GREETING.replace("-greeting", "-no")),
+            [
+                finding(
+                    *claim, reproducer=greets, patch=MENDS_GREETING.replace("-greeting", "-no")
+                ),
+                call("finish", summary="Too soon."),
+            ],
             finding(*claim, patch=MENDS_GREETING),
             finding(*claim, patch=MENDS_GREETING + MENDS_NAME.rstrip()),
         )
         report = glovebox.review(repo, **model.settings)
 
-    unfit, partly, wholly = model.results("correctness")
+    unfit, too_soon, partly, wholly = model.results("correctness")
+    assert "first read the results" in too_soon
     assert "Result: regression" in unfit and "patch does not apply" in unfit
     (found,) = report["findings"]
     assert (found["proof"], found["reproducer"]) == ("regression", greets)

@@ -21,22 +21,38 @@ void reporting_prove(const struct team *team, struct candidate *candidate)
         candidate_drop(candidate, CANDIDATE_REFUTED, span_of(candidate->proof.reason));
 }
 
-void reporting_add_news(void *context, struct buf *out)
+static bool lacks_evidence(const struct reporter *reporter)
+{
+    return reporter->needs_evidence && !reporter->has_evidence &&
+           evidence_is_remarkable(reporter->team->evidence);
+}
+
+bool reporting_add_news(void *context, struct buf *out)
 {
     struct reporter *reporter = context;
+    bool must_read = false;
     if (!reporter->has_evidence &&
         evidence_settled_ms(reporter->team->evidence) > EVIDENCE_PENDING) {
+        must_read = lacks_evidence(reporter);
         briefing_add_evidence(reporter->team, out);
         reporter->has_evidence = true;
     }
     AUTO_BUF news = BUF_INIT(MIB);
     candidates_list_news(reporter->candidates, reporter->agent_index, &reporter->news_seen, &news);
     if (news.len == 0)
-        return;
+        return must_read;
     buf_add_str(out,
                 "\nOther agents have reported these. Do not repeat them, but do report any other "
                 "fault on the same lines.\n");
     fence_add(out, "reported", buf_span(&news), CONVERSATION_NEWS_MAX_BYTES - 2 * FENCE_OVERHEAD);
+    return must_read;
+}
+
+static bool can_be_mended(const struct candidate *candidate)
+{
+    const struct proof *proof = &candidate->proof;
+    return candidate->why_no_fix != NULL ||
+           (proof->reason != NULL && !proof->unfinished && !proof_holds(proof));
 }
 
 static const char *advice_on(const struct candidate *candidate)
@@ -92,6 +108,7 @@ bool reporting_report(const struct tool_call *call, struct error *err)
     candidate->part = reporter->part;
     try_claim(reporter, candidate, call->out);
 
+    *call->must_read |= can_be_mended(candidate);
     const char *advice = advice_on(candidate);
     bool taken = candidates_add(reporter->candidates, TAKE(candidate));
     buf_add_str(call->out, taken ? advice : "Your earlier report of this had proof, and stands.");
@@ -117,8 +134,7 @@ bool reporting_finish(const struct tool_call *call, struct error *err)
     struct span summary = span_trim(json_span_at(call->arguments, "summary"));
     if (summary.len == 0)
         return error_set(err, ERR_INVALID, "`summary` is empty");
-    if (reporter->needs_evidence && !reporter->has_evidence &&
-        evidence_is_remarkable(reporter->team->evidence))
+    if (lacks_evidence(reporter))
         return error_set(err, ERR_REFUSED,
                          "the checks have ended meanwhile; see what they showed, then call "
                          "`finish` again");

@@ -22,8 +22,8 @@ struct reporter {
 void reporting_prove(const struct team *team, struct candidate *candidate);
 
 /* Adds the evidence once it is there, and what the other agents have reported since the reporter
- * last heard. */
-void reporting_add_news(void *reporter, struct buf *out);
+ * last heard. True if it must see that before it may finish. */
+bool reporting_add_news(void *reporter, struct buf *out);
 
 MUST_USE bool reporting_report(const struct tool_call *call, struct error *err);
 MUST_USE bool reporting_withdraw(const struct tool_call *call, struct error *err);

@@ -12,11 +12,13 @@ struct conversation {
     const struct model *model;
     const struct conversation_spec *spec;
     struct meter meter;
+    bool must_read; /* a result of this turn */
 };
 
 static bool admit(void *context, int64_t expected_tokens, struct deadline *by, struct error *err)
 {
     struct conversation *conversation = context;
+    conversation->must_read = false;
     *by = meter_deadline(&conversation->meter);
     return meter_admit(&conversation->meter, expected_tokens, err);
 }
@@ -50,6 +52,9 @@ static bool use_tool(struct conversation *conversation, const char *name, const 
         return error_set(err, ERR_INVALID, "there is no tool of that name");
     if (!tool->gives_results && deadline_passed(meter_deadline(&conversation->meter)))
         return error_set(err, ERR_TIMEOUT, "your time is up");
+    if (tool->is_last && conversation->must_read)
+        return error_set(err, ERR_REFUSED,
+                         "first read the results of this turn, then call `%s` again", tool->name);
     if (!await_needs(conversation, tool, err))
         return false;
 
@@ -61,6 +66,7 @@ static bool use_tool(struct conversation *conversation, const char *name, const 
         .by = meter_deadline(&conversation->meter),
         .out = &result->text,
         .goes_on = &goes_on,
+        .must_read = &conversation->must_read,
     };
     int64_t start_ms = clock_monotonic_ms();
     bool ok = tool->run(&call, err);
@@ -103,7 +109,8 @@ static void call(void *context, const char *tool, const json_t *arguments,
     }
     transcript_add_step(conversation->spec->transcript, tool, arguments, buf_span(&result->text));
     if (conversation->spec->add_news != NULL && !result->final)
-        conversation->spec->add_news(conversation->spec->context, &result->text);
+        conversation->must_read |=
+            conversation->spec->add_news(conversation->spec->context, &result->text);
     if (meter_is_low(&conversation->meter))
         buf_add_str(&result->text, "\nYour budget is nearly spent. Give your results and end now.");
 }
@@ -112,7 +119,7 @@ bool conversation_run(const struct model *model, const struct conversation_spec 
                       struct buf *answer, struct error *err)
 {
     struct conversation conversation = {model, spec,
-                                        meter_start(model->budget, spec->may_use_reserve)};
+                                        .meter = meter_start(model->budget, spec->may_use_reserve)};
     AUTO_JSON definitions = tool_describe_all(spec->tools, spec->role);
     const struct tool *results = results_tool(spec);
     struct llm_task task = {

@@ -21,8 +21,9 @@ struct conversation_spec {
     struct workbench *workbench;
     void *context;
 
-    /* May be NULL. Adds to a tool's result what has happened elsewhere since the last one. */
-    void (*add_news)(void *context, struct buf *out);
+    /* May be NULL. Adds to a tool's result what has happened elsewhere since the last one.
+     * True if the model must see that before it may end. */
+    bool (*add_news)(void *context, struct buf *out);
     size_t more_news_bytes; /* that it may add beyond the usual limit */
 };
 

@@ -29,6 +29,7 @@ struct tool_call {
     struct deadline by;
     struct buf *out; /* for the model */
     bool *goes_on;   /* set by a last tool that must be called again */
+    bool *must_read; /* set by a tool whose result the model must see before it may end */
 };
 
 struct tool {
