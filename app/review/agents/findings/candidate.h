@@ -36,6 +36,7 @@ struct candidate {
     enum candidate_state state;
     char *detail; /* why it was dropped */
     const struct candidate *duplicate_of;
+    bool was_reopened; /* since its original lost its proof */
     bool confirmed;
     char *arguable; /* the sceptic's reservation, if it has one */
     bool fix_works;

@@ -91,7 +91,9 @@ bool candidates_have_proven_twin(struct candidates *candidates, const struct can
 {
     LOCKED(&candidates->lock);
     for (size_t i = 0; i < candidates->count; i++) {
-        if (stands_proven(candidates->items[i]) && are_twins(candidates->items[i], candidate))
+        const struct candidate *other = candidates->items[i];
+        if (stands_proven(other) && other->severity >= candidate->severity &&
+            are_twins(other, candidate))
             return true;
     }
     return false;
@@ -161,11 +163,20 @@ bool candidates_may_stand_for_others(const struct candidate *candidate)
            (candidate->state == CANDIDATE_KEPT && candidate->confirmed);
 }
 
+/* Its script has proved the fault or was spared, and the other's has been discarded. */
+static bool may_prove_more(const struct candidate *candidate, const struct candidate *other)
+{
+    return candidate->reproducer != NULL && !proof_holds(&other->proof) &&
+           (candidate->proof.reason == NULL || proof_holds(&candidate->proof));
+}
+
 static const struct candidate *find_original(const struct candidates *candidates, size_t index)
 {
     for (size_t i = 0; i < index; i++) {
         const struct candidate *better = candidates->items[i];
-        if (candidates_may_stand_for_others(better) && are_twins(better, candidates->items[index]))
+        if (candidates_may_stand_for_others(better) &&
+            are_twins(better, candidates->items[index]) &&
+            !may_prove_more(candidates->items[index], better))
             return better;
     }
     return NULL;
@@ -181,6 +192,11 @@ size_t candidates_merge(struct candidates *candidates)
         if (original != NULL && original->state != CANDIDATE_DUPLICATE &&
             !candidates_may_stand_for_others(original))
             candidate->state = CANDIDATE_PENDING;
+        /* Only once, since the sceptic may call it a duplicate again. */
+        if (original != NULL && !candidate->was_reopened && may_prove_more(candidate, original)) {
+            candidate->state = CANDIDATE_PENDING;
+            candidate->was_reopened = true;
+        }
         if (candidate->state != CANDIDATE_PENDING)
             continue;
         candidate->duplicate_of = NULL;

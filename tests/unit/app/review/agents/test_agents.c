@@ -195,6 +195,29 @@ TEST(a_duplicate_is_judged_if_its_original_is_rejected_or_unjudged)
     }
 }
 
+TEST(a_proof_spares_a_twins_script_only_while_it_says_as_much)
+{
+    AUTO_CANDIDATES candidates = CANDIDATES_INIT;
+    struct candidate *first = file_finding(&candidates, 0, 10, "Drops one");
+    struct candidate *twin = file_finding(&candidates, 1, 10, "Drops one");
+    first->proof = (struct proof){.grade = PROOF_REGRESSION, .reason = "It fails on head."};
+    first->severity = SEVERITY_MEDIUM;
+    twin->reproducer = xstrdup("./check");
+    twin->severity = SEVERITY_HIGH;
+    assert_false(candidates_have_proven_twin(&candidates, twin));
+    twin->severity = SEVERITY_MEDIUM;
+    assert_true(candidates_have_proven_twin(&candidates, twin));
+    assert_int_equal(candidates_merge(&candidates), 1);
+
+    first->state = CANDIDATE_KEPT;
+    first->confirmed = true;
+    candidate_discard_reproducer(first);
+    assert_int_equal(candidates_merge(&candidates), 1);
+    assert_int_equal(twin->state, CANDIDATE_PENDING);
+    candidate_drop_for(twin, first);
+    assert_int_equal(candidates_merge(&candidates), 0);
+}
+
 TEST(an_agent_withdraws_only_its_own_and_hears_only_of_others)
 {
     AUTO_CANDIDATES candidates = CANDIDATES_INIT;
@@ -296,6 +319,7 @@ int main(void)
         cmocka_unit_test(turns_and_time_run_out),
         cmocka_unit_test(the_host_merges_only_what_has_the_same_lines_and_words),
         cmocka_unit_test(a_duplicate_is_judged_if_its_original_is_rejected_or_unjudged),
+        cmocka_unit_test(a_proof_spares_a_twins_script_only_while_it_says_as_much),
         cmocka_unit_test(an_agent_withdraws_only_its_own_and_hears_only_of_others),
         cmocka_unit_test(an_arguable_regression_is_neither_inline_nor_red),
         cmocka_unit_test(code_is_new_only_where_it_replaces_none),
