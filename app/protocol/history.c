@@ -7,6 +7,9 @@
 /* Each costs the next review some VMs. Past this, the oldest are no longer followed up. */
 #define MAX_FINDINGS 100
 
+/* How far an edited line is taken to have moved. */
+#define EDIT_DRIFT_LINES 10
+
 #define REASON_MAX_BYTES 500
 
 static const char *const state_names[] = {"pending", "confirmed", "posted", "dismissed", NULL};
@@ -210,14 +213,19 @@ void history_report_rejected(const char *fingerprint, struct dropped_finding dro
     memmove(listed, listed + 1, after * sizeof *listed);
 }
 
-/* The line may have been edited, and the fault left in it. */
-static bool reads_like(const struct finding *found, const struct finding *old)
+/* The line may have been edited, and the fault left in it. But where the old finding still
+ * stands, a like title elsewhere is the same mistake in other code. */
+static bool reads_like(const struct finding *found, const struct finding *old,
+                       const struct finding *standing)
 {
     if (!span_is(span_of(old->path), found->path))
         return false;
-    bool same_script =
-        found->reproducer != NULL && span_is(span_of(old->reproducer), found->reproducer);
-    return same_script || finding_titles_alike(found->title, old->title);
+    if (found->reproducer != NULL && span_is(span_of(old->reproducer), found->reproducer))
+        return true;
+    bool is_elsewhere =
+        standing != NULL && standing->line != found->line &&
+        (standing->code_id != NULL || llabs(standing->line - found->line) > EDIT_DRIFT_LINES);
+    return !is_elsewhere && finding_titles_alike(found->title, old->title);
 }
 
 static bool is_on_same_line(const struct finding *found, const struct finding *old)
@@ -225,15 +233,18 @@ static bool is_on_same_line(const struct finding *found, const struct finding *o
     return strcmp(found->fingerprint, old->fingerprint) == 0;
 }
 
-static bool reads_like_on_same_line(const struct finding *found, const struct finding *old)
+static bool reads_like_on_same_line(const struct finding *found, const struct finding *old,
+                                    const struct finding *standing)
 {
-    return is_on_same_line(found, old) && reads_like(found, old);
+    return is_on_same_line(found, old) && reads_like(found, old, standing);
 }
 
 /* A repeat may get no comment, so the line alone must not make one of a finding
  * that has a proof, may yet get one, or has another severity. */
-static bool adds_nothing_on_same_line(const struct finding *found, const struct finding *old)
+static bool adds_nothing_on_same_line(const struct finding *found, const struct finding *old,
+                                      const struct finding *standing)
 {
+    (void)standing;
     bool may_get_proof = !found->confirmed && script_may_prove(found);
     return is_on_same_line(found, old) && finding_grade(found) == PROOF_UNPROVEN &&
            !may_get_proof && found->severity == old->severity;
@@ -242,12 +253,14 @@ static bool adds_nothing_on_same_line(const struct finding *found, const struct 
 /* Each earlier finding accounts for at most one new one, which takes its fingerprint. */
 static void match(const struct history *history, const struct report *report, struct finding *found,
                   size_t count, struct strlist *taken,
-                  bool (*matches)(const struct finding *found, const struct finding *old))
+                  bool (*matches)(const struct finding *found, const struct finding *old,
+                                  const struct finding *standing))
 {
     for (size_t e = 0; e < count_of(history); e++) {
         const struct finding *old = &history->findings[e].finding;
         for (size_t i = 0; i < count && !strlist_has(taken, old->fingerprint); i++) {
-            if (found[i].repeated || !matches(&found[i], old))
+            if (found[i].repeated ||
+                !matches(&found[i], old, find_listed(report, old->fingerprint)))
                 continue;
             mark_repeated(&found[i], &history->findings[e], report);
             free(found[i].fingerprint);

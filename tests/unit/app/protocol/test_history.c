@@ -110,6 +110,31 @@ TEST(a_dismissed_doubt_counts_again_once_it_is_proven)
     assert_int_equal(after->findings[0].state, FINDING_POSTED);
 }
 
+TEST(a_dismissal_does_not_cover_the_same_mistake_in_other_code)
+{
+    struct finding width =
+        fault("parse_width() does not reject a negative size argument", true, PROOF_REGRESSION);
+    width.code_id = xstrdup("old");
+    width.body = xstrdup("");
+    AUTO(history) history = history_of(width);
+    history_dismiss(&history->findings[0], span_of("Meant."));
+
+    struct sighting sighting = regression;
+    sighting.line = 5;
+    snprintf(sighting.code_id, sizeof sighting.code_id, "old");
+    AUTO(report) report = report_of_sighting(history, sighting);
+    struct finding height =
+        fault("parse_height() does not reject a negative size argument", true, PROOF_REGRESSION);
+    height.line = 9;
+    height.fingerprint[0] = 'f';
+    assert_true(finding_titles_alike(height.title, history->findings[0].finding.title));
+    history_report_found(history, &height, 1, report);
+    history_drop_dismissed(history, report);
+    assert_int_equal(report->finding_count, 1);
+    assert_int_equal(report->findings[0].line, 9);
+    assert_false(report->findings[0].repeated);
+}
+
 TEST(a_review_that_missed_a_dismissal_does_not_undo_it)
 {
     AUTO(history) history = history_of(fault("Subtracts", true, PROOF_REGRESSION));
@@ -256,6 +281,7 @@ int main(void)
         cmocka_unit_test(findings_are_remembered_until_fixed),
         cmocka_unit_test(a_dismissal_ends_when_the_code_changes_or_its_line_goes),
         cmocka_unit_test(a_dismissed_doubt_counts_again_once_it_is_proven),
+        cmocka_unit_test(a_dismissal_does_not_cover_the_same_mistake_in_other_code),
         cmocka_unit_test(a_review_that_missed_a_dismissal_does_not_undo_it),
         cmocka_unit_test(a_late_verdict_can_take_the_proof_away),
         cmocka_unit_test(only_a_patch_that_was_read_is_remembered),
