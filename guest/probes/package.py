@@ -6,6 +6,7 @@ The exit status is 0 if that works, 1 if not, and 125 if the project is not one 
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -56,6 +57,24 @@ def module_of(path: str, tops: set[str]) -> str | None:
     return "/".join(parts) if len(parts) > 1 and parts[0] in tops and is_public else None
 
 
+def lacks(names: list[str], tops: set[str], path: str) -> bool:
+    module = path.endswith(".py") and os.path.exists(path) and module_of(path, tops)
+    return bool(module) and f"{module}.py" not in names
+
+
+def is_left_out_on_purpose(names: list[str], tops: set[str], path: str, changed: list[str]) -> bool:
+    """So it is if older files around it are left out too, or if the settings exclude it by name."""
+    folders = Path(path).parents[:-1]
+    around = {str(file) for folder in folders for file in folder.glob("*.py")} - set(changed)
+    if any(lacks(names, tops, other) for other in around):
+        return True
+    files = filter(Path.exists, map(Path, ["pyproject.toml", "setup.cfg", "setup.py"]))
+    settings = "\n".join(file.read_text(errors="replace") for file in files)
+    excluded = " ".join(re.findall(r"exclude\s*=\s*([\[(][^\])]*|(?:.*\n[ \t])*.*)", settings))
+    words = set(re.findall(r"\w+", excluded)) - tops - {"src", "lib"}
+    return bool(words & set(Path(path).with_suffix("").parts))
+
+
 def check_python() -> None:
     python = PLACE / "venv/bin/python"
     run(shutil.which("python3") or sys.executable, "-m", "venv", "venv")
@@ -71,10 +90,10 @@ def check_python() -> None:
     tops = {name.split("/")[0].removesuffix(".py") for name in names if name.endswith(".py")}
     tops = {top for top in tops if top.isidentifier() and top not in ("test", "tests")}
     run(python, "-c", "; ".join(f"import {top}" for top in sorted(tops)))
-    for path in (FOLDER / "files").read_text().splitlines():
-        module = path.endswith(".py") and os.path.exists(path) and module_of(path, tops)
-        if module and f"{module}.py" not in names:
-            print(f"{wheel.name} lacks {module}.py")
+    changed = (FOLDER / "files").read_text().splitlines()
+    for path in changed:
+        if lacks(names, tops, path) and not is_left_out_on_purpose(names, tops, path, changed):
+            print(f"The wheel lacks {path}")
             sys.exit(1)
 
 

@@ -80,7 +80,20 @@ def test_an_npm_package_that_leaves_out_a_file(glovebox, tmp_path, clean):
     assert report["coverage"] == {"changed_lines": 2, "covered_lines": 2, "uncovered": []}
     assert ("no longer" in probes["package"]) != clean
     assert len(report["findings"]) == (not clean)
-    assert clean or "./lib/a" in report["findings"][0]["body"]
+    assert clean or "./lib/a" in report["findings"][0]["body"].partition("\n\n")[0]
+
+
+@pytest.mark.slow
+def test_an_npm_package_whose_main_file_is_deleted(glovebox, tmp_path):
+    package = {
+        "name": "kit",
+        "version": "1.0.0",
+        "main": "main.js",
+        "scripts": {"test": "node test.js"},
+    }
+    base = {"package.json": json.dumps(package), "main.js": "", "test.js": ""}
+    _, probes = review(glovebox, tmp_path, base, {"main.js": None})
+    assert "no longer" in probes["package"]
 
 
 @pytest.mark.slow
@@ -92,8 +105,42 @@ def test_a_python_package_that_leaves_out_a_folder(glovebox, tmp_path, clean):
     base = {"pyproject.toml": project % ["kit"], "kit/__init__.py": ""}
     base["tests/test_kit.py"] = "import kit\ndef test_it(): pass\n"
     change = {"kit/__init__.py": "from . import sub\n", "pyproject.toml": project % packages}
+    base["kit/tools/__init__.py"] = change["kit/tools/never_shipped.py"] = ""
     change["kit/sub/__init__.py"] = "def later():\n    return 1\n"
     report, probes = review(glovebox, tmp_path, base, change)
     assert report["coverage"]["uncovered"] == [{"path": "kit/sub/__init__.py", "lines": [2]}]
     assert ("no longer" in probes["package"]) != clean, probes
     assert len(report["findings"]) == (not clean)
+
+
+COUNT_GO = """\
+package kit
+
+import "sync"
+
+func Count(limit int) (n int) {
+	var lock sync.Mutex
+	var both sync.WaitGroup
+	for i := 0; i < 2; i++ {
+		both.Add(1)
+		go func() { %s; both.Done() }()
+	}
+	both.Wait()
+	lock.Lock()
+	return n
+}
+"""
+UNTESTED_GO = "\nfunc Later() int {\n\treturn 1\n}\n"
+
+
+@pytest.mark.slow
+@pytest.mark.full_image
+@pytest.mark.parametrize("clean", [False, True])
+def test_go_has_its_coverage_and_race_detector(glovebox, tmp_path, clean):
+    locked = COUNT_GO % "lock.Lock(); n++; lock.Unlock()"
+    test = 'package kit\nimport "testing"\nfunc TestIt(t *testing.T) { Count(2) }\n'
+    base = {"go.mod": "module kit\ngo 1.19\n", "kit.go": locked, "kit_test.go": test}
+    changed = locked.replace("n++", "n += 1") if clean else COUNT_GO % "n++" + UNTESTED_GO
+    report, probes = review(glovebox, tmp_path, base, {"kit.go": changed})
+    assert bool(report["coverage"]["uncovered"]) != clean, probes
+    assert ["race" in f["title"] for f in report["findings"]] == ([] if clean else [True]), probes

@@ -2,12 +2,16 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "app/review/context/quote.h"
 #include "app/review/observations/observation.h"
 #include "app/review/plan/planner.h"
 #include "app/review/probes/probing.h"
 #include "app/review/repo/reader.h"
+#include "base/path.h"
+#include "base/text.h"
 
 #define NOT_PUBLISHED 125
+#define CAUSE_MAX_BYTES 200
 
 static const struct publisher {
     const char *name; /* as guest/probes/package.py takes it */
@@ -49,8 +53,11 @@ static bool bears_on(const struct probing *probing, const struct publisher *publ
          file++) {
         if (fnmatch(publisher->settings, file->path, FNM_EXTMATCH) == 0)
             return true;
-        if (language_of(file->path) == publisher->language &&
-            strlist_has(&probing->sources, file->path) &&
+        if (language_of(file->path) != publisher->language)
+            continue;
+        if (file->status == DIFF_DELETED && !path_is_test(file->path))
+            return true;
+        if (strlist_has(&probing->sources, file->path) &&
             (file->status != DIFF_MODIFIED || diff_added_line(file, "import ") > 0 ||
              diff_added_line(file, "require(") > 0))
             return true;
@@ -80,6 +87,18 @@ static bool try_side(const struct probing *probing, const struct publisher *publ
     return true;
 }
 
+/* The first line that names an error, else the last. */
+static struct span cause_in(struct span output)
+{
+    struct span line = {0};
+    output = span_trim(output);
+    while (span_take_line(&output, &line) && output.len > 0 && !span_contains(line, "Error: ") &&
+           !span_contains(line, "Error ["))
+        continue;
+    return text_head(span_trim(line), CAUSE_MAX_BYTES);
+}
+
+/* A dismissal holds while the title and the first paragraph stay, so that has the cause. */
 static void add_finding(const struct probing *probing, const struct publisher *publisher,
                         const struct trial *head)
 {
@@ -87,6 +106,8 @@ static void add_finding(const struct probing *probing, const struct publisher *p
     buf_add_str(&body, "The project was packed as it would be published, installed in an empty "
                        "place, and imported. That works on the base branch, and fails with this "
                        "change, though the tests pass in the checkout.");
+    AUTO_FREE char *cause = quote_code(cause_in(span_of(head->output)));
+    buf_addf(&body, " The cause: %s.", cause);
     probing_add_block(&body, span_of(head->output));
     const struct observation finding = {
         .kind = "package",
