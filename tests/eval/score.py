@@ -29,6 +29,7 @@ def tally(case, report, statements, matches):
     proven = {i for i, finding in findings.items() if finding["proof"] != "unproven"}
     inline = {i for i, finding in findings.items() if is_inline(finding)}
     right = set().union(*true) & set(findings)
+    by_host = [f for f in report["findings"] if f["agent"] == "evidence"]
     is_whole_and_clean = not case.faults and report["status"] == "completed"
     return Counter(
         {f"fate {fate}": fates.count(fate) for fate in FATES}
@@ -37,7 +38,7 @@ def tally(case, report, statements, matches):
         incomplete=report["status"] != "completed",
         clean=not case.faults,
         quiet=is_whole_and_clean and not findings,
-        no_inline=is_whole_and_clean and not inline,
+        no_inline=is_whole_and_clean and not inline and not any(map(is_inline, by_host)),
         faults=len(fates),
         serious=len(serious),
         findings=len(findings),
