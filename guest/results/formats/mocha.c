@@ -9,6 +9,7 @@ struct mocha_reader {
     bool may_have_started; /* Mocha starts with two blank lines */
     bool has_opening;      /* and goes on with a title */
     bool has_heavy_marks;  /* as Mocha has printed since version 9 */
+    bool ends_in_failure;  /* the last line before the totals is one's */
     bool has_totals;
     struct test_totals totals;
     uint64_t blocks;
@@ -28,7 +29,8 @@ static void end_run(struct mocha_reader *mocha, struct test_list *out)
         test_list_drop(run, MARK_FAILED);
     if (mocha->has_totals)
         test_list_close(run, mocha->totals);
-    else
+    /* Nothing says that it stopped for `bail`, which its config may set. */
+    if (!mocha->has_totals || (mocha->totals.failed == 1 && mocha->ends_in_failure))
         test_list_raise(run, RESULTS_CUT);
     if (mocha->has_totals || (mocha->has_opening && mocha->has_heavy_marks))
         test_list_move(out, run);
@@ -50,6 +52,7 @@ static bool read_result(struct mocha_reader *mocha, struct span text, struct tes
 {
     bool is_heavy = span_skip(&text, "✔ ");
     uint64_t count = 0;
+    bool is_dots = span_starts(text, ".") || span_starts(text, "․") || span_is(text, "!");
     if (is_heavy && !mocha->has_heavy_marks)
         test_list_drop(&mocha->run, MARK_PASSED);
     mocha->has_heavy_marks |= is_heavy;
@@ -69,6 +72,10 @@ static bool read_result(struct mocha_reader *mocha, struct span text, struct tes
         mocha->has_opening = false;
         end_run(mocha, out);
     }
+    if (mocha->run.len > 0)
+        mocha->ends_in_failure = mocha->run.items[mocha->run.len - 1].mark == MARK_FAILED;
+    else if (is_dots)
+        mocha->ends_in_failure = span_ends(text, "!");
     return false;
 }
 

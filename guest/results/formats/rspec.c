@@ -4,6 +4,8 @@
 
 struct rspec_reader {
     struct test_list run;
+    bool is_past_examples;
+    bool ends_in_failure; /* the last line of its progress is one's */
     bool in_failures;
     bool in_block;
     struct detail *failure;
@@ -40,7 +42,8 @@ static bool read_totals(struct rspec_reader *rspec, struct span line, struct tes
                                  .skipped = line_count_before(line, " pending")};
     totals.passed = count - MIN_OF(count, totals.failed + totals.skipped);
     test_list_close(&rspec->run, totals);
-    if (span_ends(line, " outside of examples"))
+    /* Nothing says that it stopped for --fail-fast, which .rspec may set. */
+    if (span_ends(line, " outside of examples") || (totals.failed == 1 && rspec->ends_in_failure))
         test_list_raise(&rspec->run, RESULTS_CUT);
     test_list_move(out, &rspec->run);
     *rspec = (struct rspec_reader){0};
@@ -53,6 +56,10 @@ static bool read_line(void *state, struct span line, struct test_list *out)
     if (rspec->expects_totals && read_totals(rspec, line, out))
         return true;
     rspec->expects_totals = span_starts(line, "Finished in ");
+    rspec->is_past_examples |= span_is(line, "Failures:") || span_starts(line, "Pending:");
+    if (!rspec->is_past_examples && line.len > 0)
+        rspec->ends_in_failure = span_is(line, "F") || span_ends(line, ".F") ||
+                                 span_ends(line, "*F") || span_ends(line, "(FAILED - 1)");
     if (span_is(line, "Failures:")) {
         test_list_drop(&rspec->run, MARK_FAILED);
         rspec->in_failures = true;

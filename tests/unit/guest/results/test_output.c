@@ -142,7 +142,11 @@ TEST(mocha_is_read)
                   "  2 passing (122ms)\n  1 pending\n  1 failing\n\n  1) sum\n       carries:\n"
                   "     Error: x\n\n\n\n> b@1.0.0 test\n  ✔ next\n  1 passing (1ms)\n",
                   "whole 0 0|F carries|>      Error: x|P adds (2 ways)|P slow|S later|P next");
-    assert_output("  ..!\n\n  2 passing (9ms)\n  1 failing\n\n  1) sum\n       carries:\n",
+    assert_output("  ✔ adds\n  1) carries\n  1 passing (9ms)\n  1 failing\n\n  1) carries:\n",
+                  "cut 0 0|F carries|P adds");
+    assert_output("  ..!\n\n  2 passing (9ms)\n  1 failing\n\n  1) carries:\n",
+                  "cut 2 0|F carries");
+    assert_output("  .!.\n\n  2 passing (9ms)\n  1 failing\n\n  1) sum\n       carries:\n",
                   "whole 2 0|F carries");
     assert_output("  ✓ built\n  1) note\n  - item\n  ✔ adds\n  1 passing (1ms)\n",
                   "whole 0 0|P adds");

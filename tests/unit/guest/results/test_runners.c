@@ -300,6 +300,16 @@ TEST(a_trx_report_that_stops_anywhere_is_damaged)
     }
 }
 
+#define RSPEC_FAILS_ONCE \
+    "\n\nFailures:\n\n  1) adds\n\nFinished in 1 second\n3 examples, 1 failure\n"
+
+TEST(rspec_may_have_stopped_at_its_only_failure_if_that_is_last)
+{
+    assert_output("..F" RSPEC_FAILS_ONCE, "cut 2 0|F adds");
+    assert_output("  adds (FAILED - 1)" RSPEC_FAILS_ONCE, "cut 2 0|F adds");
+    assert_output(".F." RSPEC_FAILS_ONCE, "whole 2 0|F adds");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -316,6 +326,7 @@ int main(void)
         cmocka_unit_test(a_gradle_task_that_fails_for_another_reason_cuts_the_run),
         cmocka_unit_test(random_suites_survive_each_runner),
         cmocka_unit_test(a_trx_report_that_stops_anywhere_is_damaged),
+        cmocka_unit_test(rspec_may_have_stopped_at_its_only_failure_if_that_is_last),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
