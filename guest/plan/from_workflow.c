@@ -339,15 +339,24 @@ static bool runs_script(const struct plan_draft *draft, const char *name)
     return false;
 }
 
-/* A linter of a language that the plan has anyway, whose job only installs it by name. */
-static void add_lint_job(struct plan_draft *draft, const struct ci_job *job)
+/* A linter of a language that the plan has anyway, whose job only installs it by name.
+ * False if the job has one that is neither run nor named in a note. */
+static bool add_lint_job(struct plan_draft *draft, const struct ci_job *job)
 {
+    bool is_accounted_for = true;
     for (const struct ci_task *task = job->tasks; task < ci_job_end(job); task++) {
-        if (task->role != ROLE_LINT || is_general(task) || count_lints(draft) >= MAX_LINTS ||
-            runs_script(draft, task->name) || task->ecosystem->toolchains == NULL ||
-            !strlist_has(&draft->wanted, task->ecosystem->toolchains->name) ||
-            ci_job_obstacle(job, task) != NULL)
+        bool lints =
+            task->role == ROLE_LINT ||
+            (task->role == ROLE_SKIP && shell_matches("@(*lint*|pre-commit*|prek*)", task->plain));
+        if (!lints || runs_script(draft, task->name))
             continue;
+        if (task->role != ROLE_LINT || is_general(task) || count_lints(draft) >= MAX_LINTS ||
+            task->ecosystem->toolchains == NULL ||
+            !strlist_has(&draft->wanted, task->ecosystem->toolchains->name) ||
+            ci_job_obstacle(job, task) != NULL) {
+            is_accounted_for = false;
+            continue;
+        }
         const struct ci_task *install = NULL;
         AUTO_FREE char *program = span_dup(span_before(span_of(task->plain), " "));
         for (const struct ci_task *earlier = job->tasks; earlier < task; earlier++) {
@@ -359,24 +368,33 @@ static void add_lint_job(struct plan_draft *draft, const struct ci_job *job)
         else if (add_check(draft, job, task) && install != NULL && !task->portable)
             add_command(draft, DRAFT_SETUP, job, install, install->text);
     }
+    return is_accounted_for;
 }
 
-static void note_other_jobs(struct plan_draft *draft, const struct ci_jobs *jobs,
-                            const bool *chosen)
+static void note_jobs(struct plan_draft *draft, const char *what, const struct ci_jobs *jobs,
+                      const bool *named)
 {
     AUTO_BUF names = BUF_INIT(4 * KIB);
     size_t count = 0;
-    for (size_t i = 1; i < jobs->count; i++) {
+    for (size_t i = 0; i < jobs->count; i++) {
         const struct ci_job *job = &jobs->items[i];
-        if (!chosen[i] && ci_job_test(job) != NULL && ++count <= MAX_JOBS_NAMED)
+        if (named[i] && ++count <= MAX_JOBS_NAMED)
             buf_addf(&names, "%s`%.*s` in `%s`", count == 1 ? "" : ", ",
                      SPAN_ARG(text_head(span_of(job->name), 60)), job->source);
     }
     if (count > MAX_JOBS_NAMED)
         buf_addf(&names, " and %zu more", count - MAX_JOBS_NAMED);
     if (count > 0)
-        strlist_addf(&draft->notes, "Other jobs have tests too, and are not run: %s.",
-                     buf_str(&names));
+        strlist_addf(&draft->notes, "%s: %s.", what, buf_str(&names));
+}
+
+static void note_other_jobs(struct plan_draft *draft, const struct ci_jobs *jobs,
+                            const bool *chosen)
+{
+    AUTO_FREE bool *named = xcalloc(jobs->count + 1, sizeof *named);
+    for (size_t i = 1; i < jobs->count; i++)
+        named[i] = !chosen[i] && ci_job_test(&jobs->items[i]) != NULL;
+    note_jobs(draft, "Other jobs have tests too, and are not run", jobs, named);
 }
 
 static void note_no_tests(struct plan_draft *draft, const struct ci_jobs *jobs)
@@ -400,13 +418,15 @@ void workflow_add_commands(struct plan_draft *draft, const struct ci_jobs *jobs,
     }
     note_other_jobs(draft, jobs, chosen);
     note_no_tests(draft, jobs);
+    AUTO_FREE bool *passed_over = xcalloc(jobs->count + 1, sizeof *passed_over);
     for (size_t i = 0; i < jobs->count; i++) {
         const struct ci_job *job = &jobs->items[i];
         if (job->only_setup && !any) {
             add_preparation(draft, job, ci_job_end(job));
             draft->from_workflow = true;
         } else if (!job->only_setup && !chosen[i] && draft->has_tests) {
-            add_lint_job(draft, job);
+            passed_over[i] = !add_lint_job(draft, job);
         }
     }
+    note_jobs(draft, "Linters in these jobs are not run", jobs, passed_over);
 }

@@ -79,7 +79,9 @@ static void find_obstacles(struct ci_task *task)
     else if (checks && shell_matches("* || @(true|:|exit 0|echo !(*exit*))", task->plain))
         task->obstacle = MAY_FAIL;
     else if (task->role == ROLE_TEST &&
-             shell_matches("* --@(shard|shard-id|splits|partition|test-group)[ =]*", task->plain))
+             shell_matches(
+                 "* --@(shard|shard-id|splits|partition|test-group|filter|testNamePattern)[ =]*",
+                 task->plain))
         task->obstacle = NARROWED;
 }
 

@@ -19,11 +19,12 @@
 struct step_reader {
     struct ci_reader from;
     struct ci_job *job;
-    const char *shell;      /* the job's default, or NULL */
-    const char *folder;     /* likewise, with its expressions */
-    char *checkout;         /* the folder that the repository is put in, or NULL */
-    struct strlist secrets; /* the names of the job's variables that hold one */
-    struct strlist hosts;   /* the names of its services */
+    const char *shell;         /* the job's default, or NULL */
+    const char *folder;        /* likewise, with its expressions */
+    char *checkout;            /* the folder that the repository is put in, or NULL */
+    struct strlist secrets;    /* the names of the job's variables that hold one */
+    const struct strlist *env; /* of the step that calls this action, or NULL */
+    struct strlist hosts;      /* the names of its services */
     size_t actions_read;
 };
 
@@ -113,6 +114,14 @@ static void read_env(const struct step_reader *r, const struct node *map, struct
             json_put_str(json_at(r->from.contexts, "env"), name, local);
         }
     }
+}
+
+static void read_step_env(const struct step_reader *r, const struct node *step, struct strlist *env,
+                          struct strlist *secrets)
+{
+    for (size_t i = 0; r->env != NULL && i < r->env->len; i++)
+        strlist_add(env, r->env->items[i]);
+    read_env(r, node_at(step, "env"), env, secrets);
 }
 
 /* "5433:5432/tcp" gives 5433. */
@@ -205,7 +214,7 @@ static void read_run(struct step_reader *r, const struct node *step, const char 
     path = path != NULL ? path : r->folder;
     AUTO_STRLIST env = {0};
     AUTO_STRLIST secrets = {0};
-    read_env(r, node_at(step, "env"), &env, &secrets);
+    read_step_env(r, step, &env, &secrets);
     AUTO_FREE char *text = expression_expand(r->from.contexts, raw);
     AUTO_FREE char *folder = find_folder(r, path == NULL ? "" : path);
     AUTO_FREE char *title = span_dup(span_head(span_of(node_text_at(step, "name")), 100));
@@ -253,7 +262,13 @@ static void read_composite(struct step_reader *r, const struct node *step, const
     const char *outer_folder = TAKE(r->folder);
     r->from.file = path;
     r->from.contexts = contexts;
+    /* As with a job's, a secret here stops only the steps that name it. */
+    AUTO_STRLIST env = {0};
+    const struct strlist *outer_env = r->env;
+    read_step_env(r, step, &env, &r->secrets);
+    r->env = &env;
     read_steps(r, node_at(node_at(action, "runs"), "steps"));
+    r->env = outer_env;
     r->from = outer;
     r->folder = outer_folder;
 }

@@ -19,6 +19,14 @@ TEST(a_selection_gives_way_to_the_manifests)
     assert_plan_has(FILES(PYTHON, RUN(WITH_PYTEST "pytest tests/a/test_1.py::one")), ALL_OF_PYTEST);
     assert_plan_has(FILES(GO, RUN("go test ./a/...")), "\ntest: go test -json ./...\n");
     assert_plan_has(FILES(NODE, RUN("npm test -- --shard=1/4")), "\ntest: npm test\n");
+    const char *const parts[] = {"pnpm --filter a test",  "pnpm -F a run test",
+                                 "npm -w a test",         "npm test --workspace=a",
+                                 "yarn workspace a test", "npx jest -t adds",
+                                 "npx mocha --grep fast"};
+    for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
+        AUTO_FREE char *job = xasprintf(JOB "    steps:\n    - run: %s\n", parts[i]);
+        assert_plan_has(FILES(NODE, CI, job), "\ntest: npm test\n");
+    }
     assert_plan_has(FILES("pom.xml", "", RUN("mvn -pl core verify")), "--fail-at-end test\n");
     assert_plan_has(FILES(NODE, CI,
                           JOB "    strategy: {matrix: {suite: [a, b]}}\n    steps:\n"
@@ -117,6 +125,20 @@ TEST(what_is_not_run_is_named)
         FILES(NODE, "api/go.mod", "", RUN("npm test\n  more: {steps: [run: npm run test:dts]}"));
     assert_plan_has(files, "are not run: `more` in `" CI ":6`.");
     assert_plan_has(files, "further projects in `api/`");
+    assert_plan_has(
+        FILES(NODE, RUN("npm test\n  a: {steps: [run: make lint]}\n"
+                        "  b: {steps: [uses: pre-commit/action@v3]}\n  c: {steps: [run: ls]}")),
+        "Linters in these jobs are not run: `a` in `" CI ":6`, `b` in `" CI ":7`.");
+}
+
+TEST(a_composite_action_gets_its_callers_variables_but_no_secret)
+{
+    const char *const *files = FILES(
+        NODE, ".github/x/action.yml", "runs: {steps: [run: sh setup.sh $TOKEN, run: npm test]}", CI,
+        JOB
+        "    steps:\n    - uses: ./.github/x\n      env: {MODE: ci, TOKEN: '${{ secrets.T }}'}\n");
+    assert_plan_has(files, "is skipped: it needs a secret");
+    assert_plan_has(files, "test: export 'MODE=ci' && npm test\n");
 }
 
 int main(void)
@@ -133,6 +155,7 @@ int main(void)
         cmocka_unit_test(either_action_of_pnpm_gives_its_version),
         cmocka_unit_test(a_ruby_harness_for_another_language_is_named_and_not_run),
         cmocka_unit_test(what_is_not_run_is_named),
+        cmocka_unit_test(a_composite_action_gets_its_callers_variables_but_no_secret),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
