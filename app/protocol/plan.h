@@ -43,8 +43,9 @@ struct planned_tool {
 
 struct plan {
     int64_t version;
-    json_t *env;           /* for every command */
-    struct strlist ci_env; /* the part of it that is the workflow's, as "NAME=value" */
+    json_t *env;             /* for every command */
+    struct strlist ci_env;   /* the part of it that is the workflow's, as "NAME=value" */
+    struct strlist tool_env; /* the names of those that the toolchains bring */
     struct planned_tool *tools;
     size_t tool_count;
     struct strlist packages;
@@ -52,6 +53,7 @@ struct plan {
     size_t step_count;
     struct planned_check *checks;
     size_t check_count;
+    struct strlist altered; /* checks to which this commit gives another command or variables */
     struct strlist notes;
     bool from_workflow;
 };

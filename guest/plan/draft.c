@@ -17,6 +17,7 @@ void plan_draft_release(struct plan_draft *draft)
     strlist_release(&draft->packages);
     strlist_release(&draft->services);
     strlist_release(&draft->ci_env);
+    strlist_release(&draft->altered);
     strlist_release(&draft->notes);
 }
 

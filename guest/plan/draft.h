@@ -28,6 +28,7 @@ struct plan_draft {
     struct strlist packages; /* by conda-forge's names */
     struct strlist services; /* the names of the toolchains of those that are started */
     struct strlist ci_env;   /* "NAME=value", from the workflow */
+    struct strlist altered;  /* settled checks that this commit would run in another way */
     struct strlist notes;
 };
 

@@ -189,6 +189,21 @@ static void note_undetected(struct plan_draft *draft, const struct detection *fo
                      buf_str(&names));
 }
 
+/* Such a check may fail only since base's command no longer fits the project. */
+static void find_altered(struct plan_draft *draft, const json_t *settled)
+{
+    for (size_t i = 0; i < json_array_size(settled); i++) {
+        const json_t *check = json_array_get(settled, i);
+        const char *name = json_str_at(check, "name");
+        for (size_t k = 0; name != NULL && k < json_array_size(draft->checks); k++) {
+            const json_t *own = json_array_get(draft->checks, k);
+            if (json_is_at(own, "name", name) &&
+                !json_equal(json_at(own, "command"), json_at(check, "command")))
+                strlist_add_once(&draft->altered, name);
+        }
+    }
+}
+
 /* The config's `services` follows the databases. Its other steps replace what was found. */
 static void apply_given(struct plan_draft *draft)
 {
@@ -204,6 +219,8 @@ static void apply_given(struct plan_draft *draft)
             draft_add(draft, stage, "", NULL, given, DRAFT_CONFIG);
     }
     if (json_is_array(json_at(draft->request, "checks"))) {
+        if (!json_true_at(draft->request, "checks_given"))
+            find_altered(draft, json_at(draft->request, "checks"));
         json_decref(draft->checks);
         draft->checks = json_deep_copy(json_at(draft->request, "checks"));
     }
@@ -274,6 +291,16 @@ static bool lists(const json_t *array, const char *text)
     return false;
 }
 
+static void name_unchanged(json_t *plan, const char *key, json_t *before, const json_t *after)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (before, name, value) {
+        if (json_equal(value, json_object_get(after, name)))
+            json_push(plan, key, json_text(span_of(name)));
+    }
+}
+
 static json_t *encode(struct plan_draft *draft)
 {
     json_t *env = json_pack("{ss}", "PIP_BREAK_SYSTEM_PACKAGES", "1");
@@ -288,8 +315,11 @@ static json_t *encode(struct plan_draft *draft)
         if (!lists(ci_env, draft->ci_env.items[i]))
             strlist_add(&own, draft->ci_env.items[i]);
     }
+    AUTO_JSON of_tools = json_copy(env);
     put_variables(env, ci_env);
     put_variables(env, json_at(draft->request, "env"));
+    for (size_t i = 0; own.len > 0 && i < json_array_size(draft->checks); i++)
+        strlist_add_once(&draft->altered, json_str_at(json_array_get(draft->checks, i), "name"));
 
     json_t *steps = json_array();
     for (enum draft_stage stage = 0; stage < DRAFT_STAGES; stage++) {
@@ -301,10 +331,14 @@ static json_t *encode(struct plan_draft *draft)
         json_array_append_new(notes, json_text(span_of(draft->notes.items[i])));
     while (json_array_size(notes) > MAX_NOTES)
         json_array_remove(notes, MAX_NOTES / 2);
-    return json_pack("{si so so so so so sO so sb}", "version", 1, "env", env, "ci_env", ci_env,
-                     "tools", tools, "packages", json_from_strlist(&draft->packages), "steps",
-                     steps, "checks", draft->checks, "notes", notes, "from_workflow",
-                     draft->from_workflow);
+    json_t *plan =
+        json_pack("{si so so so so so sO so sb}", "version", 1, "env", env, "ci_env", ci_env,
+                  "tools", tools, "packages", json_from_strlist(&draft->packages), "steps", steps,
+                  "checks", draft->checks, "notes", notes, "from_workflow", draft->from_workflow);
+    name_unchanged(plan, "tool_env", of_tools, env);
+    if (draft->altered.len > 0)
+        json_put(plan, "altered", json_from_strlist(&draft->altered));
+    return plan;
 }
 
 json_t *planner_plan(const json_t *request, const struct tree *tree,

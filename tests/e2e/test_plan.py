@@ -103,7 +103,8 @@ def test_each_side_installs_in_its_own_way_and_base_says_what_is_checked(glovebo
         "untidy": "\n",
     }
     report = glovebox.review(repo(base, change), REVIEW_REPEAT_SECONDS=0)
-    assert verdicts(report) == {"test": "passed", "test (sh)": "broken"}
+    assert verdicts(report) == {"test": "passed", "test (sh)": "not_run"}
+    assert "without the change's own command or variables" in report["checks"][1]["summary"]
 
 
 def test_a_matrix_runs_the_checks_again_and_never_under_a_false_name(glovebox, repo):
@@ -186,3 +187,15 @@ def test_postgresql_comes_from_the_configs_tools(glovebox, repo):
     config = "tools: {postgresql: 17}\nchecks: {test: psql -h localhost -U postgres -c 'select 1'}"
     path = repo({CONFIG: config}, {"README": "a\n"})
     assert "FAILED" not in plan(glovebox, path, "--try", GATEWAY_CONDA_URL=None)
+
+
+@pytest.mark.slow
+def test_mysql_starts_as_the_workflow_names_it(glovebox, repo):
+    variables = (
+        "{MYSQL_DATABASE: shop, MYSQL_USER: ada, MYSQL_PASSWORD: s3, MYSQL_ROOT_PASSWORD: r}"
+    )
+    service = f"services: {{db: {{image: 'mysql:8', ports: ['3307:3306'], env: {variables}}}}}"
+    query = "mysql -h 127.0.0.1 -P 3307 -u ada -ps3 shop -e 'create table t (a int)'\n"
+    files = {CI: workflow(f"{service}\nsteps: [run: sh test.sh]"), "test.sh": query}
+    shown = plan(glovebox, repo(files, {"README": "a\n"}), "--try", GATEWAY_CONDA_URL=None)
+    assert "start-mysql.sh" in shown and "FAILED" not in shown

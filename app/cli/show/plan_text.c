@@ -110,7 +110,7 @@ static void print_env(const struct plan *plan, FILE *to)
     json_t *value = NULL;
     json_object_foreach (plan->env, name, value) {
         const char *text = json_string_value(value);
-        if (text == NULL || strcmp(name, "PATH") == 0 || strstr(text, "/work/tools/") != NULL)
+        if (text == NULL || strcmp(name, "PATH") == 0 || strlist_has(&plan->tool_env, name))
             continue;
         print_line(to, heading, name, "");
         print_quoted(to, ": ", text, "\n");

@@ -168,8 +168,13 @@ bool cell_judge_steps(struct cell *cell)
         if (has_mishap(&head->steps[step]))
             judge_step(cell, head, step, lacks);
     }
-    for (size_t i = 0; i < cell->plan->check_count; i++)
-        cell->checks[i].lacks = lacks;
+    const struct strlist *altered = &cell->choice->plans[SIDE_HEAD]->altered;
+    for (size_t i = 0; i < cell->plan->check_count; i++) {
+        bool is_altered = lacks == NULL && strlist_has(altered, cell->plan->checks[i].name);
+        cell->checks[i].lacks = is_altered ? "the change's own command or variables for it, since "
+                                             "checks come from the base branch"
+                                           : lacks;
+    }
     if (!stopped_in_step(head))
         return true;
     block_checks(cell, head->stopped_at);

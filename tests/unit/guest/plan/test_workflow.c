@@ -180,6 +180,11 @@ TEST(a_change_installs_in_its_own_way_and_is_checked_in_bases)
     assert_plan_for(request, files, "setup: export 'SKIP=all'\nnpm ci\ntest: pnpm test\n");
     assert_plan_for_has(request, files, "fetch pnpm");
     AUTO_JSON plan = plan_json(request, files);
+    assert_int_equal(json_array_size(json_at(plan, "altered")), 1);
+    AUTO_JSON same = plan_json(request, FILES(PACKAGE, "pnpm-lock.yaml", ""));
+    AUTO_JSON moved = plan_json(request, FILES(PACKAGE, "yarn.lock", ""));
+    assert_null(json_at(same, "altered"));
+    assert_string_equal(json_string_value(json_array_get(json_at(moved, "altered"), 0)), "test");
     assert_string_equal(json_str_at(plan, "env.A"), "1");
     assert_null(json_at(plan, "env.SKIP"));
 }
