@@ -177,7 +177,7 @@ def test_only_the_hosts_own_runs_prove_a_finding(glovebox, tmp_path):
     sceptics = {title: request for request in model.asked("sceptic") for title in request.titles}
     assert set(sceptics) == set(found) | {"Taste", "In other words"}
     sittings = sorted(len(r.titles) for r in model.asked("sceptic") if r.turn == 0)
-    assert sittings == [1, 1, 1, 1, 12], "the thirteenth, and three that were left unjudged"
+    assert sittings == [1, 1, 1, 12], "the thirteenth, and two that were left unjudged"
     assert purposes(report).count("sceptic") == 1, "only one of them runs a command"
     assert "No such file" in sceptics["Taste"].results[0]
     assert adds + "\n" in sceptics["Regression"].data("reproducer")

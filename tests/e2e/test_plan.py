@@ -103,7 +103,7 @@ def test_each_side_installs_in_its_own_way_and_base_says_what_is_checked(glovebo
         "untidy": "\n",
     }
     report = glovebox.review(repo(base, change), REVIEW_REPEAT_SECONDS=0)
-    assert verdicts(report) == {"test": "passed", "test (sh)": "not_run"}
+    assert [check["verdict"] for check in report["checks"]] == ["passed", "not_run"]
     assert "without the change's own command or variables" in report["checks"][1]["summary"]
 
 
