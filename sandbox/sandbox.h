@@ -119,6 +119,23 @@ MUST_USE bool kept_remove(const char *path, struct error *err);
  * names start with a dot. snapshot_keep() does this too. */
 void kept_sweep(const char *parent);
 
+struct kept_entry {
+    char *path;
+    int64_t age_ms;
+    bool is_snapshot; /* else a file of the caller's */
+};
+
+struct kept_list {
+    struct kept_entry *entries;
+    size_t count;
+};
+
+#define AUTO_KEPT_LIST __attribute__((cleanup(kept_list_release))) struct kept_list
+void kept_list_release(struct kept_list *list);
+
+/* Sweeps `parent`, which may be missing, and appends all in it that has no dot in front. */
+MUST_USE bool kept_list_add(struct kept_list *list, const char *parent, struct error *err);
+
 /* The guest's only way out. Each connection that the guest's proxy opens is
  * given to `serve` as a socket, on a thread of its own. The sandbox closes the
  * socket afterwards, and caps how many are open. All that is read is hostile. */

@@ -1,7 +1,6 @@
 #include "app/worker/jobs/upkeep.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "app/store/work/position.h"
 #include "app/store/work/retention.h"
@@ -38,16 +37,12 @@ struct upkeep {
 static bool remove_old_layers(const struct worker *worker, const char *folder, struct error *err)
 {
     int64_t max_age_ms = settings_number(worker->settings, "REVIEW_LAYER_HOURS") * HOUR_MS;
-    AUTO_STRLIST names = {0};
-    kept_sweep(folder);
-    if (!fs_list(folder, &names, err))
-        return err->kind == ERR_NOT_FOUND;
-    for (size_t i = 0; i < names.len; i++) {
-        AUTO_FREE char *path = xasprintf("%s/%s", folder, names.items[i]);
-        struct stat info;
-        bool is_layer = names.items[i][0] != '.' && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-        if (is_layer && clock_unix_ms() - info.st_mtime * SECOND_MS >= max_age_ms &&
-            !kept_remove(path, err))
+    AUTO_KEPT_LIST list = {0};
+    if (!kept_list_add(&list, folder, err))
+        return false;
+    for (size_t i = 0; i < list.count; i++) {
+        const struct kept_entry *entry = &list.entries[i];
+        if (entry->is_snapshot && entry->age_ms >= max_age_ms && !kept_remove(entry->path, err))
             return false;
     }
     return true;
