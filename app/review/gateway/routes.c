@@ -23,12 +23,13 @@ bool routes_new(const struct settings *settings, const struct gateway_options *o
     AUTO(routes) routes = xcalloc(1, sizeof *routes);
     pthread_mutex_init(&routes->lock, NULL);
     routes->upstream = upstream_new(settings_http(settings));
+    routes->git_upstream = upstream_new(settings_http(settings));
     routes->cache.folder = xasprintf("%s/cache", folder);
     routes->cache.limit_bytes = config->cache_bytes;
     routes->registries = registry_route_new(config, folder, routes->upstream, &routes->cache);
     routes->public = public_route_new(config, routes->upstream, &routes->cache);
     routes->config = TAKE(config);
-    if (!git_route_new(options, folder, routes->upstream, &routes->cache, &routes->git, err))
+    if (!git_route_new(options, folder, routes->git_upstream, &routes->cache, &routes->git, err))
         return false;
     *out = TAKE(routes);
     return true;
@@ -55,6 +56,7 @@ void routes_free(struct routes *routes)
     registry_route_free(routes->registries);
     public_route_free(routes->public);
     upstream_free(routes->upstream);
+    upstream_free(routes->git_upstream);
     gateway_config_free(routes->config);
     free(routes->cache.folder);
     pthread_mutex_destroy(&routes->lock);
@@ -184,7 +186,7 @@ static bool add_submodule(void *context, const struct rpc_message *request, stru
     bool is_on_own_server = span_is(span_of(git_route_origin(routes->git)), url.origin);
     struct git_remote *remote = NULL;
     if (is_on_own_server)
-        remote = git_remote_new(plain, url.origin, routes->upstream);
+        remote = git_remote_new(plain, url.origin, routes->git_upstream);
     else if (!public_route_remote(routes->public, url.origin, span_of(url.path), &remote, err))
         return false;
     bool logs_in = is_on_own_server && request->numbers[0] != 0;
@@ -234,7 +236,7 @@ static bool close_git(void *context, const struct rpc_message *request, struct r
     struct routes *routes = context;
     forget_logins(routes);
     git_route_close(routes->git);
-    upstream_close_idle(routes->upstream);
+    upstream_close_idle(routes->git_upstream);
     return true;
 }
 

@@ -42,6 +42,7 @@ struct submodule_login {
 struct routes {
     struct gateway_config *config;
     struct upstream *upstream;
+    struct upstream *git_upstream; /* its connections have held the token, and end with it */
     struct cache cache;
     struct git_route *git;
     struct registry_route *registries;
