@@ -11,7 +11,7 @@
 #include "sandbox/vm/programs.h"
 
 /* Raise it when the host's code changes what a saved VM looks like. */
-#define TEMPLATE_FORMAT 3
+#define TEMPLATE_FORMAT 4
 
 #define INITRD_MAX (256 * MIB)
 #define STEP_PATIENCE_MS (5 * MINUTE_MS)

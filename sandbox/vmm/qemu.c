@@ -139,10 +139,13 @@ static void add_origin(struct strlist *argv, const struct vmm_spec *spec)
     }
     strlist_add_all(argv, "-kernel", JAIL_PATH(FD_KERNEL), "-initrd", JAIL_PATH(FD_INITRD),
                     "-append", NULL);
+    /* The emulator knows its translations by their addresses. Were those random, it would
+     * translate a program and its libraries again at each start. */
     if (spec->machine->kvm)
         strlist_add(argv, BACKEND_KERNEL_ARGS " reboot=t");
     else
-        strlist_addf(argv, BACKEND_KERNEL_ARGS " reboot=t tsc=reliable tsc_early_khz=%ju",
+        strlist_addf(argv,
+                     BACKEND_KERNEL_ARGS " reboot=t norandmaps tsc=reliable tsc_early_khz=%ju",
                      (uintmax_t)measure_tsc_khz());
 }
 
