@@ -17,6 +17,7 @@ struct commit {
     char *git;
     const char *git_dir;
     const char *id;
+    json_t *blobs; /* by path: most are asked for several times, and git is slow to start */
 };
 
 static bool run(const char *const *argv, struct buf *output, struct error *err)
@@ -29,11 +30,21 @@ static bool run(const char *const *argv, struct buf *output, struct error *err)
 static bool read_blob(void *context, const char *path, struct buf *out)
 {
     const struct commit *commit = context;
+    const json_t *known = json_object_get(commit->blobs, path);
+    if (known != NULL) {
+        buf_add(out, span_bytes(json_string_value(known), json_string_length(known)));
+        return !out->overflowed;
+    }
     AUTO_FREE char *name = xasprintf("%s:%s", commit->id, path);
     const char *argv[] = {commit->git, "--git-dir", commit->git_dir, "cat-file", "blob",
                           name,        NULL};
     struct error ignored = {0};
-    return run(argv, out, &ignored);
+    size_t start = out->len;
+    if (!run(argv, out, &ignored))
+        return false;
+    json_object_set_new_nocheck(commit->blobs, path,
+                                json_stringn_nocheck(buf_str(out) + start, out->len - start));
+    return true;
 }
 
 static bool list_files(const struct commit *commit, struct strlist *files, struct error *err)
@@ -102,7 +113,8 @@ int main(int argc, char **argv)
         return 2;
     }
     struct error err = {0};
-    struct commit commit = {.git_dir = argv[1], .id = argv[2]};
+    AUTO_JSON blobs = json_object();
+    struct commit commit = {.git_dir = argv[1], .id = argv[2], .blobs = blobs};
     bool planned = plan(&commit, argv[3], &err);
     free(commit.git);
     if (!planned)
