@@ -86,7 +86,10 @@ def test_a_red_test_on_base_keeps_the_workflows_plan(glovebox, repo):
     }
     report = glovebox.review(repo(base, {"README": "a\n"}), REVIEW_REPEAT_SECONDS=0)
     assert verdicts(report) == {"test": "already_failing"}
-    assert report["checks"][0]["command"] == "sh test.sh"
+    (check,) = report["checks"]
+    assert check["command"] == "sh test.sh"
+    purposes = [vm["purpose"] for vm in report["vms"]]
+    assert purposes.count("check:test") == check["head"]["runs"], "the early run is not wasted"
 
 
 def test_each_side_installs_in_its_own_way_and_base_says_what_is_checked(glovebox, repo):

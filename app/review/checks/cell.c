@@ -20,7 +20,8 @@ static void list_check(const struct cell *cell, const struct planned_check *plan
         check_rule_out(check, CAUSE_SHARED, why);
     } else if (planned == choice->tried && choice->on_base.runs > 0) {
         check->base = choice->on_base;
-        choice->on_base = (struct tally){0};
+        check->head = choice->on_head;
+        choice->on_base = choice->on_head = (struct tally){0};
     } else {
         base_cache_load(choice->cache, "check", check->command, &check->base);
     }

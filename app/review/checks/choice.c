@@ -16,6 +16,7 @@ void choice_free(struct choice *choice)
     if (choice == NULL)
         return;
     tally_release(&choice->on_base);
+    tally_release(&choice->on_head);
     sides_free(choice->sides);
     base_cache_free(choice->cache);
     plan_free(choice->plans[SIDE_HEAD]);
@@ -57,16 +58,27 @@ static bool choice_new(const struct review *review, struct planner_options optio
 }
 
 /* Head is likely to be needed with this plan, so it is prepared meanwhile. */
+static void run_tried(struct choice *choice, enum side side)
+{
+    AUTO_TRIAL trial = {0};
+    sides_run_check(choice->sides, side, choice->tried, 0, &trial);
+    tally_add(side == SIDE_HEAD ? &choice->on_head : &choice->on_base, &trial);
+}
+
+/* Head is likely to be judged with this plan, so its first run is made meanwhile. */
 static void try_side(void *context, size_t index)
 {
     struct choice *choice = context;
-    if (index == 1) {
-        sides_prepare(choice->sides, SIDE_HEAD);
+    if (index == 0) {
+        run_tried(choice, SIDE_BASE);
         return;
     }
-    AUTO_TRIAL trial = {0};
-    sides_run_check(choice->sides, SIDE_BASE, choice->tried, 0, &trial);
-    tally_add(&choice->on_base, &trial);
+    if (!prepared_is_sound(sides_prepare(choice->sides, SIDE_HEAD)) ||
+        choice->review->hides_change || choice->tried->missing_tool != NULL ||
+        !prepared_is_sound(sides_prepare(choice->sides, SIDE_BASE)))
+        return;
+    record_progress(choice->review->record, "Running %s on head and base", choice->tried->name);
+    run_tried(choice, SIDE_HEAD);
 }
 
 /* A few red tests are the project's own affair, and no fault of the plan's. */

@@ -18,9 +18,9 @@ struct choice {
     struct base_cache *cache;
     struct sides *sides;
 
-    /* The check that was tried on base, or NULL, and that run, which the caller may take. */
+    /* The check that was tried on base, or NULL, and its runs, which the caller may take. */
     const struct planned_check *tried;
-    struct tally on_base;
+    struct tally on_base, on_head;
     enum fitness fitness;
 
     /* If it is an earlier review's amendment: its text, and the choice that it amends. */
