@@ -4,21 +4,20 @@
 #include <string.h>
 
 #include "app/review/agents/agents.h"
-#include "app/review/checks/choice.h"
 #include "app/review/config/config.h"
 #include "app/review/config/policy.h"
 #include "app/review/configure.h"
 #include "app/review/context/monitor.h"
 #include "app/review/context/record.h"
 #include "app/review/context/sandbox_settings.h"
-#include "app/review/probes/probes.h"
-#include "app/review/repair/repair.h"
+#include "app/review/layers/forecast.h"
+#include "app/review/layers/layers.h"
 #include "app/review/repo/fetch.h"
 #include "app/review/repo/parts.h"
 #include "app/review/repo/reader.h"
 #include "app/review/repo/tokens.h"
+#include "app/review/run_code.h"
 #include "app/review/warm/warm.h"
-#include "base/thread.h"
 
 static bool check_network(const struct settings *settings, struct error *err)
 {
@@ -61,11 +60,20 @@ static bool open_sandbox(struct review *review, struct error *err)
 
 static bool fetch_and_read(struct review *review, struct error *err)
 {
-    return fetch_commits(review, err) && reader_start(review, &review->reader, err);
+    record_progress(review->record, "Starting the image %s", review->config->image);
+    if (!sandbox_template(review->sandbox, review->config->image, &review->template, err))
+        return false;
+    if (review->request->kind != REQUEST_WARM && layers_are_allowed(review))
+        review->forecast = forecast_start(review);
+    if (!fetch_commits(review, err))
+        return false;
+    forecast_compare(review->forecast);
+    return reader_start(review, &review->reader, err);
 }
 
 static void drop_fetched(struct review *review)
 {
+    forecast_free(TAKE(review->forecast));
     parts_free(TAKE(review->parts));
     reader_free(TAKE(review->reader));
     snapshot_free(TAKE(review->fetched));
@@ -96,129 +104,6 @@ static void cap_timeout(struct review *review)
     review->config->timeout_ms = most_s * SECOND_MS;
     record_advice(review->record, "This installation limits each command to %d seconds.",
                   (int)most_s);
-}
-
-static bool run_command(const struct review *review, struct evidence *evidence,
-                        struct report *report, struct error *err)
-{
-    AUTO_FREE char *command = span_dup(span_of(review->request->text));
-    struct snapshot *head = NULL;
-    AUTO(guest) guest = NULL;
-    AUTO_VM_RESULT result = {0};
-    if (!evidence_snapshot(evidence, SIDE_HEAD, &head, NULL, err) ||
-        !guest_start(review, head, TIER_TASK, "run", &guest, err) ||
-        !guest_sh(guest, command, NULL, 0, &result, err))
-        return false;
-    report->run = xcalloc(1, sizeof *report->run);
-    *report->run = (struct command_result){
-        .command = TAKE(command),
-        .exit_code = result.exit_code,
-        .timed_out = result.timed_out,
-        .duration_ms = result.duration_ms,
-        .output = codec_text(buf_span(&result.output)),
-    };
-    return true;
-}
-
-/* Running the project, which in a review goes on while the agents read. */
-struct gathering {
-    const struct review *review;
-    struct choice *choice;
-    struct evidence *evidence;
-    struct report *of_repair;
-    struct report *report; /* the agents' alone, until both have ended */
-    bool ok;
-    struct error err;
-};
-
-static bool settle_plan(struct choice **choice, struct report *of_repair, struct error *err)
-{
-    enum request_kind kind = (*choice)->review->request->kind;
-    if (kind != REQUEST_REVIEW && kind != REQUEST_TRY)
-        return true;
-    if (!choice_try(choice, err))
-        return false;
-    repair_plan(choice, of_repair);
-    return true;
-}
-
-static void gather(struct gathering *g)
-{
-    const struct review_request *request = g->review->request;
-    g->ok = settle_plan(&g->choice, g->of_repair, &g->err) &&
-            evidence_prepare(g->evidence, TAKE(g->choice), &g->err);
-    bool stands = g->ok;
-    if (stands && request->kind == REQUEST_REVIEW) {
-        evidence_run_checks(g->evidence);
-        /* No more is spent on a report that the worker will not publish. */
-        stands = !request->may_retry || !evidence_awaits_retry(g->evidence);
-        if (stands)
-            probes_run(g->evidence);
-    }
-    evidence_settle(g->evidence, stands);
-}
-
-static void gather_or_read(void *context, size_t index)
-{
-    struct gathering *g = context;
-    if (index == 0)
-        gather(g);
-    else if (evidence_settled_ms(g->evidence) != EVIDENCE_ABANDONED)
-        agents_review(g->review, g->evidence, g->report);
-}
-
-static bool answer_request(struct gathering *g, struct error *err)
-{
-    const struct review *review = g->review;
-    enum request_kind kind = review->request->kind;
-    size_t at_once = settings_switch(review->settings, "REVIEW_AGENTS_WAIT") ? 1 : 2;
-    thread_for_each(kind == REQUEST_REVIEW ? 2 : 1, at_once, gather_or_read, g);
-    if (!g->ok) {
-        *err = g->err;
-        return false;
-    }
-    bool ok = true;
-    if (kind == REQUEST_ASK)
-        ok = agents_answer(review, g->evidence, span_of(review->request->text), g->report, err);
-    if (kind == REQUEST_RUN)
-        ok = run_command(review, g->evidence, g->report, err);
-    evidence_report(g->evidence, g->report);
-    return ok;
-}
-
-static bool show_plan(struct gathering *g, struct error *err)
-{
-    if (!settle_plan(&g->choice, g->of_repair, err))
-        return false;
-    if (g->review->request->kind == REQUEST_TRY && !choice_run_on_base(g->choice, err))
-        return false;
-    g->report->plan = xcalloc(1, sizeof *g->report->plan);
-    codec_copy(&plan_shape, g->choice->plans[SIDE_BASE], g->report->plan);
-    return true;
-}
-
-/* From here on, code from the repository runs. */
-static bool run_the_code(struct review *review, struct report *report, struct error *err)
-{
-    enum request_kind kind = review->request->kind;
-    AUTO(choice) choice = NULL;
-    if (!choice_make(review, &choice, err))
-        return false;
-    if (kind == REQUEST_WARM)
-        return warm_build(choice, err);
-    review->wants_layers =
-        review->request->may_wait_for_layers && layers_are_wanted(sides_layers(choice->sides));
-    if (review->wants_layers)
-        return true;
-
-    AUTO(evidence) evidence = evidence_new(review);
-    AUTO(report) of_repair = report_new();
-    struct gathering g = {review, TAKE(choice), evidence, of_repair, report, false, {0}};
-    bool ok =
-        kind == REQUEST_PLAN || kind == REQUEST_TRY ? show_plan(&g, err) : answer_request(&g, err);
-    choice_free(g.choice);
-    repair_report(of_repair, report);
-    return ok;
 }
 
 /* The worker's config can be read before any VM exists, and so can one that is given. */
@@ -295,7 +180,7 @@ static bool run_in_order(struct review *review, struct report *report, struct er
         return false;
     if (!read_change(review, report, err))
         return false;
-    return run_the_code(review, report, err);
+    return run_code(review, report, err);
 }
 
 bool stages_run(struct review *review, struct report *report, struct error *err)

@@ -12,9 +12,6 @@ set -eu
 # What `setup` has left in the home folder must not shape the checkout.
 export HOME=/nonexistent
 
-changes=$(mktemp)
-trap 'rm -f "$changes"' EXIT
-
 list_changes() {
     git diff-tree -r -t -z --no-renames --ignore-submodules=none "$1" "$2" >"$changes"
 }
@@ -24,18 +21,26 @@ send_all() {
     tar -cf - ./*git
 }
 
+# Prints a path that differs between two commits and touches the inputs, if any; and then a dot.
+find_touched() {
+    if [ "$3" != "$4" ]; then
+        list_changes "$3" "$4" || return
+        "$1" touched "$2" <"$changes" || return
+    fi
+    echo .
+}
+
 # Only what is part of the tip's own history has had the maintainers' consent.
 compare() {
     export GIT_DIR="$1"
+    changes=$1/changes
     chmod +x "$2"
-    if ! git merge-base --is-ancestor "$4" "$5" 2>/dev/null; then
+    if [ "$4" != "$5" ] && ! git merge-base --is-ancestor "$4" "$5" 2>/dev/null; then
         echo unfit
         return
     fi
-    list_changes "$4" "$5"
-    by_tip=$("$2" touched "$3" <"$changes" && echo .)
-    list_changes "$4" "$6"
-    by_head=$("$2" touched "$3" <"$changes" && echo .)
+    by_tip=$(find_touched "$2" "$3" "$4" "$5")
+    by_head=$(find_touched "$2" "$3" "$4" "$6")
     case $by_tip/$by_head in
     ./.) echo fits ;;
     ./*) printf 'touched %s' "${by_head%.}" ;;
@@ -55,13 +60,14 @@ send_change() {
 
 receive_change() {
     cd "$1"
+    changes=.git/changes
     rm -rf .git/refs/* .git/shallow
     tar -xf - -C .git
     git index-pack --stdin <.git/change.pack >/dev/null
     list_changes HEAD "$3"
     "$2" redate git -c core.hooksPath=/dev/null checkout -q --detach "$3" <"$changes"
     git -c core.hooksPath=/dev/null update-index -q --refresh
-    rm .git/change.pack "$2"
+    rm .git/change.pack "$2" "$changes"
 }
 
 action=$1

@@ -147,6 +147,27 @@ def test_a_moved_dependency_and_a_damaged_layer_each_cost_a_cold_start(glovebox,
 
 
 @pytest.mark.slow
+def test_the_newest_layer_is_readied_early_but_serves_only_its_own_plan(glovebox, tmp_path):
+    repo = changed_repo(tmp_path / "repo", STAMPED | {"needs": "1"}, {"a.c": "int a;\n"})
+
+    def review():
+        with Model() as model:
+            report = glovebox.review(repo, REVIEW_AGENTS_WAIT=None, **KEEP, **model.settings)
+        assert "completed" in {agent["status"] for agent in report["agents"]}
+        return report
+
+    first = glovebox.review(repo, **KEEP)
+    later = review()
+    assert later["warm"] and stamp(later) == stamp(first)
+    assert [vm["purpose"] for vm in later["vms"]].count("pack") == 1
+
+    # No input of `setup` changes, so the old layer seems to fit until there is a plan.
+    repo.commit(config(setup="echo new >~/stamp", checks={"test": "cat ~/stamp"}), branch="main")
+    assert stamp(review()) == "new\n"
+    assert len(kept(glovebox)) == 2
+
+
+@pytest.mark.slow
 def test_a_kill_in_mid_save_costs_a_cold_start(glovebox, tmp_path):
     repo = changed_repo(tmp_path / "repo", STAMPED | {"needs": "1"}, {"a": "1"})
     command = [glovebox.program, "review", "--repo", repo, "--base", "main", "--head", "change"]

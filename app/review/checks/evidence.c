@@ -39,7 +39,7 @@ struct evidence {
 
     pthread_mutex_t lock; /* over the rest */
     pthread_cond_t advanced;
-    bool has_head;
+    bool has_begun, has_head;
     int64_t settled_ms;
     struct report *results;
 };
@@ -126,6 +126,20 @@ struct evidence *evidence_new(const struct review *review)
     pthread_mutex_init(&evidence->lock, NULL);
     pthread_cond_init(&evidence->advanced, NULL);
     return evidence;
+}
+
+void evidence_begin(struct evidence *evidence)
+{
+    LOCKED(&evidence->lock);
+    evidence->has_begun = true;
+    pthread_cond_broadcast(&evidence->advanced);
+}
+
+void evidence_await_beginning(struct evidence *evidence)
+{
+    LOCKED(&evidence->lock);
+    while (evidence->settled_ms == EVIDENCE_PENDING && !evidence->has_begun)
+        pthread_cond_wait(&evidence->advanced, &evidence->lock);
 }
 
 void evidence_settle(struct evidence *evidence, bool stands)

@@ -10,6 +10,9 @@ struct evidence;
 /* One thread gathers it, with the functions up to evidence_settle(). */
 NONNULL_RESULT struct evidence *evidence_new(const struct review *review);
 
+/* Says that the review has a plan, and will not be started again. */
+void evidence_begin(struct evidence *evidence);
+
 /* Takes the choice of a plan, and prepares head:
  * checkout, setup, build, services. A step that fails is evidence; only a
  * failure of the sandbox outside any step is an error. */
@@ -42,6 +45,9 @@ void evidence_report(struct evidence *evidence, struct report *report);
 
 /* The monotonic time at which it was settled, or one of those two. It does not wait. */
 int64_t evidence_settled_ms(struct evidence *evidence);
+
+/* Waits for evidence_begin() or evidence_settle(). */
+void evidence_await_beginning(struct evidence *evidence);
 
 /* The first waits until head is prepared, and the second until it is settled. */
 MUST_USE bool evidence_await_head(struct evidence *evidence, struct error *err);

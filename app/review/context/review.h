@@ -41,7 +41,8 @@ struct review {
     bool merged;
     bool hides_change; /* both sides are the tip, and no checkout holds anything else */
     struct snapshot *template;
-    struct snapshot *fetched; /* has those commits; nothing has run in it */
+    struct snapshot *fetched;  /* has those commits; nothing has run in it */
+    struct forecast *forecast; /* may be NULL */
     struct reader *reader;
     struct parts *parts; /* its submodules and LFS files */
     struct diff *diff;   /* from the merge base to the head */

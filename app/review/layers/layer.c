@@ -12,7 +12,9 @@
 #include "base/log.h"
 
 /* Raise it when a layer's note, or the way in which one is built, changes. */
-#define FORMAT 1
+#define FORMAT 2
+#define PREFIX_DIGITS 16
+#define RECHECK_TIMEOUT_MS (2 * MINUTE_MS)
 #define OUTAGE_MS (30 * MINUTE_MS)
 #define MAX_NOTE_BYTES (2 * LAYER_MAX_INPUTS_BYTES)
 
@@ -90,24 +92,73 @@ static json_t *private_access(const struct review *review)
     return json_text(span_of(request->repository));
 }
 
+static bool hash_parts(const json_t *parts, char out[static SHA256_HEX_SIZE])
+{
+    AUTO_FREE char *text = json_dumps(parts, JSON_SORT_KEYS);
+    crypto_sha256_hex(span_of(text), out);
+    return text != NULL;
+}
+
+/* All of a key that is known before the repository is read. */
+static json_t *conditions_of(const struct review *review)
+{
+    return json_pack("[i s s o o]", FORMAT, snapshot_template_key(review->template),
+                     transfer_version(), private_access(review),
+                     settings_export(review->settings, (const char *const[]){"GATEWAY_", NULL}));
+}
+
+char *layer_prefix(const struct review *review, enum step last)
+{
+    AUTO_JSON conditions = conditions_of(review);
+    AUTO_FREE char *folder = layer_folder(review, last);
+    char digest[SHA256_HEX_SIZE];
+    hash_parts(conditions, digest);
+    return xasprintf("%s/%.*s", folder, PREFIX_DIGITS, digest);
+}
+
 char *layer_stem(const struct review *review, const struct plan *plan, enum step last)
 {
     if (!is_worth_keeping(plan, last))
         return NULL;
-    AUTO_JSON parts =
-        json_pack("[i s s o o I O]", FORMAT, snapshot_template_key(review->template),
-                  transfer_version(), private_access(review),
-                  settings_export(review->settings, (const char *const[]){"GATEWAY_", NULL}),
-                  (json_int_t)review->config->timeout_ms, plan->env);
+    AUTO_JSON parts = json_pack("[o I O]", conditions_of(review),
+                                (json_int_t)review->config->timeout_ms, plan->env);
     for (enum step step = 0; step <= last; step++)
         json_array_append_new(parts, json_text(span_of(plan_command(plan, step))));
-    AUTO_FREE char *text = json_dumps(parts, JSON_SORT_KEYS);
-    if (text == NULL)
-        return NULL;
     char key[SHA256_HEX_SIZE];
-    crypto_sha256_hex(span_of(text), key);
-    AUTO_FREE char *folder = layer_folder(review, last);
-    return xasprintf("%s/%s", folder, key);
+    if (!hash_parts(parts, key))
+        return NULL;
+    AUTO_FREE char *prefix = layer_prefix(review, last);
+    return xasprintf("%s%s", prefix, key);
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    struct stat first = {0}, second = {0};
+    stat(*(char *const *)a, &first);
+    stat(*(char *const *)b, &second);
+    return (second.st_mtime > first.st_mtime) - (second.st_mtime < first.st_mtime);
+}
+
+void layer_list_bases(const struct review *review, const char *start, struct strlist *paths)
+{
+    AUTO_FREE char *folder = layer_folder(review, STEP_SETUP);
+    AUTO_STRLIST names = {0};
+    struct error ignored = {0};
+    if (!fs_list(folder, &names, &ignored))
+        return;
+    for (size_t i = 0; i < names.len; i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", folder, names.items[i]);
+        if (span_starts(span_of(path), start) && strchr(names.items[i], '-') != NULL)
+            strlist_add(paths, path);
+    }
+    if (paths->len > 1)
+        qsort(paths->items, paths->len, sizeof *paths->items, newest_first);
+}
+
+bool layer_is_current(const struct review *review, const struct layer *layer)
+{
+    struct deadline by = deadline_earlier(review->by, deadline_in(RECHECK_TIMEOUT_MS));
+    return gateway_answers_hold(review->gateway, &layer->answers, by);
 }
 
 /* Paths need not be UTF-8, so the inputs follow the JSON. */
@@ -156,13 +207,14 @@ struct layer *layer_read(const struct review *review, const char *path)
     return is_young(layer->made_ms, layer_max_age_ms(review)) ? TAKE(layer) : NULL;
 }
 
-bool layer_load(const struct review *review, const char *path, struct layer *layer)
+bool layer_load(const struct review *review, const char *image, const char *path,
+                struct layer *layer)
 {
     AUTO_BUF note = BUF_INIT(MAX_NOTE_BYTES);
     AUTO_BUF expected = BUF_INIT(MAX_NOTE_BYTES);
     AUTO(snapshot) snapshot = NULL;
     struct error err = {0};
-    if (!sandbox_load(review->sandbox, review->config->image, path, &note, &snapshot, &err)) {
+    if (!sandbox_load(review->sandbox, image, path, &note, &snapshot, &err)) {
         warn_unless_missing(&err);
         return false;
     }

@@ -59,11 +59,21 @@ NONNULL_RESULT char *layer_folder(const struct review *review, enum step last);
  * worth keeping. */
 char *layer_stem(const struct review *review, const struct plan *plan, enum step last);
 
+/* How each stem of this review starts, whatever its plan and its config. The caller frees it. */
+NONNULL_RESULT char *layer_prefix(const struct review *review, enum step last);
+
+/* The repository's bases whose paths start so, newest first. */
+void layer_list_bases(const struct review *review, const char *start, struct strlist *paths);
+
 /* All but its snapshot. NULL if it is missing, damaged or too old. */
 struct layer *layer_read(const struct review *review, const char *path);
 
 /* Adds the snapshot. False if that is damaged, or the layer has been replaced meanwhile. */
-MUST_USE bool layer_load(const struct review *review, const char *path, struct layer *layer);
+MUST_USE bool layer_load(const struct review *review, const char *image, const char *path,
+                         struct layer *layer);
+
+/* True if the registries, which must have been found, still answer as they did for it. */
+bool layer_is_current(const struct review *review, const struct layer *layer);
 
 MUST_USE bool layer_keep(const struct layer *layer, const char *path, struct error *err);
 

@@ -3,9 +3,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "app/review/config/config.h"
 #include "app/review/context/record.h"
+#include "app/review/layers/forecast.h"
 #include "app/review/layers/transfer.h"
 #include "app/review/plan/planner.h"
 #include "app/review/repo/parts.h"
@@ -15,7 +16,6 @@
 #include "base/thread.h"
 
 #define MAX_CANDIDATES 4
-#define RECHECK_TIMEOUT_MS (2 * MINUTE_MS)
 
 struct layers {
     const struct review *review;
@@ -27,7 +27,8 @@ struct layers {
     bool wants_base, wants_tools;
     bool can_have_base; /* so whoever builds the tools would go on to build that */
     struct layer *base, *tools;
-    int change, everything; /* what transfer.h sends to a child of each */
+    const struct layer *foreseen; /* in place of `base` */
+    int change, everything;       /* what transfer.h sends to a child of each */
 };
 
 bool layers_are_allowed(const struct review *review)
@@ -93,31 +94,6 @@ static bool need_source(const struct review *review, struct guest **source, stru
            guest_start(review, parts_snapshot(review), TIER_TASK, "pack", source, err);
 }
 
-static int newest_first(const void *a, const void *b)
-{
-    struct stat first = {0}, second = {0};
-    stat(*(char *const *)a, &first);
-    stat(*(char *const *)b, &second);
-    return (second.st_mtime > first.st_mtime) - (second.st_mtime < first.st_mtime);
-}
-
-static void list_bases(const struct review *review, const char *stem, struct strlist *paths)
-{
-    AUTO_FREE char *folder = layer_folder(review, STEP_SETUP);
-    AUTO_FREE char *start = xasprintf("%s-", stem);
-    AUTO_STRLIST names = {0};
-    struct error ignored = {0};
-    if (!fs_list(folder, &names, &ignored))
-        return;
-    for (size_t i = 0; i < names.len; i++) {
-        AUTO_FREE char *path = xasprintf("%s/%s", folder, names.items[i]);
-        if (span_starts(span_of(path), start))
-            strlist_add(paths, path);
-    }
-    if (paths->len > 1)
-        qsort(paths->items, paths->len, sizeof *paths->items, newest_first);
-}
-
 static bool compare(const struct review *review, struct guest **source, const char *commit,
                     struct span inputs, enum layer_fit *fit, struct error *err)
 {
@@ -133,8 +109,7 @@ static bool compare(const struct review *review, struct guest **source, const ch
 
 static bool is_current(const struct review *review, const struct layer *layer)
 {
-    struct deadline by = deadline_earlier(review->by, deadline_in(RECHECK_TIMEOUT_MS));
-    if (gateway_answers_hold(review->gateway, &layer->answers, by))
+    if (layer_is_current(review, layer))
         return true;
     record_progress(review->record, "A registry has changed since the kept setup");
     return false;
@@ -152,7 +127,7 @@ static bool try_base(struct layers *layers, const char *path, struct guest **sou
         return false;
     if (*fit != LAYER_FITS)
         return true;
-    if (!is_current(review, layer) || !layer_load(review, path, layer)) {
+    if (!is_current(review, layer) || !layer_load(review, review->config->image, path, layer)) {
         *fit = LAYER_UNFIT;
         return true;
     }
@@ -189,8 +164,11 @@ static bool seek_base(struct layers *layers, struct error *err)
     layers->can_have_base = !layer_is_in_vain(review, stem);
     if (!sides_agree(layers, STEP_SETUP))
         return true;
+    layers->foreseen = forecast_layer(review->forecast, stem);
+    if (layers->foreseen != NULL)
+        return true;
     AUTO_STRLIST paths = {0};
-    list_bases(review, stem, &paths);
+    layer_list_bases(review, stem, &paths);
     if (paths.len > 0 && !planner_find_registries(review, err))
         return false;
 
@@ -213,7 +191,8 @@ static bool seek_tools(struct layers *layers, struct error *err)
         return true;
     AUTO_FREE char *stem = layer_stem(review, layers->plans[SIDE_BASE], STEP_TOOLS);
     AUTO(layer) layer = layer_read(review, stem);
-    if (layer == NULL || layer->commit != NULL || !layer_load(review, stem, layer)) {
+    if (layer == NULL || layer->commit != NULL ||
+        !layer_load(review, review->config->image, stem, layer)) {
         layers->wants_tools = !has_failed_lately(review, stem);
         return true;
     }
@@ -239,7 +218,7 @@ const struct layer *layers_find(struct layers *layers, enum step step)
     const struct layer *found = NULL;
     if (step > STEP_SETUP) {
         seek_once(layers, &layers->sought_base, seek_base);
-        found = layers->base;
+        found = layers->foreseen != NULL ? layers->foreseen : layers->base;
     }
     if (found == NULL && step > STEP_TOOLS) {
         seek_once(layers, &layers->sought_tools, seek_tools);
@@ -259,6 +238,8 @@ bool layers_are_wanted(struct layers *layers)
 bool layers_check_out(const struct layers *layers, const struct layer *layer, struct guest *guest,
                       enum side side, struct error *err)
 {
+    if (layer == layers->foreseen)
+        return transfer_receive_change(guest, forecast_change(layers->review->forecast), side, err);
     if (layer->commit != NULL)
         return transfer_receive_change(guest, layers->change, side, err);
     return transfer_receive_all(guest, layers->everything, err) &&

@@ -54,13 +54,13 @@ bool transfer_compare(struct guest *source, const char *commit, struct span inpu
     return true;
 }
 
-static bool send_to_file(struct guest *source, const char *const *arguments, int *out,
-                         struct error *err)
+bool transfer_send(struct guest *source, struct span script, const char *const *arguments, int *out,
+                   struct error *err)
 {
     AUTO_FD file = -1;
     if (!monitor_new_file(guest_review(source), &file, err))
         return false;
-    if (!guest_tool_to_file(source, layer_script(), arguments, file, err))
+    if (!guest_tool_to_file(source, script, arguments, file, err))
         return false;
     *out = TAKE_FD(file);
     return true;
@@ -68,13 +68,14 @@ static bool send_to_file(struct guest *source, const char *const *arguments, int
 
 bool transfer_send_all(struct guest *source, int *file, struct error *err)
 {
-    return send_to_file(source, (const char *const[]){"send-all", GUEST_WORK, NULL}, file, err);
+    return transfer_send(source, layer_script(),
+                         (const char *const[]){"send-all", GUEST_WORK, NULL}, file, err);
 }
 
 bool transfer_send_change(struct guest *source, const char *commit, int *file, struct error *err)
 {
     const char *const arguments[] = {"send-change", REVIEW_GIT_DIR, commit, NULL};
-    return send_to_file(source, arguments, file, err);
+    return transfer_send(source, layer_script(), arguments, file, err);
 }
 
 bool transfer_receive_all(struct guest *guest, int file, struct error *err)

@@ -7,6 +7,10 @@
 /* Changes whenever the guest's part of this does. */
 NONNULL_RESULT const char *transfer_version(void);
 
+/* Gives what a tool prints as such a file, which the caller closes. */
+MUST_USE bool transfer_send(struct guest *source, struct span script, const char *const *arguments,
+                            int *out, struct error *err);
+
 /* The next three take a child of parts_snapshot(). The caller closes *file. */
 
 enum layer_fit {

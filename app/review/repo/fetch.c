@@ -105,10 +105,8 @@ static bool merge(struct review *review, struct guest *guest, struct error *err)
 
 bool fetch_commits(struct review *review, struct error *err)
 {
-    record_progress(review->record, "Starting the image %s", review->config->image);
     AUTO(guest) guest = NULL;
-    if (!sandbox_template(review->sandbox, review->config->image, &review->template, err) ||
-        !guest_start_to_save(review, review->template, TIER_TASK, "fetch", &guest, err))
+    if (!guest_start_to_save(review, review->template, TIER_TASK, "fetch", &guest, err))
         return false;
 
     record_progress(review->record, "Fetching the commits");

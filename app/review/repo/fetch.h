@@ -3,6 +3,6 @@
 
 #include "app/review/context/review.h"
 
-/* Sets the review's commits, unless it has them, and its two snapshots,
- * from the config's image. The caller closes the git route afterwards. */
+/* Sets the review's commits, unless it has them, and its snapshot `fetched`,
+ * from its template. The caller closes the git route afterwards. */
 MUST_USE bool fetch_commits(struct review *review, struct error *err);

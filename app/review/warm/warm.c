@@ -7,11 +7,13 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "app/review/config/config.h"
 #include "app/review/context/monitor.h"
 #include "app/review/context/record.h"
 #include "app/review/layers/layers.h"
 #include "app/review/layers/transfer.h"
 #include "app/review/repo/parts.h"
+#include "app/review/warm/go_cache.h"
 #include "base/fs.h"
 #include "base/log.h"
 
@@ -105,13 +107,24 @@ static bool check_room(const struct warming *w, struct error *err)
     return layer_has_room(w->review) || error_set(err, ERR_SYSTEM, "the disk is nearly full");
 }
 
+static bool save(const struct warming *w, struct guest *guest, struct layer *layer,
+                 struct error *err)
+{
+    struct error why = {0};
+    if (!guest_snapshot(guest, &layer->snapshot, err))
+        return false;
+    if (layer->commit != NULL && !go_cache_add(w->review, w->plan, &layer->snapshot, &why))
+        log_warn("%s", why.message);
+    record_progress(w->review->record, "Keeping the layer");
+    return true;
+}
+
 /* The disk is as full for the next try, so this failure is no outage. */
 static bool keep(const struct warming *w, struct guest *guest, struct layer *layer,
                  const char *path, struct error *err)
 {
-    record_progress(w->review->record, "Keeping the layer");
-    if (guest_snapshot(guest, &layer->snapshot, err) && check_room(w, err) &&
-        layer_keep(layer, path, err) && monitor_prune_layers(w->review, path, err))
+    if (save(w, guest, layer, err) && check_room(w, err) && layer_keep(layer, path, err) &&
+        monitor_prune_layers(w->review, path, err))
         return true;
     err->kind = ERR_SYSTEM;
     return false;
@@ -138,7 +151,8 @@ static bool build_tools(const struct warming *w, const char *path, struct error 
 static struct layer *load_tools(const struct review *review, const char *path)
 {
     AUTO(layer) layer = layer_read(review, path);
-    bool is_sound = layer != NULL && layer->commit == NULL && layer_load(review, path, layer);
+    bool is_sound = layer != NULL && layer->commit == NULL &&
+                    layer_load(review, review->config->image, path, layer);
     return is_sound ? TAKE(layer) : NULL;
 }
 
