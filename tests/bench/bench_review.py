@@ -5,122 +5,141 @@ The published projects need the default image and their registries.
 
 import argparse
 import json
-import shutil
+import statistics
 import subprocess
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import NamedTuple
 
-from corpus.projects import PROJECTS
 from standins.model import Model
 from support.product import BUILD, GLOVEBOX, Glovebox
 from support.repos import changed_repo, config
 from support.sources import published_repo
 
-# Projects of the corpus, and how a comment starts in each.
-PUBLISHED = {"toolz": "#", "deep-is": "//", "go-humanize": "//"}
 AS_SHIPPED = {"REVIEW_LAYER_HOURS": None, "REVIEW_AGENTS_WAIT": None}
+REAL = {"IMAGE_DIR": BUILD / "images", "SANDBOX_MEMORY": "2G"}
 
 
-def review(glovebox, repo, *options, head="change", **settings):
-    """The report, with the time that its caller has waited. No test's patience limits it."""
-    command = [GLOVEBOX, "review", "--repo", repo, "--base", "main", "--head", head, "--json"]
-    start = time.monotonic()
+class Published(NamedTuple):
+    source: str
+    path: str  # of a file that all its tests depend on
+    addition: str  # a statement, with room for a number
+    checks: dict | None = None  # in place of those that are detected
+
+
+# The image's Node knows that method's name, but cannot serve it.
+WITHOUT_QUERY = {"test": "npm test -- --invert --grep QUERY", "lint": "npm run lint"}
+
+
+PUBLISHED = {
+    "flask": Published("sdist:flask@3.1.3", "src/flask/app.py", "\n\n_CHANGE = {}\n"),
+    "express": Published(
+        "debian:node-express@trixie", "lib/utils.js", "\nexports.change = {};\n", WITHOUT_QUERY
+    ),
+    "cobra": Published("go:github.com/spf13/cobra@v1.8.1", "command.go", "\nconst Change = {}\n"),
+}
+
+
+def review(glovebox, repo, *options, **settings):
+    """The report, with the time that its caller has waited and that of each line of progress."""
+    command = [GLOVEBOX, "review", "--repo", repo, "--base", "main", "--head", "change"]
+    command += ["--json", "--progress", *options]
     env = glovebox.env(**AS_SHIPPED | settings)
-    done = subprocess.run([*command, *options], env=env, stdout=subprocess.PIPE, check=False)
-    report = json.loads(done.stdout) | {"start": start, "seconds": time.monotonic() - start}
+    with TemporaryFile() as out:
+        start = time.monotonic()
+        with subprocess.Popen(command, env=env, stdout=out, stderr=subprocess.PIPE) as process:
+            progress = [(time.monotonic() - start, line.decode()) for line in process.stderr]
+        times = {"start": start, "seconds": time.monotonic() - start, "progress": progress}
+        out.seek(0)
+        report = json.load(out) | times
     assert report["status"] == "completed", report.get("error") or report["notes"]
     return report
 
 
 def row(measure, seconds, against):
-    print(f"| {measure} | {seconds:.1f} s against {against:.1f} s: {seconds / against:.2f} |")
+    print(f"| {measure} | {seconds:.2f} s against {against:.2f} s: {seconds / against:.2f} |")
 
 
-def made_up(folder, setup_seconds):
+def made_up(folder, setup_seconds, rounds):
     glovebox = Glovebox(folder / "data", GLOVEBOX)
     instant = changed_repo(folder / "instant", config(setup="true", checks="true"), {"a": "1"})
     review(glovebox, instant, "--cold")  # boots the template, and finds the registries
 
-    base = config(setup=f"sleep {setup_seconds}", checks="true")
-    repo = changed_repo(folder / "repo", base, {"a.c": "int a;\n"})
+    source = "int sum(int a)\n{{\n    return a + {};\n}}\n"
+    base = config(setup=f"sleep {setup_seconds}", checks="true") | {"a.c": source.format(0)}
+    repo = changed_repo(folder / "repo", base, {"a.c": source.format(1)})
+    bare = changed_repo(folder / "bare", base | config(checks={}), {"a.c": source.format(1)})
     first = review(glovebox, repo)
-    repo.commit({"a.c": "int b;\n"})
-    later = review(glovebox, repo)
-    assert later["warm"]
-    row("A later review against the first", later["seconds"], first["seconds"])
-
-    # With no step, no check and no model, all that is left is to fetch, diff and plan.
-    bare = changed_repo(folder / "bare", config(checks={}), {"a.c": "int a;\n"})
-    planning = next(vm for vm in review(glovebox, bare)["vms"] if vm["purpose"] == "plan")
-    with Model() as model:
-        asked = review(glovebox, repo, **model.settings)
-        waited = min(request.at for request in model.requests) - asked["start"]
+    later, asked, alone = [], [], []
+    for number in range(rounds):
+        repo.commit({"a.c": source.format(number + 2)})
+        report = review(glovebox, repo)
+        assert report["warm"]
+        later.append(report["seconds"])
+        with Model() as model:
+            start = review(glovebox, repo, **model.settings)["start"]
+            asked.append(min(request.at for request in model.requests) - start)
+        # With no layer and no model, nothing runs beside the fetch and the diff.
+        progress = review(glovebox, bare, "--cold")["progress"]
+        alone.append(next(at for at, line in progress if "Planning" in line))
+    row("A later review against the first", statistics.median(later), first["seconds"])
     row(
-        "The first request to the model, against the fetch and the diff",
-        waited,
-        planning["start_ms"] / 1000,
+        "The first request to the model, against the fetch and the diff alone",
+        statistics.median(asked),
+        statistics.median(alone),
     )
 
 
-def in_container(glovebox, repo, image, settings):
-    """Seconds for the plan's commands in a second container, with the first one's caches."""
-    plan = json.loads(glovebox.run("plan", "--repo", repo, "--json", **settings).stdout)
-    commands = [part["command"] for part in plan["steps"] + plan["checks"]]
-    script = "cp -r /source/. .\n" + "\n".join(f"(\n{command}\n)" for command in commands)
-    options = [f"--env={name}={value}" for name, value in plan["env"].items()]
-    with TemporaryDirectory() as caches:
-        for name in [".cache", ".npm", "go"]:
-            options.append(f"--volume={caches}/{name}:/root/{name}")
-        options += [f"--volume={repo}:/source:ro", "--workdir=/work/repo"]
-        for _ in range(2):
-            start = time.monotonic()
-            command = ["docker", "run", "--rm", *options, image, "bash", "-ec", script]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.monotonic() - start
+def of_new_change(glovebox, repo, project, *options):
+    source = repo.git("show", f"main:{project.path}") + "\n"
+    repo.commit({project.path: source + project.addition.format(int(time.time()))}, branch="change")
+    report = review(glovebox, repo, *options, **REAL)
+    assert {check["verdict"] for check in report["checks"]} == {"passed"}, report["checks"]
+    return report
 
 
-def published(folder, project, container):
-    glovebox = Glovebox(folder / "data", GLOVEBOX)
-    settings = {"IMAGE_DIR": BUILD / "images", "SANDBOX_MEMORY": "2G", "GATEWAY_CONDA_URL": None}
-    repo = published_repo(project.source, folder / "repo")
-    source = (repo.path / project.path).read_text()
-
-    def of_new_change(*options):
-        comment = f"{PUBLISHED[project.name]} {time.time()}\n"
-        repo.commit({project.path: source + comment}, branch="change")
-        return review(glovebox, repo, *options, **settings)
-
-    of_new_change()
-    warm, cold = of_new_change(), of_new_change("--cold")
-    name = (
-        f"{project.name} ({project.language}), {'warm' if warm['warm'] else 'with no base layer'}"
-    )
+def show_published(name, warm, cold):
+    """A check's time is that of its command, in a VM that has been prepared and started."""
     checks = sum(check["head"]["duration_ms"] for check in warm["checks"]) / 1000
+    build = sum(s["duration_ms"] for s in warm["steps"] if s["name"] == "build") / 1000
+    name += ", warm" if warm["warm"] else ", with no base layer"
     row(f"{name}, against its checks alone", warm["seconds"], checks)
+    if build:
+        row(f"{name}, against `build` and its checks", warm["seconds"], build + checks)
     row(f"{name}, against cold", warm["seconds"], cold["seconds"])
-    if container:
-        seconds = in_container(glovebox, repo, container, settings)
-        row(f"{name}, against a fresh container", warm["seconds"], seconds)
+
+
+def imported(project, path):
+    """With no workflow, since not every archive has them. Its toolchains are the image's."""
+    repo = published_repo(project.source, path)
+    repo.git("rm", "-rq", "--ignore-unmatch", ".github/workflows")
+    repo.commit(config(checks=project.checks) if project.checks else {})
+    return repo
+
+
+def published(folder, name):
+    glovebox, project = Glovebox(folder / "data", GLOVEBOX), PUBLISHED[name]
+    repo = imported(project, folder / "repo")
+    of_new_change(glovebox, repo, project)  # builds the layers, and runs the checks on base
+    warm = of_new_change(glovebox, repo, project)
+    show_published(name, warm, of_new_change(glovebox, repo, project, "--cold"))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--setup-seconds", type=int, default=60)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--projects", nargs="*", choices=PUBLISHED, default=list(PUBLISHED))
-    parser.add_argument("--container", metavar="IMAGE", help="a Docker image to compare with")
     arguments = parser.parse_args()
-    if arguments.container and not shutil.which("docker"):
-        parser.error("--container needs docker")
     with TemporaryDirectory() as folder:
-        made_up(Path(folder), arguments.setup_seconds)
+        made_up(Path(folder), arguments.setup_seconds, arguments.rounds)
     if not (BUILD / "images/default").exists():
         print("The published projects are left out: run `make image` first.")
         return
-    for project in PROJECTS:
-        if project.name in arguments.projects:
-            with TemporaryDirectory() as folder:
-                published(Path(folder), project, arguments.container)
+    for name in arguments.projects:
+        with TemporaryDirectory() as folder:
+            published(Path(folder), name)
 
 
 if __name__ == "__main__":

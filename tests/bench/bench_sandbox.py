@@ -25,7 +25,7 @@ from support.product import BUILD, Glovebox
 
 FULL = SimpleNamespace(creations=100, prepared=8, disk_mib=3072, children=50, output_mib=1024)
 QUICK = SimpleNamespace(creations=8, prepared=2, disk_mib=128, children=5, output_mib=32)
-CHOSEN_BY_CALLER = "SANDBOX_BACKEND", "SANDBOX_FIRECRACKER"
+CHOSEN_BY_CALLER = "SANDBOX_BACKEND", "SANDBOX_FIRECRACKER", "SANDBOX_CGROUP"
 
 FETCH_AND_INSTALL = """
     cat >/tmp/bundle && git clone -q -b main /tmp/bundle repo
@@ -234,10 +234,13 @@ def main():
     figures = {f.__name__: f for f in (creation, crowd, flood, forking, big_disk, reflinks)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="small sizes, to see that it runs")
+    parser.add_argument("--creations", type=int, help="how many VMs of each kind are timed")
     parser.add_argument("figures", nargs="*", metavar="FIGURE", help=", ".join(figures))
     options = parser.parse_args()
     if unknown := set(options.figures) - set(figures):
         parser.error(f"no such figure: {', '.join(unknown)}")
+    size = QUICK if options.quick else FULL
+    size.creations = options.creations or size.creations
     with (
         tempfile.TemporaryDirectory(dir="/var/tmp") as folder,
         contextlib.closing(Driver(Path(folder))) as driver,
@@ -246,7 +249,7 @@ def main():
         print("| Measure | Result | Target |\n| --- | --- | --- |")
         for name in options.figures or figures:
             driver("template")
-            figures[name](driver, QUICK if options.quick else FULL)
+            figures[name](driver, size)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from support.product import DRIVERS, GLOVEBOX, Glovebox, copy_program
-from support.repos import changed_repo
+from support.repos import changed_repo, config
 
 NOBODY = 65534
 
@@ -36,19 +36,36 @@ def drive(glovebox, driver, *arguments, **settings):
 
 
 def test_a_whole_review(glovebox, tmp_path):
-    config = """
+    settings = """
         setup: cp sum installed
         services: mkfifo ask && (while :; do cat installed >ask; done >/dev/null 2>&1 &)
         checks:
           sum: test $(head -n 1 ask) = 4
           fine: test -s installed
     """
-    base = {".github/glovebox.yml": config, "sum": "4\n"}
+    base = {".github/glovebox.yml": settings, "sum": "4\n"}
     repo = changed_repo(tmp_path / "repo", base, {"sum": "5\n"})
     report = glovebox.review(repo, GATEWAY_REGISTRIES=0)  # an emulated host has no network
     assert report["status"] == "completed", json.dumps(report)
     verdicts = {check["name"]: check["verdict"] for check in report["checks"]}
     assert verdicts == {"sum": "broken", "fine": "passed"}, json.dumps(report)
+
+
+def test_a_later_review_starts_from_the_kept_setup(glovebox, tmp_path):
+    """Its disk is an overlay, unless the temporary folder has reflinks."""
+    setup = "od -An -N8 -tx8 /dev/urandom >~/stamp"
+    base = config(setup=setup, checks={"test": "cat ~/stamp source"}) | {"source": "old\n"}
+    repo = changed_repo(tmp_path / "repo", base, {"source": "first\n"})
+
+    def review():
+        report = glovebox.review(repo, GATEWAY_REGISTRIES=0, REVIEW_LAYER_HOURS=None)
+        assert report["status"] == "completed", json.dumps(report)
+        return report["warm"], *report["checks"][0]["head"]["output"].split()
+
+    was_warm, stamp, source = review()
+    assert (was_warm, source) == (False, "first")
+    repo.commit({"source": "second\n"})
+    assert review() == (True, stamp, "second")
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test has run without root")
