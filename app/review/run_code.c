@@ -80,11 +80,11 @@ static void gather(struct gathering *g)
 }
 
 /* What the agents spend is lost if the review then ends to have layers built. Where the
- * forecast holds, only a change to the base branch's plan can bring that about. */
+ * forecast suits the tip, only a change to the base branch's plan can bring that about. */
 static bool may_start_again(const struct review *review)
 {
     return review->request->may_wait_for_layers && layers_are_allowed(review) &&
-           !forecast_holds(review->forecast);
+           !forecast_suits_tip(review->forecast);
 }
 
 static void gather_or_read(void *context, size_t index)

@@ -1,6 +1,7 @@
 #include "app/review/layers/forecast.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/review/config/config.h"
 #include "app/review/layers/transfer.h"
@@ -15,6 +16,7 @@ enum condition { IS_WHOLE, IS_CURRENT, FITS, CONDITION_COUNT };
 struct inquiry {
     struct forecast *forecast;
     bool (*ask)(struct forecast *forecast);
+    pthread_mutex_t lock; /* held while waiting for the thread */
     pthread_t thread;
     bool is_running;
     bool answer;
@@ -25,9 +27,8 @@ struct forecast {
     char *image; /* the config's may change meanwhile */
     char *path;
     struct layer *layer;
+    enum layer_fit fit;
     int change;
-
-    pthread_mutex_t lock; /* held while waiting for them */
     struct inquiry inquiries[CONDITION_COUNT];
 };
 
@@ -47,13 +48,13 @@ static bool fits(struct forecast *f)
     const struct layer *layer = f->layer;
     AUTO(guest) source = NULL;
     AUTO_BUF touched = BUF_INIT(KIB);
-    enum layer_fit fit = LAYER_UNFIT;
     struct error ignored = {0};
     if (!guest_start(f->review, f->review->fetched, TIER_TASK, "pack", &source, &ignored) ||
-        !transfer_compare(source, layer->commit, buf_span(&layer->inputs), &fit, &touched,
+        !transfer_compare(source, layer->commit, buf_span(&layer->inputs), &f->fit, &touched,
                           &ignored))
         return false;
-    return fit == LAYER_FITS && transfer_send_change(source, layer->commit, &f->change, &ignored);
+    return f->fit == LAYER_FITS &&
+           transfer_send_change(source, layer->commit, &f->change, &ignored);
 }
 
 static void *run_inquiry(void *context)
@@ -67,12 +68,13 @@ static void inquire(struct forecast *f, enum condition condition, bool (*ask)(st
 {
     struct inquiry *inquiry = &f->inquiries[condition];
     struct error ignored = {0};
-    *inquiry = (struct inquiry){.forecast = f, .ask = ask};
+    inquiry->ask = ask;
     inquiry->is_running = thread_start(run_inquiry, inquiry, &inquiry->thread, &ignored);
 }
 
 static bool await_answer(struct inquiry *inquiry)
 {
+    LOCKED(&inquiry->lock);
     if (inquiry->is_running)
         pthread_join(inquiry->thread, NULL);
     inquiry->is_running = false;
@@ -94,8 +96,9 @@ struct forecast *forecast_start(const struct review *review)
         .path = xstrdup(paths.items[0]),
         .layer = TAKE(layer),
         .change = -1,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        f->inquiries[i] = (struct inquiry){.forecast = f, .lock = PTHREAD_MUTEX_INITIALIZER};
     inquire(f, IS_WHOLE, is_whole);
     inquire(f, IS_CURRENT, is_current);
     return f;
@@ -107,18 +110,25 @@ void forecast_compare(struct forecast *f)
         inquire(f, FITS, fits);
 }
 
-bool forecast_holds(struct forecast *f)
+static bool is_usable(struct forecast *f)
+{
+    return await_answer(&f->inquiries[IS_WHOLE]) && await_answer(&f->inquiries[IS_CURRENT]);
+}
+
+bool forecast_suits_tip(struct forecast *f)
 {
     if (f == NULL)
         return false;
-    LOCKED(&f->lock);
-    return await_answer(&f->inquiries[FITS]) && await_answer(&f->inquiries[IS_WHOLE]) &&
-           await_answer(&f->inquiries[IS_CURRENT]);
+    bool fits_tip = strcmp(f->layer->commit, f->review->base_tip) == 0 ||
+                    await_answer(&f->inquiries[FITS]) || f->fit == LAYER_TOUCHED;
+    return fits_tip && is_usable(f);
 }
 
 const struct layer *forecast_layer(struct forecast *f, const char *stem)
 {
-    return f != NULL && span_starts(span_of(f->path), stem) && forecast_holds(f) ? f->layer : NULL;
+    if (f == NULL || !span_starts(span_of(f->path), stem))
+        return NULL;
+    return await_answer(&f->inquiries[FITS]) && is_usable(f) ? f->layer : NULL;
 }
 
 int forecast_change(const struct forecast *f)
