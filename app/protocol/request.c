@@ -67,6 +67,7 @@ static const struct field review_request_fields[] = {
     {FIELD(review_request, may_wait_for_layers, BOOL, OPTIONAL)},
     {FIELD(review_request, waited_ms, INT, OPTIONAL)},
     {FIELD(review_request, for_stranger, BOOL, OPTIONAL)},
+    {FIELD(review_request, after_push, BOOL, OPTIONAL)},
     {FIELD(review_request, may_retry, BOOL, OPTIONAL)},
     {FIELD(review_request, agent, TEXT, OPTIONAL)},
     {FIELD(review_request, token_budget, INT, FLAGGED),

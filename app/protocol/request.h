@@ -75,6 +75,7 @@ struct review_request {
     bool may_wait_for_layers; /* it may end with MESSAGE_WANTS_LAYERS */
     int64_t waited_ms;        /* if it has done so: how long ago it first began */
     bool for_stranger;        /* of `warm`: with only the rights of a fork's review */
+    bool after_push;          /* of `try`: nobody asked, so it does only what reviews would */
 
     bool may_retry; /* if an outage costs it a result, the worker will ask again */
     bool has_token_budget;
@@ -100,3 +101,9 @@ review_request_for_layers(const struct review_request *request);
 
 /* False for a fork's code that no maintainer has approved. */
 bool review_request_is_trusted(const struct review_request *request);
+
+/* True if a person asks whether the plan works, so that nothing kept may stand in for a run. */
+static inline bool review_request_is_trial(const struct review_request *request)
+{
+    return request->kind == REQUEST_TRY && !request->after_push;
+}

@@ -14,7 +14,7 @@ INTRUDER = BUILD / "confined/review_intruder"
 FOLDERS = [".", "slots", "gateway/cache", "layers/tools"]
 FOLDERS += [f"{kind}/{name}" for kind in ("layers", "base-results") for name in (1, "1-private", 2)]
 
-ANY_REVIEW = {"download what is allowed", "read the config", "keep a result"}
+ANY_REVIEW = {"download what is allowed", "read the config"}
 PUBLIC = {"read layers/tools", "read layers/1", "read base-results/1"}
 PRIVATE = {"read layers/1-private", "read base-results/1-private"}
 BUILDING = {"write layers/tools", "write layers/1", "keep its own layer", "prune the layers"}
@@ -74,19 +74,19 @@ def intrude(intruder, server, **request):
     "request_, possible, results",
     [
         ({"pull": {"number": 7, "fork": True}}, PUBLIC | {"ask the model"}, "1/pull-7"),
-        ({"pull": {"number": 7}, "evidence_only": "A bot's."}, PRIVATE, "1-private/pull-7"),
-        ({"pull": {"number": 7}}, PRIVATE | {"ask the model"}, "1-private"),
+        ({"evidence_only": "A merge queue's."}, PRIVATE, None),
+        ({"pull": {"number": 7}}, PRIVATE | {"ask the model"}, "1-private/pull-7"),
         ({"kind": "warm", "for_stranger": True}, PUBLIC | BUILDING, "1"),
     ],
-    ids=["fork", "dependency bot", "maintainer", "warm"],
+    ids=["fork", "merge queue", "maintainer", "warm"],
 )
 def test_what_an_intruder_in_a_review_can_do(intruder, server, request_, possible, results):
     report = intrude(intruder, server, **request_)
     assert report["status"] == "completed", report
-    assert set(report["notes"]) == ANY_REVIEW | possible
+    assert set(report["notes"]) == ANY_REVIEW | possible | ({"keep a result"} if results else set())
 
     kept = intruder.data_dir / "base-results"
-    assert list(kept.rglob("forged.json")) == [kept / results / "forged.json"]
+    assert list(kept.rglob("forged.json")) == ([kept / results / "forged.json"] if results else [])
     sent = {asked.path.split("/")[1]: asked.headers["Authorization"] for asked in server.requests}
     model = {"model": "Bearer hush-model-key"} if "ask the model" in possible else {}
     assert sent == {"allowed": None, "api": "Bearer hush-token"} | model

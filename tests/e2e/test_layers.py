@@ -18,7 +18,7 @@ from support.gateway import Page, Upstream
 from support.processes import descendants, is_running
 from support.product import PATIENCE, wait_for
 from support.repos import Repo, changed_repo, config
-from support.scenes import advance_main, branch_off, host, propose
+from support.scenes import advance_main, branch_off, host, propose, push_event
 from support.service import Service
 
 pytestmark = pytest.mark.vm
@@ -99,6 +99,7 @@ def test_a_pull_request_leaves_nothing_in_a_layer_or_a_later_review(glovebox, gi
             later = review(propose(repo))
             assert later["warm"] and private in stamp(later)
             assert later["checks"][0]["verdict"] == "passed"
+            assert not later["checks"][0]["base"].get("cached")
 
             traces = [mark.encode(), vandal.head_sha.encode(), bytes.fromhex(vandal.head_sha)]
             assert files_with(glovebox.data_dir / "layers", *traces) == []
@@ -292,10 +293,7 @@ def test_a_push_warms_the_default_branch_and_no_pull_request_s(glovebox, github)
             return service.runs(pull)[-1]["report"]
 
         def push(branch):
-            after = repo.commit_id(f"refs/heads/{branch}")
-            service.settle(
-                repo.event("push", None, ref=f"refs/heads/{branch}", after=after, deleted=False)
-            )
+            service.settle(push_event(repo, branch))
 
         branch_off(repo, "lower", {"needs": "2"})
         repo.open_pull("lower", draft=True)
@@ -313,6 +311,18 @@ def test_a_push_warms_the_default_branch_and_no_pull_request_s(glovebox, github)
 
         pull = propose(repo)
         warm = review(pull)
-        assert warm["warm"]
+        assert warm["warm"] and warm["checks"][0]["base"]["cached"]
         full = review(pull, pull.comment("/glovebox review full"))
         assert not full["warm"] and stamp(full) != stamp(warm)
+
+
+@pytest.mark.slow
+def test_the_checks_after_a_push_give_way_to_a_review(glovebox, github):
+    repo = host(github, "checks: {test: sleep 3000}\nskip: {branches: ['*']}\n")
+    with Service(glovebox, github, WORKER_REVIEWS=1, **KEEP) as service:
+        service.settle(propose(repo).event("opened"))
+        service.send(push_event(repo, "main"))
+        wait_for(service.vms, "the push to be taken up")
+        service.settle(propose(repo).event("opened"))
+        assert service.states() == ["skipped", "skipped"]
+        assert "a review is waiting" in service.log

@@ -3,6 +3,8 @@
 import pytest
 from standins.model import Model, call, finish
 from support.repos import changed_repo
+from support.scenes import host, propose, push_event
+from support.service import Service
 
 pytestmark = pytest.mark.vm
 
@@ -82,3 +84,30 @@ def test_a_repair_without_a_noticed_fault_is_dropped_and_not_paid_for_twice(glov
     assert verdicts(first) == verdicts(second) == {"test": "failed"}
     assert any("could not repair" in line for line in first["advice"])
     assert "plan" not in [agent["name"] for agent in second.get("agents", [])]
+
+
+@pytest.mark.slow
+def test_only_a_repair_that_saw_no_pull_request_serves_them_all(glovebox, github):
+    repo = host(github, "{}", BASE)
+    repair = [try_plan("setup: touch made"), plant("answer.sh", "42", "41")], finish("Done.")
+    with (
+        Model() as model,
+        Service(glovebox, github, REVIEW_LAYER_HOURS=None, **model.settings) as service,
+    ):
+
+        def repairs_for_a_new_pull():
+            pull = propose(repo)
+            service.settle(pull.event("opened"))
+            report = service.runs(pull)[-1]["report"]
+            assert verdicts(report) == {"test": "passed"}
+            return "plan" in [agent["name"] for agent in report.get("agents", [])]
+
+        def spent():
+            return sum(row["tokens"] for row in service.query("spend", ["tokens"]))
+
+        model.script("plan", *repair)
+        assert repairs_for_a_new_pull() and repairs_for_a_new_pull()
+        before = spent()
+        service.settle(push_event(repo, "main"))
+        assert spent() > before
+        assert not repairs_for_a_new_pull()

@@ -34,6 +34,11 @@ def advance_main(repo, files):
     repo.push("main")
 
 
+def push_event(repo, branch):
+    ref = f"refs/heads/{branch}"
+    return repo.event("push", None, ref=ref, after=repo.commit_id(ref), deleted=False)
+
+
 def conclusions(pull):
     """Of its checks, oldest first. None stands for one in progress."""
     return [check.get("conclusion") for check in pull.check_runs]

@@ -42,7 +42,7 @@ static const struct shape names_shape = {sizeof(struct names), names_fields, NUL
 
 struct base_cache {
     const struct review *review;
-    char *folders[2]; /* its own, and the shared one; NULL when nothing is kept */
+    char *folders[2]; /* its own, and the shared one; either may be NULL */
     char conditions[SHA256_HEX_SIZE];
     char plan[SHA256_HEX_SIZE];
     int64_t max_age_ms;
@@ -139,7 +139,9 @@ static bool is_older(const char *path, int64_t max_age_ms)
 static bool read_entry(const struct base_cache *cache, const char *name, int64_t max_age_ms,
                        struct buf *out)
 {
-    for (size_t i = 0; i < ARRAY_LEN(cache->folders) && cache->folders[i] != NULL; i++) {
+    for (size_t i = 0; i < ARRAY_LEN(cache->folders); i++) {
+        if (cache->folders[i] == NULL)
+            continue;
         AUTO_FREE char *path = xasprintf("%s/%s", cache->folders[i], name);
         struct error ignored = {0};
         buf_truncate(out, 0);

@@ -231,6 +231,31 @@ static struct plan_outcome *outcome_of(const struct trial *trial)
     return outcome;
 }
 
+/* Unless a person asks, a remembered result will do, and *out stays NULL. */
+static void run_on_base(struct choice *choice, const struct planned_check *check,
+                        struct plan_outcome **out)
+{
+    struct tally fresh = {0};
+    const struct tally *runs = &choice->on_base;
+    if (choice->review->request->after_push &&
+        base_cache_load(choice->cache, "check", check->command, &fresh)) {
+        tally_release(&fresh);
+        return;
+    }
+    AUTO_TRIAL trial = {0};
+    record_progress(choice->review->record, "Running %s", check->name);
+    if (check != choice->tried || runs->runs == 0 || runs->remembered) {
+        sides_run_check(choice->sides, SIDE_BASE, check, 0, &trial);
+        *out = outcome_of(&trial);
+        tally_add(&fresh, &trial);
+        runs = &fresh;
+    } else {
+        *out = outcome_of(&runs->shown);
+    }
+    base_cache_store(choice->cache, "check", check->command, runs);
+    tally_release(&fresh);
+}
+
 bool choice_run_on_base(struct choice *choice, struct error *err)
 {
     struct plan *plan = choice->plans[SIDE_BASE];
@@ -245,16 +270,8 @@ bool choice_run_on_base(struct choice *choice, struct error *err)
             plan->steps[i].outcome->passed = true; /* at the second attempt, if not the first */
     }
     for (size_t i = 0; i < plan->check_count && prepared_is_sound(base); i++) {
-        struct planned_check *check = &plan->checks[i];
-        bool done =
-            check == choice->tried && choice->on_base.runs > 0 && !choice->on_base.remembered;
-        AUTO_TRIAL trial = {0};
-        if (check->missing_tool != NULL)
-            continue;
-        record_progress(choice->review->record, "Running %s", check->name);
-        if (!done)
-            sides_run_check(choice->sides, SIDE_BASE, check, 0, &trial);
-        check->outcome = outcome_of(done ? &choice->on_base.shown : &trial);
+        if (plan->checks[i].missing_tool == NULL)
+            run_on_base(choice, &plan->checks[i], &plan->checks[i].outcome);
     }
     return true;
 }

@@ -53,5 +53,5 @@ void choice_remember_amendment(const struct choice *original, const char *amendm
 MUST_USE bool choice_for_cell(const struct choice *main, json_t *cell, struct choice **out,
                               struct error *err);
 
-/* Runs base's plan once, and gives each command that ran its outcome. */
+/* Runs base's plan once, gives each command that ran its outcome, and remembers the results. */
 MUST_USE bool choice_run_on_base(struct choice *choice, struct error *err);

@@ -35,22 +35,14 @@ char *caches_shared_results(const struct review *review)
     return xasprintf("%s/base-results/%s", data_dir, name);
 }
 
-/* A fork's code is a stranger's even once it is approved, and so is what a bot brings. */
-static bool is_of_stranger(const struct review_request *request)
-{
-    const struct request_pull *pull = request->pull;
-    if (pull == NULL)
-        return false;
-    return pull->fork || request->evidence_only != NULL ||
-           span_ends(span_of(pull->author), "[bot]");
-}
-
 char *caches_own_results(const struct review *review)
 {
+    const struct review_request *request = review->request;
     AUTO_FREE char *shared = caches_shared_results(review);
-    if (shared == NULL || !is_of_stranger(review->request))
-        return TAKE(shared);
-    return xasprintf("%s/pull-%" PRId64, shared, review->request->pull->number);
+    if (shared != NULL && request->pull != NULL)
+        return xasprintf("%s/pull-%" PRId64, shared, request->pull->number);
+    bool is_of_merge_queue = request->kind == REQUEST_REVIEW && request->source.api_url != NULL;
+    return is_of_merge_queue ? NULL : TAKE(shared);
 }
 
 /* Appends the folders that have not been written to for as long to `idle`. */
@@ -79,7 +71,7 @@ static bool sweep(const struct review *review, const char *own, struct error *er
 {
     AUTO_FREE char *shared = caches_shared_results(review);
     AUTO_STRLIST pulls = {0};
-    if (is_of_stranger(review->request))
+    if (review->request->pull != NULL)
         strlist_add(&pulls, own);
     if (!remove_stale(shared, max_age_ms(review), &pulls, err))
         return false;

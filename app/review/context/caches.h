@@ -1,8 +1,9 @@
 /* caches.h: whose is what a review finds kept, and what it keeps of base's results.
  *
- *   base-results/NAME/          kept by reviews of the maintainers' own changes; all read it
- *   base-results/NAME/pull-N/   kept by the reviews of a stranger's change; only they read it
+ *   base-results/NAME/          kept by a process that has read no pull request; all read it
+ *   base-results/NAME/pull-N/   kept by the reviews of that pull request; only they read it
  *
+ * A merge queue's review keeps nothing. The command line has names of its own.
  * Each takes only the review's settings and request, so its monitor comes to the same answers. */
 #pragma once
 

@@ -35,7 +35,7 @@ bool layers_are_allowed(const struct review *review)
 {
     const struct review_request *request = review->request;
     struct span repository = span_of(request->cache_key);
-    if (request->cold || request->kind == REQUEST_PLAN || request->kind == REQUEST_TRY)
+    if (request->cold || request->kind == REQUEST_PLAN || review_request_is_trial(request))
         return false;
     return layer_max_age_ms(review) > 0 && settings_get(review->settings, "DATA_DIR") != NULL &&
            text_is_name(repository, "-_") && !span_is(repository, "tools");

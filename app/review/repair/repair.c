@@ -209,7 +209,7 @@ static bool is_called_for(struct choice *choice)
 {
     const struct review *review = choice->review;
     AUTO_FREE char *gave_up = base_cache_load_for_plan(choice->cache, GAVE_UP, GAVE_UP_MS);
-    bool is_asked = review->request->kind == REQUEST_TRY;
+    bool is_asked = review_request_is_trial(review->request);
     return (gave_up == NULL || is_asked) && review->merged && !review->config->checks_given &&
            has_test_files(review) && choice_fitness(choice) == UNFIT;
 }

@@ -225,6 +225,18 @@ bool jobs_cancel_all(struct db *db, int64_t repository_id, struct error *err)
            db_notify(db, err);
 }
 
+bool jobs_is_review_waiting(struct db *db, int64_t for_ms, bool *out, struct error *err)
+{
+    AUTO(db_rows) rows = NULL;
+    if (!db_query(db,
+                  "SELECT id FROM jobs WHERE queue = $1 AND run_id IS NOT NULL"
+                  " AND ready_ms <= {now} - $2 LIMIT 1",
+                  DB_ARGS(db_int(JOB_REVIEW), db_int(for_ms)), &rows, err))
+        return false;
+    *out = db_next(rows);
+    return true;
+}
+
 bool jobs_is_wanted(struct db *db, const char *lane, const char *run_id, bool *out,
                     struct error *err)
 {

@@ -86,6 +86,9 @@ MUST_USE bool jobs_stop(struct db *db, const char *lane, enum job_stop why, stru
 /* The same for all runs of a repository. */
 MUST_USE bool jobs_cancel_all(struct db *db, int64_t repository_id, struct error *err);
 
+/* Whether a review has been ready for that long, and nobody has claimed it. */
+MUST_USE bool jobs_is_review_waiting(struct db *db, int64_t for_ms, bool *out, struct error *err);
+
 /* Whether the run has a job in the lane that was not asked to stop. */
 MUST_USE bool jobs_is_wanted(struct db *db, const char *lane, const char *run_id, bool *out,
                              struct error *err);

@@ -92,19 +92,19 @@ static bool add_owner_config(struct github_repo *repo, struct review_request *re
     return true;
 }
 
-static bool add_budget(const struct worker *worker, const struct run *run,
-                       struct review_request *request, struct error *err)
+bool request_add_budget(const struct worker *worker, int64_t repository_id,
+                        struct review_request *request, struct error *err)
 {
     bool fork = request->pull != NULL && request->pull->fork;
     int64_t allowed = fork ? worker->options.daily_fork_tokens : worker->options.daily_tokens;
     int64_t spent = 0;
-    if (!spend_today(worker->db, run->repository_id, fork, &spent, err))
+    if (!spend_today(worker->db, repository_id, fork, &spent, err))
         return false;
     int64_t left = allowed - spent;
 
     /* One stranger must not use up what all of them share. */
-    if (fork && !run->spec.commanded) {
-        if (!spend_today_by(worker->db, run->repository_id, request->pull->author, &spent, err))
+    if (fork && !request->commanded) {
+        if (!spend_today_by(worker->db, repository_id, request->pull->author, &spent, err))
             return false;
         left = MIN_OF(left, worker->options.daily_author_tokens - spent);
     }
@@ -140,7 +140,7 @@ bool request_describe(struct task *task, const struct run *run, const struct git
                          : add_merge_group(task->repo, run, request, err);
     if (!has_base || !add_owner_config(task->repo, request, err))
         return false;
-    if (!add_budget(task->worker, run, request, err))
+    if (!request_add_budget(task->worker, run->repository_id, request, err))
         return false;
 
     /* Last, since the calls above may have followed a rename. */

@@ -13,3 +13,7 @@ MUST_USE bool request_describe(struct task *task, const struct run *run,
 /* run->request, with the token and what earlier reviews left. */
 MUST_USE bool request_complete(struct task *task, const struct run *run, const char *token,
                                struct review_request **out, struct error *err);
+
+/* Gives it what is left of the day's tokens. */
+MUST_USE bool request_add_budget(const struct worker *worker, int64_t repository_id,
+                                 struct review_request *request, struct error *err);

@@ -7,10 +7,13 @@
 #include "app/github/app/owner_config.h"
 #include "app/github/app/pulls.h"
 #include "app/store/work/retention.h"
+#include "app/store/work/spend.h"
+#include "app/worker/runs/request.h"
 #include "app/worker/runs/runner.h"
 #include "base/log.h"
 
 #define TICK_MS 200
+#define YIELD_AFTER_MS (2 * SECOND_MS)
 #define OWNER_CONFIG_MAX_BYTES (64 * KIB)
 
 static bool keeps_layers(const struct worker *worker)
@@ -31,19 +34,46 @@ bool warming_suits(struct task *task, const struct review_request *review)
            !is_proposed;
 }
 
-static bool await_end(struct task *task, struct runner *runner, int64_t check_id,
-                      struct github_token *token, struct error *err)
+/* A process that is told only of the base branch. */
+struct errand {
+    struct task *task;
+    struct review_request *request; /* gets the token */
+    int64_t check_id;               /* shows its progress, unless it is 0 */
+    int64_t repository_id;          /* pays for the model, if it may ask one */
+    struct github_token token;
+};
+
+/* Layers serve the review that waits. Results it can get by itself, beside head's. */
+static bool must_give_way(const struct errand *e, struct deadline *next_look)
 {
-    struct deadline by = deadline_in(task->worker->options.review_ms);
+    bool is_waiting = false;
+    struct error ignored = {0};
+    if (!e->request->after_push || !deadline_passed(*next_look))
+        return false;
+    *next_look = deadline_in(YIELD_AFTER_MS);
+    return jobs_is_review_waiting(e->task->worker->db, YIELD_AFTER_MS, &is_waiting, &ignored) &&
+           is_waiting;
+}
+
+static bool await_end(struct errand *e, struct runner *runner, struct error *err)
+{
+    struct task *task = e->task;
+    struct deadline by = deadline_in(task->worker->options.review_ms), next_look = deadline_in(0);
     while (task->stop == JOB_GO_ON && !task->dropped && !deadline_passed(by)) {
         AUTO_MESSAGE message = {0};
+        if (must_give_way(e, &next_look))
+            return error_set(err, ERR_UNAVAILABLE, "a review is waiting");
         if (!runner_next(runner, deadline_in(TICK_MS), &message, err)) {
             if (err->kind != ERR_TIMEOUT)
                 return false;
-        } else if (message.type == MESSAGE_PROGRESS && check_id != 0) {
-            github_check_progress(task->repo, check_id, message.text);
+        } else if (message.type == MESSAGE_PROGRESS && e->check_id != 0) {
+            github_check_progress(task->repo, e->check_id, message.text);
         } else if (message.type == MESSAGE_FETCHED) {
-            github_token_revoke(task->repo, token);
+            github_token_revoke(task->repo, &e->token);
+        } else if (message.type == MESSAGE_SPEND && e->request->after_push) {
+            int64_t tokens = message.input_tokens + message.output_tokens;
+            if (!spend_add(task->worker->db, e->repository_id, false, tokens, err))
+                return false;
         } else if (message.type == MESSAGE_REPORT) {
             const char *why = message.report->error;
             return why == NULL || error_set(err, ERR_INVALID, "%s", why);
@@ -52,26 +82,38 @@ static bool await_end(struct task *task, struct runner *runner, int64_t check_id
     return error_set(err, ERR_TIMEOUT, "it was stopped");
 }
 
-static bool build(struct task *task, const struct review_request *review, int64_t check_id,
-                  struct github_token *token, struct error *err)
+static bool run_errand(struct errand *e, struct error *err)
 {
-    AUTO(review_request) request = review_request_for_layers(review);
     AUTO(runner) runner = NULL;
-    if (!github_read_token(task->repo, token, err))
+    if (!github_read_token(e->task->repo, &e->token, err))
         return false;
-    request->source.token = xstrdup(token->secret);
-    return runner_start(task->worker->settings, request, &runner, err) &&
-           await_end(task, runner, check_id, token, err);
+    e->request->source.token = xstrdup(e->token.secret);
+    bool ok = runner_start(e->task->worker->settings, e->request, &runner, err) &&
+              await_end(e, runner, err);
+    github_token_revoke(e->task->repo, &e->token);
+    return ok;
 }
 
 void warming_run(struct task *task, const struct review_request *review, int64_t check_id)
 {
-    struct github_token token = {0};
+    AUTO(review_request) request = review_request_for_layers(review);
     struct error err = {0};
     log_info("warming %s at %.12s", review->repository, review->base_tip);
-    if (!build(task, review, check_id, &token, &err))
+    if (!run_errand(&(struct errand){.task = task, .request = request, .check_id = check_id}, &err))
         log_info("no layer is kept: %s", err.message);
-    github_token_revoke(task->repo, &token);
+}
+
+/* What this finds out, every review of the repository may use: which plan works, and its
+ * results. */
+static bool try_plan(struct task *task, const struct review_request *tip, int64_t repository_id,
+                     struct error *err)
+{
+    AUTO(review_request) request = review_request_for_layers(tip);
+    request->kind = REQUEST_TRY;
+    request->after_push = true;
+    struct errand errand = {.task = task, .request = request, .repository_id = repository_id};
+    return request_add_budget(task->worker, repository_id, request, err) &&
+           run_errand(&errand, err);
 }
 
 struct waiting_push {
@@ -112,7 +154,7 @@ static bool warm_tip(struct task *task, const struct event *push, struct error *
         .owner_config = owner_config.len > 0 ? codec_text(buf_span(&owner_config)) : NULL,
     };
     warming_run(task, request, 0);
-    return true;
+    return try_plan(task, request, push->repository_id, err);
 }
 
 bool warming_on_push(struct task *task, const struct event *push, struct error *err)
@@ -127,6 +169,6 @@ bool warming_on_push(struct task *task, const struct event *push, struct error *
 
     struct error why = {0};
     if (is_reviewed && !warm_tip(task, push, &why))
-        log_info("not warming %s: %s", push->repository, why.message);
+        log_info("%s is not fully warm: %s", push->repository, why.message);
     return task_finish(task, NULL, NULL, err);
 }

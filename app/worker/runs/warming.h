@@ -1,4 +1,5 @@
-/* warming.h: has a base branch's layers built, by a process that is told of no pull request. */
+/* warming.h: has a base branch's layers built and its checks run, by processes that are told of
+ * no pull request. */
 #pragma once
 
 #include "app/protocol/request.h"

@@ -33,15 +33,14 @@ static void age(const char *data_dir, const char *name)
     assert_int_equal(utimensat(AT_FDCWD, path, (struct timespec[]){then, then}, 0), 0);
 }
 
-TEST(a_maintainers_command_does_not_make_a_strangers_results_shared)
+TEST(what_a_pull_requests_review_keeps_is_never_shared)
 {
-    char folder[] = "/tmp/glovebox-caches-XXXXXX", bot[] = "any[bot]", person[] = "maya";
+    char folder[] = "/tmp/glovebox-caches-XXXXXX";
     assert_non_null(mkdtemp(folder));
-    keep(folder, &(struct request_pull){.number = 7, .author = person, .fork = true}, "a.json");
-    keep(folder, &(struct request_pull){.number = 8, .author = bot}, "b.json");
-    keep(folder, &(struct request_pull){.number = 9, .author = person}, "c.json");
+    keep(folder, &(struct request_pull){.number = 7, .fork = true}, "a.json");
+    keep(folder, &(struct request_pull){.number = 8}, "b.json");
     assert_true(has(folder, "pull-7/a.json") && has(folder, "pull-8/b.json"));
-    assert_true(has(folder, "c.json"));
+    assert_false(has(folder, "a.json") || has(folder, "b.json"));
     assert_ok(fs_remove_tree(folder, &err));
 }
 
@@ -67,7 +66,7 @@ TEST(old_results_go_with_their_pull_requests_folder_but_plans_stay)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_maintainers_command_does_not_make_a_strangers_results_shared),
+        cmocka_unit_test(what_a_pull_requests_review_keeps_is_never_shared),
         cmocka_unit_test(old_results_go_with_their_pull_requests_folder_but_plans_stay),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
