@@ -59,8 +59,8 @@ static void gather(struct gathering *g)
     struct review *review = g->review;
     const struct review_request *request = review->request;
     g->ok = choice_make(review, &g->choice, &g->err);
-    review->wants_layers =
-        g->ok && request->may_wait_for_layers && layers_are_wanted(sides_layers(g->choice->sides));
+    review->wants_layers = g->ok && request->may_wait_for_layers && !g->choice->is_unshared &&
+                           layers_are_wanted(sides_layers(g->choice->sides));
     if (!g->ok || review->wants_layers) {
         evidence_settle(g->evidence, false);
         return;

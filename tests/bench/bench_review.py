@@ -100,8 +100,9 @@ def of_new_change(glovebox, repo, project, *options):
 
 
 def show_published(name, warm, cold):
-    """A check's time is that of its command, in a VM that has been prepared and started."""
-    checks = sum(check["head"]["duration_ms"] for check in warm["checks"]) / 1000
+    """A check's time is that of its command, in a VM that has been prepared and started.
+    Checks run side by side, so the longest counts."""
+    checks = max(check["head"]["duration_ms"] for check in warm["checks"]) / 1000
     build = sum(s["duration_ms"] for s in warm["steps"] if s["name"] == "build") / 1000
     name += ", warm" if warm["warm"] else ", with no base layer"
     row(f"{name}, against its checks alone", warm["seconds"], checks)

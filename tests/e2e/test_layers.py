@@ -18,7 +18,7 @@ from support.gateway import Page, Upstream
 from support.processes import descendants, is_running
 from support.product import PATIENCE, wait_for
 from support.repos import Repo, changed_repo, config
-from support.scenes import advance_main, branch_off, host, propose, push_event
+from support.scenes import advance_main, branch_off, conclusions, host, propose, push_event
 from support.service import Service
 
 pytestmark = pytest.mark.vm
@@ -317,12 +317,15 @@ def test_a_push_warms_the_default_branch_and_no_pull_request_s(glovebox, github)
 
 
 @pytest.mark.slow
-def test_the_checks_after_a_push_give_way_to_a_review(glovebox, github):
-    repo = host(github, "checks: {test: sleep 3000}\nskip: {branches: ['*']}\n")
-    with Service(glovebox, github, WORKER_REVIEWS=1, **KEEP) as service:
-        service.settle(propose(repo).event("opened"))
+@pytest.mark.parametrize("reviews", [1, 2])
+def test_the_checks_after_a_push_give_way_to_a_review(glovebox, github, reviews):
+    repo = host(github, "checks: {test: '[ -e notes.txt ] || sleep 3000'}\nskip: {labels: [wip]}\n")
+    with Service(glovebox, github, WORKER_REVIEWS=reviews, SANDBOX_MAX_VMS=3) as service:
+        service.settle(propose(repo, labels=["wip"]).event("opened"))
         service.send(push_event(repo, "main"))
         wait_for(service.vms, "the push to be taken up")
-        service.settle(propose(repo).event("opened"))
-        assert service.states() == ["skipped", "skipped"]
-        assert "a review is waiting" in service.log
+        advance_main(repo, {"notes.txt": "quick"})
+        pull = propose(repo, {"a": "1"})
+        service.send(pull.event("opened"))
+        wait_for(lambda: conclusions(pull) == ["success"], "the review")
+        assert "a review goes first" in service.log

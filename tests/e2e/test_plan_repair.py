@@ -95,10 +95,9 @@ def test_only_a_repair_that_saw_no_pull_request_serves_them_all(glovebox, github
         Service(glovebox, github, REVIEW_LAYER_HOURS=None, **model.settings) as service,
     ):
 
-        def repairs_for_a_new_pull():
-            pull = propose(repo)
-            service.settle(pull.event("opened"))
-            report = service.runs(pull)[-1]["report"]
+        def repairs(event):
+            service.settle(event)
+            report = service.runs()[-1]["report"]
             assert verdicts(report) == {"test": "passed"}
             return "plan" in [agent["name"] for agent in report.get("agents", [])]
 
@@ -106,8 +105,11 @@ def test_only_a_repair_that_saw_no_pull_request_serves_them_all(glovebox, github
             return sum(row["tokens"] for row in service.query("spend", ["tokens"]))
 
         model.script("plan", *repair)
-        assert repairs_for_a_new_pull() and repairs_for_a_new_pull()
+        first, second = propose(repo), propose(repo)
+        assert repairs(first.event("opened")) and repairs(second.event("opened"))
+        assert not repairs(second.push({"notes.txt": "more"}))
+        assert "warming" not in service.log, "no layer can be built for that plan"
         before = spent()
         service.settle(push_event(repo, "main"))
         assert spent() > before
-        assert not repairs_for_a_new_pull()
+        assert not repairs(propose(repo).event("opened"))

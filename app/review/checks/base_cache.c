@@ -279,3 +279,12 @@ void base_cache_store_for_plan(const struct base_cache *cache, const char *kind,
     AUTO_FREE char *name = name_for_plan(cache, kind);
     write_entry(cache, name, span_of(text));
 }
+
+bool base_cache_shares(const struct base_cache *cache, const char *kind)
+{
+    struct base_cache shared = *cache;
+    shared.folders[0] = NULL;
+    AUTO_STRLIST names = {0};
+    AUTO_FREE char *text = base_cache_load_for_plan(&shared, kind, INT64_MAX);
+    return text != NULL || base_cache_load_names(&shared, kind, &names);
+}

@@ -144,6 +144,7 @@ static bool recall_amendment(const struct choice *first, struct choice **out, st
     if (!choice_amended(first->review, first, span_of(text), out, err))
         return err->kind == ERR_REFUSED || err->kind == ERR_INVALID;
     (*out)->recalled = TAKE(text);
+    (*out)->is_unshared = !base_cache_shares(first->cache, AMENDMENT);
     return true;
 }
 
@@ -167,6 +168,7 @@ static bool fall_back(struct choice **choice, bool try, struct error *err)
                 "What the workflow does could not be made to work on the base branch, so the "
                 "project's manifests were followed.");
     second->fitness = FIT;
+    second->is_unshared = !base_cache_shares(first->cache, REPLACED);
     choice_free(first);
     *choice = TAKE(second);
     return true;
@@ -252,7 +254,9 @@ static void run_on_base(struct choice *choice, const struct planned_check *check
     } else {
         *out = outcome_of(&runs->shown);
     }
-    base_cache_store(choice->cache, "check", check->command, runs);
+    /* One failure may be chance, and would have every change that passes read as a fix. */
+    if (runs->failures == 0)
+        base_cache_store(choice->cache, "check", check->command, runs);
     tally_release(&fresh);
 }
 

@@ -22,6 +22,7 @@ struct choice {
     const struct planned_check *tried;
     struct tally on_base, on_head;
     enum fitness fitness;
+    bool is_unshared; /* only this pull request's reviews make it, so it gets no layer */
 
     /* If it is an earlier review's amendment: its text, and the choice that it amends. */
     char *recalled;

@@ -204,14 +204,16 @@ static bool has_test_files(const struct review *review)
     return false;
 }
 
-/* If the change conflicts, base is an old commit of its author's choice. */
+/* If the change conflicts, base is an old commit of its author's choice. No plan makes up for a
+ * part of the checkout that is missing. */
 static bool is_called_for(struct choice *choice)
 {
     const struct review *review = choice->review;
     AUTO_FREE char *gave_up = base_cache_load_for_plan(choice->cache, GAVE_UP, GAVE_UP_MS);
     bool is_asked = review_request_is_trial(review->request);
     return (gave_up == NULL || is_asked) && review->merged && !review->config->checks_given &&
-           has_test_files(review) && choice_fitness(choice) == UNFIT;
+           review->parts->missing[SIDE_BASE].len == 0 && has_test_files(review) &&
+           choice_fitness(choice) == UNFIT;
 }
 
 /* The amendment that was proved, for the caller to free; or NULL. */

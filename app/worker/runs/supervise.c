@@ -1,6 +1,7 @@
 #include "app/worker/runs/supervise.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "app/github/app/checks.h"
@@ -18,6 +19,8 @@
 
 /* A crash may be the host's fault, or may repeat at the price of a model each time. */
 #define CRASH_ATTEMPTS 3
+
+static atomic_uint review_count;
 
 struct supervision {
     struct task *task;
@@ -204,11 +207,18 @@ bool supervise_review(struct task *task, const struct run *run, struct report **
                       struct error *err)
 {
     struct supervision w = {.task = task, .run = run, .began_ms = clock_monotonic_ms()};
+    review_count++;
     bool ok = run_process(&w, report, err);
     if (ok && w.wants_layers) {
         warming_run(task, run->request, w.check_id);
         ok = run_process(&w, report, err);
     }
+    review_count--;
     strlist_release(&w.broken);
     return ok;
+}
+
+bool supervise_has_review(void)
+{
+    return review_count > 0;
 }

@@ -9,3 +9,6 @@
  * Either way the process and its VMs are gone on return. */
 MUST_USE bool supervise_review(struct task *task, const struct run *run, struct report **report,
                                struct error *err);
+
+/* Whether any thread of this worker is in that call. */
+bool supervise_has_review(void);

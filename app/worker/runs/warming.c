@@ -10,15 +10,23 @@
 #include "app/store/work/spend.h"
 #include "app/worker/runs/request.h"
 #include "app/worker/runs/runner.h"
+#include "app/worker/runs/submodule_tokens.h"
+#include "app/worker/runs/supervise.h"
 #include "base/log.h"
 
 #define TICK_MS 200
-#define YIELD_AFTER_MS (2 * SECOND_MS)
+#define LOOK_AROUND_MS (2 * SECOND_MS)
+#define BUSY_DELAY_MS MINUTE_MS
 #define OWNER_CONFIG_MAX_BYTES (64 * KIB)
 
 static bool keeps_layers(const struct worker *worker)
 {
     return settings_number(worker->settings, "REVIEW_LAYER_HOURS") > 0;
+}
+
+static bool keeps_results(const struct worker *worker)
+{
+    return settings_number(worker->settings, "REVIEW_BASE_CACHE_HOURS") > 0;
 }
 
 bool warming_suits(struct task *task, const struct review_request *review)
@@ -41,18 +49,31 @@ struct errand {
     int64_t check_id;               /* shows its progress, unless it is 0 */
     int64_t repository_id;          /* pays for the model, if it may ask one */
     struct github_token token;
+    struct submodule_tokens submodule_tokens;
 };
 
-/* Layers serve the review that waits. Results it can get by itself, beside head's. */
-static bool must_give_way(const struct errand *e, struct deadline *next_look)
+static bool is_busy(const struct worker *worker)
 {
     bool is_waiting = false;
     struct error ignored = {0};
+    return supervise_has_review() ||
+           (jobs_is_review_waiting(worker->db, LOOK_AROUND_MS, &is_waiting, &ignored) &&
+            is_waiting);
+}
+
+/* Layers may serve the review that has come. Results it can get by itself, beside head's. */
+static bool must_give_way(const struct errand *e, struct deadline *next_look)
+{
     if (!e->request->after_push || !deadline_passed(*next_look))
         return false;
-    *next_look = deadline_in(YIELD_AFTER_MS);
-    return jobs_is_review_waiting(e->task->worker->db, YIELD_AFTER_MS, &is_waiting, &ignored) &&
-           is_waiting;
+    *next_look = deadline_in(LOOK_AROUND_MS);
+    return is_busy(e->task->worker);
+}
+
+static void revoke_tokens(struct errand *e)
+{
+    github_token_revoke(e->task->repo, &e->token);
+    submodule_tokens_revoke(e->task->repo, &e->submodule_tokens);
 }
 
 static bool await_end(struct errand *e, struct runner *runner, struct error *err)
@@ -62,14 +83,14 @@ static bool await_end(struct errand *e, struct runner *runner, struct error *err
     while (task->stop == JOB_GO_ON && !task->dropped && !deadline_passed(by)) {
         AUTO_MESSAGE message = {0};
         if (must_give_way(e, &next_look))
-            return error_set(err, ERR_UNAVAILABLE, "a review is waiting");
+            return error_set(err, ERR_UNAVAILABLE, "a review goes first");
         if (!runner_next(runner, deadline_in(TICK_MS), &message, err)) {
             if (err->kind != ERR_TIMEOUT)
                 return false;
         } else if (message.type == MESSAGE_PROGRESS && e->check_id != 0) {
             github_check_progress(task->repo, e->check_id, message.text);
         } else if (message.type == MESSAGE_FETCHED) {
-            github_token_revoke(task->repo, &e->token);
+            revoke_tokens(e);
         } else if (message.type == MESSAGE_SPEND && e->request->after_push) {
             int64_t tokens = message.input_tokens + message.output_tokens;
             if (!spend_add(task->worker->db, e->repository_id, false, tokens, err))
@@ -88,9 +109,12 @@ static bool run_errand(struct errand *e, struct error *err)
     if (!github_read_token(e->task->repo, &e->token, err))
         return false;
     e->request->source.token = xstrdup(e->token.secret);
-    bool ok = runner_start(e->task->worker->settings, e->request, &runner, err) &&
-              await_end(e, runner, err);
-    github_token_revoke(e->task->repo, &e->token);
+    const struct worker *worker = e->task->worker;
+    bool ok = (!e->request->after_push ||
+               submodule_tokens_issue(worker->settings, worker->app, e->request,
+                                      &e->submodule_tokens, err)) &&
+              runner_start(worker->settings, e->request, &runner, err) && await_end(e, runner, err);
+    revoke_tokens(e);
     return ok;
 }
 
@@ -119,13 +143,16 @@ static bool try_plan(struct task *task, const struct review_request *tip, int64_
 struct waiting_push {
     const struct task *task;
     const struct event *push;
+    int64_t delay_ms;
 };
 
 static bool line_up(struct db *db, void *context, struct error *err)
 {
     const struct waiting_push *waiting = context;
-    const struct job_spec place = {
-        .queue = JOB_REVIEW, .yields = true, .repository_id = waiting->push->repository_id};
+    const struct job_spec place = {.queue = JOB_REVIEW,
+                                   .yields = true,
+                                   .delay_ms = waiting->delay_ms,
+                                   .repository_id = waiting->push->repository_id};
     return jobs_line_up(db, &waiting->task->job, &place, err);
 }
 
@@ -153,22 +180,33 @@ static bool warm_tip(struct task *task, const struct event *push, struct error *
         .base_tip = xstrdup(tip),
         .owner_config = owner_config.len > 0 ? codec_text(buf_span(&owner_config)) : NULL,
     };
-    warming_run(task, request, 0);
-    return try_plan(task, request, push->repository_id, err);
+    if (keeps_layers(task->worker))
+        warming_run(task, request, 0);
+    return !keeps_results(task->worker) || try_plan(task, request, push->repository_id, err);
 }
 
 bool warming_on_push(struct task *task, const struct event *push, struct error *err)
 {
     /* A repository that has had no review may never have one. */
     bool is_reviewed = false;
-    if (keeps_layers(task->worker) &&
-        !retention_knows(task->worker->db, push->repository_id, &is_reviewed, err))
+    const struct worker *worker = task->worker;
+    if ((keeps_layers(worker) || keeps_results(worker)) &&
+        !retention_knows(worker->db, push->repository_id, &is_reviewed, err))
         return false;
-    if (is_reviewed && task->job.queue == JOB_QUICK)
-        return db_transaction(task->worker->db, line_up, &(struct waiting_push){task, push}, err);
+    if (!is_reviewed)
+        return task_finish(task, NULL, NULL, err);
+    struct waiting_push waiting = {task, push, 0};
+    if (task->job.queue == JOB_QUICK)
+        return db_transaction(worker->db, line_up, &waiting, err);
 
     struct error why = {0};
-    if (is_reviewed && !warm_tip(task, push, &why))
+    if (!is_busy(worker)) {
+        if (warm_tip(task, push, &why))
+            return task_finish(task, NULL, NULL, err);
         log_info("%s is not fully warm: %s", push->repository, why.message);
-    return task_finish(task, NULL, NULL, err);
+        if (!is_busy(worker))
+            return task_finish(task, NULL, NULL, err);
+    }
+    waiting.delay_ms = BUSY_DELAY_MS;
+    return db_transaction(worker->db, line_up, &waiting, err);
 }

@@ -15,5 +15,5 @@ bool warming_suits(struct task *task, const struct review_request *review);
 void warming_run(struct task *task, const struct review_request *review, int64_t check_id);
 
 /* Takes the job of a push to the default branch one step on: first to the back of the reviews'
- * queue, and from there to its end. */
+ * queue, and from there, once this worker has no review, to its end. */
 MUST_USE bool warming_on_push(struct task *task, const struct event *push, struct error *err);
