@@ -117,10 +117,12 @@ def test_chaos(glovebox, github, pull_count, deliveries):
     assert len({kind for _, kind in github.faults.injected}) >= 6
 
 
+@pytest.mark.vm
 @pytest.mark.slow
 def test_two_thousand_deliveries_are_neither_lost_nor_doubled(glovebox, github):
-    """Every review is skipped, so this takes no VM."""
-    pulls = break_something(host(github, SKIP_ALL), 10)
+    """Few of them are pushes, since each of those costs a review."""
+    pulls = break_something(host(github, CHECKED), 10)
+    github.lag.fetches = 1
     github.faults.chaos(SEED, rate=0.05)
     with Service(glovebox, github, WORKER_CATCH_UP_SECONDS=2, WORKER_ATTEMPTS=100) as service:
         sent = send_in_disorder(service, pulls, 2000, random.Random(SEED), 0.005, 0.05, 100)
@@ -131,11 +133,12 @@ def test_two_thousand_deliveries_are_neither_lost_nor_doubled(glovebox, github):
 
         wait_for(is_all_stored, "the deliveries that met a dead service")
         service.settle()
+        assert_reviewed_once(pulls)
+        assert_no_vm_is_left(service)
         assert "failed" not in service.states()
-    runs = [check["external_id"] for pull in pulls for check in pull.check_runs]
-    assert len(runs) == len(set(runs))
     for pull in pulls:
-        assert None not in conclusions(pull) and pull.check["conclusion"] == "skipped"
+        heads = [check["head_sha"] for check in pull.check_runs]
+        assert len(heads) == len(set(heads))
 
 
 @contextlib.contextmanager
