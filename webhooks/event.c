@@ -89,6 +89,7 @@ static bool read_pull(const json_t *root, struct event *event, struct error *err
         return true;
     }
     event->reopened = json_is_at(root, "action", "reopened");
+    event->updated_ms = json_time_at(root, "pull_request.updated_at");
     return read_repository(root, event, err) &&
            read_id(root, "pull_request.number", &event->pull_number, err) &&
            read_sha(root, "pull_request.head.sha", event->head, err) &&

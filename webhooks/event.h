@@ -50,6 +50,7 @@ struct event {
 
     bool retargeted;             /* EVENT_PULL: it has a new base branch */
     bool reopened;               /* EVENT_PULL */
+    int64_t updated_ms;          /* EVENT_PULL: its last change, as Unix time; 0 if unknown */
     char before[EVENT_SHA_SIZE]; /* EVENT_PULL: the head that a push replaced, or empty */
     struct event_comment comment;
     char *external_id;                     /* EVENT_RERUN: NULL for a whole suite */

@@ -133,6 +133,16 @@ def test_policy_holds_reviews_back(service, github):
     assert not github.calls("git")
 
 
+def test_a_skip_does_not_outlast_its_label_because_github_is_behind(service, github):
+    pull = propose(
+        host(github, "forks: approval\nskip: {labels: [wip]}\n"), labels=["wip"], fork=True
+    )
+    service.settle(pull.event("opened"))
+    github.lag.views, github.clock_skew = 1, 5
+    service.settle(pull.change("unlabeled", labels=[]))
+    assert conclusions(pull) == ["skipped", "action_required"]
+
+
 def test_an_event_that_comes_before_its_data_costs_no_attempt(glovebox, github):
     github.lag.events = 5
     github.sunset = "Fri, 10 Mar 2028 00:00:00 GMT"

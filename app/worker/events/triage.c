@@ -91,7 +91,11 @@ static bool triage_pull(struct triage *t, struct error *err)
     if (!github_get_pull(task->repo, t->event.pull_number, &t->pull, err))
         return false;
 
-    /* Either the API lags behind the event, or the push has been undone since. */
+    if (t->pull.updated_ms < t->event.updated_ms)
+        return error_set(err, ERR_NOT_FOUND,
+                         "the pull request is shown as it was before the event");
+    /* Within one second, either the API lags behind the event, or the push has been undone since.
+     */
     if (strcmp(t->pull.head_sha, t->event.before) == 0 &&
         task->job.attempts < MIN_OF(STALE_READS, task->worker->options.attempts))
         return error_set(err, ERR_UNAVAILABLE, "the pull request does not show the push yet");

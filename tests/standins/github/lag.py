@@ -20,11 +20,13 @@ class Lag:
     checks   for a check run that has just been made
     pages    for the page on which a new App is installed
     fetches  for a commit that an event has just told of. Each costs a VM, so the default is none
+    views    for a pull request that has just changed, which is shown as it was. Also none
     """
 
     def __init__(self):
         self.tokens = self.events = self.checks = self.pages = 1
-        self.fetches = 0
+        self.fetches = self.views = 0
+        self._old_views = {}
         self.git_seconds = GIT_LAG_SECONDS
         self.refused = []
         self._behind = Counter()
@@ -37,6 +39,14 @@ class Lag:
 
     def note_check(self, run):
         self._behind["checks/update", str(run["id"])] = self.checks
+
+    def note_change(self, view):
+        """Of a pull request, as it is shown until then."""
+        self._old_views[view["id"]] = view
+        self._behind["view", view["id"]] = self.views
+
+    def shown(self, view):
+        return self._old_views[view["id"]] if self._take("view", view["id"]) else view
 
     def note_event(self, delivery):
         payload = delivery.payload if isinstance(delivery.payload, dict) else {}

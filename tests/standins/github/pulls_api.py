@@ -16,7 +16,7 @@ HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 @handles("pulls/get", "pull_requests=read")
 def get_pull(request, pull):
     if request.headers.get("Accept") != "application/vnd.github.diff":
-        return 200, views.pull(pull)
+        return 200, request.github.lag.shown(views.pull(pull))
     if len(list(pull.files(pull.head_sha))) > DIFF_MAX_FILES:
         raise Refusal(406, "Sorry, the diff exceeded the maximum number of files")
     return 200, pull.repo.git("diff", f"refs/heads/{pull.base}...{pull.head_sha}")

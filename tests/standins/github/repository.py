@@ -192,12 +192,14 @@ class Pull:
 
     def sync(self):
         """Force-pushes the head branch, as it now is in the source."""
+        self.github.lag.note_change(views.pull(self))
         self._take_head()
         return self.event("synchronize", before=self.heads[-2], after=self.head_sha)
 
     def change(self, action, **attributes):
         """Such as change("ready_for_review", draft=False), or change("edited", base="next")."""
         was = {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}
+        self.github.lag.note_change(views.pull(self))
         vars(self).update(attributes, updated=self.github.now())
         if "base" not in attributes:
             return self.event(action)
