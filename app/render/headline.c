@@ -96,7 +96,7 @@ static const char *words_for_doubt(enum cause cause)
     case CAUSE_OUTAGE:
         return "an outage kept a check from running";
     case CAUSE_REFUSED:
-        return "a check needs a download that is not allowed";
+        return "a check failed without something that was withheld";
     case CAUSE_UNACCOUNTED:
         return "some tests have no result";
     case CAUSE_NEAR_LIMIT:
