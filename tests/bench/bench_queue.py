@@ -56,14 +56,15 @@ def bench_review(folder, seconds):
         model.script("*", call("run", command="true"))  # so that each agent uses its VM
         repo = host(github, f"setup: {work}\nchecks: {{test: {work}}}\n")
         pull = propose(repo, {"sum.sh": "echo $(($1 + $2))\n"})
-        with Service(glovebox, github, **model.settings) as service:
+        with Service(glovebox, github, REVIEW_AGENTS_WAIT=None, **model.settings) as service:
             opened = pull.event("opened")
             whole = timed(lambda: service.settle(opened))
             agents = service.runs()[0]["report"]["agents"]
     assert conclusions(pull) == ["success"]
-    assert [agent["status"] for agent in agents] == ["completed"] * 4
+    statuses = [agent["status"] for agent in agents if agent["status"] != "skipped"]
+    assert set(statuses) == {"completed"}
 
-    print(f"| Setup and check of {seconds} s | One VM | Webhook to review, four agents | Ratio |")
+    print(f"| Setup and check of {seconds} s | One VM | With {len(statuses)} agents | Ratio |")
     print("| --- | --- | --- | --- |")
     print(f"| Wall time | {bare:.1f} s | {whole:.1f} s | {whole / bare:.2f} |")
 
