@@ -190,7 +190,7 @@ static const struct setting budgets[] = {
     {"BUDGET_AGENT_TOKENS", SETTING_NUMBER, FOR_REVIEW, .fallback = "2000000", .min = 1,
      .max = MOST_TOKENS,
      .about = "Tokens for one conversation: an agent on one part of the change, or the sceptic "
-              "on one finding"},
+              "in one sitting"},
     {"BUDGET_AGENT_TURNS", SETTING_NUMBER, FOR_REVIEW, .fallback = "40", .min = 1, .max = 10000,
      .about = "Replies of the model in one conversation"},
     {"BUDGET_AGENT_SECONDS", SETTING_NUMBER, FOR_REVIEW, .fallback = "900", .min = 1, .max = DAY_S,
