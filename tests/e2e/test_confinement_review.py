@@ -76,7 +76,7 @@ def intrude(intruder, server, **request):
         ({"pull": {"number": 7, "fork": True}}, PUBLIC | {"ask the model"}, "1/pull-7"),
         ({"evidence_only": "A merge queue's."}, PRIVATE, None),
         ({"pull": {"number": 7}}, PRIVATE | {"ask the model"}, "1-private/pull-7"),
-        ({"kind": "warm", "for_stranger": True}, PUBLIC | BUILDING, "1"),
+        ({"kind": "warm", "for_stranger": True}, PUBLIC | BUILDING, None),
     ],
     ids=["fork", "merge queue", "maintainer", "warm"],
 )

@@ -42,7 +42,7 @@ char *caches_own_results(const struct review *review)
     if (shared != NULL && request->pull != NULL)
         return xasprintf("%s/pull-%" PRId64, shared, request->pull->number);
     bool is_of_merge_queue = request->kind == REQUEST_REVIEW && request->source.api_url != NULL;
-    return is_of_merge_queue ? NULL : TAKE(shared);
+    return is_of_merge_queue || request->kind == REQUEST_WARM ? NULL : TAKE(shared);
 }
 
 /* Appends the folders that have not been written to for as long to `idle`. */
