@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "app/review/config/config.h"
@@ -280,11 +281,23 @@ void base_cache_store_for_plan(const struct base_cache *cache, const char *kind,
     write_entry(cache, name, span_of(text));
 }
 
-bool base_cache_shares(const struct base_cache *cache, const char *kind)
+static struct base_cache shared_part(const struct base_cache *cache)
 {
     struct base_cache shared = *cache;
     shared.folders[0] = NULL;
+    return shared;
+}
+
+bool base_cache_shares_names(const struct base_cache *cache, const char *kind)
+{
+    const struct base_cache shared = shared_part(cache);
     AUTO_STRLIST names = {0};
-    AUTO_FREE char *text = base_cache_load_for_plan(&shared, kind, INT64_MAX);
-    return text != NULL || base_cache_load_names(&shared, kind, &names);
+    return base_cache_load_names(&shared, kind, &names);
+}
+
+bool base_cache_shares_for_plan(const struct base_cache *cache, const char *kind, const char *text)
+{
+    const struct base_cache shared = shared_part(cache);
+    AUTO_FREE char *kept = base_cache_load_for_plan(&shared, kind, INT64_MAX);
+    return kept != NULL && strcmp(kept, text) == 0;
 }

@@ -29,8 +29,9 @@ char *base_cache_load_for_plan(const struct base_cache *cache, const char *kind,
                                int64_t max_age_ms);
 void base_cache_store_for_plan(const struct base_cache *cache, const char *kind, const char *text);
 
-/* Whether every review finds names or a text of that kind, and not only this pull request's. */
-bool base_cache_shares(const struct base_cache *cache, const char *kind);
+/* Whether every review finds names of that kind, or that text, and not only this pull request's. */
+bool base_cache_shares_names(const struct base_cache *cache, const char *kind);
+bool base_cache_shares_for_plan(const struct base_cache *cache, const char *kind, const char *text);
 
 /* Runs that disagree or stopped early are not kept. A failure to write is only logged. */
 void base_cache_store(const struct base_cache *cache, const char *kind, const char *command,

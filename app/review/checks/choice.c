@@ -144,7 +144,7 @@ static bool recall_amendment(const struct choice *first, struct choice **out, st
     if (!choice_amended(first->review, first, span_of(text), out, err))
         return err->kind == ERR_REFUSED || err->kind == ERR_INVALID;
     (*out)->recalled = TAKE(text);
-    (*out)->is_unshared = !base_cache_shares(first->cache, AMENDMENT);
+    (*out)->is_unshared = !base_cache_shares_for_plan(first->cache, AMENDMENT, (*out)->recalled);
     return true;
 }
 
@@ -168,7 +168,7 @@ static bool fall_back(struct choice **choice, bool try, struct error *err)
                 "What the workflow does could not be made to work on the base branch, so the "
                 "project's manifests were followed.");
     second->fitness = FIT;
-    second->is_unshared = !base_cache_shares(first->cache, REPLACED);
+    second->is_unshared = !base_cache_shares_names(first->cache, REPLACED);
     choice_free(first);
     *choice = TAKE(second);
     return true;
