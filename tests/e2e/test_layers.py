@@ -329,3 +329,14 @@ def test_the_checks_after_a_push_give_way_to_a_review(glovebox, github, reviews)
         service.send(pull.event("opened"))
         wait_for(lambda: conclusions(pull) == ["success"], "the review")
         assert "a review goes first" in service.log
+
+
+@pytest.mark.slow
+def test_a_worker_that_stops_leaves_a_push_to_the_next(glovebox, github):
+    repo = host(github, "checks: {test: sleep 3000}\nskip: {labels: [wip]}\n")
+    with Service(glovebox, github) as service:
+        service.settle(propose(repo, labels=["wip"]).event("opened"))
+        service.send(push_event(repo, "main"))
+        wait_for(service.vms, "the push to be taken up")
+        assert service.stop() == 0
+        assert [job["event"] for job in service.query("jobs", ["event"])] == ["push"]

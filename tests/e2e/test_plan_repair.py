@@ -2,8 +2,9 @@
 
 import pytest
 from standins.model import Model, call, finish
+from support.product import wait_for
 from support.repos import changed_repo
-from support.scenes import host, propose, push_event
+from support.scenes import branch_off, host, propose, push_event
 from support.service import Service
 
 pytestmark = pytest.mark.vm
@@ -113,3 +114,18 @@ def test_only_a_repair_that_saw_no_pull_request_serves_them_all(glovebox, github
         service.settle(push_event(repo, "main"))
         assert spent() > before
         assert not repairs(propose(repo).event("opened"))
+
+
+@pytest.mark.slow
+def test_a_repair_that_gave_way_is_not_paid_for_again(glovebox, github):
+    repo = host(github, "skip: {labels: [wip]}\n", BASE)
+    with Model() as model, Service(glovebox, github, **model.settings) as service:
+        model.script("plan", try_plan("setup: sleep 3000"))
+        service.settle(propose(repo, labels=["wip"]).event("opened"))
+        service.send(push_event(repo, "main"))
+        wait_for(lambda: service.query("spend", ["tokens"]), "the repair to begin")
+        branch_off(repo, "sound", {"made": ""})
+        repo.source.commit({"notes.txt": "more"}, branch="upper")
+        service.settle(repo.open_pull("upper", "sound").event("opened"))
+        assert "a review goes first" in service.log
+        assert len(model.asked("plan")) == 1

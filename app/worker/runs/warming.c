@@ -17,6 +17,7 @@
 #define TICK_MS 200
 #define LOOK_AROUND_MS (2 * SECOND_MS)
 #define BUSY_DELAY_MS MINUTE_MS
+#define PATIENCE_MS (30 * MINUTE_MS)
 #define OWNER_CONFIG_MAX_BYTES (64 * KIB)
 
 static bool keeps_layers(const struct worker *worker)
@@ -50,6 +51,7 @@ struct errand {
     int64_t repository_id;          /* pays for the model, if it may ask one */
     struct github_token token;
     struct submodule_tokens submodule_tokens;
+    bool gave_way, has_spent;
 };
 
 static bool is_busy(const struct worker *worker)
@@ -82,7 +84,8 @@ static bool await_end(struct errand *e, struct runner *runner, struct error *err
     struct deadline by = deadline_in(task->worker->options.review_ms), next_look = deadline_in(0);
     while (task->stop == JOB_GO_ON && !task->dropped && !deadline_passed(by)) {
         AUTO_MESSAGE message = {0};
-        if (must_give_way(e, &next_look))
+        e->gave_way = must_give_way(e, &next_look);
+        if (e->gave_way)
             return error_set(err, ERR_UNAVAILABLE, "a review goes first");
         if (!runner_next(runner, deadline_in(TICK_MS), &message, err)) {
             if (err->kind != ERR_TIMEOUT)
@@ -93,6 +96,7 @@ static bool await_end(struct errand *e, struct runner *runner, struct error *err
             revoke_tokens(e);
         } else if (message.type == MESSAGE_SPEND && e->request->after_push) {
             int64_t tokens = message.input_tokens + message.output_tokens;
+            e->has_spent = true;
             if (!spend_add(task->worker->db, e->repository_id, false, tokens, err))
                 return false;
         } else if (message.type == MESSAGE_REPORT) {
@@ -128,16 +132,18 @@ void warming_run(struct task *task, const struct review_request *review, int64_t
 }
 
 /* What this finds out, every review of the repository may use: which plan works, and its
- * results. */
+ * results. A repair that has given way is not taken up again, since it would be paid for anew. */
 static bool try_plan(struct task *task, const struct review_request *tip, int64_t repository_id,
-                     struct error *err)
+                     bool *again, struct error *err)
 {
     AUTO(review_request) request = review_request_for_layers(tip);
     request->kind = REQUEST_TRY;
     request->after_push = true;
     struct errand errand = {.task = task, .request = request, .repository_id = repository_id};
-    return request_add_budget(task->worker, repository_id, request, err) &&
-           run_errand(&errand, err);
+    bool ok =
+        request_add_budget(task->worker, repository_id, request, err) && run_errand(&errand, err);
+    *again = errand.gave_way && !errand.has_spent;
+    return ok;
 }
 
 struct waiting_push {
@@ -156,7 +162,7 @@ static bool line_up(struct db *db, void *context, struct error *err)
     return jobs_line_up(db, &waiting->task->job, &place, err);
 }
 
-static bool warm_tip(struct task *task, const struct event *push, struct error *err)
+static bool warm_tip(struct task *task, const struct event *push, bool *again, struct error *err)
 {
     char tip[GITHUB_SHA_SIZE];
     AUTO_BUF owner_config = BUF_INIT(OWNER_CONFIG_MAX_BYTES);
@@ -182,7 +188,7 @@ static bool warm_tip(struct task *task, const struct event *push, struct error *
     };
     if (keeps_layers(task->worker))
         warming_run(task, request, 0);
-    return !keeps_results(task->worker) || try_plan(task, request, push->repository_id, err);
+    return !keeps_results(task->worker) || try_plan(task, request, push->repository_id, again, err);
 }
 
 bool warming_on_push(struct task *task, const struct event *push, struct error *err)
@@ -200,13 +206,14 @@ bool warming_on_push(struct task *task, const struct event *push, struct error *
         return db_transaction(worker->db, line_up, &waiting, err);
 
     struct error why = {0};
-    if (!is_busy(worker)) {
-        if (warm_tip(task, push, &why))
-            return task_finish(task, NULL, NULL, err);
+    bool again = is_busy(worker);
+    if (!again && !warm_tip(task, push, &again, &why)) {
+        if (task->dropped)
+            return error_set(err, ERR_UNAVAILABLE, "%s", why.message);
         log_info("%s is not fully warm: %s", push->repository, why.message);
-        if (!is_busy(worker))
-            return task_finish(task, NULL, NULL, err);
     }
+    if (!again || task->job.age_ms > PATIENCE_MS)
+        return task_finish(task, NULL, NULL, err);
     waiting.delay_ms = BUSY_DELAY_MS;
     return db_transaction(worker->db, line_up, &waiting, err);
 }
