@@ -322,11 +322,11 @@ def test_the_checks_after_a_push_give_way_to_a_review(glovebox, github, reviews)
     repo = host(github, "checks: {test: '[ -e notes.txt ] || sleep 3000'}\nskip: {labels: [wip]}\n")
     with Service(glovebox, github, WORKER_REVIEWS=reviews, SANDBOX_MAX_VMS=3) as service:
         service.settle(propose(repo, labels=["wip"]).event("opened"))
-        service.send(push_event(repo, "main"))
+        assert push_event(repo, "main").send() == 202
         wait_for(service.vms, "the push to be taken up")
         advance_main(repo, {"notes.txt": "quick"})
         pull = propose(repo, {"a": "1"})
-        service.send(pull.event("opened"))
+        assert pull.event("opened").send() == 202
         wait_for(lambda: conclusions(pull) == ["success"], "the review")
         assert "a review goes first" in service.log
 
@@ -336,7 +336,7 @@ def test_a_worker_that_stops_leaves_a_push_to_the_next(glovebox, github):
     repo = host(github, "checks: {test: sleep 3000}\nskip: {labels: [wip]}\n")
     with Service(glovebox, github) as service:
         service.settle(propose(repo, labels=["wip"]).event("opened"))
-        service.send(push_event(repo, "main"))
+        assert push_event(repo, "main").send() == 202
         wait_for(service.vms, "the push to be taken up")
         assert service.stop() == 0
         assert [job["event"] for job in service.query("jobs", ["event"])] == ["push"]

@@ -122,7 +122,7 @@ def test_a_repair_that_gave_way_is_not_paid_for_again(glovebox, github):
     with Model() as model, Service(glovebox, github, **model.settings) as service:
         model.script("plan", try_plan("setup: sleep 3000"))
         service.settle(propose(repo, labels=["wip"]).event("opened"))
-        service.send(push_event(repo, "main"))
+        assert push_event(repo, "main").send() == 202
         wait_for(lambda: service.query("spend", ["tokens"]), "the repair to begin")
         branch_off(repo, "sound", {"made": ""})
         repo.source.commit({"notes.txt": "more"}, branch="upper")
