@@ -14,6 +14,7 @@
 #define TEMPLATE_FORMAT 4
 
 #define INITRD_MAX (256 * MIB)
+#define GUEST_PAGE_BYTES 4096
 #define STEP_PATIENCE_MS (5 * MINUTE_MS)
 
 static void add_processor(struct buf *facts)
@@ -99,6 +100,11 @@ static bool make_initrd(const struct image *image, int *out, struct error *err)
     if (!fs_read(image->modules, &archive, err))
         return false;
     programs_add_archive(&archive);
+
+    /* QEMU loads it at the last page boundary from which it fits. Debian 13's firmware has put
+     * the ACPI tables at the end of memory by then, and only whole pages are sure to spare them. */
+    static const char zeros[GUEST_PAGE_BYTES];
+    buf_add(&archive, span_bytes(zeros, sizeof zeros - archive.len % sizeof zeros));
     return buf_check(&archive, "the initramfs", err) && scratch_in_memory("initrd", out, err) &&
            io_write_all(*out, buf_span(&archive), DEADLINE_NEVER, err) && scratch_freeze(out, err);
 }

@@ -185,3 +185,17 @@ def test_it_works_and_confines_without_root():
             timeout=PATIENCE,
         )
     assert done.returncode == 0 and "under this user id" in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("more", range(0, 4096, 820))
+def test_an_initramfs_of_any_size_boots(tmp_path, more):
+    """One of these ends in a page's last kilobyte, where Debian 13's firmware has its tables."""
+    image = tmp_path / "images/default"
+    image.mkdir(parents=True)
+    shutil.copy(IMAGE_DIR / "default/image.json", image)
+    for name in "vmlinux", "root.erofs":
+        (image / name).symlink_to((IMAGE_DIR / "default" / name).resolve())
+    modules = (IMAGE_DIR / "default/modules.cpio").read_bytes()
+    (image / "modules.cpio").write_bytes(modules + bytes(more))
+    assert_works(Glovebox(tmp_path / "data", share_templates=False), IMAGE_DIR=image.parent)
