@@ -9,6 +9,6 @@ $(foreach flavour,obj asan fuzz,build/$(flavour)/webhooks/receiver.o) \
 build/tidy/webhooks/receiver.ok: $(PRIVATE_H2O)/copyright
 
 # The tests' programs never leave the checkout, so they may name it.
-build/asan/% build/fuzz/% build/confined/% build/bench/% build/standins/%: \
+build/asan/% build/tsan/% build/fuzz/% build/confined/% build/bench/% build/standins/%: \
     export LD_RUN_PATH = $(CURDIR)/$(PRIVATE_H2O)/lib
 endif
