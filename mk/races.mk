@@ -18,7 +18,7 @@ THREADED_TESTS = $(THREADED_UNITS:%='tests/test_programs.py::test_unit[%]') \
 build/tsan/%.o: %.c
 	$(call compile,-O1 -fsanitize=thread)
 
-build/tsan/libglovebox.a: $(THREADED:%.c=build/tsan/%.o)
+build/tsan/libglovebox.a: $(THREADED:%.c=build/tsan/%.o) build/tsan/tests/unit/races.o
 
 # The first archive is linked whole, so that none of its files is taken from the second.
 $(THREADED_PROGRAMS): %: %.o build/tsan/libglovebox.a build/obj/libglovebox.a

@@ -275,8 +275,11 @@ static int64_t wait_asked_by(const char *header)
 TEST(a_wait_has_one_limit_as_seconds_and_as_a_date)
 {
     int64_t longest_ms = wait_asked_by("Retry-After: 99999999999999999");
-    assert_in_range(wait_asked_by("Retry-After: 1 Jan 767225660"), longest_ms - SECOND_MS,
-                    longest_ms);
+    assert_in_range(wait_asked_by("Retry-After: 1 Jan 9999"), longest_ms - SECOND_MS, longest_ms);
+    /* In milliseconds it would overflow. Newer versions of curl take it for no date. */
+    int64_t absurd_ms = wait_asked_by("Retry-After: 1 Jan 767225660");
+    assert_true(absurd_ms == -1 ||
+                (absurd_ms >= longest_ms - SECOND_MS && absurd_ms <= longest_ms));
     assert_int_equal(wait_asked_by("Retry-After: Thu, 01 Jan 2015 00:00:00 GMT"), 0);
 }
 
