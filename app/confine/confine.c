@@ -22,17 +22,21 @@
 /* A range that systemd's and Debian's rules leave to nobody, just past that of the VMMs. */
 #define FIRST_OWN_ID UINT32_C(0x71000000)
 #define OWN_IDS (UINT32_C(1) << 24)
+#define NOBODY 65534
 
 #define TRY_TIMEOUT_MS MINUTE_MS
 
-/* Root in a container may have no such id to give. It then stays itself, with no capability. */
+static bool become(uint32_t id)
+{
+    return setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0;
+}
+
+/* Root in a container may have few ids to give. With none, it stays itself, with no capability. */
 static bool give_up_root(struct error *err)
 {
     uint32_t id = 0;
     crypto_random(&id, sizeof id);
-    id = FIRST_OWN_ID + id % OWN_IDS;
-    if (geteuid() != 0 ||
-        (setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0))
+    if (geteuid() != 0 || become(FIRST_OWN_ID + id % OWN_IDS) || become(NOBODY))
         return true;
     return errno == EPERM || errno == EINVAL || error_errno(err, "cannot give up root");
 }
