@@ -18,7 +18,7 @@ LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm
 H2O_LIBS := $(shell pkg-config --libs libh2o-evloop 2>/dev/null)
 ifeq ($(H2O_LIBS),)
 PRIVATE_H2O = build/h2o
-H2O_LIBS = -L$(PRIVATE_H2O)/lib -lh2o-evloop
+H2O_LIBS = -L$(PRIVATE_H2O)/lib -Wl,--as-needed -lh2o-evloop
 LIBRARY_CFLAGS += -isystem $(PRIVATE_H2O)/include
 endif
 LDLIBS += $(H2O_LIBS)

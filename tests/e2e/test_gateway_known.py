@@ -122,7 +122,8 @@ def test_gradles_storage_is_reached_only_by_its_own_redirects(in_setup, registri
 
         for hop in [release, signed, stored]:
             assert gateway.request(hop).status == 403
-        astray = [release.replace("gradle/gradle-", "else/"), f"{release}/%2e%2e/%2e%2e/x", stored]
+        upwards = release + "/%2e%2e" * 5 + "/x"
+        astray = [release.replace("gradle/gradle-", "else/"), upwards, stored]
         moves = [("https://services.gradle.org/distributions/moved", to) for to in astray]
         moves += [
             ("https://rubygems.org/moved", signed),

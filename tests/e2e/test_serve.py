@@ -36,14 +36,15 @@ def app(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def promtool():
-    """Unpacked, not installed: Debian's package would also start a Prometheus server."""
+    """Unpacked, not installed: Debian 12's package would also start a Prometheus server."""
     if installed := shutil.which("promtool"):
         return installed
     program = BUILD / "downloads" / "promtool"
     if not program.exists():
         program.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=program.parent) as folder:
-            subprocess.run(["apt-get", "download", "-qq", "prometheus"], cwd=folder, check=True)
+            download = "apt-get download -qq promtool || apt-get download -qq prometheus"
+            subprocess.run(["sh", "-c", download], cwd=folder, check=True)
             subprocess.run(["dpkg-deb", "-x", *Path(folder).glob("*.deb"), folder], check=True)
             Path(folder, "usr/bin/promtool").rename(program)
     return program
