@@ -138,6 +138,7 @@ def losing_vms(count):
         thread.join()
 
 
+@pytest.mark.slow
 def test_a_run_that_the_host_loses_counts_for_nobody(glovebox, tmp_path):
     config = "checks: {}\nagents: [correctness]\n"
     repo = changed_repo(tmp_path / "repo", {"sum.sh": ADDS, CONFIG: config}, {"sum.sh": SUBTRACTS})

@@ -223,6 +223,7 @@ def test_a_time_out_that_base_shares_is_not_repeated_on_head(glovebox, tmp_path)
     assert purposes(report).count("check:slow") == 1
 
 
+@pytest.mark.slow
 def test_limits_that_base_hits_too_are_not_the_authors_fault(glovebox, tmp_path):
     checks = {"memory": "tail /dev/zero", "disk": "fallocate -l 100G big"}
     repo = changed_repo(tmp_path / "repo", config(checks=checks), {"a": "a\n"})

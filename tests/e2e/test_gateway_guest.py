@@ -109,6 +109,7 @@ def install_twice(glovebox, script, image="default"):
     assert all(file.stat().st_mtime > 0 for file in files)
 
 
+@pytest.mark.slow
 def test_npm_installs_and_then_installs_from_the_cache(glovebox):
     script = (
         "echo {} >package.json; npm install is-number@7.0.0; ls node_modules/is-number/index.js"
