@@ -466,6 +466,7 @@ def test_an_agent_that_loses_its_vms_is_not_taken_for_content(glovebox, tmp_path
     assert [vm["purpose"] for vm in report["vms"]].count("reader") == 2
 
 
+@pytest.mark.slow
 def test_the_evidence_stands_when_no_model_can_be_asked(glovebox, tmp_path):
     config = "checks: {test: test ! -e README.md}"
     repo = changed_repo(tmp_path / "repo", {CONFIG: config}, {"README.md": "Words.\n"})

@@ -57,6 +57,7 @@ def test_an_agent_that_does_not_finish_has_not_reviewed(glovebox, github):
         assert report["agents"][0]["summary"] == "It adds." and "Hm." not in pull.summary
 
 
+@pytest.mark.slow
 def test_only_files_that_agents_read_count_as_covered(glovebox, github):
     config = "checks: {test: 'true'}\nagents: [correctness, bloat]\n"
     pull = propose(host(github, config), {"sum.sh": ADDS, "notes.md": "Words.\n"})
@@ -80,6 +81,7 @@ def test_only_files_that_agents_read_count_as_covered(glovebox, github):
         assert covered(last_report(service)) == ["notes.md", "sum.sh"]
 
 
+@pytest.mark.slow
 def test_an_unjudged_finding_is_judged_next_time_and_then_posted_once(glovebox, github):
     pull = propose(host(github, ONE_AGENT, {"sum.sh": ADDS}), {"sum.sh": SUBTRACTS})
     with Model() as model, Service(glovebox, github, **model.settings, LLM_RETRIES=0) as service:

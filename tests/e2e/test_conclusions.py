@@ -124,7 +124,7 @@ def test_a_new_failure_at_the_end_of_a_huge_red_suite_is_found(glovebox, tmp_pat
     assert (check["verdict"], check["head"]["tests_run"]) == ("broken", 120_000)
 
 
-@pytest.mark.parametrize("where", ["check", "build"])
+@pytest.mark.parametrize("where", ["check", pytest.param("build", marks=pytest.mark.slow)])
 def test_an_endless_loop_is_broken_once_base_is_seen_to_finish(glovebox, tmp_path, where):
     keys = {"checks": {"test": "true"}, "build": "sh loop"}
     keys = keys if where == "build" else {"checks": {"test": "sh loop"}}
@@ -293,6 +293,7 @@ class TestOursIsOurs:
     def read_until(self, process, words):
         assert any(words in line for line in process.stderr), f"it never said {words}"
 
+    @pytest.mark.slow
     def test_killed_vmms_are_replaced_on_both_sides(self, glovebox, tmp_path):
         # The manifest is read after the checks have run.
         change = {"package.json": '{"scripts": {"postinstall": "true"}}'}
@@ -310,6 +311,7 @@ class TestOursIsOurs:
         assert "base-check:test" in purposes and purposes.count("reader") == 2
         assert (report["status"], len(report["findings"])) == ("completed", 1)
 
+    @pytest.mark.slow
     def test_a_host_disk_that_is_full_for_a_moment_damages_nothing(self, glovebox, tmp_path):
         write = "head -c 2500000 /dev/urandom >$i && sync || true"
         build = f"for i in $(seq 12); do {write}; sleep 1; done"

@@ -244,6 +244,7 @@ def test_a_fault_in_a_debian_package_is_named(glovebox, tmp_path):
     assert check["tests"] == {"broken": ["parse_hex4_should_parse_all_combinations"]}
 
 
+@pytest.mark.slow
 def test_pytest_is_detected_and_its_failure_is_quoted(glovebox, tmp_path):
     tests = (
         "from answer import ANSWER\ndef test_fine(): pass\ndef test_answer(): assert ANSWER == 42\n"

@@ -115,6 +115,7 @@ def test_work_past_the_limit_waits_its_turn(glovebox):
         process.communicate(timeout=PATIENCE)
 
 
+@pytest.mark.slow
 def test_a_template_is_booted_once_and_again_when_damaged_or_stale(tmp_path):
     glovebox = Glovebox(tmp_path / ("a long, odd: name " * 8) / "data", share_templates=False)
     templates = glovebox.data_dir / "templates"
