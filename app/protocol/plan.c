@@ -15,6 +15,7 @@ static const struct field step_fields[] = {
     {FIELD(planned_step, name, ENUM, REQUIRED), .names = step_names},
     {FIELD(planned_step, command, TEXT, REQUIRED)},
     {FIELD(planned_step, network, BOOL, REQUIRED)},
+    {FIELD(planned_step, fills_cache, BOOL, OPTIONAL)},
     {FIELD(planned_step, source, TEXT, REQUIRED)},
     {FIELD(planned_step, outcome, POINTER, OPTIONAL), .shape = &outcome_shape},
     {0},

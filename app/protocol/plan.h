@@ -21,6 +21,7 @@ struct planned_step {
     enum step name;
     char *command;
     bool network;
+    bool fills_cache; /* and does nothing else, so a check gives the same result without it */
     char *source;
     struct plan_outcome *outcome; /* NULL unless it was tried */
 };

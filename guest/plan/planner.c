@@ -261,6 +261,15 @@ static void put_variables(json_t *env, const json_t *entries)
     }
 }
 
+static bool only_fills_cache(const struct draft_step *step)
+{
+    for (size_t i = 0; i < step->commands.len; i++) {
+        if (!go_only_fills_cache(step->commands.items[i]))
+            return false;
+    }
+    return true;
+}
+
 static json_t *encode_step(const struct plan_draft *draft, enum draft_stage stage,
                            const struct strlist *env)
 {
@@ -277,9 +286,13 @@ static json_t *encode_step(const struct plan_draft *draft, enum draft_stage stag
     AUTO_BUF sources = BUF_INIT(KIB);
     for (size_t i = 0; i < step->sources.len; i++)
         buf_addf(&sources, "%s%s", i == 0 ? "" : ", ", step->sources.items[i]);
-    return json_pack("{ss so sb so}", "name", stage_names[stage], "command",
-                     json_text(buf_span(&command)), "network", stage <= DRAFT_SETUP, "source",
-                     json_text(sources.len > 0 ? buf_span(&sources) : span_of("default")));
+    json_t *encoded =
+        json_pack("{ss so sb so}", "name", stage_names[stage], "command",
+                  json_text(buf_span(&command)), "network", stage <= DRAFT_SETUP, "source",
+                  json_text(sources.len > 0 ? buf_span(&sources) : span_of("default")));
+    if (stage == DRAFT_BUILD && !given && only_fills_cache(step))
+        json_put_bool(encoded, "fills_cache", true);
+    return encoded;
 }
 
 static bool lists(const json_t *array, const char *text)

@@ -1,5 +1,7 @@
 """Go's build cache in a kept layer: what it spares a review, and what it must never stand for."""
 
+import json
+
 import pytest
 from support.product import BUILD
 from support.repos import changed_repo, config
@@ -53,3 +55,27 @@ def test_only_what_go_tracks_is_spared_and_no_test_is(glovebox, tmp_path):
     assert on_base & {"m/asm", "m/c", "m/plain", "m/steady", "m/tagged"} == {"m/asm", "m/c"}
     assert "m/plain" in on_head and "m/steady" not in on_head
     assert "(cached)" not in "".join(built)
+
+
+def test_a_check_runs_beside_build_and_comes_to_the_cold_verdict(glovebox, tmp_path):
+    test = 'package m\nimport "testing"\nfunc TestN(t *testing.T) { if N < 0 { t.Fail() } }\n'
+    base = {"go.mod": BASE["go.mod"], "n.go": "package m\nvar N = 0\n", "n_test.go": test}
+    repo = changed_repo(tmp_path / "repo", base, {"a": ""})
+    warm = {"IMAGE_DIR": BUILD / "images", "REVIEW_LAYER_HOURS": None, "REVIEW_REPEAT_SECONDS": 0}
+
+    def review(value, **settings):
+        repo.commit({"n.go": f"package m\nvar N = {value}\n"})
+        refs = ["--base", "main", "--head", "change"]
+        done = glovebox.run(
+            "review", "--repo", repo, *refs, "--json", "--progress", **warm | settings
+        )
+        checks = json.loads(done.stdout)["checks"]
+        verdicts = {check["name"]: (check["verdict"], check["head"]["runs"]) for check in checks}
+        starts = done.stderr.count("Running test on head")
+        return verdicts, "beside build" in done.stderr, starts
+
+    assert review(1) == ({"test": ("passed", 1)}, False, 1)  # base's result is not known yet
+    assert review(2) == ({"test": ("passed", 1)}, True, 1)
+    assert review(3, SANDBOX_MAX_VMS=3) == ({"test": ("passed", 1)}, False, 1)
+    assert review(-1) == ({"test": ("broken", 4)}, True, 1)
+    assert review("unknown") == ({"build": ("broken", 4), "test": ("not_run", 0)}, True, 1)

@@ -50,6 +50,7 @@ void cell_free(struct cell *cell)
 {
     if (cell == NULL)
         return;
+    early_run_finish(cell->early, NULL);
     for (size_t i = 0; i < cell->plan->check_count; i++)
         check_release(&cell->checks[i]);
     for (size_t i = 0; i < STEP_COUNT; i++) {
@@ -69,6 +70,14 @@ bool cell_needs_base(const struct cell *cell)
             return true;
     }
     return false;
+}
+
+void cell_start_early(struct cell *cell)
+{
+    /* Else the check has to wait for base's `build` anyway. */
+    const struct check *first = &cell->checks[0];
+    if (first->summary == NULL && first->base.remembered && first->head.runs == 0)
+        cell->early = early_run_start(cell->choice, first->planned);
 }
 
 static void prepare_side(void *context, size_t index)
@@ -179,11 +188,14 @@ bool cell_judge_steps(struct cell *cell)
     if (!stopped_in_step(head))
         return true;
     block_checks(cell, head->stopped_at);
+    early_run_finish(TAKE(cell->early), NULL);
     return false;
 }
 
 void cell_run_check(struct cell *cell, size_t index)
 {
+    if (index == 0)
+        early_run_finish(TAKE(cell->early), &cell->checks[0].head);
     if (cell->checks[index].summary == NULL)
         check_run(&cell->context, &cell->checks[index]);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "app/review/checks/check.h"
-#include "app/review/checks/choice.h"
+#include "app/review/checks/early_run.h"
 
 struct cell {
     const struct review *review;
@@ -12,12 +12,16 @@ struct cell {
     struct check_context context;
     struct check steps[STEP_COUNT]; /* each has a name only if it failed on head */
     char *step_names[STEP_COUNT];
-    struct check *checks; /* one for each of the plan's */
+    struct check *checks;    /* one for each of the plan's */
+    struct early_run *early; /* of the first of those, or NULL */
 };
 
 /* Takes the choice, and borrows the rest. */
 NONNULL_RESULT struct cell *cell_new(struct choice *choice, const struct removals *removals);
 void cell_free(struct cell *cell);
+
+/* Starts the first check on head, if it need not wait for cell_prepare(). */
+void cell_start_early(struct cell *cell);
 
 /* Prepares head, and base meanwhile if `base_too`. Fails only if the sandbox does, outside
  * any step. */

@@ -188,6 +188,9 @@ bool evidence_prepare(struct evidence *evidence, struct choice *choice, struct e
     if (is_review && !plan_matrix(evidence, err))
         return false;
 
+    if (is_review)
+        cell_start_early(evidence->main);
+
     /* Where base is sure to be needed, nobody should wait for it afterwards. */
     bool needs_base = cell_needs_base(evidence->main) || evidence->transplant_count > 0;
     if (!cell_prepare(evidence->main, is_review && needs_base, err))

@@ -35,7 +35,7 @@ static bool start(const struct review *review, struct snapshot *parent, enum tie
     struct vm_options options = {
         .tier = tier,
         .to_be_saved = to_be_saved,
-        .start_by = review->by,
+        .start_by = tier == TIER_SPARE ? deadline_in(0) : review->by,
         .ttl_ms = deadline_left_ms(review->by),
         .gateway = gateway_session_hook(guest->session),
     };

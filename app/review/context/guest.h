@@ -8,7 +8,13 @@
 
 /* A review holds one VM slot for each tier. Whoever holds a VM may wait only
  * for a VM of a later tier; that is why a review cannot deadlock. */
-enum tier { TIER_READER, TIER_AGENT, TIER_TASK, TIER_COUNT };
+enum tier {
+    TIER_READER,
+    TIER_AGENT,
+    TIER_TASK,
+    TIER_COUNT,
+    TIER_SPARE = TIER_COUNT, /* it has no slot, and fails at once if there is no other room */
+};
 
 /* Every command of guest_sh() and guest_script() reads its variables from here. */
 #define GUEST_ENV_FILE GUEST_WORK "/env.sh"

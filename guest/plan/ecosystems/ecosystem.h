@@ -117,6 +117,9 @@ extern const struct project_kind *const ecosystems[];
 /* Python tests with no manifest. It is not in that list. */
 extern const struct project_kind pytest_ecosystem;
 
+/* Whether a command of `build` is the one that is made of a `go test`. */
+bool go_only_fills_cache(const char *command);
+
 /* Every ecosystem's toolchains in turn, then NULL. */
 const struct toolchain *toolchain_at(size_t index);
 

@@ -6,13 +6,20 @@
 
 EMBED(go_script, "guest/tools/toolchains/go.sh")
 
+#define UNVETTED "-exec true -vet=off"
+
 /* This compiles and vets the tests once, for all the VMs that will run them.
  * What vet alone objects to is left for the check to report. */
 static char *compile_tests(const char *test)
 {
     AUTO_FREE char *vetted = shell_add_option(test, "test", "-exec true");
-    AUTO_FREE char *unvetted = shell_add_option(test, "test", "-exec true -vet=off");
+    AUTO_FREE char *unvetted = shell_add_option(test, "test", UNVETTED);
     return xasprintf("%s || %s", vetted, unvetted);
+}
+
+bool go_only_fills_cache(const char *command)
+{
+    return strstr(command, "go test " UNVETTED) != NULL;
 }
 
 /* It needs no variable, and its status and output are its own. A pipe may only pick packages. */

@@ -392,6 +392,26 @@ TEST(a_go_projects_test_script_picks_the_packages_if_it_does_nothing_else)
                         "test: go test -json ./...\n");
 }
 
+static bool build_only_fills_cache(const char *request, const char *const *files)
+{
+    AUTO_JSON plan = plan_json(request, files);
+    const json_t *build = json_array_get(json_at(plan, "steps"), 1);
+    assert_true(json_is_at(build, "name", "build"));
+    return json_true_at(build, "fills_cache");
+}
+
+TEST(a_check_can_do_without_build_only_if_that_is_all_ours_and_all_go)
+{
+    assert_true(build_only_fills_cache(OFFLINE, FILES("a/go.mod", "", "b/go.mod", "")));
+    assert_false(build_only_fills_cache(OFFLINE, FILES("a/go.mod", "", "b/Cargo.toml", "")));
+    assert_false(build_only_fills_cache(
+        "{'registries': true, 'build': 'make; go test -exec true -vet=off'}", FILES("go.mod", "")));
+    assert_false(build_only_fills_cache(
+        OFFLINE, FILES("go.mod", "", ".github/workflows/ci.yml",
+                       "on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n"
+                       "    steps: [run: make build, run: go test ./...]\n")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -424,6 +444,7 @@ int main(void)
         cmocka_unit_test(scripts_that_repair_or_need_a_browser_are_left_out),
         cmocka_unit_test(an_unsupported_language_is_named),
         cmocka_unit_test(a_go_projects_test_script_picks_the_packages_if_it_does_nothing_else),
+        cmocka_unit_test(a_check_can_do_without_build_only_if_that_is_all_ours_and_all_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,16 @@
+/* early_run.h: a check's first run on head, made while `build` is still running.
+ *
+ * Go's `build` only fills a cache for later forks. The check does without it, and would link
+ * everything again after it. From a kept base, little is compiled twice. */
+#pragma once
+
+#include "app/review/checks/choice.h"
+
+struct early_run;
+
+/* NULL if the check may need something of `build` or `services`. Borrows both. */
+struct early_run *early_run_start(const struct choice *choice, const struct planned_check *check);
+
+/* Waits for the run, which may be NULL, and frees it. Adds it to `head`, if that is not NULL
+ * and the run came to a result. Call it so only once `build` has passed. */
+void early_run_finish(struct early_run *run, struct tally *head);
