@@ -15,6 +15,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -133,6 +136,15 @@ def qemu_command(folder, command):
     return argv
 
 
+def keep_interrupting(console):
+    """While it runs a nested guest, QEMU can overlook that an interrupt is pending. If that is the
+    timer's, the host stands still until another comes."""
+    with suppress(OSError, ValueError):
+        while True:
+            os.write(console.fileno(), b" ")
+            time.sleep(0.05)
+
+
 def main(command):
     firecracker = shutil.which(os.environ.get(FIRECRACKER) or "firecracker")
     if firecracker is None:
@@ -144,7 +156,8 @@ def main(command):
     status = None
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         argv = qemu_command(Path(folder), command)
-        with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as qemu:
+        with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as qemu:
+            threading.Thread(target=keep_interrupting, args=[qemu.stdin], daemon=True).start()
             for raw in qemu.stdout:
                 line = raw.decode(errors="replace").rstrip()
                 print(line, flush=True)
