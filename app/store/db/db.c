@@ -159,6 +159,15 @@ bool db_query(struct db *db, const char *sql, struct db_args args, struct db_row
     return true;
 }
 
+bool db_exists(struct db *db, const char *sql, struct db_args args, bool *out, struct error *err)
+{
+    AUTO(db_rows) rows = NULL;
+    if (!db_query(db, sql, args, &rows, err))
+        return false;
+    *out = db_next(rows);
+    return true;
+}
+
 bool db_script(struct db *db, const char *sql, struct error *err)
 {
     AUTO_BUF text = BUF_INIT(SQL_MAX_BYTES);

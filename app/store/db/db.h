@@ -100,6 +100,10 @@ MUST_USE bool db_exec(struct db *db, const char *sql, struct db_args args, struc
 MUST_USE bool db_query(struct db *db, const char *sql, struct db_args args, struct db_rows **out,
                        struct error *err);
 
+/* Whether the query gives any row. */
+MUST_USE bool db_exists(struct db *db, const char *sql, struct db_args args, bool *out,
+                        struct error *err);
+
 size_t db_rows_count(const struct db_rows *rows);
 
 /* Moves to the next row, the first time to the first. False after the last. */

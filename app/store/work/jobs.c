@@ -227,25 +227,17 @@ bool jobs_cancel_all(struct db *db, int64_t repository_id, struct error *err)
 
 bool jobs_is_review_waiting(struct db *db, int64_t for_ms, bool *out, struct error *err)
 {
-    AUTO(db_rows) rows = NULL;
-    if (!db_query(db,
-                  "SELECT id FROM jobs WHERE queue = $1 AND run_id IS NOT NULL"
-                  " AND ready_ms <= {now} - $2 LIMIT 1",
-                  DB_ARGS(db_int(JOB_REVIEW), db_int(for_ms)), &rows, err))
-        return false;
-    *out = db_next(rows);
-    return true;
+    return db_exists(db,
+                     "SELECT id FROM jobs WHERE queue = $1 AND run_id IS NOT NULL"
+                     " AND ready_ms <= {now} - $2 LIMIT 1",
+                     DB_ARGS(db_int(JOB_REVIEW), db_int(for_ms)), out, err);
 }
 
 bool jobs_is_wanted(struct db *db, const char *lane, const char *run_id, bool *out,
                     struct error *err)
 {
-    AUTO(db_rows) rows = NULL;
-    if (!db_query(db, "SELECT id FROM jobs WHERE lane = $1 AND run_id = $2 AND stop = 0",
-                  DB_ARGS(db_str(lane), db_str(run_id)), &rows, err))
-        return false;
-    *out = db_next(rows);
-    return true;
+    return db_exists(db, "SELECT id FROM jobs WHERE lane = $1 AND run_id = $2 AND stop = 0",
+                     DB_ARGS(db_str(lane), db_str(run_id)), out, err);
 }
 
 bool jobs_suspend(struct db *db, int64_t installation_id, int64_t delay_ms, struct error *err)

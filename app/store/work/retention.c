@@ -50,23 +50,15 @@ bool retention_forget(struct db *db, int64_t installation_id, int64_t repository
 bool retention_holds(struct db *db, int64_t installation_id, int64_t repository_id, bool *out,
                      struct error *err)
 {
-    AUTO(db_rows) rows = NULL;
-    if (!db_query(db,
-                  "SELECT 1 FROM pulls WHERE" OF_REPOSITORY
-                  " UNION ALL SELECT 1 FROM runs WHERE" OF_REPOSITORY
-                  " UNION ALL SELECT 1 FROM jobs WHERE" OF_REPOSITORY " LIMIT 1",
-                  DB_ARGS(db_int(installation_id), db_int(repository_id)), &rows, err))
-        return false;
-    *out = db_next(rows);
-    return true;
+    return db_exists(db,
+                     "SELECT 1 FROM pulls WHERE" OF_REPOSITORY
+                     " UNION ALL SELECT 1 FROM runs WHERE" OF_REPOSITORY
+                     " UNION ALL SELECT 1 FROM jobs WHERE" OF_REPOSITORY " LIMIT 1",
+                     DB_ARGS(db_int(installation_id), db_int(repository_id)), out, err);
 }
 
 bool retention_knows(struct db *db, int64_t repository_id, bool *out, struct error *err)
 {
-    AUTO(db_rows) rows = NULL;
-    if (!db_query(db, "SELECT serial FROM runs WHERE repository_id = $1 LIMIT 1",
-                  DB_ARGS(db_int(repository_id)), &rows, err))
-        return false;
-    *out = db_next(rows);
-    return true;
+    return db_exists(db, "SELECT serial FROM runs WHERE repository_id = $1 LIMIT 1",
+                     DB_ARGS(db_int(repository_id)), out, err);
 }
