@@ -17,11 +17,14 @@ static bool send_frame(int fd, uint32_t type, struct span body, struct error *er
            io_write_all(fd, buf_span(&frame), DEADLINE_NEVER, err);
 }
 
+bool link_send(int fd, uint32_t type, struct span body, struct error *err)
+{
+    return send_frame(fd, type, body, err) || lost(err);
+}
+
 bool link_ask(int fd, uint32_t type, struct span body, struct buf *answer, struct error *err)
 {
-    if (!send_frame(fd, type, body, err))
-        return lost(err);
-    return link_await(fd, answer, err);
+    return link_send(fd, type, body, err) && link_await(fd, answer, err);
 }
 
 bool link_await(int fd, struct buf *answer, struct error *err)

@@ -11,7 +11,8 @@
 MUST_USE bool link_ask(int fd, uint32_t type, struct span body, struct buf *answer,
                        struct error *err);
 
-/* The second half of that. */
+/* The two halves of that. */
+MUST_USE bool link_send(int fd, uint32_t type, struct span body, struct error *err);
 MUST_USE bool link_await(int fd, struct buf *answer, struct error *err);
 
 /* Sends `failure`, or `answer` if that is NULL. */

@@ -1,4 +1,5 @@
-/* intake.c: the deliveries that arrive during one sync share the next. */
+/* intake.c: the deliveries that arrive during one sync share the next. They go to the broker
+ * before those of the last are answered, so that the disk waits for as little as can be. */
 #include "app/web/intake.h"
 
 #include <stdlib.h>
@@ -35,6 +36,8 @@ struct intake {
     int broker_fd;
     char *bodies; /* shared with the broker */
     struct batcher *writer;
+    struct pending *settled[BROKER_MAX_DELIVERIES]; /* by the broker, and not yet answered */
+    size_t settled_count;
     struct deadline next_upkeep;
     struct deadline next_complaint;
     _Atomic bool failing;
@@ -45,6 +48,7 @@ struct intake {
 struct pending {
     struct request *request;
     struct delivery delivery;
+    enum intake_result result;
 };
 
 static void answer(struct intake *intake, struct request *request, enum intake_result result,
@@ -63,22 +67,29 @@ static void note_health(struct intake *intake, bool works, const struct error *e
     intake->failing = !works;
 }
 
-static void finish(struct intake *intake, struct pending *pending, bool stored, bool repeat)
+static void finish(struct intake *intake, struct pending *pending)
 {
+    static const char *const lines[RESULT_COUNT] = {
+        [STORED] = "stored",
+        [REPEATED] = "received before; retried only if it failed",
+        [NOT_STORED] = "the delivery could not be stored",
+    };
+    enum intake_result result = pending->result;
     log_set_ids(pending->delivery.id, NULL);
-    if (stored)
-        log_info("received %s%s", pending->delivery.event, repeat ? " again" : "");
-    else
+    if (result == NOT_STORED)
         log_warn("could not store %s", pending->delivery.event);
-    log_set_ids(NULL, NULL);
-
-    if (!stored)
-        answer(intake, pending->request, NOT_STORED, "the delivery could not be stored");
-    else if (repeat)
-        answer(intake, pending->request, REPEATED, "received before; retried only if it failed");
     else
-        answer(intake, pending->request, STORED, "stored");
+        log_info("received %s%s", pending->delivery.event, result == REPEATED ? " again" : "");
+    log_set_ids(NULL, NULL);
+    answer(intake, pending->request, result, lines[result]);
     free(pending);
+}
+
+static void finish_settled(struct intake *intake)
+{
+    for (size_t i = 0; i < intake->settled_count; i++)
+        finish(intake, intake->settled[i]);
+    intake->settled_count = 0;
 }
 
 static const struct delivery *delivery_of(const void *item)
@@ -86,8 +97,8 @@ static const struct delivery *delivery_of(const void *item)
     return &((const struct pending *)item)->delivery;
 }
 
-static bool send_to_broker(const struct intake *intake, void **items, size_t count,
-                           struct buf *repeats, struct error *err)
+static bool send_to_broker(struct intake *intake, void **items, size_t count, struct buf *repeats,
+                           struct error *err)
 {
     AUTO_BUF list = BUF_INIT(BROKER_LIST_MAX_BYTES);
     size_t used = 0;
@@ -98,13 +109,15 @@ static bool send_to_broker(const struct intake *intake, void **items, size_t cou
             memcpy(intake->bodies + used, d->body.data, d->body.len);
         used += d->body.len;
     }
-    bool stored = link_ask(intake->broker_fd, BROKER_STORE, buf_span(&list), repeats, err);
+    bool sent = link_send(intake->broker_fd, BROKER_STORE, buf_span(&list), err);
+    finish_settled(intake);
+    bool stored = sent && link_await(intake->broker_fd, repeats, err);
     if (used > BROKER_KEPT_BYTES)
         madvise(intake->bodies + BROKER_KEPT_BYTES, used - BROKER_KEPT_BYTES, MADV_REMOVE);
     return stored;
 }
 
-/* Answers as many as the broker takes at once, and returns that number. */
+/* Settles as many as the broker takes at once, and returns that number. */
 static size_t store_some(struct intake *intake, void **items, size_t waiting)
 {
     size_t count = 1;
@@ -119,8 +132,11 @@ static size_t store_some(struct intake *intake, void **items, size_t waiting)
     bool stored = send_to_broker(intake, items, count, &repeats, &err);
     intake->commits += stored;
     note_health(intake, stored, &err);
-    for (size_t i = 0; i < count; i++)
-        finish(intake, items[i], stored, i < repeats.len && repeats.data[i] != 0);
+    for (size_t i = 0; i < count; i++) {
+        struct pending *pending = intake->settled[intake->settled_count++] = items[i];
+        bool repeat = i < repeats.len && repeats.data[i] != 0;
+        pending->result = !stored ? NOT_STORED : repeat ? REPEATED : STORED;
+    }
     return count;
 }
 
@@ -142,6 +158,9 @@ static struct deadline write_batch(void *context, void **items, size_t count)
     struct intake *intake = context;
     for (size_t done = 0; done < count;)
         done += store_some(intake, items + done, count - done);
+    if (count > 0 && !deadline_passed(intake->next_upkeep))
+        return deadline_in(0);
+    finish_settled(intake);
     if (deadline_passed(intake->next_upkeep))
         keep_up(intake);
     return intake->next_upkeep;
@@ -167,6 +186,7 @@ void intake_free(struct intake *intake)
     if (intake == NULL)
         return;
     batcher_free(intake->writer);
+    finish_settled(intake);
     free(intake);
 }
 
