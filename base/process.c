@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
@@ -15,33 +14,38 @@
 
 #define STDERR_KEPT 600
 
+/* The child's descriptors, and then the pipe for its refusal. */
+enum { REPORT = PROCESS_MAX_FDS, COPIES };
+
 struct process {
     int pidfd;
     bool reaped;
     int status;
 };
 
-/* Goes by way of copies above the target range, so that no dup2() overwrites a
- * descriptor that a later one needs. The caller closes the copies. */
-static int arrange_fds(posix_spawn_file_actions_t *actions, const struct process_spec *spec,
-                       int copies[static PROCESS_MAX_FDS])
+/* What a child tells its parent if it gets no further. */
+struct refusal {
+    const char *step; /* a literal, or NULL for the program itself */
+    int number;
+};
+
+/* Above the child's own descriptors, so that no dup2() overwrites one that a later one needs. */
+static bool copy_fds(const struct process_spec *spec, int report, int copies[static COPIES],
+                     struct error *err)
 {
-    int count = (int)MAX_OF(spec->fd_count, 3);
-    for (int i = 0; i < count; i++) {
-        int failure = 0;
-        if ((size_t)i >= spec->fd_count || spec->fds[i] < 0)
-            failure = posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
-        else if ((copies[i] = fcntl(spec->fds[i], F_DUPFD_CLOEXEC, PROCESS_MAX_FDS)) < 0)
-            failure = errno;
-        else
-            failure = posix_spawn_file_actions_adddup2(actions, copies[i], i);
-        if (failure != 0)
-            return failure;
+    AUTO_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null < 0)
+        return error_errno(err, "cannot open /dev/null");
+    copies[REPORT] = fcntl(report, F_DUPFD_CLOEXEC, PROCESS_MAX_FDS);
+    bool ok = copies[REPORT] >= 0;
+    for (size_t i = 0; ok && i < MAX_OF(spec->fd_count, 3); i++) {
+        int fd = i < spec->fd_count && spec->fds[i] >= 0 ? spec->fds[i] : null;
+        ok = (copies[i] = fcntl(fd, F_DUPFD_CLOEXEC, PROCESS_MAX_FDS)) >= 0;
     }
-    return posix_spawn_file_actions_addclosefrom_np(actions, count);
+    return ok || error_errno(err, "cannot start %s", spec->argv[0]);
 }
 
-/* posix_spawn() leaves its vectors alone, but its prototype predates const. */
+/* execve() leaves its vectors alone, but its prototype predates const. */
 static char *const *as_vector(const char *const *strings)
 {
     static const char *const empty[] = {NULL};
@@ -52,34 +56,70 @@ static char *const *as_vector(const char *const *strings)
     return vector.out;
 }
 
-/* Returns 0 or an error number. */
-static int spawn(const struct process_spec *spec, pid_t *pid)
+/* Runs in the child of a threaded program, so it takes no lock and allocates nothing.
+ * Returns only if it fails, with the step. */
+static const char *become_program(const struct process_spec *spec, const int copies[static COPIES])
 {
-    sigset_t none, all;
+    int count = (int)MAX_OF(spec->fd_count, 3);
+    for (int i = 0; i < count; i++) {
+        if (dup2(copies[i], i) < 0)
+            return "dup2";
+    }
+    if (close_range((unsigned)count, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
+        return "close_range";
+    if (spec->directory != NULL && chdir(spec->directory) < 0)
+        return "chdir";
+    const char *step = spec->prepare == NULL ? NULL : spec->prepare(spec->context);
+    if (step != NULL)
+        return step;
+
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
     sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execve(spec->argv[0], as_vector(spec->argv), as_vector(spec->env));
+    return NULL;
+}
+
+/* Not posix_spawn(), which can set neither limits nor ids. No handler of ours runs in the child. */
+static pid_t fork_program(const struct process_spec *spec, const int copies[static COPIES])
+{
+    sigset_t all, before;
     sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid == 0) {
+        struct refusal refusal = {.step = become_program(spec, copies)};
+        refusal.number = errno;
+        _exit(write(copies[REPORT], &refusal, sizeof refusal) < 0 ? 126 : 127);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
 
-    int copies[PROCESS_MAX_FDS];
+static bool spawn(const struct process_spec *spec, int report, pid_t *pid, struct error *err)
+{
+    int copies[COPIES];
     memset(copies, -1, sizeof copies);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    int failure = arrange_fds(&actions, spec, copies);
-    if (failure == 0 && spec->directory != NULL)
-        failure = posix_spawn_file_actions_addchdir_np(&actions, spec->directory);
-    if (failure == 0)
-        failure = posix_spawn(pid, spec->argv[0], &actions, &attributes, as_vector(spec->argv),
-                              as_vector(spec->env));
-
+    bool ok =
+        copy_fds(spec, report, copies, err) && ((*pid = fork_program(spec, copies)) > 0 ||
+                                                error_errno(err, "cannot start %s", spec->argv[0]));
     for (size_t i = 0; i < ARRAY_LEN(copies); i++)
         fd_close(&copies[i]);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return failure;
+    return ok;
+}
+
+/* The pipe closes as the program starts. */
+static bool await_start(const struct process_spec *spec, int report, struct error *err)
+{
+    struct refusal refusal;
+    if (TEMP_FAILURE_RETRY(read(report, &refusal, sizeof refusal)) != sizeof refusal)
+        return true;
+    errno = refusal.number;
+    return refusal.step == NULL
+               ? error_errno(err, "cannot start %s", spec->argv[0])
+               : error_errno(err, "cannot start %s: %s", spec->argv[0], refusal.step);
 }
 
 bool process_start(const struct process_spec *spec, struct process **out, struct error *err)
@@ -87,21 +127,23 @@ bool process_start(const struct process_spec *spec, struct process **out, struct
     if (spec->argv[0][0] != '/' || spec->fd_count > PROCESS_MAX_FDS)
         return error_set(err, ERR_INVALID, "cannot start %s: relative path or too many descriptors",
                          spec->argv[0]);
+    AUTO_FD report = -1;
+    AUTO_FD its_report = -1;
     pid_t pid = 0;
-    errno = spawn(spec, &pid);
-    if (errno != 0)
-        return error_errno(err, "cannot start %s", spec->argv[0]);
+    if (!io_pipe(&report, &its_report, err) || !spawn(spec, its_report, &pid, err))
+        return false;
+    fd_close(&its_report);
 
     /* Not reaped yet, so the id cannot have been reused. */
-    int pidfd = pidfd_open(pid, 0);
-    if (pidfd < 0) {
-        error_errno(err, "cannot watch %s", spec->argv[0]);
+    AUTO_FD pidfd = pidfd_open(pid, 0);
+    if (!(pidfd >= 0 || error_errno(err, "cannot watch %s", spec->argv[0])) ||
+        !await_start(spec, report, err)) {
         kill(pid, SIGKILL);
         waitpid(pid, NULL, 0);
         return false;
     }
     *out = xcalloc(1, sizeof **out);
-    **out = (struct process){.pidfd = pidfd};
+    **out = (struct process){.pidfd = TAKE_FD(pidfd)};
     return true;
 }
 

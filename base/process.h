@@ -20,6 +20,11 @@ struct process_spec {
      * any of 0, 1 and 2 that are not listed. Every other one is closed. */
     const int *fds;
     size_t fd_count;
+
+    /* If not NULL, the child calls it just before the program. It may make only system calls.
+     * Returns NULL, or with errno set a literal that names what failed. */
+    const char *(*prepare)(const void *context);
+    const void *context;
 };
 
 struct process;

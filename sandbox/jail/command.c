@@ -2,102 +2,11 @@
 
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/crypto.h"
 #include "base/fs.h"
 
-/* A range that systemd's and Debian's rules leave to nobody. Each VMM draws one id. */
-#define FIRST_OWN_ID UINT32_C(0x70000000)
-#define OWN_IDS (UINT32_C(1) << 24)
-#define NOBODY 65534
-
 #define FOLDER_BYTES "1048576"
-
-static bool add_program(struct strlist *argv, const char *name, struct error *err)
-{
-    AUTO_FREE char *path = NULL;
-    if (!fs_find_program(name, &path, err))
-        return false;
-    strlist_add(argv, path);
-    return true;
-}
-
-/* False in a container that was given too few ids. */
-static bool is_mapped(const char *map, uint32_t id)
-{
-    struct error ignored = {0};
-    AUTO_BUF text = BUF_INIT(16 * KIB);
-    if (!fs_read(map, &text, &ignored))
-        return false;
-    for (struct span rest = buf_span(&text);;) {
-        uint64_t range[3]; /* the first id inside, the first outside, and how many */
-        for (size_t i = 0; i < ARRAY_LEN(range); i++) {
-            rest = span_trim(rest);
-            if (!span_take_decimal(&rest, &range[i]))
-                return false;
-        }
-        if (id >= range[0] && id - range[0] < range[2])
-            return true;
-    }
-}
-
-static bool can_become(uint32_t id)
-{
-    return is_mapped("/proc/self/uid_map", id) && is_mapped("/proc/self/gid_map", id);
-}
-
-struct identity {
-    uint32_t id; /* of the user and the group; 0 to stay as we are */
-    bool joins_kvm_group;
-    gid_t kvm_group;
-};
-
-static struct identity choose_identity(bool kvm)
-{
-    struct stat device = {0};
-    if (geteuid() != 0 || (kvm && (stat("/dev/kvm", &device) < 0 || !(device.st_mode & S_IWGRP))))
-        return (struct identity){0};
-    uint32_t id = 0;
-    crypto_random(&id, sizeof id);
-    id = FIRST_OWN_ID + id % OWN_IDS;
-    if (!can_become(id))
-        id = can_become(NOBODY) ? NOBODY : 0;
-    return (struct identity){.id = id, .joins_kvm_group = kvm, .kvm_group = device.st_gid};
-}
-
-bool jail_has_own_user(bool kvm)
-{
-    return choose_identity(kvm).id != 0;
-}
-
-static bool add_identity(struct strlist *argv, bool kvm, struct error *err)
-{
-    struct identity identity = choose_identity(kvm);
-    if (identity.id == 0)
-        return true;
-    if (!add_program(argv, "setpriv", err))
-        return false;
-    strlist_addf(argv, "--reuid=%u", identity.id);
-    strlist_addf(argv, "--regid=%u", identity.id);
-    if (identity.joins_kvm_group)
-        strlist_addf(argv, "--groups=%u", identity.kvm_group);
-    else
-        strlist_add(argv, "--clear-groups");
-    strlist_add(argv, "--");
-    return true;
-}
-
-static bool add_resource_limits(struct strlist *argv, const struct jail_limits *limits,
-                                struct error *err)
-{
-    if (!add_program(argv, "prlimit", err))
-        return false;
-    strlist_addf(argv, "--fsize=%ju", (uintmax_t)limits->file_bytes);
-    strlist_add_all(argv, "--core=0", "--nofile=1024", "--", NULL);
-    return true;
-}
 
 static void show(struct strlist *argv, const char *path)
 {
@@ -166,9 +75,10 @@ static void add_descriptor(struct strlist *argv, const char *option, int fd)
 
 bool jail_command_build(const struct jail_spec *spec, struct strlist *argv, struct error *err)
 {
-    if (!add_resource_limits(argv, &spec->limits, err) || !add_identity(argv, spec->kvm, err) ||
-        !add_program(argv, "bwrap", err))
+    AUTO_FREE char *bubblewrap = NULL;
+    if (!fs_find_program("bwrap", &bubblewrap, err))
         return false;
+    strlist_add(argv, bubblewrap);
 
     /* Not --die-with-parent: it follows the thread that started the VM, and it
      * races with start-up. sandbox_contain() does that job. */

@@ -22,6 +22,7 @@
 #include "sandbox/jail/command.h"
 #include "sandbox/jail/console.h"
 #include "sandbox/jail/filter.h"
+#include "sandbox/jail/rights.h"
 #include "sandbox/jail/scratch.h"
 
 #define OUTPUT_KEPT (16 * KIB)
@@ -59,8 +60,13 @@ static bool start_with_files(struct jail *jail, const struct jail_spec *spec,
     for (size_t i = 0; ok && i < JAIL_MAX_FDS; i++)
         ok = hand_over(i < spec->fd_count ? spec->fds[i] : -1, &reopened[i],
                        &fds[JAIL_FIRST_FD + i], err);
-    struct process_spec process = {
-        .argv = strlist_vector(argv), .directory = "/", .fds = fds, .fd_count = JAIL_FD_COUNT};
+    const struct jail_rights rights = jail_rights_choose(spec);
+    struct process_spec process = {.argv = strlist_vector(argv),
+                                   .directory = "/",
+                                   .fds = fds,
+                                   .fd_count = JAIL_FD_COUNT,
+                                   .prepare = jail_rights_take,
+                                   .context = &rights};
     ok = ok && process_start(&process, &jail->bubblewrap, err);
     for (size_t i = 0; i < JAIL_MAX_FDS; i++)
         fd_close(&reopened[i]);
@@ -187,15 +193,14 @@ void jail_free(struct jail *jail)
 }
 
 /* The VMM owns the folder, so a link there must not lead us to a socket of the host. */
-static int try_connect(const struct jail *jail, const char *name)
+static int try_connect(int root, const char *path)
 {
-    AUTO_FREE char *root_path = xasprintf("/proc/%d/root", jail->vmm_pid);
-    AUTO_FREE char *path = xasprintf(JAIL_FOLDER "/%s", name);
     struct open_how how = {.flags = O_PATH | O_CLOEXEC,
                            .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS};
-    AUTO_FD root = open(root_path, O_PATH | O_CLOEXEC);
-    AUTO_FD node = root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof how);
-    AUTO_FD fd = node < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    AUTO_FD node = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    if (node < 0)
+        return -1;
+    AUTO_FD fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", node);
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
@@ -206,9 +211,14 @@ static int try_connect(const struct jail *jail, const char *name)
 bool jail_connect(struct jail *jail, const char *name, struct deadline by, int *out,
                   struct error *err)
 {
+    AUTO_FREE char *root_path = xasprintf("/proc/%d/root", jail->vmm_pid);
+    AUTO_FREE char *path = xasprintf(JAIL_FOLDER "/%s", name);
+    AUTO_FD root = -1;
     struct pollfd ended = {.fd = jail->vmm, .events = POLLIN};
     for (int wait_ms = 0; poll(&ended, 1, wait_ms) <= 0; wait_ms = CONNECT_RETRY_MS) {
-        int fd = try_connect(jail, name);
+        if (root < 0)
+            root = open(root_path, O_PATH | O_CLOEXEC);
+        int fd = root < 0 ? -1 : try_connect(root, path);
         if (fd >= 0) {
             *out = fd;
             return true;

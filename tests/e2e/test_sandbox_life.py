@@ -67,6 +67,9 @@ def test_a_running_vmm_is_confined(glovebox):
         kvm = proc / "root/dev/kvm"
         if not kvm.exists() or kvm.stat().st_mode & 0o020:
             assert "0" not in facts["Uid"] + facts["Gid"]
+        limits = " ".join((proc / "limits").read_text().split())
+        assert "core file size 0 0" in limits and "open files 1024 1024" in limits
+        assert f"Max file size {4 << 30} {4 << 30}" in limits
 
 
 @pytest.mark.parametrize("victim", [1, 2], ids=["bubblewrap", "vmm"])

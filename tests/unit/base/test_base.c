@@ -115,6 +115,28 @@ TEST(a_failing_child_is_quoted_and_a_late_one_killed)
     assert_fails(process_run(&spec, DEADLINE_NEVER, NULL, &err), ERR_INVALID, "relative");
 }
 
+static const char *enter(const void *folder)
+{
+    return chdir(folder) < 0 ? "entering" : NULL;
+}
+
+TEST(a_child_is_prepared_or_never_runs_its_program)
+{
+    struct error err = {0};
+    AUTO_BUF out = BUF_INIT(KIB);
+    struct process_spec spec = {
+        .argv = (const char *const[]){"/bin/pwd", NULL}, .prepare = enter, .context = "/dev"};
+    assert_ok(process_run(&spec, DEADLINE_NEVER, &out, &err));
+    spec.context = "/dev/null";
+    assert_false(process_run(&spec, DEADLINE_NEVER, &out, &err));
+    assert_string_equal(err.message, "cannot start /bin/pwd: entering: Not a directory");
+    assert_string_equal(buf_str(&out), "/dev\n");
+
+    spec = (struct process_spec){.argv = (const char *const[]){"/no/such", NULL}};
+    assert_false(process_run(&spec, DEADLINE_NEVER, NULL, &err));
+    assert_string_equal(err.message, "cannot start /no/such: No such file or directory");
+}
+
 TEST(removing_a_tree_follows_no_link)
 {
     struct error err = {0};
@@ -293,6 +315,7 @@ int main(void)
         cmocka_unit_test(frames_are_capped_and_have_a_deadline),
         cmocka_unit_test(a_child_inherits_nothing),
         cmocka_unit_test(a_failing_child_is_quoted_and_a_late_one_killed),
+        cmocka_unit_test(a_child_is_prepared_or_never_runs_its_program),
         cmocka_unit_test(removing_a_tree_follows_no_link),
         cmocka_unit_test(json_paths_tell_names_from_free_text),
         cmocka_unit_test(a_time_is_read_in_any_zone),
