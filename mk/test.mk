@@ -17,7 +17,9 @@ build/fuzz/libglovebox.a: $(LIBRARY:%.c=build/fuzz/%.o)
 
 $(FUZZERS): %: %.o build/fuzz/libglovebox.a
 	@echo "LD $@"
-	@clang -pthread $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+	@clang -pthread $(SANITIZE) -fsanitize=fuzzer $(FAKES:%=-Wl,--wrap=%) -o $@ $^ $(LDLIBS)
+
+$(FUZZERS): private FAKES = $(shell sed -n 's/^FAKE(\(.*\));/\1/p' $(@:build/fuzz/%=%.c))
 
 .PHONY: test test-slow test-programs fuzz bench
 test-programs: build/glovebox build/asan/glovebox $(UNIT_TESTS) $(DRIVERS) $(FUZZERS)

@@ -148,7 +148,8 @@ static bool decode_array(const struct field *field, const json_t *value, void *o
     for (size_t i = 0; i < json_array_size(value); i++) {
         /* Grown as ARRAY_PUSH does, so that it can be used on the result. */
         *items = array_grow(*items, (*count)++, size);
-        if (!codec_decode(field->shape, json_array_get(value, i), AT(char, *items, i *size), err))
+        char *item = AT(char, *items, (*count - 1) * size);
+        if (!codec_decode(field->shape, json_array_get(value, i), item, err))
             return error_wrap(err, "item %zu", i + 1);
     }
     return expect(json_is_array(value), "a list", err);

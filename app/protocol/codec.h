@@ -51,7 +51,8 @@ struct shape {
 
 NONNULL_RESULT json_t *codec_encode(const struct shape *shape, const void *object);
 
-/* *object starts as all zero. Release it whatever the result. */
+/* *object starts as all zero, but for lists, which are appended to. Release it whatever the result.
+ */
 MUST_USE bool codec_decode(const struct shape *shape, const json_t *value, void *object,
                            struct error *err);
 
