@@ -1,29 +1,47 @@
-/* The input is an HTTP answer: a status, header lines, a blank line and a body. */
+/* An answer of GitHub's API, also as a file's contents. */
 #include <stdlib.h>
 
 #include "app/github/api/answer.h"
-#include "base/text.h"
+#include "app/github/api/contents.h"
+#include "tests/fuzz/answer.h"
 #include "tests/fuzz/fuzz.h"
+
+static json_t *answered;
+
+FAKE(github_call);
+
+bool fake_github_call(struct github_client *client, const struct github_call *call, json_t **out,
+                      struct error *err)
+{
+    (void)client, (void)call, (void)err;
+    *out = json_incref(answered);
+    return true;
+}
+
+static void read_as_file(json_t *value)
+{
+    struct error err = {0};
+    AUTO_BUF file = BUF_INIT(KIB);
+    answered = value;
+    if (github_read_file_by(NULL, "main", "a", &file, &err) &&
+        file.len > json_span_at(value, "content").len)
+        abort();
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct span rest = span_bytes(data, size);
-    struct span line;
-    uint64_t status = 0;
-    if (!span_take_line(&rest, &line) || !span_to_number(line, 999, &status))
+    AUTO_HTTP_RESPONSE answer = {0};
+    if (!fuzz_answer(span_bytes(data, size), &answer))
         return 0;
-    AUTO_HTTP_RESPONSE answer = {.status = (int)status, .body = BUF_INIT(size)};
-    while (span_take_line(&rest, &line) && line.len > 0)
-        strlist_add_span(&answer.headers, line);
-    buf_add(&answer.body, rest);
-
     AUTO_FREE char *next = answer_next_page(&answer);
     AUTO_JSON value = NULL;
     struct error err = {0};
     bool ok = answer_read(&answer, &value, &err);
     int64_t wait_ms = answer_wait_ms(&answer);
     if (wait_ms > 2 * HOUR_MS || (wait_ms >= 0 && err.kind != ERR_UNAVAILABLE) ||
-        (ok && status / 100 != 2) || span_has_byte(span_of(err.message), '\n'))
+        (ok && answer.status / 100 != 2) || span_has_byte(span_of(err.message), '\n'))
         abort();
+    if (ok)
+        read_as_file(value);
     return 0;
 }
