@@ -1,6 +1,7 @@
 #include "sandbox/jail/rights.h"
 
 #include <grp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -72,8 +73,11 @@ const char *jail_rights_take(const void *context)
     if (!limit(RLIMIT_FSIZE, rights->file_bytes) || !limit(RLIMIT_CORE, 0) ||
         !limit(RLIMIT_NOFILE, MAX_DESCRIPTORS))
         return "setting its resource limits";
-    if (id != 0 && (setgroups(rights->joins_kvm_group, &rights->kvm_group) < 0 ||
-                    setresgid(id, id, id) < 0 || setresuid(id, id, id) < 0))
+
+    /* This is still a copy of our memory, which a change of ids may leave dumpable. */
+    if (id != 0 &&
+        (setgroups(rights->joins_kvm_group, &rights->kvm_group) < 0 || setresgid(id, id, id) < 0 ||
+         setresuid(id, id, id) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0))
         return "changing to a user of its own";
     return NULL;
 }
