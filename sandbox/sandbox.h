@@ -161,6 +161,9 @@ DEFINE_CLEANUP(vm)
 
 const char *vm_id(const struct vm *vm);
 
+/* Ends the VM from another thread, so that a call which waits for it fails. */
+void vm_interrupt(struct vm *vm);
+
 /* Saves a VM that was started `to_be_saved`, with its running processes, and
  * frees it, even on failure. */
 MUST_USE bool vm_snapshot(struct vm *vm, struct snapshot **out, struct error *err);

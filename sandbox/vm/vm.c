@@ -91,6 +91,13 @@ static void on_wire_failure(void *context, struct error *err)
     shutdown(vm->channel.fd, SHUT_RDWR);
 }
 
+void vm_interrupt(struct vm *vm)
+{
+    struct error why = {0};
+    error_set(&why, ERR_UNAVAILABLE, "it was stopped, since its result was no longer needed");
+    on_wire_failure(vm, &why);
+}
+
 /* After a failed call. If the channel broke, ends the VM and finds the cause. */
 static bool fail(struct vm *vm, struct error *err)
 {

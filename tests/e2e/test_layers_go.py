@@ -57,7 +57,7 @@ def test_only_what_go_tracks_is_spared_and_no_test_is(glovebox, tmp_path):
     assert "(cached)" not in "".join(built)
 
 
-def test_a_check_runs_beside_build_and_comes_to_the_cold_verdict(glovebox, tmp_path):
+def test_a_check_runs_beside_build_and_counts_only_if_that_passes(glovebox, tmp_path):
     test = 'package m\nimport "testing"\nfunc TestN(t *testing.T) { if N < 0 { t.Fail() } }\n'
     base = {"go.mod": BASE["go.mod"], "n.go": "package m\nvar N = 0\n", "n_test.go": test}
     repo = changed_repo(tmp_path / "repo", base, {"a": ""})
@@ -78,4 +78,8 @@ def test_a_check_runs_beside_build_and_comes_to_the_cold_verdict(glovebox, tmp_p
     assert review(2) == ({"test": ("passed", 1)}, True, 1)
     assert review(3, SANDBOX_MAX_VMS=3) == ({"test": ("passed", 1)}, False, 1)
     assert review(-1) == ({"test": ("broken", 4)}, True, 1)
+
+    # The check goes on to another package, and would hang there for longer than a test may take.
+    hang = 'package z\nimport ("testing"; "time")\nfunc TestZ(*testing.T) { time.Sleep(time.Hour) }'
+    repo.commit({"z/z_test.go": hang})
     assert review("unknown") == ({"build": ("broken", 4), "test": ("not_run", 0)}, True, 1)

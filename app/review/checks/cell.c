@@ -74,10 +74,9 @@ bool cell_needs_base(const struct cell *cell)
 
 void cell_start_early(struct cell *cell)
 {
-    /* Else the check has to wait for base's `build` anyway. */
     const struct check *first = &cell->checks[0];
-    if (first->summary == NULL && first->base.remembered && first->head.runs == 0)
-        cell->early = early_run_start(cell->choice, first->planned);
+    if (first->summary == NULL && first->head.runs == 0)
+        cell->early = early_run_start(cell->choice, first);
 }
 
 static void prepare_side(void *context, size_t index)
@@ -173,6 +172,8 @@ static void block_checks(struct cell *cell, enum step step)
 bool cell_judge_steps(struct cell *cell)
 {
     const struct prepared *head = sides_prepare(cell->context.sides, SIDE_HEAD);
+    if (stopped_in_step(head))
+        early_run_finish(TAKE(cell->early), NULL);
     const char *lacks = find_lack(cell, head);
     for (enum step step = 0; step < STEP_COUNT; step++) {
         if (has_mishap(&head->steps[step]))
@@ -188,7 +189,6 @@ bool cell_judge_steps(struct cell *cell)
     if (!stopped_in_step(head))
         return true;
     block_checks(cell, head->stopped_at);
-    early_run_finish(TAKE(cell->early), NULL);
     return false;
 }
 

@@ -2,7 +2,6 @@
  * for each cell of the config's matrix. One thread at a time. */
 #pragma once
 
-#include "app/review/checks/check.h"
 #include "app/review/checks/early_run.h"
 
 struct cell {

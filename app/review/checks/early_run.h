@@ -4,13 +4,15 @@
  * everything again after it. From a kept base, little is compiled twice. */
 #pragma once
 
+#include "app/review/checks/check.h"
 #include "app/review/checks/choice.h"
 
 struct early_run;
 
-/* NULL if the check may need something of `build` or `services`. Borrows both. */
-struct early_run *early_run_start(const struct choice *choice, const struct planned_check *check);
+/* NULL if the check may need something of `build` or `services`, or would not gain. Borrows both.
+ */
+struct early_run *early_run_start(const struct choice *choice, const struct check *check);
 
-/* Waits for the run, which may be NULL, and frees it. Adds it to `head`, if that is not NULL
- * and the run came to a result. Call it so only once `build` has passed. */
+/* Frees the run, which may be NULL. With a `head`, which takes that `build` has passed, it
+ * first waits a while for a result, and adds that. */
 void early_run_finish(struct early_run *run, struct tally *head);
