@@ -106,12 +106,9 @@ void early_run_finish(struct early_run *run, struct tally *head)
     stop_by(run, deadline_in(head == NULL ? 0 : patience_ms(run->choice)));
     pthread_join(run->thread, NULL);
 
-    /* It had to compile as well. So running out of time or memory says nothing, and its
-     * duration is not that of a repeat. */
-    if (head != NULL && (run->trial.ending == END_PASSED || run->trial.ending == END_FAILED)) {
-        tally_add(head, &run->trial);
-        head->spent_ms = head->longest_ms = run->check->base.longest_ms;
-    }
+    /* It had to compile as well, so running out of time or memory says nothing. */
+    if (head != NULL && (run->trial.ending == END_PASSED || run->trial.ending == END_FAILED))
+        tally_add_early(head, &run->trial, run->check->base.longest_ms);
     trial_release(&run->trial);
     free(run);
 }

@@ -85,6 +85,18 @@ void tally_add(struct tally *tally, struct trial *trial)
     count_run(tally, trial, !fits || trial->results.state == RESULTS_DAMAGED);
 }
 
+void tally_add_early(struct tally *tally, struct trial *trial, int64_t usual_ms)
+{
+    tally->early_ms = trial->duration_ms;
+    tally_add(tally, trial);
+    tally->spent_ms = tally->longest_ms = MIN_OF(usual_ms, tally->early_ms);
+}
+
+int64_t tally_most_ms(const struct tally *tally)
+{
+    return MAX_OF(tally->longest_ms, tally->early_ms);
+}
+
 void tally_copy_step(const struct tally *tally, struct tally *out)
 {
     *out = *tally;

@@ -55,7 +55,8 @@ struct tally {
     int64_t fewest_tests, most_tests; /* run or skipped, in one run */
     int64_t longest_ms;
     int64_t spent_ms;
-    bool remembered; /* an earlier review made the runs */
+    int64_t early_ms; /* what an early run really took, which those two leave out */
+    bool remembered;  /* an earlier review made the runs */
 
     struct tests tests;
     struct strlist refused;
@@ -70,6 +71,13 @@ void tally_release(struct tally *tally);
 
 /* Takes the trial's tests. */
 void tally_add(struct tally *tally, struct trial *trial);
+
+/* The same for an early run, which had to compile as well. The repeats are planned as if it
+ * had taken `usual_ms`. */
+void tally_add_early(struct tally *tally, struct trial *trial, int64_t usual_ms);
+
+/* No run took longer than this. A limit for the next one starts from it. */
+int64_t tally_most_ms(const struct tally *tally);
 
 /* For the tally of a step, which has no tests. *out starts as {0}. */
 void tally_copy_step(const struct tally *tally, struct tally *out);

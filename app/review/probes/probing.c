@@ -38,7 +38,7 @@ int64_t probing_tests_ms(const struct probing *probing)
 {
     int64_t sum = 0;
     for (size_t i = 0; i < probing->cell->plan->check_count; i++)
-        sum += is_suite(probing->cell, i) ? probing->cell->checks[i].head.longest_ms : 0;
+        sum += is_suite(probing->cell, i) ? tally_most_ms(&probing->cell->checks[i].head) : 0;
     return sum;
 }
 
