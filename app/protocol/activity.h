@@ -17,7 +17,7 @@ struct command_log {
     int64_t duration_ms;
     int64_t exit_code;
     bool timed_out;
-    char *vm_error; /* NULL unless the VM failed first */
+    char *vm_error; /* NULL unless the VM ended first */
     char *output;
 };
 

@@ -217,7 +217,7 @@ static void print_command(FILE *to, const struct command_log *command)
     if (command->timed_out)
         fputs("timed out", to);
     else if (span_of(command->vm_error).len > 0)
-        fputs("its VM failed", to);
+        fputs("its VM ended", to);
     else
         fprintf(to, "exit %" PRId64, command->exit_code);
     fprintf(to, ", %s</span></summary>\n", label_duration(command->duration_ms).text);

@@ -79,7 +79,7 @@ static void print_command(FILE *to, const struct command_log *command)
     if (command->timed_out)
         fputs("  (timed out", to);
     else if (span_of(command->vm_error).len > 0)
-        print_inline(to, "  (its VM failed: ", span_of(command->vm_error));
+        print_inline(to, "  (its VM ended: ", span_of(command->vm_error));
     else
         fprintf(to, "  (exit %" PRId64, command->exit_code);
     fprintf(to, ", %s)\n", label_duration(command->duration_ms).text);
