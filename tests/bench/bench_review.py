@@ -100,16 +100,20 @@ def of_new_change(glovebox, repo, project, *options):
     return report
 
 
-def show_published(name, warm, cold):
+def checks_seconds(report):
     """A check's time is that of its command, in a VM that has been prepared and started.
     Checks run side by side, so the longest counts."""
-    checks = max(check["head"]["duration_ms"] for check in warm["checks"]) / 1000
-    build = sum(s["duration_ms"] for s in warm["steps"] if s["name"] == "build") / 1000
-    name += ", warm" if warm["warm"] else ", with no base layer"
-    row(f"{name}, against its checks alone", warm["seconds"], checks)
-    if build:
-        row(f"{name}, against `build` and its checks", warm["seconds"], build + checks)
-    row(f"{name}, against cold", warm["seconds"], cold["seconds"])
+    return max(check["head"]["duration_ms"] for check in report["checks"]) / 1000
+
+
+def without_build(glovebox, repo, project):
+    """The same layer serves, and the checks compile what the change affects."""
+    repo.git("checkout", "-q", "main")
+    repo.commit(config(build="", **({"checks": project.checks} if project.checks else {})))
+    repo.git("checkout", "-qB", "change")
+    report = of_new_change(glovebox, repo, project)
+    assert report["warm"]
+    return report
 
 
 def imported(project, path):
@@ -125,7 +129,12 @@ def published(folder, name):
     repo = imported(project, folder / "repo")
     of_new_change(glovebox, repo, project)  # builds the layers, and runs the checks on base
     warm = of_new_change(glovebox, repo, project)
-    show_published(name, warm, of_new_change(glovebox, repo, project, "--cold"))
+    cold = of_new_change(glovebox, repo, project, "--cold")
+    builds = any(step["name"] == "build" for step in warm["steps"])
+    alone = without_build(glovebox, repo, project) if builds else warm
+    name += ", warm" if warm["warm"] else ", with no base layer"
+    row(f"{name}, against its checks alone", warm["seconds"], checks_seconds(alone))
+    row(f"{name}, against cold", warm["seconds"], cold["seconds"])
 
 
 def main():
