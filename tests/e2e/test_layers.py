@@ -30,6 +30,14 @@ STAMP = "od -An -N8 -tx8 /dev/urandom >~/stamp"
 STAMPED = config(setup=f"cat needs; {STAMP}", checks={"test": "cat ~/stamp"})
 
 
+@pytest.fixture
+def unpinned():
+    """A registry with one package, whose newest version a test moves."""
+    with Upstream() as upstream:
+        upstream.pages = {"/latest": Page(b"1\n")}
+        yield upstream
+
+
 def stamp(report):
     assert report["status"] == "completed", report
     return report["checks"][0]["head"]["output"]
@@ -116,35 +124,35 @@ def test_a_pull_request_leaves_nothing_in_a_layer_or_a_later_review(glovebox, gi
 
 
 @pytest.mark.slow
-def test_a_moved_dependency_and_a_damaged_layer_each_cost_a_cold_start(glovebox, tmp_path):
-    with Upstream() as registry:
-        registry.pages = {"/latest": Page(b"1\n")}
-        setup = f"curl -sf {registry.url}/latest >~/version; {STAMP}"
-        checks = {"test": "cat ~/version ~/stamp source"}
-        base = config(setup=setup, checks=checks) | {"source": "old\n"}
-        repo = changed_repo(tmp_path / "repo", base, {"source": "new\n"})
-        (tmp_path / "config.yml").write_text(base[".github/glovebox.yml"])
+def test_a_moved_dependency_and_a_damaged_layer_each_cost_a_cold_start(
+    glovebox, unpinned, tmp_path
+):
+    setup = f"curl -sf {unpinned.url}/latest >~/version; {STAMP}"
+    checks = {"test": "cat ~/version ~/stamp source"}
+    base = config(setup=setup, checks=checks) | {"source": "old\n"}
+    repo = changed_repo(tmp_path / "repo", base, {"source": "new\n"})
+    (tmp_path / "config.yml").write_text(base[".github/glovebox.yml"])
 
-        def review():
-            given = ["--config", tmp_path / "config.yml"]
-            report = glovebox.review(repo, *given, GATEWAY_ALLOW=registry.url, **KEEP)
-            return report["warm"], *stamp(report).split()
+    def review():
+        given = ["--config", tmp_path / "config.yml"]
+        report = glovebox.review(repo, *given, GATEWAY_ALLOW=unpinned.url, **KEEP)
+        return report["warm"], *stamp(report).split()
 
-        first = review()
-        assert first == (False, "1", first[2], "new")
+    first = review()
+    assert first == (False, "1", first[2], "new")
 
-        registry.pages = {"/latest": Page(b"2\n")}
-        moved = review()
-        assert moved == (False, "2", moved[2], "new")
+    unpinned.pages = {"/latest": Page(b"2\n")}
+    moved = review()
+    assert moved == (False, "2", moved[2], "new")
 
-        (layer,) = kept(glovebox)
-        (layer / "memory").chmod(0o644)
-        with open(layer / "memory", "r+b") as memory:
-            memory.seek(1 << 20)
-            memory.write(b"damage")
-        mended = review()
-        assert mended[0] is False and mended[2] != moved[2]
-        assert review() == (True, *mended[1:])
+    (layer,) = kept(glovebox)
+    (layer / "memory").chmod(0o644)
+    with open(layer / "memory", "r+b") as memory:
+        memory.seek(1 << 20)
+        memory.write(b"damage")
+    mended = review()
+    assert mended[0] is False and mended[2] != moved[2]
+    assert review() == (True, *mended[1:])
 
 
 @pytest.mark.slow
@@ -216,23 +224,29 @@ def test_a_full_disk_costs_a_cold_start(glovebox, tmp_path, limit):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
-def test_warm_and_cold_agree_after_random_changes(glovebox, tmp_path, seed):
+def test_warm_and_cold_agree_after_random_changes(glovebox, unpinned, tmp_path, seed):
     repo, rng = Repo(tmp_path / "repo"), random.Random(seed)
     checks = {"state": layered.STATE, "main": "grep -q main src/main.txt && [ -e deps/right ]"}
-    layered.start(repo, config(setup="sh setup.sh", env={"COMPILE": "cc -E -P"}, checks=checks))
+    setup = f"sh setup.sh; curl -sf {unpinned.url}/latest >deps/unpinned"
+    layered.start(repo, config(setup=setup, env={"COMPILE": "cc -E -P"}, checks=checks))
+    settings = KEEP | {"GATEWAY_ALLOW": unpinned.url}
 
     def outcome(report):
         checks = [(c["name"], c["verdict"], c["head"]["output"]) for c in report["checks"]]
         return report["status"], report["exit"], checks
 
+    changes = [layered.random_change(rng) for _ in range(5)]
+    served = [n for n, (kinds, _) in enumerate(changes) if n > 0 and layered.spares_setup(kinds)]
+    moves_at = rng.choice(served)
     warm = 0
-    for number in range(4):
-        kinds, files = layered.random_change(rng)
+    for number, (kinds, files) in enumerate(changes):
+        if number == moves_at:
+            unpinned.pages = {"/latest": Page(b"2\n")}
         layered.propose(repo, f"change-{number}", files)
-        report = glovebox.review(repo, head=f"change-{number}", **KEEP)
-        cold = glovebox.review(repo, "--cold", head=f"change-{number}", **KEEP)
+        report = glovebox.review(repo, head=f"change-{number}", **settings)
+        cold = glovebox.review(repo, "--cold", head=f"change-{number}", **settings)
         assert outcome(report) == outcome(cold), kinds
-        assert report["warm"] == (number > 0 and not set(kinds) & set(layered.TOUCHED)), kinds
+        assert report["warm"] == (number in served and number != moves_at), kinds
         warm += report["warm"]
         repo.commit({"history": str(number)}, branch="main")
     assert warm > 0

@@ -96,6 +96,10 @@ def random_change(rng):
     return kinds, files
 
 
+def spares_setup(kinds):
+    return not set(kinds) & set(TOUCHED)
+
+
 def propose(repo, branch, files):
     repo.git("switch", "-q", "main")
     return repo.commit(files, branch=branch)
